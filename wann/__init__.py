@@ -1,0 +1,23 @@
+"""What a network is, and how one is scored. Importing this loads neither torch, Numba nor Ray."""
+
+from wann.data.dataset import Dataset
+from wann.data.named import load_dataset
+from wann.errors import InputError
+from wann.evaluation import evaluate, predict, train_and_evaluate
+from wann.graph import BIAS
+from wann.network import Network
+from wann.scoring import FixedWeights, Score, Training
+
+__all__ = [
+    "BIAS",
+    "Dataset",
+    "FixedWeights",
+    "InputError",
+    "Network",
+    "Score",
+    "Training",
+    "evaluate",
+    "load_dataset",
+    "predict",
+    "train_and_evaluate",
+]

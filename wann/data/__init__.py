@@ -1,0 +1,1 @@
+"""Labelled data: the `Dataset` type and the named data sets."""

@@ -1,0 +1,117 @@
+"""Finding, downloading and reading image sets in MNIST's file format."""
+
+import gzip
+import hashlib
+import math
+import os
+import sys
+import urllib.request
+import zlib
+from dataclasses import dataclass
+from http.client import HTTPException
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wann.errors import InputError, blaming
+from wann.files import PathLike, read_bytes, write_atomically
+
+FILES = (
+    "train-images-idx3-ubyte",
+    "train-labels-idx1-ubyte",
+    "t10k-images-idx3-ubyte",
+    "t10k-labels-idx1-ubyte",
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    mirror: str
+    checksums: tuple[str, ...]
+    """MD5 of each of `FILES`, decompressed, since mirrors compress differently."""
+
+
+SOURCES = {
+    "mnist": Source(
+        "https://ossci-datasets.s3.amazonaws.com/mnist",
+        (
+            "6bbc9ace898e44ae57da46a324031adb",
+            "a25bea736e30d166cdddb491f175f624",
+            "2646ac647ad5339dbf082846283269ea",
+            "27ae3e4e09519cfbb04c329615203637",
+        ),
+    ),
+    "fashion-mnist": Source(
+        "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com",
+        (
+            "f4a8712d7a061bf5bd6d2ca38dc4d50a",
+            "9018921c3c673c538a1fc5bad174d6f9",
+            "8181f5470baa50b63fa0f6fddb340f0a",
+            "15d484375f8d13e6eb1aabb0c3f46965",
+        ),
+    ),
+}
+
+
+def read_image_set(name: str, root: PathLike | None) -> list[NDArray[np.uint8]]:
+    """Training images and labels, then test images and labels.
+
+    A folder that the user names is only read, so that a mistyped one gives an error and not a
+    download. Without one, the files are fetched once into the user's cache.
+    """
+    root = root or os.environ.get("WANN_DATA")
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "wann"
+    folder = Path(root or cache).expanduser() / name
+    arrays = []
+    for file, checksum in zip(FILES, SOURCES[name].checksums, strict=True):
+        path = folder / file if (folder / file).is_file() else folder / f"{file}.gz"
+        if not path.exists():
+            if root:
+                raise InputError(
+                    f"{name} is missing: there is no {path}. Put its four files in that folder,"
+                    " or set neither WANN_DATA nor a root to have them downloaded"
+                )
+            _download(name, path, checksum)
+        with blaming(path):
+            content = read_bytes(path)
+            arrays.append(_parse(_decompressed(content) if path.suffix == ".gz" else content))
+    return arrays
+
+
+def _download(name: str, path: Path, checksum: str) -> None:
+    mirror = os.environ.get("WANN_MIRROR")
+    url = f"{mirror.rstrip('/')}/{name}" if mirror else SOURCES[name].mirror
+    url += f"/{path.name}"
+    print(f"Downloading {url}", file=sys.stderr)
+    with blaming(url):
+        try:
+            with urllib.request.urlopen(url, timeout=30) as response:
+                content = response.read()
+        except (OSError, HTTPException, ValueError) as error:
+            raise InputError(
+                f"the download failed ({error}). Set WANN_DATA to a folder that holds"
+                f" {name}/{path.name} and its three companions"
+            ) from None
+        found = hashlib.md5(_decompressed(content), usedforsecurity=False).hexdigest()
+        if found != checksum:
+            raise InputError(f"the checksum is {found}, not {checksum}; nothing was kept")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, content)
+
+
+def _decompressed(content: bytes) -> bytes:
+    try:
+        return gzip.decompress(content)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"damaged or truncated ({error})") from None
+
+
+def _parse(content: bytes) -> NDArray[np.uint8]:
+    if content[:4] not in (b"\0\0\x08\x01", b"\0\0\x08\x03"):
+        raise InputError("not an IDX file of images or labels")
+    start = 4 + 4 * content[3]
+    shape = [int.from_bytes(content[at : at + 4]) for at in range(4, start, 4)]
+    if len(content) != start + math.prod(shape):
+        raise InputError(f"truncated or damaged: its length does not fit its shape {shape}")
+    return np.frombuffer(content, np.uint8, offset=start).reshape(shape)

@@ -1,0 +1,63 @@
+"""Engines do the arithmetic. They draw no random numbers and share one contract."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol, get_args
+
+from wann.arrays import Doubles, Floats, Indices
+from wann.data.dataset import Split
+from wann.errors import InputError, unknown
+from wann.network import Network
+from wann.scoring import Training
+
+EngineName = Literal["auto", "cpu", "torch"]
+
+
+class Trainer(Protocol):
+    """Networks in training, with their optimizers' state."""
+
+    def run(self, data: Split, batches: Indices) -> tuple[Floats, Floats]:
+        """Take a step per batch (steps x rows). Gives losses and accuracies, networks x steps."""
+
+    def weights(self) -> list[Floats]:
+        """Each network's weights as they are now, finite or not."""
+
+    def largest_hebbian_updates(self) -> list[float]:
+        """For each network, over the latest `run`."""
+
+
+class Engine(Protocol):
+    """`weights` holds an array per network, and takes the place of the networks' own."""
+
+    name: str
+
+    def trainer(
+        self,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        feedback: Sequence[Floats] | None,
+        training: Training,
+    ) -> Trainer:
+        """Errors travel back through `feedback`, or through the weights if it is None."""
+
+    def classify(
+        self, networks: Sequence[Network], weights: Sequence[Floats], scales: Floats, data: Split
+    ) -> tuple[Doubles, Doubles]:
+        """Mean losses and accuracies, networks x scales, with all weights times each scale."""
+
+    def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
+        """Rows x outputs."""
+
+
+def choose_engine(name: str = "auto", use_cuda: bool = False) -> Engine:
+    """Imports the engine, and with it torch or Numba."""
+    if name not in get_args(EngineName):
+        raise unknown("engine", name, get_args(EngineName))
+    if name == "cpu" and use_cuda:
+        raise InputError("the cpu engine cannot use CUDA; choose the engine 'torch' or 'auto'")
+    if name == "torch" or use_cuda:
+        from wann.engines.torch.engine import TorchEngine
+
+        return TorchEngine(use_cuda)
+    from wann.engines.cpu.engine import CpuEngine
+
+    return CpuEngine()

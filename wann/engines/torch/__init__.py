@@ -1,0 +1,1 @@
+"""The readable definition of every scoring: masked layers and autograd."""

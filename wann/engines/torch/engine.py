@@ -1,0 +1,52 @@
+"""The torch engine, on the CPU or a CUDA device."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from wann.arrays import Doubles, Floats
+from wann.data.dataset import Split
+from wann.engines.torch.layers import MaskedLayers
+from wann.engines.torch.training import TorchTrainer, as_tensors, loss_and_accuracy, one_thread
+from wann.errors import InputError
+from wann.network import Network
+from wann.scoring import Training
+
+
+class TorchEngine:
+    name = "torch"
+
+    def __init__(self, use_cuda: bool) -> None:
+        if use_cuda and not torch.cuda.is_available():
+            raise InputError("use_cuda is set, but torch sees no CUDA device")
+        self._device = torch.device("cuda" if use_cuda else "cpu")
+
+    def trainer(
+        self,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        feedback: Sequence[Floats] | None,
+        training: Training,
+    ) -> TorchTrainer:
+        return TorchTrainer(networks, weights, feedback, training, self._device)
+
+    @one_thread()
+    def classify(
+        self, networks: Sequence[Network], weights: Sequence[Floats], scales: Floats, data: Split
+    ) -> tuple[Doubles, Doubles]:
+        x, y = as_tensors(data, self._device)
+        losses, accuracies = np.empty((2, len(networks), len(scales)))
+        for i, network in enumerate(networks):
+            layers = MaskedLayers(network, self._device)
+            matrices = layers.matrices(weights[i])
+            for j, scale in enumerate(scales.tolist()):
+                loss, accuracy = loss_and_accuracy(layers.outputs(x, matrices, scale), y)
+                losses[i, j], accuracies[i, j] = loss.item(), accuracy.item()
+        return losses, accuracies
+
+    @one_thread()
+    def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
+        layers = MaskedLayers(network, self._device)
+        outputs = layers.outputs(torch.tensor(x, device=self._device), layers.matrices(weights))
+        return outputs.cpu().numpy()

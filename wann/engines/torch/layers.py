@@ -1,0 +1,109 @@
+"""A network as masked matrices: one per depth of hidden neurons, then one for the outputs."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wann import graph
+from wann.activations import Activation
+from wann.arrays import Floats, Indices
+from wann.network import Network
+
+FUNCTIONS: dict[int, Callable[[Tensor], Tensor]] = {
+    Activation.LINEAR: lambda x: x,
+    Activation.STEP: lambda x: torch.relu(torch.sign(x)),
+    Activation.SINE: lambda x: torch.sin(torch.pi * x),
+    Activation.GAUSSIAN: lambda x: torch.exp(-x * x / 2),
+    Activation.TANH: torch.tanh,
+    Activation.SIGMOID: torch.sigmoid,
+    Activation.INVERSE: torch.neg,
+    Activation.ABS: torch.abs,
+    Activation.RELU: torch.relu,
+    Activation.COSINE: lambda x: torch.cos(torch.pi * x),
+    Activation.SQUARED: torch.square,
+}
+
+
+class Layer:
+    """The connections into `neurons`, as a matrix of the sources in use x those neurons."""
+
+    def __init__(
+        self, network: Network, neurons: Indices, column_of: Indices, device: torch.device
+    ) -> None:
+        sources, targets = network.connections.T
+        self.connections = np.flatnonzero(np.isin(targets, neurons))
+        columns, rows = np.unique(column_of[sources[self.connections]], return_inverse=True)
+        self.columns = torch.tensor(columns, device=device)
+        self._entries = rows, np.searchsorted(neurons, targets[self.connections])
+        self._shape = len(columns), len(neurons)
+        self.mask = self.matrix(np.ones(network.num_connections, np.float32))
+        ids = network.activation_ids[neurons - network.num_inputs]
+        self._functions = [
+            (FUNCTIONS[number], torch.tensor(ids == number, device=device))
+            for number in np.unique(ids).tolist()
+        ]
+
+    def matrix(self, per_connection: Floats) -> Tensor:
+        matrix = np.zeros(self._shape, np.float32)
+        matrix[self._entries] = per_connection[self.connections]
+        return torch.tensor(matrix, device=self.columns.device)
+
+    def entries(self, matrix: Tensor) -> Floats:
+        entries: Floats = matrix.detach().cpu().numpy()[self._entries]
+        return entries
+
+    def activate(self, sums: Tensor) -> Tensor:
+        (first, _), *others = self._functions
+        values = first(sums)
+        for function, applies in others:
+            values = torch.where(applies, function(sums), values)
+        return values
+
+
+class MaskedLayers:
+    def __init__(self, network: Network, device: torch.device) -> None:
+        depth = graph.depths(network.connections, network.num_neurons)[network.first_hidden :]
+        groups = [network.first_hidden + np.flatnonzero(depth == d) for d in np.unique(depth)]
+        groups.append(np.arange(network.num_inputs, network.first_hidden))
+        # The activities grow column by column: the constant, the inputs, then each layer.
+        order = np.concatenate([[graph.BIAS], np.arange(network.num_inputs), *groups])
+        column_of = np.empty_like(order)
+        column_of[order] = np.arange(len(order))
+        self.layers = [Layer(network, neurons, column_of, device) for neurons in groups]
+        self._num_connections = network.num_connections
+
+    def matrices(self, per_connection: Floats) -> list[Tensor]:
+        return [layer.matrix(per_connection) for layer in self.layers]
+
+    def per_connection(self, matrices: Sequence[Tensor]) -> Floats:
+        values = np.empty(self._num_connections, np.float32)
+        for layer, matrix in zip(self.layers, matrices, strict=True):
+            values[layer.connections] = layer.entries(matrix)
+        return values
+
+    def forward(
+        self,
+        x: Tensor,
+        weights: Sequence[Tensor],
+        feedback: Sequence[Tensor] | None = None,
+        scale: Tensor | float = 1.0,
+    ) -> list[tuple[Tensor, Tensor]]:
+        """Each layer's (sources' values, neurons' values). The last values are the outputs."""
+        seen = torch.cat([torch.ones_like(x[:, :1]), x], dim=1)
+        activities = []
+        for index, layer in enumerate(self.layers):
+            pre, weight = seen[:, layer.columns], weights[index] * layer.mask
+            if feedback is None:
+                sums = pre @ weight
+            else:
+                # The second term is 0, and is the only way back for the error.
+                sums = pre.detach() @ weight + (pre - pre.detach()) @ feedback[index]
+            post = layer.activate(sums * scale)
+            activities.append((pre, post))
+            seen = torch.cat([seen, post], dim=1)
+        return activities
+
+    def outputs(self, x: Tensor, weights: Sequence[Tensor], scale: Tensor | float = 1.0) -> Tensor:
+        return self.forward(x, weights, scale=scale)[-1][1]

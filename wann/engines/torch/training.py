@@ -1,0 +1,112 @@
+"""The four learning rules, one network at a time."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from wann.arrays import Floats, Indices
+from wann.data.dataset import Split
+from wann.engines.torch.layers import MaskedLayers
+from wann.network import Network
+from wann.scoring import Training
+
+OPTIMIZERS = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam, "adadelta": torch.optim.Adadelta}
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Sums are split among threads, so a score would otherwise depend on the machine's cores."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def as_tensors(data: Split, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Copies, since Ray shares the arrays between processes."""
+    return torch.tensor(data.x, device=device), torch.tensor(data.y, device=device).long()
+
+
+def loss_and_accuracy(outputs: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    return cross_entropy(outputs, y), (outputs.argmax(dim=1) == y).double().mean()
+
+
+class _Student:
+    def __init__(
+        self,
+        network: Network,
+        weights: Floats,
+        feedback: Floats | None,
+        training: Training,
+        device: torch.device,
+    ) -> None:
+        self.training = training
+        self.layers = MaskedLayers(network, device)
+        self.weights = self.layers.matrices(weights)
+        self.feedback = None if feedback is None else self.layers.matrices(feedback)
+        self.largest_hebbian_update = torch.zeros((), device=device)
+        outputs_only = training.learning_rule in ("hebbian", "last_layer")
+        optimized = self.weights[-1:] if outputs_only else self.weights
+        self.optimizer = OPTIMIZERS[training.optimizer or "sgd"](
+            [matrix.requires_grad_() for matrix in optimized], lr=training.lr
+        )
+
+    def step(self, x: Tensor, y: Tensor) -> Tensor:
+        activities = self.layers.forward(x, self.weights, self.feedback)
+        loss, accuracy = loss_and_accuracy(activities[-1][1], y)
+        if self.training.learns:
+            self.optimizer.zero_grad()
+            torch.autograd.backward(loss)
+            self.optimizer.step()
+            if self.training.learning_rule == "hebbian":
+                self._apply_ojas_rule(activities[:-1])
+        return torch.stack([loss.detach(), accuracy.float()])
+
+    def _apply_ojas_rule(self, hidden: Sequence[tuple[Tensor, Tensor]]) -> None:
+        for (pre, post), layer, weight in zip(hidden, self.layers.layers, self.weights, strict=False):
+            change = pre.T @ post / len(pre) - post.square().mean(dim=0) * weight
+            update = self.training.lr * change * layer.mask
+            weight += update
+            if update.numel():
+                self.largest_hebbian_update = self.largest_hebbian_update.max(update.abs().max())
+
+
+class TorchTrainer:
+    def __init__(
+        self,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        feedback: Sequence[Floats] | None,
+        training: Training,
+        device: torch.device,
+    ) -> None:
+        self._device = device
+        self._students = [
+            _Student(network, weights[i], feedback[i] if feedback else None, training, device)
+            for i, network in enumerate(networks)
+        ]
+
+    @one_thread()
+    @torch.enable_grad()
+    def run(self, data: Split, batches: Indices) -> tuple[Floats, Floats]:
+        x, y = as_tensors(data, self._device)
+        steps = torch.tensor(batches, device=self._device)
+        curves = []
+        for student in self._students:
+            student.largest_hebbian_update.zero_()
+            curve = torch.stack([student.step(x[rows], y[rows]) for rows in steps])
+            curves.append(curve.cpu().numpy())
+        losses, accuracies = np.stack(curves).transpose(2, 0, 1).copy()
+        return losses, accuracies
+
+    def weights(self) -> list[Floats]:
+        return [student.layers.per_connection(student.weights) for student in self._students]
+
+    def largest_hebbian_updates(self) -> list[float]:
+        return [student.largest_hebbian_update.item() for student in self._students]

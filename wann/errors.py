@@ -1,0 +1,42 @@
+"""The error for a user's mistake, and the wording that its messages share."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from pydantic import ValidationError
+
+
+class InputError(ValueError):
+    """A file, setting or argument is wrong. The message names the cause."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, suggesting the nearest one."""
+    known = list(known)
+    nearest = difflib.get_close_matches(str(name).lower(), known, n=1)
+    advice = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(known)}"
+    return InputError(f"unknown {kind} {name!r}; {advice}")
+
+
+@contextmanager
+def blaming(culprit: object) -> Iterator[None]:
+    """Report bad input met inside the block as one line that starts with `culprit`."""
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError(f"{culprit}: {_first_problem(error)}") from None
+    except InputError as error:
+        raise InputError(f"{culprit}: {error}") from None
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    place = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "value_error":
+        cause = str(problem["ctx"]["error"])
+    elif problem["type"] == "missing":
+        cause = "is missing"
+    else:
+        cause = f"{problem['msg']}, not {problem['input']!r:.60}"
+    return f"{place}: {cause}" if place else cause

@@ -1,0 +1,139 @@
+"""Scoring networks and running them, in this process and on one thread."""
+
+import logging
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wann.arrays import Floats
+from wann.data.dataset import Dataset, as_features, as_pair
+from wann.engines import Engine, choose_engine
+from wann.errors import InputError, blaming
+from wann.files import PathLike
+from wann.network import Network
+from wann.scoring import FixedWeights, Score, Scoring, Training
+from wann.training import UNSCALED, score_by_training
+
+Task = Dataset
+
+
+def evaluate(
+    networks: Iterable[Network],
+    task: Task,
+    scoring: Scoring,
+    seed: int = 0,
+    engine: str = "auto",
+    use_cuda: bool = False,
+    verbose: int = 0,
+) -> list[Score]:
+    """A score per network, which does not depend on the other networks.
+
+    Args:
+        engine: "cpu", "torch", or "auto" for torch with `use_cuda` and cpu without.
+        verbose: 1 prints each epoch of the first network's training, and 2 adds its weights.
+    """
+    networks = list(networks)
+    for network in networks:
+        check_fit(network, task)
+    chosen = choose_engine(engine, use_cuda)
+    if not networks:
+        return []
+    if isinstance(scoring, Training):
+        return score_by_training(networks, task, scoring, seed, chosen, verbose)
+    return _score_fixed_weights(networks, task, scoring, chosen)
+
+
+def check_fit(network: Network, task: Task) -> None:
+    if (network.num_inputs, network.num_outputs) != (task.num_inputs, task.num_outputs):
+        raise InputError(
+            f"the network has {network.num_inputs} inputs and {network.num_outputs} outputs, but"
+            f" {task.name} needs {task.num_inputs} and {task.num_outputs}"
+        )
+
+
+def predict(
+    network: Network, x: Any, shared_weight: float | None = None, engine: str = "auto"
+) -> Floats:
+    """The outputs, samples x outputs, with the network's weights or else one shared by all."""
+    features = as_features(x)
+    if features.shape[1] != network.num_inputs:
+        raise InputError(
+            f"the network has {network.num_inputs} inputs, but x has {features.shape[1]} features"
+        )
+    if shared_weight is None:
+        weights = _own_weights(network)
+    else:
+        weights = np.full(network.num_connections, shared_weight, np.float32)
+    return choose_engine(engine).outputs(network, weights, features)
+
+
+class _Params(Training):
+    use_cuda: bool = False
+    engine: str = "auto"
+    seed: int = 0
+
+
+def train_and_evaluate(
+    net: Network,
+    train_dataset: Any,
+    test_dataset: Any,
+    params: Mapping[str, Any],
+    verbose: int = 0,
+    save_net: bool = False,
+    filename: PathLike | None = None,
+) -> tuple[float, float]:
+    """Train one network, and give its reward and accuracy over the evaluation period.
+
+    Args:
+        train_dataset, test_dataset: torch data sets or (x, y) pairs. The test set, which may be
+            None, is used only for what `verbose` prints.
+        params: the fields of `Training` and, optionally, `use_cuda`, `engine` and `seed`.
+        save_net: write the trained network to `filename`. `net` itself never changes.
+
+    A network that diverges gives (-inf, 0.0) and a warning, and is not saved.
+    """
+    with blaming("params"):
+        settings = _Params(**params)
+    if save_net and (filename is None or not Path(filename).parent.is_dir()):
+        raise InputError(f"save_net needs a filename in a folder that exists, not {filename}")
+    training = Training(**settings.model_dump(include=set(Training.model_fields)))
+    data = Dataset(
+        *as_pair(train_dataset),
+        validation=getattr(train_dataset, "validation", None),
+        test=as_pair(test_dataset) if verbose and test_dataset is not None else None,
+        num_classes=net.num_outputs,
+    )
+    [score] = evaluate(
+        [net], data, training, settings.seed, settings.engine, settings.use_cuda, verbose
+    )
+    if score.network is None or score.accuracy is None:
+        logging.getLogger("wann").warning("The network %s", score.failure)
+        return score.reward, 0.0
+    if save_net and filename is not None:
+        origin = {"training": training.model_dump(), "seed": settings.seed, "engine": score.engine}
+        score.network.with_metadata(origin).save(filename)
+    return score.reward, score.accuracy
+
+
+def _score_fixed_weights(
+    networks: Sequence[Network], data: Dataset, scoring: FixedWeights, engine: Engine
+) -> list[Score]:
+    if scoring.split not in data.splits:
+        raise InputError(f"{data.name} has no {scoring.split} split")
+    weights = [_own_weights(network) for network in networks]
+    losses, accuracies = engine.classify(networks, weights, UNSCALED, data.splits[scoring.split])
+    return [
+        Score(-loss, accuracy, engine=engine.name)
+        if math.isfinite(loss)
+        else Score.failed("overflow: the loss is not finite", engine.name)
+        for loss, accuracy in zip(losses[:, 0].tolist(), accuracies[:, 0].tolist(), strict=True)
+    ]
+
+
+def _own_weights(network: Network) -> Floats:
+    if network.weights is None:
+        raise InputError("the network has no weights; train it, or give a shared weight")
+    return network.weights

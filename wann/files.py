@@ -1,0 +1,67 @@
+"""Writing files so that a crash leaves the old or the new one, and versioned JSON."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from wann.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with temporary.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot be read ({error.strerror})") from None
+
+
+def write_json(
+    path: Path, name: str, version: int, content: Mapping[str, Any], indent: int | None = None
+) -> None:
+    """Write strict JSON, stamped with the format's name and version."""
+    document = {"format": name, "version": version, **content}
+    separators = (",", ": " if indent else ":")
+    text = json.dumps(document, allow_nan=False, indent=indent, separators=separators)
+    write_atomically(path, text.encode() + b"\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    content = read_bytes(path)
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not valid JSON, perhaps truncated ({error})") from None
+    if not isinstance(document, dict):
+        raise InputError(f"holds a JSON {type(document).__name__} where an object is expected")
+    return document
+
+
+def without_stamp(document: Mapping[str, Any], name: str, version: int) -> dict[str, Any]:
+    """The content of a document from `write_json`, if this release can read it."""
+    content = dict(document)
+    found_name, found_version = content.pop("format", None), content.pop("version", None)
+    if found_name != name:
+        raise InputError(f"not a {name} file (its format is {found_name!r})")
+    if found_version != version:
+        raise InputError(
+            f"has {name} version {found_version!r}, and this release reads version {version};"
+            " a newer release of wann may open it"
+        )
+    return content

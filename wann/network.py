@@ -1,0 +1,245 @@
+"""The network: an immutable acyclic graph that is valid from the moment it exists."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wann import graph
+from wann.activations import NAMES, activation_id
+from wann.arrays import Floats, Ints
+from wann.errors import InputError
+from wann.files import PathLike
+from wann.graph import BIAS
+
+MAX_NEURONS = 1_000_000
+
+
+class Network:
+    """Neurons are numbered inputs, outputs, hidden.
+
+    Args:
+        connections: (source, target) pairs. A source of `BIAS` (-1) is the constant 1.
+        activations: a name for each output, then for each hidden neuron. By default there are
+            no hidden neurons and the outputs are linear.
+        weights: one per connection, or None for a bare topology.
+        metadata: JSON values that are saved with the network and say where it came from.
+
+    The `with_` methods return changed copies. Those that change the function drop the metadata.
+    """
+
+    # The arrays are kept as bytes, which cannot be altered, hash quickly and pickle cheaply.
+    __slots__ = ("_activations", "_connections", "_metadata", "_sizes", "_weights")
+
+    def __init__(
+        self,
+        num_inputs: int,
+        num_outputs: int,
+        connections: ArrayLike = (),
+        activations: Sequence[str] | None = None,
+        weights: ArrayLike | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> None:
+        if num_inputs < 1 or num_outputs < 1:
+            raise InputError(f"a network cannot have {num_inputs} inputs and {num_outputs} outputs")
+        num_neurons = num_inputs + (num_outputs if activations is None else len(activations))
+        if num_neurons > MAX_NEURONS:
+            raise InputError(f"{num_neurons:,} neurons are over the limit of {MAX_NEURONS:,}")
+        names = ["linear"] * num_outputs if activations is None else activations
+        if len(names) < num_outputs:
+            raise InputError(f"{num_outputs} outputs need an activation each, not {len(names)}")
+        pairs = _checked_connections(connections, num_inputs, num_outputs, num_neurons)
+        self._sizes = (int(num_inputs), int(num_outputs))
+        self._connections = pairs.tobytes()
+        self._activations = bytes(map(activation_id, names))
+        self._weights = _checked_weights(weights, len(pairs))
+        self._metadata = json.dumps(dict(metadata or {}), allow_nan=False)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Network":
+        """Read our JSON or Rieke's."""
+        from wann import formats  # The formats build networks, so they import this module.
+
+        return formats.load_network(Path(path))
+
+    def save(self, path: PathLike) -> None:
+        from wann import formats
+
+        formats.save_network(self, Path(path))
+
+    @property
+    def num_inputs(self) -> int:
+        return self._sizes[0]
+
+    @property
+    def num_outputs(self) -> int:
+        return self._sizes[1]
+
+    @property
+    def num_hidden(self) -> int:
+        return len(self._activations) - self.num_outputs
+
+    @property
+    def first_hidden(self) -> int:
+        return self.num_inputs + self.num_outputs
+
+    @property
+    def num_neurons(self) -> int:
+        return self.num_inputs + len(self._activations)
+
+    @property
+    def num_connections(self) -> int:
+        """A bias counts as a connection."""
+        return len(self._connections) // 8
+
+    @property
+    def connections(self) -> Ints:
+        """Connections x (source, target), read-only."""
+        return np.frombuffer(self._connections, np.int32).reshape(-1, 2)
+
+    @property
+    def weights(self) -> Floats | None:
+        """One per connection, read-only."""
+        return None if self._weights is None else np.frombuffer(self._weights, np.float32)
+
+    @property
+    def activation_ids(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self._activations, np.uint8)
+
+    @property
+    def activations(self) -> tuple[str, ...]:
+        return tuple(NAMES[number] for number in self._activations)
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return dict(json.loads(self._metadata))
+
+    def with_metadata(self, metadata: Mapping[str, Any]) -> Self:
+        edited = self._edited(self._connections, self._activations, self._weights)
+        edited._metadata = json.dumps(dict(metadata), allow_nan=False)
+        return edited
+
+    def with_weights(self, weights: ArrayLike | None) -> Self:
+        checked = _checked_weights(weights, self.num_connections)
+        return self._edited(self._connections, self._activations, checked)
+
+    def with_activation(self, neuron: int, activation: str) -> Self:
+        if not self.num_inputs <= neuron < self.num_neurons:
+            raise InputError(f"neuron {neuron} is neither an output nor hidden")
+        activations = bytearray(self._activations)
+        activations[neuron - self.num_inputs] = activation_id(activation)
+        return self._edited(self._connections, bytes(activations), self._weights)
+
+    def with_connection(self, source: int, target: int, weight: float = 0.0) -> Self | None:
+        """Add a connection, or give None if it exists, would close a cycle or is out of place."""
+        is_hidden = self.first_hidden <= source < self.num_neurons
+        if not (is_hidden or BIAS <= source < self.num_inputs):
+            return None
+        if not self.num_inputs <= target < self.num_neurons:
+            return None
+        pair = np.array([source, target], np.int32).tobytes()
+        if np.frombuffer(pair, np.int64)[0] in np.frombuffer(self._connections, np.int64):
+            return None
+        if is_hidden and graph.reaches(self.connections, self.num_neurons, target, source):
+            return None
+        return self._edited(self._connections + pair, self._activations, self._and_weight(weight))
+
+    def with_split(self, connection: int, activation: str, weight: float = 0.0) -> Self:
+        """Put a new neuron on a connection, whose weight stays with the first half."""
+        pairs = self.connections.copy()
+        second_half = np.array([self.num_neurons, pairs[connection, 1]], np.int32)
+        pairs[connection, 1] = self.num_neurons
+        return self._edited(
+            pairs.tobytes() + second_half.tobytes(),
+            self._activations + bytes([activation_id(activation)]),
+            self._and_weight(weight),
+        )
+
+    def with_biases(self) -> Self:
+        """Give a bias to each neuron that lacks one: of 0, if the network has weights."""
+        sources, targets = self.connections.T
+        neurons = np.arange(self.num_inputs, self.num_neurons)
+        lacking = np.setdiff1d(neurons, targets[sources == BIAS])
+        pairs = np.column_stack([np.full(len(lacking), BIAS), lacking]).astype(np.int32)
+        weights = self._and_weight(*[0.0] * len(lacking))
+        return self._edited(self._connections + pairs.tobytes(), self._activations, weights)
+
+    def _and_weight(self, *weights: float) -> bytes | None:
+        if self._weights is None:
+            return None
+        return self._weights + _finite_floats(weights).tobytes()
+
+    def _edited(self, connections: bytes, activations: bytes, weights: bytes | None) -> Self:
+        """Skips the constructor's checks, which cost more than scoring a network can."""
+        edited = object.__new__(type(self))
+        edited.__setstate__((self._sizes, connections, activations, weights, "{}"))
+        return edited
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._sizes, self._connections, self._activations, self._weights, self._metadata
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._sizes, self._connections, self._activations, self._weights, self._metadata = state
+
+    def __eq__(self, other: object) -> bool:
+        """Equal wiring, activations and weights, whatever the metadata."""
+        return isinstance(other, Network) and self.__getstate__()[:-1] == other.__getstate__()[:-1]
+
+    def __hash__(self) -> int:
+        return hash(self.__getstate__()[:-1])
+
+    def __repr__(self) -> str:
+        return (
+            f"<Network: {self.num_inputs} inputs, {self.num_hidden} hidden, {self.num_outputs}"
+            f" outputs, {self.num_connections} connections,"
+            f" {'no' if self._weights is None else 'with'} weights>"
+        )
+
+
+def _checked_connections(
+    connections: ArrayLike, num_inputs: int, num_outputs: int, num_neurons: int
+) -> Ints:
+    try:
+        pairs = np.asarray(connections)
+    except ValueError:
+        raise InputError("connections must all be (source, target) pairs") from None
+    if pairs.size == 0:
+        return np.zeros((0, 2), np.int32)
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
+        raise InputError("connections must be (source, target) pairs of whole numbers")
+
+    def refuse(faulty: NDArray[np.bool_], reason: str) -> None:
+        if faulty.any():
+            raise InputError(f"connection {pairs[faulty.argmax()].tolist()} {reason}")
+
+    sources, targets = pairs.T
+    is_outside = (sources < BIAS) | (targets < 0) | (pairs >= num_neurons).any(axis=1)
+    refuse(is_outside, f"names a neuron outside 0 to {num_neurons - 1}")
+    checked = pairs.astype(np.int32, order="C")
+    graph.depths(checked, num_neurons)
+    refuse(targets < num_inputs, "ends at an input")
+    refuse((sources >= num_inputs) & (sources < num_inputs + num_outputs), "starts at an output")
+    is_repeat = np.ones(len(pairs), bool)
+    is_repeat[np.unique(checked.view(np.int64), return_index=True)[1]] = False
+    refuse(is_repeat, "is listed twice")
+    return checked
+
+
+def _checked_weights(weights: ArrayLike | None, num_connections: int) -> bytes | None:
+    if weights is None:
+        return None
+    values = _finite_floats(weights)
+    if values.shape != (num_connections,):
+        raise InputError(f"{num_connections} connections need as many weights, not {values.shape}")
+    return values.tobytes()
+
+
+def _finite_floats(weights: ArrayLike) -> Floats:
+    with np.errstate(over="ignore"):
+        values = np.asarray(weights, np.float32)
+    if not np.isfinite(values).all():
+        raise InputError("weights must be finite 32-bit numbers")
+    return values
