@@ -1,0 +1,29 @@
+"""The two decorators that all kernels are compiled with."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Callers allocate everything, so Numba's reference counting is switched off. There is no fastmath:
+# it would drop NaNs, which is how divergence is noticed, and let rounding depend on the compiler.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
+
+
+def piece(function: Function) -> Function:
+    """A part of a kernel, inlined into its callers."""
+    return cast(Function, njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def kernel(function: Function) -> Function:
+    """An entry point from Python, cached on disk."""
+    # Numba watches only the entry point's own file. The name makes it notice a changed piece.
+    function.__qualname__ += f"_{_DIGEST}"
+    return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))

@@ -1,0 +1,135 @@
+"""One network's passes over one tile: forward, loss and backward."""
+
+from wann.arrays import Floats
+from wann.engines.cpu.activations import activate, has_stored_slope, slope, through_activation
+from wann.engines.cpu.compiling import piece
+from wann.engines.cpu.functions import exp, log
+from wann.engines.cpu.packing import Packed, neuron_range
+from wann.engines.cpu.vectors import Rows, Vector, dot, filled, fma, where
+
+
+@piece
+def neurons_of(packed: Packed, network: int) -> tuple[int, int, int, int]:
+    """The first hidden neuron, the first output, the end, and what to add to get a row."""
+    first, end = neuron_range(packed, network)
+    return first, end - packed.num_outputs, end, 1 + packed.num_inputs - first
+
+
+@piece
+def forward(
+    packed: Packed, network: int, weights: Floats, scale: Vector, rows: Rows, slopes: Rows
+) -> int:
+    """Fill the neurons' rows and give the first output's. `scale` and `slopes` may be None."""
+    first, first_output, end, to_row = neurons_of(packed, network)
+    for neuron in range(first, end):
+        total = filled(rows, 0.0)
+        for connection in range(packed.first_incoming[neuron], packed.first_incoming[neuron + 1]):
+            total = fma(weights[connection], rows[packed.source_row[connection]], total)
+        if scale is not None:
+            total = total * scale
+        activation = packed.activation[neuron]
+        value = activate(activation, total)
+        rows[neuron + to_row] = value
+        if slopes is not None and has_stored_slope(activation):
+            slopes[neuron + to_row] = slope(activation, total, value)
+    return first_output + to_row
+
+
+@piece
+def cross_entropy(
+    rows: Rows, first: int, count: int, labels: Vector, occupied: Vector, exps: Rows
+) -> tuple[float, float, Vector]:
+    """The summed loss, the number of right answers and the softmax's denominator.
+
+    The numerators go to the first rows of `exps`. Of equal outputs, the first is the answer.
+    """
+    highest, labelled, answer = rows[first], rows[first], filled(rows, 0.0)
+    for output in range(1, count):
+        value = rows[first + output]
+        labelled = where(labels == output, value, labelled)
+        answer = where(value > highest, output, answer)
+        highest = where(value > highest, value, highest)
+    denominator = filled(rows, 0.0)
+    for output in range(count):
+        numerator = exp(rows[first + output] - highest)
+        exps[output] = numerator
+        denominator += numerator
+    loss = dot(log(denominator) + (highest - labelled), occupied)
+    return loss, dot(where(answer == labels, 1.0, 0.0), occupied), denominator
+
+
+@piece
+def output_errors(
+    packed: Packed,
+    network: int,
+    labels: Vector,
+    share: Vector,
+    denominator: Vector,
+    rows: Rows,
+    slopes: Rows,
+    exps: Rows,
+) -> None:
+    """Replace each output by the loss's gradient at its sum. `share` weighs each lane."""
+    _, first_output, end, to_row = neurons_of(packed, network)
+    reciprocal = 1.0 / denominator
+    for neuron in range(first_output, end):
+        output, row = neuron - first_output, neuron + to_row
+        error = (exps[output] * reciprocal - where(labels == output, 1.0, 0.0)) * share
+        rows[row] = through_activation(packed.activation[neuron], error, rows[row], slopes, row)
+
+
+@piece
+def correlate(
+    packed: Packed, first: int, end: int, target: Vector, rows: Rows, sums: Floats
+) -> None:
+    """For a run of connections into one neuron, add the product of their sources and `target`."""
+    for connection in range(first, end):
+        sums[connection] += dot(rows[packed.source_row[connection]], target)
+
+
+@piece
+def backward(
+    packed: Packed, network: int, feedback: Floats, rows: Rows, slopes: Rows, gradients: Floats
+) -> None:
+    """Add every connection's gradient, given the errors in the outputs' rows.
+
+    A hidden neuron reads each target's error once, for both the connection's gradient and its own
+    error. Its value is then needed no more, and its error takes that row.
+    """
+    first, first_output, end, to_row = neurons_of(packed, network)
+    for neuron in range(end - 1, first - 1, -1):
+        row = neuron + to_row
+        error = value = rows[row]
+        if neuron < first_output:
+            error = filled(rows, 0.0)
+            for index in range(packed.first_outgoing[neuron], packed.first_outgoing[neuron + 1]):
+                connection, downstream = packed.outgoing[index], rows[packed.outgoing_row[index]]
+                gradients[connection] += dot(value, downstream)
+                error = fma(feedback[connection], downstream, error)
+            error = through_activation(packed.activation[neuron], error, value, slopes, row)
+            rows[row] = error
+        start, stop = packed.first_incoming[neuron], packed.first_from_hidden[neuron]
+        correlate(packed, start, stop, error, rows, gradients)
+
+
+@piece
+def backward_into_outputs(packed: Packed, network: int, rows: Rows, gradients: Floats) -> None:
+    _, first_output, end, to_row = neurons_of(packed, network)
+    for neuron in range(first_output, end):
+        start, stop = packed.first_incoming[neuron], packed.first_incoming[neuron + 1]
+        correlate(packed, start, stop, rows[neuron + to_row], rows, gradients)
+
+
+@piece
+def ojas_rule(
+    packed: Packed, network: int, weights: Floats, share: Vector, rows: Rows, changes: Floats
+) -> None:
+    """Add mean(pre post) - mean(post²) w for the connections into hidden neurons."""
+    first, first_output, _, to_row = neurons_of(packed, network)
+    for neuron in range(first, first_output):
+        post = rows[neuron + to_row]
+        weighted = post * share
+        decay = dot(post, weighted)
+        for connection in range(packed.first_incoming[neuron], packed.first_incoming[neuron + 1]):
+            pre = rows[packed.source_row[connection]]
+            changes[connection] += dot(pre, weighted) - decay * weights[connection]

@@ -1,0 +1,75 @@
+"""A tile is the `LANES` samples that the kernels work on at once."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wann.arrays import Floats, Indices, Ints
+from wann.engines.cpu.compiling import piece
+from wann.engines.cpu.packing import Packed, num_rows
+from wann.engines.cpu.vectors import BLOCK, transpose_block
+
+LANES = 128
+_CACHE_LINE = 64
+
+
+class Tile(NamedTuple):
+    """Scratch memory, which the networks of a call take turns on."""
+
+    activities: Floats
+    """Rows x lanes."""
+    slopes: Floats
+    """Rows x lanes."""
+    exps: Floats
+    """Outputs x lanes: the softmax's numerators."""
+    labels: Floats
+    occupied: Floats
+    """1 in the lanes that hold a sample, and 0 in those that pad the last tile."""
+    samples: Indices
+
+
+def new_tile(packed: Packed) -> Tile:
+    activities, slopes = (new_table(num_rows(packed), LANES) for _ in range(2))
+    labels, occupied = np.zeros((2, LANES), np.float32)
+    exps = new_table(packed.num_outputs, LANES)
+    return Tile(activities, slopes, exps, labels, occupied, np.zeros(LANES, np.int64))
+
+
+def new_table(rows: int, lanes: int) -> Floats:
+    """Rows that start on cache lines, with the constant 1 in the first."""
+    memory = np.zeros(rows * lanes + _CACHE_LINE, np.float32)
+    start = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
+    table = memory[start : start + rows * lanes].reshape(rows, lanes)
+    table[0] = 1
+    return table
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Ray's arrays are read-only, and Numba would compile each kernel again for writable ones."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+@piece
+def load_inputs(tile: Tile, x: Floats, samples: Indices) -> None:
+    """Put the first `LANES` of the samples into the inputs' rows."""
+    # Padding repeats a real sample, so it cannot overflow where the batch does not.
+    for lane in range(LANES):
+        tile.samples[lane] = samples[min(lane, len(samples) - 1)]
+        tile.occupied[lane] = lane < len(samples)
+    inputs, num_inputs = tile.activities[1:], x.shape[1]
+    in_blocks = num_inputs - num_inputs % BLOCK
+    for lane in range(0, LANES, BLOCK):
+        for column in range(0, in_blocks, BLOCK):
+            transpose_block(x, tile.samples, column, inputs, lane)
+    for column in range(in_blocks, num_inputs):
+        for lane in range(LANES):
+            inputs[column, lane] = x[tile.samples[lane], column]
+
+
+@piece
+def load_labels(tile: Tile, y: Ints) -> None:
+    for lane in range(LANES):
+        tile.labels[lane] = y[tile.samples[lane]]

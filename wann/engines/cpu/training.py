@@ -1,0 +1,148 @@
+"""The whole training of a batch of networks in one kernel."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from wann.arrays import Floats, Indices, Ints
+from wann.data.dataset import Split
+from wann.engines.cpu import passes, updates
+from wann.engines.cpu.compiling import kernel, piece
+from wann.engines.cpu.packing import Packed, pack, pack_values, unpack_values
+from wann.engines.cpu.tiles import LANES, Tile, load_inputs, load_labels, new_tile, read_only
+from wann.engines.cpu.vectors import vectors
+from wann.network import Network
+from wann.scoring import Training
+
+
+class _Rule(IntEnum):
+    NONE = 0
+    BACKPROP = 1
+    FEEDBACK_ALIGNMENT = 2
+    HEBBIAN = 3
+    LAST_LAYER = 4
+
+
+class _Optimizer(IntEnum):
+    NONE = 0
+    SGD = 1
+    ADAM = 2
+    ADADELTA = 3
+
+
+class _Learning(NamedTuple):
+    """The settings, and a value per packed connection."""
+
+    rule: int
+    optimizer: int
+    lr: float
+    weights: Floats
+    feedback: Floats
+    """What errors travel back through: under backprop, the very array of the weights."""
+    gradients: Floats
+    first_moment: Floats
+    second_moment: Floats
+    hebbian_changes: Floats
+    largest_hebbian_update: Floats
+
+
+class CpuTrainer:
+    def __init__(
+        self,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        feedback: Sequence[Floats] | None,
+        training: Training,
+    ) -> None:
+        self._packed = pack(networks)
+        self._steps_taken = 0
+        packed_weights = pack_values(self._packed, weights)
+        self._learning = _Learning(
+            _Rule[training.learning_rule.upper()].value if training.learns else 0,
+            _Optimizer[str(training.optimizer).upper()].value if training.learns else 0,
+            training.lr,
+            packed_weights,
+            packed_weights if feedback is None else pack_values(self._packed, feedback),
+            *np.zeros((5, len(packed_weights)), np.float32),
+        )
+
+    def run(self, data: Split, batches: Indices) -> tuple[Floats, Floats]:
+        packed, learning = self._packed, self._learning
+        learning.largest_hebbian_update.fill(0)
+        curves = np.zeros((2, len(packed.first_neuron) - 1, len(batches)))
+        x, y, tile = read_only(data.x), read_only(data.y), new_tile(packed)
+        _train(packed, learning, tile, x, y, read_only(batches), self._steps_taken, curves)
+        self._steps_taken += len(batches)
+        with np.errstate(over="ignore"):
+            losses, accuracies = (curves / batches.shape[1]).astype(np.float32)
+        return losses, accuracies
+
+    def weights(self) -> list[Floats]:
+        return unpack_values(self._packed, self._learning.weights)
+
+    def largest_hebbian_updates(self) -> list[float]:
+        largest = unpack_values(self._packed, self._learning.largest_hebbian_update)
+        return [float(values.max(initial=0)) for values in largest]
+
+
+@kernel
+def _train(
+    packed: Packed,
+    learning: _Learning,
+    tile: Tile,
+    x: Floats,
+    y: Ints,
+    batches: Indices,
+    steps_taken: int,
+    curves: Floats,
+) -> None:
+    """Networks take turns on each tile, so the data is fetched and transposed once for all."""
+    num_steps, batch_size = batches.shape
+    for step in range(num_steps):
+        for start in range(0, batch_size, LANES):
+            load_inputs(tile, x, batches[step, start:])
+            load_labels(tile, y)
+            for network in range(len(packed.first_neuron) - 1):
+                loss, right = _learn_from_tile(packed, network, learning, tile, batch_size)
+                curves[0, network, step] += loss
+                curves[1, network, step] += right
+        _update(learning, steps_taken + step + 1)
+
+
+@piece
+def _learn_from_tile(
+    packed: Packed, network: int, learning: _Learning, tile: Tile, batch_size: int
+) -> tuple[float, float]:
+    rows, slopes = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
+    labels, occupied = vectors(tile.labels, LANES)[0], vectors(tile.occupied, LANES)[0]
+    exps, share = vectors(tile.exps, LANES), occupied * (1 / batch_size)
+    outputs = passes.forward(packed, network, learning.weights, None, rows, slopes)
+    loss, right, denominator = passes.cross_entropy(
+        rows, outputs, packed.num_outputs, labels, occupied, exps
+    )
+    passes.output_errors(packed, network, labels, share, denominator, rows, slopes, exps)
+    rule = learning.rule
+    if rule == _Rule.BACKPROP or rule == _Rule.FEEDBACK_ALIGNMENT:
+        passes.backward(packed, network, learning.feedback, rows, slopes, learning.gradients)
+    elif rule != _Rule.NONE:
+        passes.backward_into_outputs(packed, network, rows, learning.gradients)
+    if rule == _Rule.HEBBIAN:
+        passes.ojas_rule(packed, network, learning.weights, share, rows, learning.hebbian_changes)
+    return loss, right
+
+
+@piece
+def _update(learning: _Learning, step: int) -> None:
+    weights, gradients, lr = learning.weights, learning.gradients, learning.lr
+    if learning.optimizer == _Optimizer.SGD:
+        updates.sgd(weights, gradients, lr)
+    elif learning.optimizer == _Optimizer.ADAM:
+        updates.adam(weights, gradients, learning.first_moment, learning.second_moment, lr, step)
+    elif learning.optimizer == _Optimizer.ADADELTA:
+        updates.adadelta(weights, gradients, learning.first_moment, learning.second_moment, lr)
+    if learning.rule == _Rule.HEBBIAN:
+        updates.hebbian(weights, learning.hebbian_changes, learning.largest_hebbian_update, lr)
+    for connection in range(len(gradients)):
+        gradients[connection] = 0

@@ -1,0 +1,62 @@
+"""Weight updates, as torch's optimizers make them at their defaults.
+
+They run over all networks' connections at once. A connection that the rule does not optimize has
+a gradient of 0, which moves it under none of them.
+"""
+
+import numpy as np
+
+from wann.arrays import Floats
+from wann.engines.cpu.compiling import piece
+
+_BETA1, _BETA2, _RHO = 0.9, 0.999, 0.9
+_ADAM_EPSILON, _ADADELTA_EPSILON = np.float32(1e-8), np.float32(1e-6)
+_ZERO, _NEGLIGIBLE = np.float32(0), np.float32(1e-30)
+
+
+@piece
+def _average(old: float, new: float, keep: float) -> float:
+    """A moving average that ends at 0, since subnormal numbers are slow on many CPUs."""
+    average = np.float32(keep) * old + np.float32(1 - keep) * new
+    return _ZERO if abs(average) < _NEGLIGIBLE else average  # type: ignore[return-value]
+
+
+@piece
+def sgd(weights: Floats, gradients: Floats, lr: float) -> None:
+    for i in range(len(weights)):
+        weights[i] -= np.float32(lr) * gradients[i]
+
+
+@piece
+def adam(
+    weights: Floats, gradients: Floats, mean: Floats, square: Floats, lr: float, step: int
+) -> None:
+    size = np.float32(lr / (1 - _BETA1**step))
+    correction = np.float32(1 / np.sqrt(1 - _BETA2**step))
+    for i in range(len(weights)):
+        gradient = gradients[i]
+        first = mean[i] = _average(mean[i], gradient, _BETA1)
+        second = square[i] = _average(square[i], gradient * gradient, _BETA2)
+        weights[i] -= size * first / (np.sqrt(second) * correction + _ADAM_EPSILON)
+
+
+@piece
+def adadelta(
+    weights: Floats, gradients: Floats, step_square: Floats, square: Floats, lr: float
+) -> None:
+    for i in range(len(weights)):
+        gradient = gradients[i]
+        second = square[i] = _average(square[i], gradient * gradient, _RHO)
+        ratio = np.sqrt(step_square[i] + _ADADELTA_EPSILON) / np.sqrt(second + _ADADELTA_EPSILON)
+        step = ratio * gradient
+        step_square[i] = _average(step_square[i], step * step, _RHO)
+        weights[i] -= np.float32(lr) * step
+
+
+@piece
+def hebbian(weights: Floats, changes: Floats, largest: Floats, lr: float) -> None:
+    for i in range(len(weights)):
+        update = np.float32(lr) * changes[i]
+        weights[i] += update
+        largest[i] = max(largest[i], abs(update))
+        changes[i] = 0
