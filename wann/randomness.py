@@ -20,12 +20,19 @@ class Stream(IntEnum):
     WEIGHTS = 1
     FEEDBACK = 2
     BATCHES = 3
+    FIRST_NETWORKS = 4
+    BREEDING = 5
+    GENERATIONS = 6
 
 
 def generator(seed: int, stream: Stream, *counters: int) -> np.random.Generator:
     if seed < 0:
         raise InputError(f"a seed cannot be negative, and this one is {seed}")
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, *counters)))
+
+
+def derived_seed(seed: int, stream: Stream, counter: int) -> int:
+    return int(generator(seed, stream, counter).integers(2**53))  # Exact in any JSON reader.
 
 
 def starting_weights(networks: Sequence[Network], seed: int) -> list[Floats]:

@@ -61,6 +61,10 @@ class Score:
     """Epochs x batches, each taken before its batch's update."""
     batch_accuracies: Floats | None = field(default=None, repr=False)
 
+    @property
+    def succeeded(self) -> bool:
+        return self.failure is None and math.isfinite(self.reward)
+
     @classmethod
     def failed(cls, reason: str, engine: str | None = None) -> Self:
         return cls(-math.inf, failure=reason, engine=engine)

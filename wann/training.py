@@ -15,7 +15,7 @@ from wann.scoring import Score, Training
 UNSCALED = np.ones(1, np.float32)
 
 # Which of the epochs x batches each period averages.
-_PERIODS = {
+_PERIODS: dict[str, tuple[int | slice, slice]] = {
     "last_epoch": np.s_[-1, :],
     "last_batch": np.s_[-1, -1:],
     "last_ten_batches": np.s_[-1, -10:],

@@ -1,9 +1,10 @@
 """The data sets that can be asked for by name."""
 
+from pathlib import Path
 from typing import Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from wann.arrays import Floats, Ints
 from wann.data import idx, images
@@ -24,6 +25,12 @@ class DataSource(Settings):
     size: int = Field(16, ge=1, le=28)
     deskew: bool = True
     validation_fraction: float = Field(0.1, ge=0, le=0.5)
+
+    @field_validator("root")
+    @classmethod
+    def _absolute(cls, root: str | None) -> str | None:
+        """A run may be resumed from another folder."""
+        return root and str(Path(root).expanduser().absolute())
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -48,13 +48,18 @@ class Engine(Protocol):
         """Rows x outputs."""
 
 
-def choose_engine(name: str = "auto", use_cuda: bool = False) -> Engine:
-    """Imports the engine, and with it torch or Numba."""
+def resolve_engine(name: str, use_cuda: bool) -> str:
+    """The engine that `name` stands for, without importing it."""
     if name not in get_args(EngineName):
         raise unknown("engine", name, get_args(EngineName))
     if name == "cpu" and use_cuda:
         raise InputError("the cpu engine cannot use CUDA; choose the engine 'torch' or 'auto'")
-    if name == "torch" or use_cuda:
+    return "torch" if name == "torch" or use_cuda else "cpu"
+
+
+def choose_engine(name: str = "auto", use_cuda: bool = False) -> Engine:
+    """Imports the engine, and with it torch or Numba."""
+    if resolve_engine(name, use_cuda) == "torch":
         from wann.engines.torch.engine import TorchEngine
 
         return TorchEngine(use_cuda)

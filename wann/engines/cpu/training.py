@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wann.arrays import Floats, Indices, Ints
+from wann.arrays import Doubles, Floats, Indices, Ints
 from wann.data.dataset import Split
 from wann.engines.cpu import passes, updates
 from wann.engines.cpu.compiling import kernel, piece
@@ -96,7 +96,7 @@ def _train(
     y: Ints,
     batches: Indices,
     steps_taken: int,
-    curves: Floats,
+    curves: Doubles,
 ) -> None:
     """Networks take turns on each tile, so the data is fetched and transposed once for all."""
     num_steps, batch_size = batches.shape

@@ -69,7 +69,9 @@ class _Student:
         return torch.stack([loss.detach(), accuracy.float()])
 
     def _apply_ojas_rule(self, hidden: Sequence[tuple[Tensor, Tensor]]) -> None:
-        for (pre, post), layer, weight in zip(hidden, self.layers.layers, self.weights, strict=False):
+        for (pre, post), layer, weight in zip(
+            hidden, self.layers.layers, self.weights, strict=False
+        ):
             change = pre.T @ post / len(pre) - post.square().mean(dim=0) * weight
             update = self.training.lr * change * layer.mask
             weight += update

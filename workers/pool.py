@@ -1,0 +1,165 @@
+"""A pool of long-lived Ray actors, each of which holds the task."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from wann import InputError, Network, Score
+from wann.engines import resolve_engine
+from wann.evaluation import Task, check_fit
+from wann.scoring import Scoring
+from workers import cluster
+from workers.worker import Worker
+
+if TYPE_CHECKING:
+    import ray
+
+_RETRIES = 3
+
+
+class _Actor(Worker):
+    def __init__(self, task_reference: list[Any], use_cuda: bool) -> None:
+        """The reference comes in a list, or Ray logs an error about restarts on every start."""
+        import ray
+
+        super().__init__(ray.get(task_reference[0]), use_cuda)
+
+
+class WorkerPool:
+    """Scores networks exactly as `wann.evaluate` does, on several processes.
+
+    Args:
+        num_workers: by default one per core of the Ray in use. 0 scores in this process.
+        engine: the default for `evaluate` and `submit`.
+        use_cuda: the workers share Ray's GPUs, each on the one that Ray assigns it.
+
+    The pool joins the caller's Ray and leaves it running. Otherwise it starts its own, which
+    stops when the last pool closes.
+    """
+
+    _sharing_own_ray: ClassVar[set["WorkerPool"]] = set()
+
+    def __init__(
+        self,
+        task: Task,
+        num_workers: int | None = None,
+        engine: str = "auto",
+        use_cuda: bool = False,
+    ) -> None:
+        if num_workers is not None and num_workers < 0:
+            raise InputError(f"the number of workers cannot be {num_workers}")
+        resolve_engine(engine, use_cuda)  # Refuses a wrong name before Ray starts.
+        self.task, self.engine = task, engine
+        self._local = Worker(task, use_cuda) if num_workers == 0 else None
+        self._actors: list[Any] = []
+        if self._local is None:
+            if cluster.start_ray() or self._sharing_own_ray:
+                self._sharing_own_ray.add(self)
+            try:
+                self._start_actors(num_workers, use_cuda)
+            except BaseException:
+                self.close()
+                raise
+        self._turns = itertools.count()
+
+    @property
+    def num_workers(self) -> int:
+        return len(self._actors)
+
+    def evaluate(
+        self,
+        networks: Iterable[Network],
+        scoring: Scoring,
+        seed: int = 0,
+        engine: str | None = None,
+    ) -> list[Score]:
+        """A score per network, in their order."""
+        networks, engine = list(networks), engine or self.engine
+        if self._local is not None:
+            return self._local.evaluate(networks, scoring, seed, engine)
+        self._check(networks)
+        shares = _deal(networks, self.num_workers)
+        calls = [
+            actor.evaluate.remote([networks[i] for i in share], scoring, seed, engine)
+            for actor, share in zip(self._actors, shares, strict=False)
+        ]
+        scores = dict(zip(itertools.chain(*shares), itertools.chain(*_get(calls)), strict=True))
+        return [scores[i] for i in range(len(networks))]
+
+    def submit(
+        self, network: Network, scoring: Scoring, seed: int = 0, engine: str | None = None
+    ) -> "ray.ObjectRef[Score]":
+        """Start scoring one network; `ray.get` gives the score. `evaluate` is faster for many."""
+        if self._local is not None:
+            raise InputError("submit needs Ray, and this pool has no workers; use evaluate")
+        self._check([network])
+        actor = self._actors[next(self._turns) % self.num_workers]
+        reference: ray.ObjectRef[Score] = actor.evaluate_one.remote(
+            network, scoring, seed, engine or self.engine
+        )
+        return reference
+
+    def close(self) -> None:
+        if self._local is not None:
+            return
+        import ray
+
+        actors, self._actors = self._actors, []
+        if ray.is_initialized():
+            for actor in actors:
+                ray.kill(actor)
+        if self._sharing_own_ray == {self}:
+            ray.shutdown()
+        self._sharing_own_ray.discard(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _start_actors(self, num_workers: int | None, use_cuda: bool) -> None:
+        import ray
+
+        cores = int(cluster.total("CPU"))
+        count = num_workers or max(cores, 1)
+        # In our own Ray there is nobody to share cores with, and holding them all would leave the
+        # user's remote calls and further pools waiting for ever.
+        reserved = 0 if cluster.is_embedded() else 1
+        if count * reserved > cores:
+            raise InputError(f"{count} workers need as many CPUs, and this Ray has {cores}")
+        gpus = 0.0
+        if use_cuda:
+            cluster.require_gpu()
+            workers_per_gpu = math.ceil(count / cluster.total("GPU"))
+            gpus = math.floor(1000 / workers_per_gpu) / 1000
+        # Kept, because restarting a lost actor needs it.
+        self._task_reference = ray.put(self.task)
+        actor = ray.remote(_Actor).options(
+            num_cpus=reserved, num_gpus=gpus, max_restarts=-1, max_task_retries=_RETRIES
+        )
+        self._actors = [actor.remote([self._task_reference], use_cuda) for _ in range(count)]
+
+    def _check(self, networks: Sequence[Network]) -> None:
+        if not self._actors:
+            raise InputError("the pool is closed")
+        for network in networks:
+            check_fit(network, self.task)
+
+
+def _deal(networks: Sequence[Network], count: int) -> list[list[int]]:
+    """Indices in up to `count` shares of about equal cost."""
+    by_size = sorted(range(len(networks)), key=lambda i: networks[i].num_connections)
+    return [by_size[start::count] for start in range(min(count, len(networks)))]
+
+
+def _get(calls: list[Any]) -> list[list[Score]]:
+    import ray
+
+    try:
+        return ray.get(calls)
+    except ray.exceptions.RayTaskError as error:
+        if isinstance(error.cause, InputError):
+            raise error.cause from None  # The user needs the message, not the worker's traceback.
+        raise

@@ -1,0 +1,58 @@
+"""`wann.train_and_evaluate` as a Ray task."""
+
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import wann
+from wann.files import PathLike
+from workers import cluster
+
+if TYPE_CHECKING:
+    import ray
+
+
+class RemoteTraining:
+    """Used like a remote function, but never lets Ray start itself with its defaults."""
+
+    def __init__(self, **options: Any) -> None:
+        self._options = options
+
+    def options(self, **options: Any) -> "RemoteTraining":
+        """Ray's task options, such as `num_gpus`."""
+        return RemoteTraining(**self._options | options)
+
+    def remote(
+        self,
+        net: wann.Network,
+        train_dataset: Any,
+        test_dataset: Any,
+        params: Mapping[str, Any],
+        verbose: int = 0,
+        save_net: bool = False,
+        filename: PathLike | None = None,
+    ) -> "ray.ObjectRef[tuple[float, float]]":
+        """Takes `wann.train_and_evaluate`'s arguments, or references to them from `ray.put`."""
+        cluster.start_ray()
+        options = self._options
+        if isinstance(params, Mapping) and params.get("use_cuda"):
+            cluster.require_gpu()
+            options = {"num_gpus": 1} | options
+        if filename is not None:
+            filename = Path(filename).absolute()  # The worker's current folder is its own.
+        task = _task().options(**options)
+        reference: ray.ObjectRef[tuple[float, float]] = task.remote(
+            net, train_dataset, test_dataset, params, verbose, save_net, filename
+        )
+        return reference
+
+
+@functools.cache
+def _task() -> Any:
+    import ray
+
+    return ray.remote(wann.train_and_evaluate)
+
+
+train_and_evaluate = RemoteTraining()
