@@ -1,0 +1,27 @@
+"""The `wann` command."""
+
+import sys
+
+import typer
+
+from search.cli import networks, runs
+from search.search import GenerationFailedError
+from wann import InputError
+
+app = typer.Typer(
+    help="Find small neural networks by evolving their wiring.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (runs.search, runs.resume, networks.evaluate, networks.train):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="wann")
+    except (InputError, OSError, GenerationFailedError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, GenerationFailedError) else 2)

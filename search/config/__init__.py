@@ -1,0 +1,1 @@
+"""Experiment configs: their schema, and reading them from YAML."""

@@ -1,0 +1,145 @@
+"""Evolution behind ask and tell."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from search import ranking
+from search.evolution import Evolution
+from search.mutation import initial_network
+from search.selection import breed
+from wann import InputError, Network, Score
+from wann.errors import blaming
+from wann.files import PathLike, read_json, without_stamp, write_json
+from wann.formats.native import StoredNetwork
+from wann.randomness import Stream, generator
+from wann.settings import Settings
+
+_FORMAT, _VERSION = "wann.search", 1
+
+
+class GenerationFailedError(RuntimeError):
+    """No network of a generation got a score, so there is nothing to breed from."""
+
+
+class Found(Settings):
+    """A network as it was scored: with its trained weights, if it was trained."""
+
+    network: StoredNetwork
+    reward: float
+    accuracy: float | None = None
+    generation: int
+
+
+class SearchState(Settings):
+    """All there is to a `Search`. Each generation derives its random numbers from the seed."""
+
+    settings: Evolution
+    seed: int = Field(ge=0)
+    generation: int = Field(ge=0)
+    population: list[StoredNetwork] = Field(min_length=1)
+    front: list[Found]
+
+
+class Search:
+    """Proposes networks and learns from their scores. It never evaluates.
+
+    Args:
+        settings: the fields of `Evolution`, such as `population_size`.
+    """
+
+    def __init__(self, num_inputs: int, num_outputs: int, seed: int = 0, **settings: Any) -> None:
+        with blaming("Search"):
+            evolution = Evolution(**settings)
+        rng = generator(seed, Stream.FIRST_NETWORKS)
+        population = [
+            initial_network(num_inputs, num_outputs, evolution, rng)
+            for _ in range(evolution.population_size)
+        ]
+        self.state = SearchState(
+            settings=evolution, seed=seed, generation=0, population=population, front=[]
+        )
+
+    @classmethod
+    def from_state(cls, state: SearchState) -> Self:
+        search = object.__new__(cls)
+        search.state = state
+        return search
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        with blaming(path):
+            content = without_stamp(read_json(Path(path)), _FORMAT, _VERSION)
+            return cls.from_state(SearchState.model_validate(content))
+
+    def save(self, path: PathLike) -> None:
+        write_json(Path(path), _FORMAT, _VERSION, self.state.model_dump())
+
+    @property
+    def generation(self) -> int:
+        """How many generations have been told."""
+        return self.state.generation
+
+    @property
+    def front(self) -> list[Found]:
+        """Every network so far that no other matches in both reward and size, smallest first."""
+        return list(self.state.front)
+
+    @property
+    def best(self) -> Found | None:
+        """The network with the highest reward so far."""
+        return self.state.front[-1] if self.state.front else None
+
+    def ask(self) -> list[Network]:
+        """This generation's networks: the same ones until `tell`."""
+        return list(self.state.population)
+
+    def tell(self, scores: Sequence[Score | float]) -> None:
+        """Take a `Score` or a plain reward for each network of `ask`, and breed the next ones."""
+        state, settings = self.state, self.state.settings
+        if len(scores) != len(state.population):
+            raise InputError(f"got {len(scores)} scores for {len(state.population)} networks")
+        told = [score if isinstance(score, Score) else Score(float(score)) for score in scores]
+        rewards = np.array([score.reward if score.succeeded else -math.inf for score in told])
+        num_scored = int(np.isfinite(rewards).sum())
+        if not num_scored:
+            reason = told[0].failure or f"its reward is {told[0].reward}"
+            raise GenerationFailedError(
+                f"every network of generation {self.generation + 1} failed. The first: {reason}"
+            )
+        scored = [score.network or net for score, net in zip(told, state.population, strict=True)]
+        parents = scored if settings.inherit_weights else state.population
+
+        rng = generator(state.seed, Stream.BREEDING, state.generation)
+        by_size = rng.random() < settings.p_complexity_objective
+        second = [-net.num_connections for net in parents] if by_size else rewards
+        order = ranking.rank(rewards, np.array(second, float))[:num_scored]
+        # One assignment, so that an interruption leaves this generation or the next.
+        self.state = state.model_copy(
+            update={
+                "generation": state.generation + 1,
+                "population": breed([parents[i] for i in order], settings, rng),
+                "front": self._front_with([(scored[i], told[i]) for i in order]),
+            }
+        )
+
+    def _front_with(self, newcomers: list[tuple[Network, Score]]) -> list[Found]:
+        old = self.state.front
+        rewards = [found.reward for found in old] + [score.reward for _, score in newcomers]
+        networks = [found.network for found in old] + [network for network, _ in newcomers]
+        sizes = np.array([network.num_connections for network in networks])
+        return [
+            old[i]
+            if i < len(old)
+            else Found(
+                network=networks[i],
+                reward=rewards[i],
+                accuracy=newcomers[i - len(old)][1].accuracy,
+                generation=self.generation + 1,
+            )
+            for i in ranking.smallest_for_their_reward(np.array(rewards), sizes)
+        ]
