@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from wann import InputError, Network, Score
+from wann import InputError, Network, Score, evaluate
 from wann.engines import resolve_engine
 from wann.evaluation import Task, check_fit
 from wann.scoring import Scoring
@@ -16,14 +16,6 @@ if TYPE_CHECKING:
     import ray
 
 _RETRIES = 3
-
-
-class _Actor(Worker):
-    def __init__(self, task_reference: list[Any], use_cuda: bool) -> None:
-        """The reference comes in a list, or Ray logs an error about restarts on every start."""
-        import ray
-
-        super().__init__(ray.get(task_reference[0]), use_cuda)
 
 
 class WorkerPool:
@@ -51,9 +43,9 @@ class WorkerPool:
             raise InputError(f"the number of workers cannot be {num_workers}")
         resolve_engine(engine, use_cuda)  # Refuses a wrong name before Ray starts.
         self.task, self.engine = task, engine
-        self._local = Worker(task, use_cuda) if num_workers == 0 else None
+        self._use_cuda, self._is_local = use_cuda, num_workers == 0
         self._actors: list[Any] = []
-        if self._local is None:
+        if not self._is_local:
             if cluster.start_ray() or self._sharing_own_ray:
                 self._sharing_own_ray.add(self)
             try:
@@ -76,12 +68,14 @@ class WorkerPool:
     ) -> list[Score]:
         """A score per network, in their order."""
         networks, engine = list(networks), engine or self.engine
-        if self._local is not None:
-            return self._local.evaluate(networks, scoring, seed, engine)
+        if self._is_local:
+            return evaluate(networks, self.task, scoring, seed, engine, self._use_cuda)
         self._check(networks)
         shares = _deal(networks, self.num_workers)
         calls = [
-            actor.evaluate.remote([networks[i] for i in share], scoring, seed, engine)
+            actor.evaluate.remote(
+                self._stored_task, [networks[i] for i in share], scoring, seed, engine
+            )
             for actor, share in zip(self._actors, shares, strict=False)
         ]
         scores = dict(zip(itertools.chain(*shares), itertools.chain(*_get(calls)), strict=True))
@@ -91,17 +85,17 @@ class WorkerPool:
         self, network: Network, scoring: Scoring, seed: int = 0, engine: str | None = None
     ) -> "ray.ObjectRef[Score]":
         """Start scoring one network; `ray.get` gives the score. `evaluate` is faster for many."""
-        if self._local is not None:
+        if self._is_local:
             raise InputError("submit needs Ray, and this pool has no workers; use evaluate")
         self._check([network])
         actor = self._actors[next(self._turns) % self.num_workers]
         reference: ray.ObjectRef[Score] = actor.evaluate_one.remote(
-            network, scoring, seed, engine or self.engine
+            self._stored_task, network, scoring, seed, engine or self.engine
         )
         return reference
 
     def close(self) -> None:
-        if self._local is not None:
+        if self._is_local:
             return
         import ray
 
@@ -134,12 +128,11 @@ class WorkerPool:
             cluster.require_gpu()
             workers_per_gpu = math.ceil(count / cluster.total("GPU"))
             gpus = math.floor(1000 / workers_per_gpu) / 1000
-        # Kept, because restarting a lost actor needs it.
-        self._task_reference = ray.put(self.task)
-        actor = ray.remote(_Actor).options(
+        self._stored_task = [ray.put(self.task)]
+        actor = ray.remote(Worker).options(
             num_cpus=reserved, num_gpus=gpus, max_restarts=-1, max_task_retries=_RETRIES
         )
-        self._actors = [actor.remote([self._task_reference], use_cuda) for _ in range(count)]
+        self._actors = [actor.remote(use_cuda) for _ in range(count)]
 
     def _check(self, networks: Sequence[Network]) -> None:
         if not self._actors:

@@ -1,22 +1,32 @@
-"""What runs inside each actor. It knows nothing of Ray, and also serves without it."""
+"""What runs inside each of a pool's actors."""
 
-from collections.abc import Sequence
+from typing import Any
 
-import wann
+from wann import Network, Score, evaluate
 from wann.evaluation import Task
 from wann.scoring import Scoring
 
 
 class Worker:
-    def __init__(self, task: Task, use_cuda: bool) -> None:
-        self._task, self._use_cuda = task, use_cuda
+    """Fetches the task on its first call, and so also after Ray has restarted it.
+
+    The task's reference comes in a list, or Ray would unpack the task again for every call.
+    """
+
+    def __init__(self, use_cuda: bool) -> None:
+        self._use_cuda = use_cuda
+        self._task: Task | None = None
 
     def evaluate(
-        self, networks: Sequence[wann.Network], scoring: Scoring, seed: int, engine: str
-    ) -> list[wann.Score]:
-        return wann.evaluate(networks, self._task, scoring, seed, engine, self._use_cuda)
+        self, task: list[Any], networks: list[Network], scoring: Scoring, seed: int, engine: str
+    ) -> list[Score]:
+        if self._task is None:
+            import ray
+
+            self._task = ray.get(task[0])
+        return evaluate(networks, self._task, scoring, seed, engine, self._use_cuda)
 
     def evaluate_one(
-        self, network: wann.Network, scoring: Scoring, seed: int, engine: str
-    ) -> wann.Score:
-        return self.evaluate([network], scoring, seed, engine)[0]
+        self, task: list[Any], network: Network, scoring: Scoring, seed: int, engine: str
+    ) -> Score:
+        return self.evaluate(task, [network], scoring, seed, engine)[0]

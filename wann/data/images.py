@@ -13,7 +13,7 @@ def preprocess(images: NDArray[np.uint8], size: int, deskew: bool) -> Floats:
     """Images x rows x columns in 0..255, to images x size² in [0, 1]."""
     features = np.empty((len(images), size * size), np.float32)
     for start in range(0, len(images), _SLICE):
-        part = _resized(images[start : start + _SLICE].astype(np.float32) / 255, size)
+        part = _resized(np.divide(images[start : start + _SLICE], 255, dtype=np.float32), size)
         features[start : start + _SLICE] = (_deskewed(part) if deskew else part).reshape(
             -1, size**2
         )
