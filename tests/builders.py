@@ -1,0 +1,71 @@
+"""Networks, data and commands that many tests need."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from hypothesis import strategies as st
+
+import wann
+from wann.activations import NAMES
+
+ROOT = Path(__file__).resolve().parents[1]
+ACTIVATIONS = list(NAMES.values())
+WANN = [str(Path(sys.executable).with_name("wann"))]
+
+
+def random_network(
+    seed, num_inputs=64, num_outputs=10, num_hidden=6, density=0.2, activations=("relu", "tanh")
+):
+    """Any acyclic wiring: with biases, dead ends, neurons without sources and shuffled order."""
+    rng = np.random.default_rng(seed)
+    first_hidden = num_inputs + num_outputs
+    hidden = rng.permutation(np.arange(first_hidden, first_hidden + num_hidden)).tolist()
+    sources, pairs = [wann.BIAS, *range(num_inputs)], []
+    for target in [*hidden, *range(num_inputs, first_hidden)]:
+        pairs += [(source, target) for source in sources if rng.random() < density]
+        if target >= first_hidden:
+            sources.append(target)
+    names = ["linear"] * num_outputs + [str(name) for name in rng.choice(activations, num_hidden)]
+    pairs = [pairs[i] for i in rng.permutation(len(pairs))]
+    return wann.Network(num_inputs, num_outputs, pairs, names, rng.normal(0, 0.3, len(pairs)))
+
+
+def random_data(seed, rows, num_inputs, num_outputs):
+    rng = np.random.default_rng(seed)
+    x, y = rng.normal(size=(rows, num_inputs)), rng.integers(num_outputs, size=rows)
+    return wann.Dataset(x, y, num_classes=num_outputs)
+
+
+def networks(activations=ACTIVATIONS):
+    return st.builds(
+        random_network,
+        seed=st.integers(0, 10_000),
+        num_inputs=st.sampled_from([1, 3, 16, 21]),
+        num_outputs=st.integers(1, 4),
+        num_hidden=st.integers(0, 9),
+        density=st.sampled_from([0.3, 0.1, 0.6, 0, 1]),
+        activations=st.just(activations),
+    )
+
+
+def run_wann(*arguments, cwd=None, env=None):
+    """The installed command in a process of its own."""
+    return subprocess.run(
+        [*WANN, *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
+
+
+def run_python(script, cwd=None):
+    result = subprocess.run(
+        [sys.executable, "-c", script], cwd=cwd, capture_output=True, text=True, timeout=200
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout

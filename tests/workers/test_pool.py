@@ -1,0 +1,66 @@
+import pytest
+import ray
+import torch
+from torch.utils.data import TensorDataset
+
+import wann
+import workers
+from tests.builders import random_network
+
+NETWORKS = [random_network(seed, num_hidden=seed).with_weights(None) for seed in range(7)]
+TRAINING = wann.Training(learning_rule="feedback_alignment", num_epochs=2)
+
+
+def essence(scores):
+    return [(score.reward, score.accuracy, score.network) for score in scores]
+
+
+@pytest.fixture(scope="module")
+def pool(digits):
+    with workers.WorkerPool(digits, num_workers=2) as pool:
+        yield pool
+    assert not ray.is_initialized()
+
+
+def test_scores_and_trained_weights_do_not_depend_on_the_workers(pool, digits):
+    expected = essence(wann.evaluate(NETWORKS, digits, TRAINING, seed=1))
+    assert essence(pool.evaluate(NETWORKS, TRAINING, seed=1)) == expected
+    assert essence(ray.get([pool.submit(net, TRAINING, seed=1) for net in NETWORKS])) == expected
+    for count in (0, 1):
+        with workers.WorkerPool(digits, num_workers=count) as other:
+            assert essence(other.evaluate(NETWORKS, TRAINING, seed=1)) == expected
+    assert essence(pool.evaluate(NETWORKS[:1], TRAINING, seed=1)) == expected[:1]
+    assert pool.evaluate([], TRAINING) == []
+
+
+def test_a_lost_worker_is_replaced(pool):
+    expected = essence(pool.evaluate(NETWORKS, TRAINING))
+    ray.kill(pool._actors[0], no_restart=False)
+    assert essence(pool.evaluate(NETWORKS, TRAINING)) == expected
+
+
+def test_mistakes_come_back_as_one_line_and_bugs_propagate(pool):
+    with pytest.raises(wann.InputError, match=r"^the network has 3 inputs"):
+        pool.submit(wann.Network(3, 2), TRAINING)
+    with pytest.raises(wann.InputError, match=r"^the network has no weights[^\n]*$"):
+        pool.evaluate(NETWORKS, wann.FixedWeights())
+    with pytest.raises(TypeError):
+        pool.evaluate(NETWORKS, TRAINING, seed=None)
+
+
+def test_remote_train_and_evaluate_runs_beside_a_pool(pool, digits, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data, params = TensorDataset(*map(torch.tensor, digits.train)), {"num_epochs": 1}
+    call = workers.train_and_evaluate.remote(
+        NETWORKS[3], ray.put(data), data, params, save_net=True, filename="net.json"
+    )
+    assert ray.get(call, timeout=60) == wann.train_and_evaluate(NETWORKS[3], data, data, params)
+    assert wann.Network.load(tmp_path / "net.json").weights is not None
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
+def test_asking_for_an_absent_gpu_fails_at_once(pool, digits):
+    with pytest.raises(wann.InputError, match="no GPU"):
+        workers.WorkerPool(digits, use_cuda=True)
+    with pytest.raises(wann.InputError, match="no GPU"):
+        workers.train_and_evaluate.remote(NETWORKS[0], digits, digits, {"use_cuda": True})
