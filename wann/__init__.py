@@ -1,21 +1,28 @@
 """What a network is, and how one is scored. Importing this loads neither torch, Numba nor Ray."""
 
+from wann.control.gym import GymTask
+from wann.control.swingup import SwingUp
+from wann.control.swingup_env import SwingUpEnv
 from wann.data.dataset import Dataset
 from wann.data.named import load_dataset
 from wann.errors import InputError
 from wann.evaluation import evaluate, predict, train_and_evaluate
 from wann.graph import BIAS
 from wann.network import Network
-from wann.scoring import FixedWeights, Score, Training
+from wann.scoring import FixedWeights, Score, Training, WeightAgnostic
 
 __all__ = [
     "BIAS",
     "Dataset",
     "FixedWeights",
+    "GymTask",
     "InputError",
     "Network",
     "Score",
+    "SwingUp",
+    "SwingUpEnv",
     "Training",
+    "WeightAgnostic",
     "evaluate",
     "load_dataset",
     "predict",

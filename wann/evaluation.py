@@ -1,23 +1,25 @@
 """Scoring networks and running them, in this process and on one thread."""
 
 import logging
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from wann.arrays import Floats
+from wann.control.gym import GymTask
+from wann.control.swingup import SwingUp
 from wann.data.dataset import Dataset, as_features, as_pair
-from wann.engines import Engine, choose_engine
+from wann.engines import choose_engine
 from wann.errors import InputError, blaming
 from wann.files import PathLike
 from wann.network import Network
-from wann.scoring import FixedWeights, Score, Scoring, Training
-from wann.training import UNSCALED, score_by_training
+from wann.scoring import Score, Scoring, Training
+from wann.training import score_by_training
+from wann.untrained import own_weights, score_untrained
 
-Task = Dataset
+Task = Dataset | SwingUp | GymTask
 
 
 def evaluate(
@@ -41,9 +43,11 @@ def evaluate(
     chosen = choose_engine(engine, use_cuda)
     if not networks:
         return []
-    if isinstance(scoring, Training):
-        return score_by_training(networks, task, scoring, seed, chosen, verbose)
-    return _score_fixed_weights(networks, task, scoring, chosen)
+    if not isinstance(scoring, Training):
+        return score_untrained(networks, task, scoring, seed, chosen)
+    if not isinstance(task, Dataset):
+        raise InputError(f"Training needs a data set, and {task.name} is an environment")
+    return score_by_training(networks, task, scoring, seed, chosen, verbose)
 
 
 def check_fit(network: Network, task: Task) -> None:
@@ -64,7 +68,7 @@ def predict(
             f"the network has {network.num_inputs} inputs, but x has {features.shape[1]} features"
         )
     if shared_weight is None:
-        weights = _own_weights(network)
+        weights = own_weights(network)
     else:
         weights = np.full(network.num_connections, shared_weight, np.float32)
     return choose_engine(engine).outputs(network, weights, features)
@@ -116,24 +120,3 @@ def train_and_evaluate(
         origin = {"training": training.model_dump(), "seed": settings.seed, "engine": score.engine}
         score.network.with_metadata(origin).save(filename)
     return score.reward, score.accuracy
-
-
-def _score_fixed_weights(
-    networks: Sequence[Network], data: Dataset, scoring: FixedWeights, engine: Engine
-) -> list[Score]:
-    if scoring.split not in data.splits:
-        raise InputError(f"{data.name} has no {scoring.split} split")
-    weights = [_own_weights(network) for network in networks]
-    losses, accuracies = engine.classify(networks, weights, UNSCALED, data.splits[scoring.split])
-    return [
-        Score(-loss, accuracy, engine=engine.name)
-        if math.isfinite(loss)
-        else Score.failed("overflow: the loss is not finite", engine.name)
-        for loss, accuracy in zip(losses[:, 0].tolist(), accuracies[:, 0].tolist(), strict=True)
-    ]
-
-
-def _own_weights(network: Network) -> Floats:
-    if network.weights is None:
-        raise InputError("the network has no weights; train it, or give a shared weight")
-    return network.weights

@@ -1,23 +1,136 @@
-"""The figures that are reported for a finished network."""
+"""The figures that are reported for a finished network, as JSON values."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from wann.evaluation import Task
+import numpy as np
+
+from wann.data.dataset import Dataset
+from wann.errors import InputError
+from wann.evaluation import Task, predict
 from wann.network import Network
-from wann.scoring import FixedWeights, Score, Scoring
+from wann.randomness import Stream, derived_seed, generator
+from wann.scoring import WEIGHT_VALUES, FixedWeights, Score, Scoring, SplitName, WeightAgnostic
 
 Evaluator = Callable[[Sequence[Network], Scoring, int], list[Score]]
 """Scores networks on the task with a seed, here or on a pool."""
 
+_WEIGHT_RANGE = 2.0
+_CANDIDATE_WEIGHTS = [step / 20 for step in range(-40, 41)]
+# The many candidates each get this share of the trials.
+_CHOOSING_SHARE = 0.2
 
-def measure(network: Network, task: Task, evaluate: Evaluator, seed: int = 0) -> dict[str, Any]:
-    """JSON values: the loss and accuracy on every split."""
-    splits = {}
-    for name, split in task.splits.items():
-        [score] = evaluate([network], FixedWeights.model_validate({"split": name}), seed)
-        result = {"loss": -score.reward, "accuracy": score.accuracy}
-        splits[name] = {"rows": len(split.y)} | (
-            result if score.succeeded else {"failure": score.failure}
+
+@dataclass(frozen=True)
+class Measurer:
+    """Episodes come from a stream of the seed that no search or tuning draws from."""
+
+    task: Task
+    evaluate: Evaluator
+    trials: int = 100
+    seed: int = 0
+    weight_values: tuple[float, ...] = WEIGHT_VALUES
+
+    def measure(self, network: Network) -> dict[str, Any]:
+        if network.weights is None:
+            return self._without_weights(network)
+        if isinstance(self.task, Dataset):
+            return {"weights": "saved", "splits": self._splits(network, self.task)}
+        [score] = self.evaluate([network], FixedWeights(num_trials=self.trials), self._seed(0))
+        return {"weights": "saved", "trials": self.trials, "return": self._figure([score])}
+
+    def best_shared_weight(self, network: Network) -> float:
+        """Chosen on other rows or episodes than those that are reported."""
+        trials = math.ceil(_CHOOSING_SHARE * self.trials)
+        split: SplitName = "validation" if getattr(self.task, "validation", None) else "train"
+        scores = [
+            self._shared(network, weight, split, trials, self._seed(1))
+            for weight in _CANDIDATE_WEIGHTS
+        ]
+        # On data the highest accuracy wins, and the reward breaks ties.
+        merits = [(score.accuracy or 0, score.reward) for score in scores]
+        return _CANDIDATE_WEIGHTS[merits.index(max(merits))]
+
+    def _splits(self, network: Network, data: Dataset) -> dict[str, Any]:
+        splits: dict[str, Any] = {}
+        for name, split in data.splits.items():
+            [score] = self.evaluate([network], FixedWeights(split=name), 0)
+            result = {"loss": -score.reward, "accuracy": score.accuracy}
+            splits[name] = {"rows": len(split.y)} | (
+                result if score.succeeded else {"failure": score.failure}
+            )
+        return splits
+
+    def _without_weights(self, network: Network) -> dict[str, Any]:
+        if isinstance(self.task, Dataset) and self.task.test is None:
+            raise InputError(f"{self.task.name} has no test split to measure on")
+
+        def at(weight: float) -> dict[str, Any]:
+            score = self._shared(network, weight, "test", self.trials, self._seed(0))
+            return {"weight": weight} | self._figure([score])
+
+        rng = generator(self.seed, Stream.REPORTS)
+        individual, shared = [], []
+        for trial in range(self.trials):
+            seed = self._seed(2 + trial)
+            weight, *weights = rng.uniform(
+                -_WEIGHT_RANGE, _WEIGHT_RANGE, 1 + network.num_connections
+            )
+            once = FixedWeights(split="test", num_trials=1)
+            individual += self.evaluate([network.with_weights(weights)], once, seed)
+            shared.append(self._shared(network, weight, "test", 1, seed))
+        report = {
+            "weights": "shared",
+            "trials": self.trials,
+            "sweep": [at(weight) for weight in self.weight_values],
+            "random_weights": self._figure(individual),
+            "random_shared": self._figure(shared),
+            "tuned_shared": at(self.best_shared_weight(network)),
+        }
+        if isinstance(self.task, Dataset):
+            report["ensemble"] = self._ensemble(network, self.task, shared[0].engine or "auto")
+        return report
+
+    def _ensemble(self, network: Network, data: Dataset, engine: str) -> dict[str, Any]:
+        """A majority vote among the weight values. A tie goes to the first class."""
+        x, y = data.splits["test"]
+        votes = np.zeros((len(y), data.num_outputs), int)
+        for weight in self.weight_values:
+            outputs = predict(network, x, weight, engine)
+            votes[np.arange(len(y)), outputs.argmax(axis=1)] += np.isfinite(outputs).all(axis=1)
+        return _accuracy(float(np.mean(votes.argmax(axis=1) == y)), len(y))
+
+    def _shared(
+        self, network: Network, weight: float, split: SplitName, trials: int, seed: int
+    ) -> Score:
+        scoring = WeightAgnostic(
+            weight_values=(weight,), split=split, num_samples=None, num_trials=trials
         )
-    return {"weights": "saved", "splits": splits}
+        return self.evaluate([network], scoring, seed)[0]
+
+    def _figure(self, scores: Sequence[Score]) -> dict[str, Any]:
+        """Mean and standard deviation over trials. A single accuracy has its standard error."""
+        for score in scores:
+            if not score.succeeded:
+                return {"failure": score.failure}
+        if isinstance(self.task, Dataset):
+            values = np.array([score.accuracy for score in scores])
+            if len(values) == 1:
+                return _accuracy(float(values[0]), len(self.task.splits["test"].y))
+            return {"mean": float(values.mean()), "spread": float(values.std())}
+        values = np.array([score.returns for score in scores])
+        terminated = float(np.array([score.terminated for score in scores]).mean())
+        return {
+            "mean": float(values.mean()),
+            "spread": float(values.std()),
+            "terminated": terminated,
+        }
+
+    def _seed(self, purpose: int) -> int:
+        return derived_seed(self.seed, Stream.REPORTS, purpose)
+
+
+def _accuracy(share: float, rows: int) -> dict[str, Any]:
+    return {"mean": share, "spread": math.sqrt(share * (1 - share) / rows)}

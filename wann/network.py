@@ -59,11 +59,16 @@ class Network:
         self._metadata = json.dumps(dict(metadata or {}), allow_nan=False)
 
     @classmethod
-    def load(cls, path: PathLike) -> "Network":
-        """Read our JSON or Rieke's."""
+    def load(
+        cls, path: PathLike, num_inputs: int | None = None, num_outputs: int | None = None
+    ) -> "Network":
+        """Read our JSON, Rieke's JSON or a WANN `.out` file.
+
+        A `.out` file does not state its sizes. They are inferred, unless they are given here.
+        """
         from wann import formats  # The formats build networks, so they import this module.
 
-        return formats.load_network(Path(path))
+        return formats.load_network(Path(path), num_inputs, num_outputs)
 
     def save(self, path: PathLike) -> None:
         from wann import formats

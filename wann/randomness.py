@@ -23,6 +23,11 @@ class Stream(IntEnum):
     FIRST_NETWORKS = 4
     BREEDING = 5
     GENERATIONS = 6
+    SAMPLES = 7
+    EPISODES = 8
+    CONFIRMATIONS = 9
+    REPORTS = 10
+    TUNING = 11
 
 
 def generator(seed: int, stream: Stream, *counters: int) -> np.random.Generator:

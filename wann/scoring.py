@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
-from wann.arrays import Floats
+from wann.arrays import Doubles, Floats
 from wann.network import Network
 from wann.settings import Settings
 
@@ -15,6 +17,8 @@ Optimizer = Literal["sgd", "adam", "adadelta"]
 EvaluationPeriod = Literal[
     "last_epoch", "last_batch", "last_ten_batches", "first_ten_batches", "integral", "validation"
 ]
+SplitName = Literal["train", "validation", "test"]
+WEIGHT_VALUES = (-2.0, -1.0, -0.5, 0.5, 1.0, 2.0)
 
 
 def _none_from_text(value: Any) -> Any:
@@ -38,13 +42,27 @@ class Training(Settings):
         return self.lr > 0 and self.optimizer is not None
 
 
+class WeightAgnostic(Settings):
+    """Give all connections each of the weight values in turn. The reward is the mean.
+
+    Per value, it is the negative loss on `num_samples` rows of a split (None for all of them), or
+    the mean return of `num_trials` episodes. The seed picks the rows or episodes.
+    """
+
+    weight_values: tuple[float, ...] = Field(WEIGHT_VALUES, min_length=1)
+    num_samples: int | None = Field(1000, ge=1)
+    split: SplitName = "train"
+    num_trials: int = Field(3, ge=1)
+
+
 class FixedWeights(Settings):
-    """Score the network with the weights it has, on every row of a split."""
+    """Score the network with the weights it has: on every row of a split, or on episodes."""
 
-    split: Literal["train", "validation", "test"] = "train"
+    split: SplitName = "train"
+    num_trials: int = Field(3, ge=1)
 
 
-Scoring = Training | FixedWeights
+Scoring = Training | WeightAgnostic | FixedWeights
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +78,18 @@ class Score:
     batch_losses: Floats | None = field(default=None, repr=False)
     """Epochs x batches, each taken before its batch's update."""
     batch_accuracies: Floats | None = field(default=None, repr=False)
+    rewards: tuple[float, ...] = ()
+    """One per shared weight."""
+    accuracies: tuple[float, ...] = ()
+    returns: Doubles | None = field(default=None, repr=False)
+    """Shared weights x trials."""
+    terminated: NDArray[np.bool_] | None = field(default=None, repr=False)
+    """Shared weights x trials: True for an episode that terminated, False for one truncated."""
+
+    @property
+    def best_reward(self) -> float:
+        """At the best of the shared weights."""
+        return max(self.rewards, default=self.reward)
 
     @property
     def succeeded(self) -> bool:

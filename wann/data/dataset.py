@@ -6,6 +6,7 @@ import numpy as np
 
 from wann.arrays import Floats, Ints
 from wann.errors import InputError, blaming
+from wann.scoring import SplitName
 
 
 class Split(NamedTuple):
@@ -62,9 +63,13 @@ class Dataset:
         return int(self.train.x.shape[1])
 
     @property
-    def splits(self) -> dict[str, Split]:
+    def splits(self) -> dict[SplitName, Split]:
         """The splits that exist, by name."""
-        splits = {"train": self.train, "validation": self.validation, "test": self.test}
+        splits: dict[SplitName, Split | None] = {
+            "train": self.train,
+            "validation": self.validation,
+            "test": self.test,
+        }
         return {name: split for name, split in splits.items() if split is not None}
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from wann.arrays import Floats, Ints
 from wann.data import idx, images
 from wann.data.dataset import Dataset, Split
-from wann.errors import InputError, unknown
+from wann.errors import InputError, blaming, unknown
 from wann.files import PathLike
 from wann.settings import Settings
 
@@ -85,13 +85,15 @@ def load_dataset(
         size, deskew: preprocessing of the 28x28 sets. Digits stays 8x8 and as it is.
         validation_fraction: the share of each class's training rows to hold out.
     """
-    return DataSource(
-        name=name,
-        root=None if root is None else str(root),
-        size=size,
-        deskew=deskew,
-        validation_fraction=validation_fraction,
-    ).load()
+    with blaming("load_dataset"):
+        source = DataSource(
+            name=name,
+            root=None if root is None else str(root),
+            size=size,
+            deskew=deskew,
+            validation_fraction=validation_fraction,
+        )
+    return source.load()
 
 
 def _hold_out(x: Floats, y: Ints, fraction: float) -> tuple[Split, Split]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, Protocol, get_args
 
 from wann.arrays import Doubles, Floats, Indices
+from wann.control.episodes import Episodes, Policy
 from wann.data.dataset import Split
 from wann.errors import InputError, unknown
 from wann.network import Network
@@ -46,6 +47,19 @@ class Engine(Protocol):
 
     def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
         """Rows x outputs."""
+
+    def policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
+        """For episodes that run side by side, each with the weights times its own scale."""
+
+    def swing_up(
+        self,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        scales: Floats,
+        starts: Doubles,
+        max_steps: int,
+    ) -> Episodes:
+        """Networks x episodes, where each episode has a scale and a start state."""
 
 
 def resolve_engine(name: str, use_cuda: bool) -> str:

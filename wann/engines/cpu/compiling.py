@@ -13,7 +13,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # it would drop NaNs, which is how divergence is noticed, and let rounding depend on the compiler.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+# The kernels, and the modules whose constants are compiled into them.
+_SOURCES = [
+    *sorted(Path(__file__).parent.glob("*.py")),
+    *(Path(__file__).parents[2] / name for name in ("activations.py", "control/swingup.py")),
+]
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 
 

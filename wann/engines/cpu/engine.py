@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from wann.arrays import Doubles, Floats
+from wann.control.episodes import Episodes, Policy
 from wann.data.dataset import Split
-from wann.engines.cpu import inference
-from wann.engines.cpu.packing import pack, pack_values
-from wann.engines.cpu.tiles import new_tile, read_only
+from wann.engines.cpu import control, inference
+from wann.engines.cpu.packing import num_rows, pack, pack_values
+from wann.engines.cpu.tiles import new_table, new_tile, read_only
 from wann.engines.cpu.training import CpuTrainer
 from wann.network import Network
 from wann.scoring import Training
@@ -49,3 +50,32 @@ class CpuEngine:
         values, samples = pack_values(packed, [weights]), np.arange(len(x))
         inference.predict(packed, values, new_tile(packed), read_only(x), samples, outputs)
         return outputs
+
+    def policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
+        packed = pack([network])
+        values, lanes = pack_values(packed, [weights]), control.in_lanes(scales[:, None])
+        table = new_table(num_rows(packed), control.EPISODE_LANES)
+
+        def act(observations: Floats) -> Floats:
+            outputs = np.empty((len(scales), network.num_outputs), np.float32)
+            control.act(packed, values, lanes, table, observations, outputs)
+            return outputs
+
+        return act
+
+    def swing_up(
+        self,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        scales: Floats,
+        starts: Doubles,
+        max_steps: int,
+    ) -> Episodes:
+        packed, lanes = pack(networks), control.in_lanes(np.column_stack([starts, scales]))
+        table = new_table(num_rows(packed), control.EPISODE_LANES)
+        results = np.empty((len(networks), len(lanes), 2, control.EPISODE_LANES), np.float32)
+        control.swing_up(packed, pack_values(packed, weights), lanes, max_steps, table, results)
+        per_episode = results.transpose(2, 0, 1, 3).reshape(2, len(networks), -1)[
+            ..., : len(starts)
+        ]
+        return Episodes(per_episode[0].astype(float), per_episode[1] > 0)

@@ -6,6 +6,8 @@ import numpy as np
 import torch
 
 from wann.arrays import Doubles, Floats
+from wann.control import swingup
+from wann.control.episodes import Episodes, Policy
 from wann.data.dataset import Split
 from wann.engines.torch.layers import MaskedLayers
 from wann.engines.torch.training import TorchTrainer, as_tensors, loss_and_accuracy, one_thread
@@ -45,8 +47,30 @@ class TorchEngine:
                 losses[i, j], accuracies[i, j] = loss.item(), accuracy.item()
         return losses, accuracies
 
-    @one_thread()
     def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
+        return self.policy(network, weights, np.ones(len(x), np.float32))(x)
+
+    def policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
         layers = MaskedLayers(network, self._device)
-        outputs = layers.outputs(torch.tensor(x, device=self._device), layers.matrices(weights))
-        return outputs.cpu().numpy()
+        matrices, scale = layers.matrices(weights), torch.tensor(scales, device=self._device)
+
+        @one_thread()
+        def act(observations: Floats) -> Floats:
+            x = torch.tensor(observations, device=self._device)
+            return layers.outputs(x, matrices, scale[:, None]).cpu().numpy()
+
+        return act
+
+    def swing_up(
+        self,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        scales: Floats,
+        starts: Doubles,
+        max_steps: int,
+    ) -> Episodes:
+        played = [
+            swingup.play(self.policy(network, its_weights, scales), starts, max_steps)
+            for network, its_weights in zip(networks, weights, strict=True)
+        ]
+        return Episodes(*map(np.stack, zip(*played, strict=True)))

@@ -1,0 +1,59 @@
+"""Keeps an environment's faults from stopping or hanging a search."""
+
+import math
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import gymnasium
+
+
+class EpisodeError(Exception):
+    """The environment let an episode down. This fails the network, and nothing else."""
+
+
+class Guard:
+    """Turns what the environment raises, and a call that hangs, into an `EpisodeError`."""
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        # Only the main thread gets signals, and an alarm that the caller has set must stand.
+        self._has_alarm = (
+            math.isfinite(timeout)
+            and threading.current_thread() is threading.main_thread()
+            and not signal.getitimer(signal.ITIMER_REAL)[0]
+        )
+
+    def __enter__(self) -> Self:
+        if self._has_alarm:
+            self._previous = signal.signal(signal.SIGALRM, self._time_out)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._has_alarm:
+            signal.signal(signal.SIGALRM, self._previous)
+
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        self._set_alarm(self._timeout)
+        try:
+            yield
+        except EpisodeError:
+            raise
+        except Exception as error:
+            raise EpisodeError(f"the environment raised {type(error).__name__}: {error}") from error
+        finally:
+            self._set_alarm(0)
+
+    def close(self, environment: gymnasium.Env[Any, Any]) -> None:
+        with self.calling():
+            environment.close()
+
+    def _set_alarm(self, seconds: float) -> None:
+        if self._has_alarm:
+            signal.setitimer(signal.ITIMER_REAL, seconds)
+
+    def _time_out(self, *_: object) -> None:
+        raise EpisodeError(f"the environment did not answer within {self._timeout:g} s")
