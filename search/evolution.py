@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from wann.activations import activation_id
+from wann.activations import NAMES, activation_id
 from wann.errors import InputError
 from wann.settings import Settings
 
@@ -47,3 +47,14 @@ class Evolution(Settings):
         if self.p_add_connection + self.p_add_node + self.p_change_activation == 0:
             raise InputError("p_add_connection, p_add_node and p_change_activation are all 0")
         return self
+
+
+AGNOSTIC_DEFAULTS = {
+    "p_initial_split": 0.0,
+    "activations": tuple(name for name in NAMES.values() if name != "squared"),
+    "biases": "evolved",
+    "p_add_connection": 0.25,
+    "p_add_node": 0.25,
+    "p_change_activation": 0.5,
+}
+"""Where Gaier and Ha's search differs from the defaults above, which suit trained networks."""

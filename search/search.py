@@ -116,7 +116,10 @@ class Search:
 
         rng = generator(state.seed, Stream.BREEDING, state.generation)
         by_size = rng.random() < settings.p_complexity_objective
-        second = [-net.num_connections for net in parents] if by_size else rewards
+        second = [
+            -parent.num_connections if by_size else score.best_reward
+            for parent, score in zip(parents, told, strict=True)
+        ]
         order = ranking.rank(rewards, np.array(second, float))[:num_scored]
         # One assignment, so that an interruption leaves this generation or the next.
         self.state = state.model_copy(

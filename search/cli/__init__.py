@@ -1,6 +1,7 @@
 """The `wann` command."""
 
 import sys
+from pathlib import Path
 
 import typer
 
@@ -15,11 +16,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (runs.search, runs.resume, networks.evaluate, networks.train):
+for command in (runs.search, runs.resume, networks.evaluate, networks.train, networks.tune):
     app.command()(command)
 
 
 def main() -> None:
+    sys.path.append(str(Path.cwd()))  # For an id like "my_module:MyEnv-v0". Last, to hide nothing.
     try:
         app(prog_name="wann")
     except (InputError, OSError, GenerationFailedError) as error:

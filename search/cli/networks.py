@@ -1,4 +1,4 @@
-"""The commands that work on one network, in this process."""
+"""The commands that work on one network."""
 
 import json
 import sys
@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 import wann
+from search import tuning
 from search.cli import options, printing
 from search.config.reading import build_config, load_config
 from search.config.schema import Config
@@ -18,28 +19,74 @@ from wann import InputError, Network
 from wann.engines import resolve_engine
 from wann.errors import blaming
 from wann.evaluation import Task, check_fit
-from wann.measures import measure
+from wann.measures import Measurer
 from wann.randomness import Stream, generator
 from wann.scoring import Scoring
-
-NetworkFile = Annotated[Path, Argument(metavar="NETWORK", help="Our JSON or Rieke's.")]
-Out = Annotated[Path | None, Option(metavar="FILE", help="A new file. By default under runs/.")]
+from workers import WorkerPool
 
 
 def evaluate(
-    file: NetworkFile,
+    file: options.NetworkFile,
     data: options.Data = None,
+    trials: options.Trials = 100,
+    seed: options.Seed = None,
     engine: options.Engine = None,
+    inputs: options.Size = None,
+    outputs: options.Size = None,
     assignments: options.Assignments = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Score a saved network, by default on the data that it was found on.
+    """Score a saved network, by default on the task that it was found on.
+
+    One without weights is swept over shared weights. No Ray is started.
 
     Example: wann evaluate runs/mnist/champion.json
     """
-    network = Network.load(file)
-    config = _config_of(network, file, options.overrides(assignments, data=data, engine=engine))
-    _report(network, file, config, _fitting_task(network, file, config), as_json)
+    network = Network.load(file, inputs, outputs)
+    overrides = options.overrides(assignments, data, seed=seed, engine=engine)
+    config = _config_of(network, file, overrides)
+    task = _fitting_task(network, file, config)
+    _report(network, file, config, _local_measurer(config, task, trials), as_json)
+
+
+def tune(
+    file: options.NetworkFile,
+    out: options.OutFile = None,
+    data: options.Data = None,
+    trials: options.Trials = 100,
+    seed: options.Seed = None,
+    workers: options.Workers = None,
+    engine: options.Engine = None,
+    inputs: options.Size = None,
+    outputs: options.Size = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Fit each connection's weight: by gradients on data, and by CMA-ES in an environment.
+
+    Example: wann tune runs/swingup/champion.json --set tuning.generations=1000 --out tuned.json
+    """
+    from search.cli.progress import status_bar
+
+    out = options.new_file(out, "tuned")
+    network = Network.load(file, inputs, outputs)
+    overrides = options.overrides(assignments, data, seed=seed, workers=workers, engine=engine)
+    config = _config_of(network, file, overrides)
+    task, run = _fitting_task(network, file, config), config.run
+    # Gradient descent on one network is a single job.
+    num_workers = 0 if config.data else run.workers
+    best = None
+    with WorkerPool(task, num_workers, run.engine, run.use_cuda) as pool, status_bar() as show:
+        measurer = config.measurer(task, pool.evaluate, trials)
+        try:
+            for best in tuning.tune(network, measurer, config.tuning):
+                show(best.progress, f"tuning {best.progress:.0%}  best {best.reward:.4g}")
+        except KeyboardInterrupt:
+            if best is None:
+                raise
+            print("Interrupted: keeping the best weights so far.", file=sys.stderr)
+    assert best is not None
+    _save(best.network, out, config, tuning=config.tuning.model_dump())
+    _report(best.network, out, config, _local_measurer(config, task, trials))
 
 
 def train(
@@ -54,7 +101,7 @@ def train(
         Path | None,
         Option("--config", metavar="FILE", help="By default, the settings saved with the network."),
     ] = None,
-    out: Out = None,
+    out: options.OutFile = None,
     data: options.Data = None,
     seed: options.Seed = None,
     engine: options.Engine = None,
@@ -69,14 +116,14 @@ def train(
     """
     if config_file is None and file is not None and file.suffix.lower() in (".yaml", ".yml"):
         file, config_file = None, file
-    out = _new_file(out, "trained")
+    out = options.new_file(out, "trained")
     overrides = options.overrides(assignments, data=data, seed=seed, engine=engine)
     if file is not None:
         network = Network.load(file)
         config = (
             load_config(config_file, overrides)
             if config_file
-            else _config_of(network, file, overrides)
+            else _config_of(network, file, overrides, leave_out="agnostic")
         )
         task = _fitting_task(network, file, config)
     elif config_file is not None:
@@ -86,7 +133,11 @@ def train(
     else:
         raise InputError("name a network to train, or a config")
 
-    run, training = config.run, config.training
+    # A weight-agnostic network is trained too, and is saved as a trained one.
+    run, training = config.run, config.training or wann.Training()
+    config = config.model_copy(update={"training": training, "agnostic": None})
+    if config.environment:
+        raise InputError(f"{config.source} is an environment, so use `wann tune` in place of train")
     print(f"Training with {training.learning_rule}, {training.optimizer} and lr {training.lr:g}")
     [score] = wann.evaluate(
         [network], task, training, config.seed, run.engine, run.use_cuda, verbose
@@ -94,14 +145,18 @@ def train(
     if score.network is None:
         print(f"error: the network {score.failure}; try a lower training.lr", file=sys.stderr)
         raise typer.Exit(1)
-    score.network.with_metadata(config.provenance() | {"engine": score.engine}).save(out)
-    _report(score.network, out, config, task, as_json=False)
+    _save(score.network, out, config)
+    _report(score.network, out, config, _local_measurer(config, task))
 
 
-def _config_of(network: Network, file: Path, overrides: dict[str, Any]) -> Config:
+def _config_of(
+    network: Network, file: Path, overrides: dict[str, Any], leave_out: str = ""
+) -> Config:
     """The settings that were saved with the network."""
     metadata = network.metadata
-    saved = {key: metadata[key] for key in Config.model_fields if key in metadata}
+    saved = {
+        key: metadata[key] for key in metadata.keys() & Config.model_fields.keys() - {leave_out}
+    }
     if "engine" in metadata:
         saved["run"] = {"engine": metadata["engine"]}
     return build_config(saved, overrides, source=f"{file}: metadata")
@@ -116,37 +171,38 @@ def _fitting_task(network: Network, file: Path, config: Config) -> Task:
     return task
 
 
-def _new_file(out: Path | None, stem: str) -> Path:
-    """Checked before the work, so that the result is not lost for want of a place."""
-    path = out or options.unused_path(stem, ".json")
-    if path.exists():
-        raise InputError(f"{path} already exists; choose another --out")
-    if out is None:
-        path.parent.mkdir(exist_ok=True)
-    elif not out.parent.is_dir():
-        raise InputError(f"there is no folder {out.parent} to write {out.name} in")
-    return path
+def _save(network: Network, out: Path, config: Config, **more: Any) -> None:
+    engine = resolve_engine(config.run.engine, config.run.use_cuda)
+    out.parent.mkdir(exist_ok=True)
+    network.with_metadata(config.provenance() | {"engine": engine} | more).save(out)
 
 
-def _report(network: Network, file: Path, config: Config, task: Task, as_json: bool) -> None:
-    run = config.run
-
+def _local_measurer(config: Config, task: Task, trials: int = 100) -> Measurer:
     def here(networks: Sequence[Network], scoring: Scoring, seed: int) -> list[wann.Score]:
-        return wann.evaluate(networks, task, scoring, seed, run.engine, run.use_cuda)
+        return wann.evaluate(networks, task, scoring, seed, config.run.engine, config.run.use_cuda)
 
+    return config.measurer(task, here, trials)
+
+
+def _report(
+    network: Network, file: Path, config: Config, measurer: Measurer, as_json: bool = False
+) -> None:
+    kind = "environment" if config.environment else "data"
     with blaming(file):
         report = {
             "network": str(file),
             "connections": network.num_connections,
             "hidden_neurons": network.num_hidden,
-            "data": config.provenance()["data"],
-            "engine": resolve_engine(run.engine, run.use_cuda),
-            **measure(network, task, here),
+            kind: config.provenance()[kind],
+            "seed": config.seed,
+            "engine": resolve_engine(config.run.engine, config.run.use_cuda),
+            **measurer.measure(network),
         }
     if as_json:
         print(json.dumps(report, indent=2, allow_nan=False))
         return
+    weights = "shared, as it has none" if network.weights is None else "those saved in the file"
     print(f"Network: {file}, {printing.size(report)}")
-    print(f"Data:    {config.data}")
-    print("Weights: those saved in the file")
+    print(f"Task:    {config.source}")
+    print(f"Weights: {weights}")
     print(printing.measures(report))

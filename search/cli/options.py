@@ -1,14 +1,21 @@
 """The options that several commands share, and the overrides that they stand for."""
 
+import re
 import time
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from search.config.reading import parse_assignments
+from wann import InputError, SwingUp
+from wann.data.named import NAMES
+from wann.errors import unknown
 
-Data = Annotated[str | None, Option(metavar="NAME", help="digits, mnist or fashion-mnist.")]
+Data = Annotated[
+    str | None,
+    Option(metavar="NAME", help="digits, mnist, fashion-mnist, swingup or a Gymnasium id."),
+]
 Generations = Annotated[int | None, Option(metavar="N", help="The run's total.")]
 TimeLimit = Annotated[
     float | None, Option(metavar="SECONDS", help="Stop after the generation that passes this.")
@@ -22,10 +29,15 @@ Assignments = Annotated[
     list[str] | None,
     Option("--set", metavar="SECTION.KEY=VALUE", help="Change a setting. May be repeated."),
 ]
+NetworkFile = Annotated[
+    Path, Argument(metavar="NETWORK", help="Our JSON, Rieke's JSON or a WANN .out file.")
+]
+OutFile = Annotated[Path | None, Option(metavar="FILE", help="A new file. By default under runs/.")]
+Size = Annotated[int | None, Option(metavar="N", help="For a .out file, if inferred wrongly.")]
+Trials = Annotated[int, Option(min=1, metavar="N", help="Episodes or random draws per figure.")]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 _SETTINGS = {
-    "data": "data.name",
     "generations": "run.generations",
     "time_limit": "run.time_limit",
     "seed": "seed",
@@ -34,8 +46,16 @@ _SETTINGS = {
 }
 
 
-def overrides(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
+def overrides(
+    assignments: list[str] | None, data: str | None = None, **flags: Any
+) -> dict[str, Any]:
     given = {_SETTINGS[name]: value for name, value in flags.items() if value is not None}
+    if data == SwingUp.name or re.search(r"-v\d+$|:", data or ""):
+        given["environment.id"] = data
+    elif data in NAMES:
+        given["data.name"] = data
+    elif data is not None:
+        raise unknown("data set or environment", data, [*NAMES, SwingUp.name, "CartPole-v1"])
     return parse_assignments(assignments or []) | given
 
 
@@ -46,4 +66,14 @@ def unused_path(stem: str, suffix: str = "") -> Path:
     while path.exists():
         number += 1
         path = Path("runs", f"{name}-{number}{suffix}")
+    return path
+
+
+def new_file(out: Path | None, stem: str) -> Path:
+    """Checked before the work, so that the result is not lost for want of a place."""
+    path = out or unused_path(stem, ".json")
+    if path.exists():
+        raise InputError(f"{path} already exists; choose another --out")
+    if out is not None and not out.parent.is_dir():
+        raise InputError(f"there is no folder {out.parent} to write {out.name} in")
     return path

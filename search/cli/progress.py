@@ -1,8 +1,9 @@
-"""A search's progress: a bar on a terminal, and a line now and then in a log."""
+"""Progress: a bar on a terminal, and a line now and then in a log."""
 
 import math
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -18,40 +19,44 @@ _RECENT_GENERATIONS = 10
 
 
 @contextmanager
-def search_progress(folder: Path) -> Iterator[Watcher]:
+def status_bar() -> Iterator[Callable[[float, str], None]]:
+    """Gives a function that shows the share done, and a line of status."""
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    bar = Progress(
-        BarColumn(bar_width=None),
-        TextColumn("{task.description}", markup=False),
-        console=console,
-        expand=True,
-    )
-    started, last_line = time.monotonic(), -math.inf
-    task = bar.add_task("starting")
-    is_first = True
+    text = TextColumn("{task.description}", markup=False)
+    bar = Progress(BarColumn(bar_width=None), text, console=console, expand=True)
+    task, last_line = bar.add_task("", total=1), -math.inf
 
-    def watch(checkpoint: Checkpoint) -> None:
-        nonlocal last_line, is_first
-        done, total = checkpoint.search.generation, checkpoint.config.run.generations
-        if is_first:
-            is_first = False
-            console.print(f"Searching on {checkpoint.config.data}, writing to {folder}")
-            if console.is_terminal:
-                bar.start()
-        if not done:
-            return
-        now = time.monotonic()
-        status = _status(checkpoint, now - started)
-        bar.update(task, description=status, completed=done, total=total)
-        if not console.is_terminal and (now - last_line >= _SECONDS_BETWEEN_LINES or done == total):
+    def show(done: float, status: str) -> None:
+        nonlocal last_line
+        if console.is_terminal:
+            bar.update(task, description=status, completed=done)
+            bar.start()
+        elif done >= 1 or time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
             console.print(status)
-            last_line = now
+            last_line = time.monotonic()
 
     try:
-        yield watch
+        yield show
     finally:
         if bar.live.is_started:
             bar.stop()
+
+
+@contextmanager
+def search_progress(folder: Path) -> Iterator[Watcher]:
+    started, is_first = time.monotonic(), True
+
+    def watch(checkpoint: Checkpoint) -> None:
+        nonlocal is_first
+        if is_first:
+            print(f"Searching on {checkpoint.config.source}, writing to {folder}", file=sys.stderr)
+            is_first = False
+        if checkpoint.history:
+            done = checkpoint.search.generation / checkpoint.config.run.generations
+            show(done, _status(checkpoint, time.monotonic() - started))
+
+    with status_bar() as show:
+        yield watch
 
 
 def _status(checkpoint: Checkpoint, elapsed: float) -> str:

@@ -43,6 +43,10 @@ def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source:
     # A section whose every line is commented out reads as null.
     document = {key: {} if value is None else value for key, value in document.items()}
     changed = copy.deepcopy(document)
+    # Naming a task of the other kind replaces the task.
+    for name, replaced in (("data.name", "environment"), ("environment.id", "data")):
+        if name in overrides:
+            changed.pop(replaced, None)
     for dotted, value in overrides.items():
         section, _, key = dotted.rpartition(".")
         place = changed.setdefault(section, {}) if section else changed
@@ -72,7 +76,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def to_yaml(config: Config) -> bytes:
-    return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False).encode()
+    return yaml.safe_dump(config.sections(), sort_keys=False).encode()
 
 
 def _parse(content: bytes | str) -> Any:

@@ -4,21 +4,30 @@ import math
 from typing import Any
 
 from search.evolution import Evolution
-from wann import Training
+from wann import SwingUp, Training
 from wann.errors import InputError, unknown
 
-_RENAMED = {
+_COMMON = {key: ("evolution", key) for key in Evolution.model_fields} | {
     "dataset": ("data", "name"),
     "num_generations": ("run", "generations"),
     "num_workers": ("run", "workers"),
     "use_cuda": ("run", "use_cuda"),
 }
-_PLACES = (
-    {key: ("training", key) for key in Training.model_fields}
-    | {key: ("evolution", key) for key in Evolution.model_fields}
-    | _RENAMED
+_TRAINED = _COMMON | {key: ("training", key) for key in Training.model_fields}
+_AGNOSTIC = _COMMON | {
+    "env_name": ("environment", "id"),
+    "batch_size": ("agnostic", "num_samples"),
+    "num_trials": ("agnostic", "num_trials"),
+}
+# These follow from the task, or concern only how his code ran.
+_WITHOUT_PLACE = (
+    "num_inputs",
+    "num_outputs",
+    "train_only_outputs",
+    "take_argmax_action",
+    "test_every",
+    "use_torch",
 )
-_DERIVED = ("num_inputs", "num_outputs", "train_only_outputs")
 
 
 def is_rieke_file(document: dict[str, Any]) -> bool:
@@ -26,20 +35,25 @@ def is_rieke_file(document: dict[str, Any]) -> bool:
 
 
 def translate(flat: dict[str, Any]) -> dict[str, Any]:
-    # What his code does without being told.
-    sections: dict[str, Any] = {
-        "data": {"validation_fraction": 0},
-        "evolution": {"connect_to_outputs": False},
-    }
+    is_agnostic = "env_name" in flat or (
+        "p_change_activation" in flat and not flat.keys() & {"learning_rule", "optimizer", "lr"}
+    )
+    places = _AGNOSTIC if is_agnostic else _TRAINED
+    sections: dict[str, Any] = (
+        {"agnostic": {}} if is_agnostic else {"evolution": {"connect_to_outputs": False}}
+    )
     for key, value in flat.items():
-        if key in _PLACES:
-            section, name = _PLACES[key]
+        if key in places:
+            section, name = places[key]
             sections.setdefault(section, {})[name] = value
-        elif key not in _DERIVED:
-            raise unknown("key", key, [*_PLACES, *_DERIVED])
+        elif key not in _WITHOUT_PLACE:
+            raise unknown("key", key, [*places, *_WITHOUT_PLACE])
     if flat.get("train_only_outputs"):
         sections.setdefault("training", {})["learning_rule"] = "last_layer"
-    sections["data"] |= _image_size(flat)
+    if flat.get("env_name") == "CartPoleSwingUp":
+        sections["environment"]["id"] = SwingUp.name
+    if "env_name" not in flat:
+        sections.setdefault("data", {}).update(_image_size(flat), validation_fraction=0)
     return sections
 
 

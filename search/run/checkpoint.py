@@ -71,12 +71,20 @@ class Checkpoint(Settings):
 
 
 _NO_EFFECT_ON_RESULTS = ("data.root", "run.generations", "run.time_limit", "run.workers")
-_FIXED = ("seed", "data.", "training.evaluation_period")
+_FIXED = (
+    "seed",
+    "data.",
+    "environment.id",
+    "environment.arguments",
+    "training.evaluation_period",
+    "agnostic.weight_values",
+    "agnostic.split",
+)
 
 
 def _flat(config: Config) -> dict[str, Any]:
     flat: dict[str, Any] = {}
-    for name, section in config.model_dump(mode="json").items():
+    for name, section in config.sections().items():
         is_section = isinstance(section, dict)
         flat |= (
             {f"{name}.{key}": section[key] for key in section} if is_section else {name: section}

@@ -22,7 +22,7 @@ Watcher = Callable[[Checkpoint], None]
 
 # Checkpoints are at least a second apart, and take at most about 3% of the time.
 _LEAST_SECONDS_BETWEEN_CHECKPOINTS = 1.0
-_WORK_PER_CHECKPOINT_TIME = 30
+WORK_PER_CHECKPOINT_TIME = 30
 
 
 def start(config: Config, folder: RunFolder, watch: Watcher) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def start(config: Config, folder: RunFolder, watch: Watcher) -> dict[str, Any]:
     checkpoint = Checkpoint.first(config, task)
     with _pool(config, task) as pool, folder.locked():
         folder.require_unused()
-        return _drive(checkpoint, pool, folder, watch, started)
+        return drive(checkpoint, pool, folder, watch, started)
 
 
 def resume(folder: RunFolder, overrides: dict[str, Any], watch: Watcher) -> dict[str, Any]:
@@ -46,18 +46,23 @@ def resume(folder: RunFolder, overrides: dict[str, Any], watch: Watcher) -> dict
         config = load_config(folder.config, overrides)
         checkpoint = checkpoint.continued_with(config)
         with _pool(config, config.load_task()) as pool:
-            return _drive(checkpoint, pool, folder, watch, started)
+            return drive(checkpoint, pool, folder, watch, started)
 
 
 def _pool(config: Config, task: Task) -> WorkerPool:
     return WorkerPool(task, config.run.workers, config.run.engine, config.run.use_cuda)
 
 
-def _drive(
-    checkpoint: Checkpoint, pool: WorkerPool, folder: RunFolder, watch: Watcher, started: float
+def drive(
+    checkpoint: Checkpoint,
+    pool: WorkerPool,
+    folder: RunFolder,
+    watch: Watcher,
+    started: float | None = None,
 ) -> dict[str, Any]:
+    """Go on to the last generation, or to the time limit counted from `started`."""
     run = checkpoint.config.run
-    deadline = started + (run.time_limit or float("inf"))
+    deadline = (started or time.monotonic()) + (run.time_limit or float("inf"))
     with terminate_as_interrupt():
         next_save = _save(checkpoint, folder)
         folder.summary.unlink(missing_ok=True)
@@ -86,7 +91,7 @@ def _save(checkpoint: Checkpoint, folder: RunFolder) -> float:
     with uninterrupted():
         folder.write(checkpoint)
     ended = time.monotonic()
-    pause = _WORK_PER_CHECKPOINT_TIME * (ended - began)
+    pause = WORK_PER_CHECKPOINT_TIME * (ended - began)
     return ended + max(_LEAST_SECONDS_BETWEEN_CHECKPOINTS, pause)
 
 
@@ -121,7 +126,12 @@ def advance(checkpoint: Checkpoint, pool: WorkerPool) -> Checkpoint:
 
 def _defend(champion: Found | None, best: Found, config: Config, pool: WorkerPool) -> Found | None:
     """The generation's best takes over only if it is still better when scored again."""
-    [again] = pool.evaluate([best.network], config.confirmation)
+    # A training loss lags behind the trained weights, so it cannot rule a network out.
+    may_win = champion is None or config.training or best.reward > champion.reward
+    if not may_win or (champion is not None and best.network == champion.network):
+        return champion
+    seed = derived_seed(config.seed, Stream.CONFIRMATIONS, best.generation)
+    [again] = pool.evaluate([best.network], config.confirmation, seed)
     if not again.succeeded or (champion is not None and again.reward <= champion.reward):
         return champion
     return best.model_copy(update={"reward": again.reward, "accuracy": again.accuracy})

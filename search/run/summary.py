@@ -9,14 +9,24 @@ from search.ranking import smallest_for_their_reward
 from search.run.checkpoint import Checkpoint
 from search.run.folder import front_file
 from search.search import Found
-from wann.measures import measure
+from wann import Score
+from wann.randomness import Stream, derived_seed
 from workers import WorkerPool
 
 
 def summarise(checkpoint: Checkpoint, pool: WorkerPool) -> tuple[dict[str, Any], list[Found]]:
     """The summary, and the networks of the front that hold their place when scored again."""
     config, history, champion = checkpoint.config, checkpoint.history, checkpoint.champion
-    front = _confirmed_front(checkpoint, pool)
+    # Generations count from 1, so no confirmation has used this seed.
+    seed = derived_seed(config.seed, Stream.CONFIRMATIONS, 0)
+    candidates = [champion, *checkpoint.search.front] if champion else []
+    scores = pool.evaluate([found.network for found in candidates], config.confirmation, seed)
+    entries = [_entry(found, score) for found, score in zip(candidates, scores, strict=True)]
+    front = smallest_for_their_reward(
+        np.array([score.reward for score in scores]),
+        np.array([found.network.num_connections for found in candidates]),
+    )
+    measurer = config.measurer(pool.task, pool.evaluate, config.run.confirmation_trials)
     summary = {
         "wann": version("wann"),
         "finished": len(history) >= config.run.generations,
@@ -27,33 +37,20 @@ def summarise(checkpoint: Checkpoint, pool: WorkerPool) -> tuple[dict[str, Any],
         "engine": checkpoint.engine,
         **config.provenance(),
         "changes": [change.model_dump() for change in checkpoint.changes],
+        "selection": config.confirmation.model_dump(mode="json") | {"seed": seed},
         "champion": champion
-        and _entry("champion.json", champion) | measure(champion.network, pool.task, pool.evaluate),
-        "front": [_entry(front_file(found.network), found) for found in front],
+        and entries[0] | {"file": "champion.json"} | measurer.measure(champion.network),
+        "front": [entries[i] for i in front],
     }
-    return summary, front
+    return summary, [candidates[i] for i in front]
 
 
-def _confirmed_front(checkpoint: Checkpoint, pool: WorkerPool) -> list[Found]:
-    candidates = checkpoint.search.front
-    scores = pool.evaluate([found.network for found in candidates], checkpoint.config.confirmation)
-    confirmed = [checkpoint.champion] if checkpoint.champion else []
-    confirmed += [
-        found.model_copy(update={"reward": score.reward, "accuracy": score.accuracy})
-        for found, score in zip(candidates, scores, strict=True)
-        if score.succeeded
-    ]
-    rewards = np.array([found.reward for found in confirmed])
-    sizes = np.array([found.network.num_connections for found in confirmed])
-    return [confirmed[i] for i in smallest_for_their_reward(rewards, sizes)]
-
-
-def _entry(file: str, found: Found) -> dict[str, Any]:
+def _entry(found: Found, score: Score) -> dict[str, Any]:
     return {
-        "file": file,
+        "file": front_file(found.network),
         "connections": found.network.num_connections,
         "hidden_neurons": found.network.num_hidden,
         "generation": found.generation,
-        "selection_reward": found.reward,
-        "selection_accuracy": found.accuracy,
+        "selection_reward": score.reward if score.succeeded else None,
+        "selection_accuracy": score.accuracy,
     }

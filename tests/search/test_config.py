@@ -27,6 +27,19 @@ def test_all_of_riekes_files_load(shared):
     assert sorted(config.training.num_epochs for config in configs) == [3, 5, 5, 5, 100, 100, 100]
 
 
+def test_the_agnostic_configs_have_the_papers_settings(shared):
+    his = {path.stem: load_config(path) for path in shared.glob("reference/params/wann-*")}
+    for ours, name in [
+        ("swingup", "wann-gym--CartPoleSwingUp"),
+        ("mnist-agnostic", "wann-classification--mnist"),
+        ("digits-agnostic", "wann-classification--digits"),
+    ]:
+        assert load_config(SHIPPED / f"{ours}.yaml", {"run.workers": 1}) == his[name]
+    biped = load_config(SHIPPED / "biped.yaml")
+    assert biped.evolution == his["wann-gym--BipedalWalker-v2"].evolution
+    assert his["wann-gym--CartPole-v0"].load_task().num_outputs == 2
+
+
 def test_riekes_flags_are_translated(tmp_path):
     text = "dataset: mnist\nnum_inputs: 784\nlearning_rule: backprop\ntrain_only_outputs: True"
     config = config_from(tmp_path, text)

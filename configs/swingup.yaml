@@ -1,0 +1,21 @@
+# Gaier and Ha's (2019) weight-agnostic search on cart-pole swing-up.
+environment:
+  id: swingup
+
+agnostic:
+  weight_values: [-2, -1, -0.5, 0.5, 1, 2]
+  num_trials: 3
+
+evolution:
+  population_size: 192
+  p_initial_connection_enabled: 0.5
+  p_change_activation: 0.5
+  p_add_node: 0.25
+  p_add_connection: 0.25
+  p_complexity_objective: 0.8
+  tournament_size: 16  # Twice the paper's figure, which is what its code does.
+  elite_ratio: 0.2
+  cull_ratio: 0.2
+
+run:
+  generations: 1024

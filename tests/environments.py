@@ -1,0 +1,39 @@
+"""Small environments, well and badly behaved."""
+
+import time
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+
+class Probe(gymnasium.Env):
+    """Shows (1, -1) and pays 1 a step. `fault` happens when the action is positive."""
+
+    def __init__(self, fault=None, length=3, actions=None, seen=None):
+        self.observation_space = spaces.Box(-1, 1, (2,))
+        self.action_space = actions or spaces.Box(-1, 1, (1,))
+        self.fault, self.length, self.seen = fault, length, seen
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return np.float32([1, -1]), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        if self.seen is not None:
+            self.seen.append(action)
+        self.steps += 1
+        fault = self.fault if np.max(action) > 0 else None
+        if fault == "raises":
+            raise RuntimeError("the robot fell off the table")
+        if fault == "hangs":
+            time.sleep(100)
+        reward = np.nan if fault == "pays nan" else 1.0
+        seen = np.float32([np.nan if fault == "shows nan" else 1, -1])
+        is_over = self.steps >= self.length and fault != "never ends"
+        return seen, reward, is_over and fault != "truncates", is_over and fault == "truncates", {}
+
+
+gymnasium.register("Probe-v0", Probe, disable_env_checker=True)

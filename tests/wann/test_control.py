@@ -1,0 +1,152 @@
+import json
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+from gymnasium.utils.env_checker import check_env
+
+import wann
+from tests.builders import random_network
+from tests.environments import Probe
+from wann import BIAS, GymTask, InputError, Network, SwingUp, WeightAgnostic
+from wann.engines import choose_engine
+
+AT_ONE = WeightAgnostic(weight_values=[1], num_trials=2)
+PUSHES, PULLS = (Network(2, 1, [[source, 2]]) for source in (0, 1))
+
+
+@pytest.fixture
+def champion(shared):
+    reference = json.loads((shared / "reference/swingup.json").read_text())
+    return Network.load(shared / "reference/champions/swing.out"), reference
+
+
+def test_the_first_100_steps_match_the_original_code(champion, engine):
+    network, reference = champion
+    start, steps = reference["start_states"][0], reference["first_steps_at_weight_1"]
+    environment = gymnasium.make("wann/SwingUp-v0")
+    seen, _ = environment.reset(options={"state": start})
+    for step in steps:
+        [action] = wann.predict(network, [seen], shared_weight=1, engine=engine)
+        seen, reward, *_ = environment.step(action)
+        got = [*action, *environment.unwrapped.state, reward]
+        assert got == pytest.approx([step["action"], *step["state"], step["reward"]], abs=1e-3)
+
+    ones = np.ones(52, np.float32)
+    for count in (1, 10, 50, 100):
+        played = choose_engine(engine).swing_up(
+            [network], [ones], ones[:1], np.array([start]), count
+        )
+        expected = sum(step["reward"] for step in steps[:count])
+        assert played.returns.item() == pytest.approx(expected, rel=1e-4)
+
+
+def test_mean_returns_match_the_original_code(champion, engine):
+    network, reference = champion
+    starts, expected = reference["start_states"], np.array(list(reference["returns"].values()))
+    scales = np.repeat(np.float32(list(reference["returns"])), len(starts))
+    played = choose_engine(engine).swing_up(
+        [network], [np.ones(52, np.float32)], scales, np.tile(starts, (6, 1)), 1000
+    )
+    error = np.abs(played.returns.reshape(6, -1).mean(axis=1) - expected.mean(axis=1))
+    assert (error < 2 + 0.5 * expected.std(axis=1)).all()
+
+
+def test_engines_agree_on_short_episodes_that_fill_several_vectors():
+    population = [random_network(seed, 5, 1, 4, 0.5, ["tanh", "gaussian"]) for seed in range(4)]
+    arguments = population, SwingUp(max_steps=80), WeightAgnostic(num_trials=7), 3
+    ours, definition = (wann.evaluate(*arguments, name) for name in ("cpu", "torch"))
+    for one, other in zip(ours, definition, strict=True):
+        np.testing.assert_allclose(one.returns, other.returns, atol=0.02)
+        assert np.array_equal(one.terminated, other.terminated)
+    assert 0 < np.mean([score.terminated for score in ours]) < 1
+
+
+def test_all_networks_and_weights_meet_the_same_episodes():
+    for task in (SwingUp(100), GymTask("Pendulum-v1")):
+        idle = Network(task.num_inputs, 1)
+        first, second = wann.evaluate([idle, idle], task, WeightAgnostic(), seed=1)
+        assert np.array_equal(first.returns, second.returns)
+        assert (first.returns == first.returns[0]).all()
+        assert len(set(first.returns[0])) == 3
+        assert wann.evaluate([idle], task, WeightAgnostic(), seed=2)[0].reward != first.reward
+
+
+def test_the_swingup_environment_keeps_gymnasiums_contract():
+    check_env(gymnasium.make("wann/SwingUp-v0").unwrapped)
+    task, full_push = GymTask("wann/SwingUp-v0"), Network(5, 1, [[BIAS, 5]])
+    idle, pushed = wann.evaluate([Network(5, 1), full_push], task, AT_ONE)
+    assert (idle.terminated.any(), pushed.terminated.all()) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("space", "outputs", "action"),
+    [
+        (spaces.Box(-1, 2, (2, 1)), [5, -0.5], [[2], [-0.5]]),
+        (spaces.Discrete(3, start=-1), [0, 1, 2], 1),
+        (spaces.MultiDiscrete([2, 3]), [1, 0, 0, 5, 4], [0, 1]),
+        (spaces.MultiBinary(2), [-1, 1], [0, 1]),
+    ],
+)
+def test_outputs_become_actions_of_the_space(space, outputs, action):
+    seen, count = [], len(outputs)
+    task = GymTask(Probe, actions=space, seen=seen)
+    network = Network(2, count, [[BIAS, 2 + i] for i in range(count)], weights=outputs)
+    assert wann.evaluate([network], task, wann.FixedWeights(num_trials=40))[0].reward == 3
+    assert len(seen) == 120
+    assert np.array_equal(seen[0], action)
+
+
+def test_a_discrete_observation_is_one_hot():
+    task = GymTask("FrozenLake-v1", is_slippery=False)
+    # Down from cells 0, 4 and 9, and right from 8, 13 and 14, leads to the goal.
+    pairs = [[cell, 17] for cell in (0, 4, 9)] + [[cell, 18] for cell in (8, 13, 14)]
+    assert wann.evaluate([Network(16, 4, pairs)], task, AT_ONE)[0].reward == 1
+
+
+def test_terminated_is_told_from_truncated():
+    truncated, terminated = wann.evaluate(
+        [PUSHES, PULLS], GymTask(Probe, fault="truncates"), AT_ONE
+    )
+    assert (truncated.reward, truncated.terminated.tolist()) == (3, [[False, False]])
+    assert (terminated.reward, terminated.terminated.tolist()) == (3, [[True, True]])
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ("raises", "raised RuntimeError: the robot fell"),
+        ("never ends", "did not end within 50 steps"),
+        ("hangs", "did not answer within 1 s"),
+        ("pays nan", "reward that is not finite"),
+        ("shows nan", "observation that is not finite"),
+    ],
+)
+def test_a_faulty_environment_fails_only_the_network_that_meets_the_fault(fault, reason):
+    task = GymTask(Probe, step_limit=50, step_timeout=1, fault=fault)
+    failed, fine = wann.evaluate([PUSHES, PULLS], task, AT_ONE)
+    assert reason in failed.failure
+    assert (failed.reward, fine.reward) == (-np.inf, 3)
+
+
+def test_mistakes_are_named():
+    with pytest.raises(InputError, match="BipedalWalker-v3"):
+        GymTask("BipedalWalker-v2")
+    with pytest.raises(InputError, match="Did you mean: `CartPole`"):
+        GymTask("CartPol-v1")
+    with pytest.raises(InputError, match="must be Box, Discrete"):
+        GymTask(Probe, actions=spaces.Text(3))
+    with pytest.raises(InputError, match="Training needs a data set"):
+        wann.evaluate([Network(5, 1)], SwingUp(), wann.Training())
+
+
+def test_the_released_biped_walks(shared):
+    pytest.importorskip("Box2D", reason="the extra box2d is not installed")
+    network, task = (
+        Network.load(shared / "reference/champions/biped.out"),
+        GymTask("BipedalWalker-v3"),
+    )
+    scoring = WeightAgnostic(weight_values=[-1.5], num_trials=3)
+    first, again = wann.evaluate([network, network], task, scoring)
+    assert first.reward == again.reward > 150
