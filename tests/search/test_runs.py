@@ -27,7 +27,11 @@ QUICK = [*SETTINGS, "--workers=0", "--generations=3"]
 def results(folder):
     """All that a run found, without its timings."""
     with h5py.File(Path(folder, "history.h5")) as file:
-        history = {name: np.nan_to_num(file[name], nan=-1).tolist() for name in file if "seconds" not in name}
+        history = {
+            name: np.nan_to_num(file[name], nan=-1).tolist()
+            for name in file
+            if "seconds" not in name
+        }
     files = [Path(folder, "champion.json"), *Path(folder).glob("front/*.json")]
     return history, {path.name: path.read_bytes() for path in files}
 
@@ -116,8 +120,8 @@ def test_selection_never_sees_the_test_split(tmp_path, monkeypatch):
 
 
 def test_diverged_networks_are_counted(cli):
-    risky = "training.optimizer=sgd", "training.lr=30", "evolution.activations=[squared]",
- "evolution.p_initial_split=0.005"
+    risky = ["training.optimizer=sgd", "training.lr=30", "evolution.activations=[squared]"]
+    risky.append("evolution.p_initial_split=0.005")
     printed = cli("search", *QUICK, "--out=run", *(f"--set={setting}" for setting in risky))
     failures = sum(results("run")[0]["failures"])
     assert 0 < failures < 36
