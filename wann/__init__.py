@@ -1,5 +1,8 @@
 """What a network is, and how one is scored. Importing this loads neither torch, Numba nor Ray."""
 
+from wann.continual.learner import DivergenceError, Growth, Learner
+from wann.continual.sequences import Permuted, SplitByClass, TaskList
+from wann.continual.wiring import dense_network
 from wann.control.gym import GymTask
 from wann.control.swingup import SwingUp
 from wann.control.swingup_env import SwingUpEnv
@@ -9,20 +12,28 @@ from wann.errors import InputError
 from wann.evaluation import evaluate, predict, train_and_evaluate
 from wann.graph import BIAS
 from wann.network import Network
-from wann.scoring import FixedWeights, Score, Training, WeightAgnostic
+from wann.scoring import Continual, FixedWeights, Score, Training, WeightAgnostic
 
 __all__ = [
     "BIAS",
+    "Continual",
     "Dataset",
+    "DivergenceError",
     "FixedWeights",
+    "Growth",
     "GymTask",
     "InputError",
+    "Learner",
     "Network",
+    "Permuted",
     "Score",
+    "SplitByClass",
     "SwingUp",
     "SwingUpEnv",
+    "TaskList",
     "Training",
     "WeightAgnostic",
+    "dense_network",
     "evaluate",
     "load_dataset",
     "predict",

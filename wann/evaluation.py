@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from wann.arrays import Floats
+from wann.continual.scoring import score_continual
+from wann.continual.sequences import TaskSequence
 from wann.control.gym import GymTask
 from wann.control.swingup import SwingUp
 from wann.data.dataset import Dataset, as_features, as_pair
@@ -15,11 +17,11 @@ from wann.engines import choose_engine
 from wann.errors import InputError, blaming
 from wann.files import PathLike
 from wann.network import Network
-from wann.scoring import Score, Scoring, Training
+from wann.scoring import Continual, Score, Scoring, Training
 from wann.training import score_by_training
 from wann.untrained import own_weights, score_untrained
 
-Task = Dataset | SwingUp | GymTask
+Task = Dataset | SwingUp | GymTask | TaskSequence
 
 
 def evaluate(
@@ -34,12 +36,19 @@ def evaluate(
     """A score per network, which does not depend on the other networks.
 
     Args:
-        engine: "cpu", "torch", or "auto" for torch with `use_cuda` and cpu without.
+        engine: "cpu", "torch", or "auto" for cpu, except with `use_cuda` or for a wide and dense
+            network under `Continual`. Each score records the engine that gave it.
         verbose: 1 prints each epoch of the first network's training, and 2 adds its weights.
     """
     networks = list(networks)
     for network in networks:
         check_fit(network, task)
+    if isinstance(scoring, Continual) and isinstance(task, TaskSequence):
+        return score_continual(networks, task, scoring, seed, engine, use_cuda)
+    if isinstance(scoring, Continual) or isinstance(task, TaskSequence):
+        raise InputError(
+            "Continual and a sequence of tasks, such as Permuted(data), go only with each other"
+        )
     chosen = choose_engine(engine, use_cuda)
     if not networks:
         return []

@@ -11,6 +11,11 @@ from wann.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
+def absolute(path: str) -> str:
+    """For a path in a config, since a run may be resumed from another folder."""
+    return str(Path(path).expanduser().absolute())
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:

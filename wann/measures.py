@@ -2,17 +2,26 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from wann.continual.sequences import TaskSequence
 from wann.data.dataset import Dataset
 from wann.errors import InputError
 from wann.evaluation import Task, predict
 from wann.network import Network
 from wann.randomness import Stream, derived_seed, generator
-from wann.scoring import WEIGHT_VALUES, FixedWeights, Score, Scoring, SplitName, WeightAgnostic
+from wann.scoring import (
+    WEIGHT_VALUES,
+    Continual,
+    FixedWeights,
+    Score,
+    Scoring,
+    SplitName,
+    WeightAgnostic,
+)
 
 Evaluator = Callable[[Sequence[Network], Scoring, int], list[Score]]
 """Scores networks on the task with a seed, here or on a pool."""
@@ -32,8 +41,11 @@ class Measurer:
     trials: int = 100
     seed: int = 0
     weight_values: tuple[float, ...] = WEIGHT_VALUES
+    continual: Continual = field(default_factory=Continual)
 
     def measure(self, network: Network) -> dict[str, Any]:
+        if isinstance(self.task, TaskSequence):
+            return self._after_all_tasks(network)
         if network.weights is None:
             return self._without_weights(network)
         if isinstance(self.task, Dataset):
@@ -41,17 +53,27 @@ class Measurer:
         [score] = self.evaluate([network], FixedWeights(num_trials=self.trials), self._seed(0))
         return {"weights": "saved", "trials": self.trials, "return": self._figure([score])}
 
+    @property
+    def choosing_split(self) -> SplitName:
+        return self.task.held_out_name if isinstance(self.task, Dataset) else "train"
+
     def best_shared_weight(self, network: Network) -> float:
         """Chosen on other rows or episodes than those that are reported."""
         trials = math.ceil(_CHOOSING_SHARE * self.trials)
-        split: SplitName = "validation" if getattr(self.task, "validation", None) else "train"
         scores = [
-            self._shared(network, weight, split, trials, self._seed(1))
+            self._shared(network, weight, self.choosing_split, trials, self._seed(1))
             for weight in _CANDIDATE_WEIGHTS
         ]
         # On data the highest accuracy wins, and the reward breaks ties.
         merits = [(score.accuracy or 0, score.reward) for score in scores]
         return _CANDIDATE_WEIGHTS[merits.index(max(merits))]
+
+    def _after_all_tasks(self, network: Network) -> dict[str, Any]:
+        scoring = self.continual.model_copy(update={"split": "test"})
+        [score] = self.evaluate([network], scoring, self._seed(0))
+        result = {"mean": score.accuracy, "per_task": list(score.accuracies)}
+        figure = result if score.succeeded else {"failure": score.failure}
+        return {"weights": "learnt", "engine": score.engine, "final_accuracy": figure}
 
     def _splits(self, network: Network, data: Dataset) -> dict[str, Any]:
         splits: dict[str, Any] = {}

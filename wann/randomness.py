@@ -28,6 +28,11 @@ class Stream(IntEnum):
     CONFIRMATIONS = 9
     REPORTS = 10
     TUNING = 11
+    PERMUTATIONS = 12
+    HEADS = 13
+    FISHER = 14
+    GROWTH = 15
+    JITTER = 16
 
 
 def generator(seed: int, stream: Stream, *counters: int) -> np.random.Generator:

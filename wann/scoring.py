@@ -47,9 +47,13 @@ class WeightAgnostic(Settings):
 
     Per value, it is the negative loss on `num_samples` rows of a split (None for all of them), or
     the mean return of `num_trials` episodes. The seed picks the rows or episodes.
+
+    With a `weight_jitter` of j, the seed also multiplies each value by 2 ** U(-j, j). A search can
+    then no longer find networks that work at exactly these values and nowhere between them.
     """
 
     weight_values: tuple[float, ...] = Field(WEIGHT_VALUES, min_length=1)
+    weight_jitter: float = Field(0.0, ge=0, le=4)
     num_samples: int | None = Field(1000, ge=1)
     split: SplitName = "train"
     num_trials: int = Field(3, ge=1)
@@ -62,7 +66,22 @@ class FixedWeights(Settings):
     num_trials: int = Field(3, ge=1)
 
 
-Scoring = Training | WeightAgnostic | FixedWeights
+class Continual(Settings):
+    """Learn a sequence of tasks by EWC with SGD, a head per task.
+
+    The reward is the negative loss after the last task, averaged over every task's `split`.
+    """
+
+    ewc_lambda: float = Field(15.0, ge=0)
+    lr: float = Field(0.1, gt=0)
+    momentum: float = Field(0.0, ge=0, lt=1)
+    batch_size: int = Field(100, ge=1)
+    num_epochs: int = Field(1, ge=1)
+    fisher_rows: int = Field(200, ge=1)
+    split: SplitName = "validation"
+
+
+Scoring = Training | WeightAgnostic | FixedWeights | Continual
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +100,7 @@ class Score:
     rewards: tuple[float, ...] = ()
     """One per shared weight."""
     accuracies: tuple[float, ...] = ()
+    """One per shared weight, or per task of a sequence."""
     returns: Doubles | None = field(default=None, repr=False)
     """Shared weights x trials."""
     terminated: NDArray[np.bool_] | None = field(default=None, repr=False)

@@ -48,7 +48,7 @@ def score_by_training(
 
     weights = trainer.weights()
     if training.evaluation_period == "validation":
-        judged = engine.classify(networks, weights, UNSCALED, data.validation or data.train)
+        judged = engine.classify(networks, weights, UNSCALED, data.held_out)
     else:
         period = (slice(None), *_PERIODS[training.evaluation_period])
         judged = losses[period].astype(float), accuracies[period].astype(float)

@@ -32,7 +32,8 @@ def score_untrained(
     if isinstance(scoring, WeightAgnostic):
         ones = np.ones(max(network.num_connections for network in networks), np.float32)
         weights = [ones[: network.num_connections] for network in networks]
-        scales = np.array(scoring.weight_values, np.float32)
+        octaves = generator(seed, Stream.JITTER).uniform(-1, 1, len(scoring.weight_values))
+        scales = (scoring.weight_values * 2 ** (scoring.weight_jitter * octaves)).astype(np.float32)
     else:
         weights, scales = [own_weights(network) for network in networks], np.ones(1, np.float32)
 

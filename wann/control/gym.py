@@ -133,6 +133,6 @@ def _make_or_explain(name: str, arguments: dict[str, Any]) -> Environment:
     except gymnasium.error.DependencyNotInstalled as error:
         advice = " (wann's extra `box2d` installs it)" if "box2d" in str(error).lower() else ""
         raise InputError(f"{name}: {error}{advice}") from None
-    except (gymnasium.error.Error, ImportError, TypeError) as error:
-        # For a retired id, Gymnasium's message names the successor.
-        raise InputError(f"{name}: {error}") from None
+    except Exception as error:
+        # A wrong id or argument. For a retired id, Gymnasium's message names the successor.
+        raise InputError(f"{name}: {type(error).__name__}: {error}") from error

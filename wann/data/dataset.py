@@ -72,6 +72,15 @@ class Dataset:
         }
         return {name: split for name, split in splits.items() if split is not None}
 
+    @property
+    def held_out_name(self) -> SplitName:
+        return "train" if self.validation is None else "validation"
+
+    @property
+    def held_out(self) -> Split:
+        """The validation split or, without one, all training rows."""
+        return self.splits[self.held_out_name]
+
     def __repr__(self) -> str:
         rows = ", ".join(f"{len(split.y)} {name}" for name, split in self.splits.items())
         return f"<Dataset: {self.num_inputs} features, {self.num_outputs} classes, rows: {rows}>"

@@ -1,6 +1,5 @@
 """The data sets that can be asked for by name."""
 
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from wann.arrays import Floats, Ints
 from wann.data import idx, images
 from wann.data.dataset import Dataset, Split
 from wann.errors import InputError, blaming, unknown
-from wann.files import PathLike
+from wann.files import PathLike, absolute
 from wann.settings import Settings
 
 NAMES = ("digits", *idx.SOURCES)
@@ -25,12 +24,12 @@ class DataSource(Settings):
     size: int = Field(16, ge=1, le=28)
     deskew: bool = True
     validation_fraction: float = Field(0.1, ge=0, le=0.5)
+    standardise: bool = False
 
     @field_validator("root")
     @classmethod
     def _absolute(cls, root: str | None) -> str | None:
-        """A run may be resumed from another folder."""
-        return root and str(Path(root).expanduser().absolute())
+        return root and absolute(root)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -43,12 +42,17 @@ class DataSource(Settings):
     def load(self) -> Dataset:
         train, test = self._digits() if self.name == "digits" else self._image_set()
         train, validation = _hold_out(*train, self.validation_fraction)
+        if self.standardise:
+            mean, deviation = (np.float32(f(train.x, dtype=float)) for f in (np.mean, np.std))
+            for x, _ in (train, validation, test):
+                x -= mean
+                x /= deviation
         return Dataset(*train, validation if len(validation.y) else None, test, name=self.name)
 
     def __str__(self) -> str:
-        if self.name == "digits":
-            return "digits (8x8)"
-        return f"{self.name} ({self.size}x{self.size}{', deskewed' * self.deskew})"
+        shape = "8x8" if self.name == "digits" else f"{self.size}x{self.size}"
+        deskewed = ", deskewed" * (self.deskew and self.name != "digits")
+        return f"{self.name} ({shape}{deskewed}{', standardised' * self.standardise})"
 
     def _digits(self) -> tuple[Split, Split]:
         from sklearn.datasets import load_digits  # A second to import.
@@ -76,6 +80,7 @@ def load_dataset(
     size: int = 16,
     deskew: bool = True,
     validation_fraction: float = 0.1,
+    standardise: bool = False,
 ) -> Dataset:
     """Load "digits", "mnist" or "fashion-mnist", with pixels in [0, 1].
 
@@ -84,6 +89,7 @@ def load_dataset(
             without that the files are downloaded.
         size, deskew: preprocessing of the 28x28 sets. Digits stays 8x8 and as it is.
         validation_fraction: the share of each class's training rows to hold out.
+        standardise: shift and scale all pixels alike, to mean 0 and deviation 1 in training.
     """
     with blaming("load_dataset"):
         source = DataSource(
@@ -92,6 +98,7 @@ def load_dataset(
             size=size,
             deskew=deskew,
             validation_fraction=validation_fraction,
+            standardise=standardise,
         )
     return source.load()
 

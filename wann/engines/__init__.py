@@ -1,8 +1,11 @@
 """Engines do the arithmetic. They draw no random numbers and share one contract."""
 
 from collections.abc import Sequence
-from typing import Literal, Protocol, get_args
+from typing import Literal, NamedTuple, Protocol, get_args
 
+import numpy as np
+
+from wann import graph
 from wann.arrays import Doubles, Floats, Indices
 from wann.control.episodes import Episodes, Policy
 from wann.data.dataset import Split
@@ -11,6 +14,17 @@ from wann.network import Network
 from wann.scoring import Training
 
 EngineName = Literal["auto", "cpu", "torch"]
+
+# Where matrix products overtake the fused kernels, from benchmarks/engine_choice.py.
+_WIDE, _DENSE = 50_000, 0.5
+
+
+class Elastic(NamedTuple):
+    """Turns SGD into EWC's step: (gradient + k (w - anchor)) / max(1, k), for a stiffness k."""
+
+    stiffness: Sequence[Floats]
+    anchors: Sequence[Floats]
+    momentum: float
 
 
 class Trainer(Protocol):
@@ -37,6 +51,7 @@ class Engine(Protocol):
         weights: Sequence[Floats],
         feedback: Sequence[Floats] | None,
         training: Training,
+        elastic: Elastic | None = None,
     ) -> Trainer:
         """Errors travel back through `feedback`, or through the weights if it is None."""
 
@@ -47,6 +62,9 @@ class Engine(Protocol):
 
     def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
         """Rows x outputs."""
+
+    def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
+        """Per connection, the mean square of each row's own gradient of log p(label)."""
 
     def policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
         """For episodes that run side by side, each with the weights times its own scale."""
@@ -69,6 +87,24 @@ def resolve_engine(name: str, use_cuda: bool) -> str:
     if name == "cpu" and use_cuda:
         raise InputError("the cpu engine cannot use CUDA; choose the engine 'torch' or 'auto'")
     return "torch" if name == "torch" or use_cuda else "cpu"
+
+
+def engine_for_continual(network: Network, name: str, use_cuda: bool) -> str:
+    """As `resolve_engine`, but "auto" gives a wide and dense network to matrix products."""
+    if name == "auto" and network.num_connections >= _WIDE and _density(network) >= _DENSE:
+        return "torch"
+    return resolve_engine(name, use_cuda)
+
+
+def _density(network: Network) -> float:
+    """The share of the torch engine's matrix entries that are connections."""
+    layer = graph.depths(network.connections, network.num_neurons).astype(np.int64) + 1
+    layer[: network.first_hidden] = 0  # The outputs are one layer.
+    sources, targets = network.connections.T
+    stride = network.num_neurons + 1
+    rows_in_layer = np.unique(layer[targets] * stride + sources + 1) // stride
+    entries = np.bincount(layer[network.num_inputs :])[rows_in_layer].sum()
+    return float(network.num_connections / entries)
 
 
 def choose_engine(name: str = "auto", use_cuda: bool = False) -> Engine:

@@ -7,8 +7,10 @@ import numpy as np
 from wann.arrays import Doubles, Floats
 from wann.control.episodes import Episodes, Policy
 from wann.data.dataset import Split
+from wann.engines import Elastic
 from wann.engines.cpu import control, inference
-from wann.engines.cpu.packing import num_rows, pack, pack_values
+from wann.engines.cpu.fisher import add_squared_gradients
+from wann.engines.cpu.packing import num_rows, pack, pack_values, unpack_values
 from wann.engines.cpu.tiles import new_table, new_tile, read_only
 from wann.engines.cpu.training import CpuTrainer
 from wann.network import Network
@@ -24,8 +26,9 @@ class CpuEngine:
         weights: Sequence[Floats],
         feedback: Sequence[Floats] | None,
         training: Training,
+        elastic: Elastic | None = None,
     ) -> CpuTrainer:
-        return CpuTrainer(networks, weights, feedback, training)
+        return CpuTrainer(networks, weights, feedback, training, elastic)
 
     def classify(
         self, networks: Sequence[Network], weights: Sequence[Floats], scales: Floats, data: Split
@@ -50,6 +53,13 @@ class CpuEngine:
         values, samples = pack_values(packed, [weights]), np.arange(len(x))
         inference.predict(packed, values, new_tile(packed), read_only(x), samples, outputs)
         return outputs
+
+    def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
+        packed, count = pack([network]), len(data.y)
+        values, sums = pack_values(packed, [weights]), np.zeros(len(weights), np.float32)
+        x, y = read_only(data.x), read_only(data.y)
+        add_squared_gradients(packed, values, new_tile(packed), x, y, np.arange(count), sums)
+        return unpack_values(packed, sums / np.float32(count))[0]
 
     def policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
         packed = pack([network])

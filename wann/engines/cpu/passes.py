@@ -79,19 +79,41 @@ def output_errors(
 
 
 @piece
-def correlate(
-    packed: Packed, first: int, end: int, target: Vector, rows: Rows, sums: Floats
+def _gradient(value: Vector, error: Vector, squared: bool | None) -> float:
+    """Summed over the lanes."""
+    if squared is not None:
+        value = error = value * error
+    return dot(value, error)  # type: ignore[no-any-return]
+
+
+@piece
+def _add_gradients(
+    packed: Packed,
+    first: int,
+    end: int,
+    error: Vector,
+    rows: Rows,
+    sums: Floats,
+    squared: bool | None,
 ) -> None:
-    """For a run of connections into one neuron, add the product of their sources and `target`."""
+    """For a run of connections into one neuron."""
     for connection in range(first, end):
-        sums[connection] += dot(rows[packed.source_row[connection]], target)
+        sums[connection] += _gradient(rows[packed.source_row[connection]], error, squared)
 
 
 @piece
 def backward(
-    packed: Packed, network: int, feedback: Floats, rows: Rows, slopes: Rows, gradients: Floats
+    packed: Packed,
+    network: int,
+    feedback: Floats,
+    rows: Rows,
+    slopes: Rows,
+    gradients: Floats,
+    squared: bool | None,
 ) -> None:
     """Add every connection's gradient, given the errors in the outputs' rows.
+
+    With `squared`, True rather than None, each lane's gradient is squared before it is added.
 
     A hidden neuron reads each target's error once, for both the connection's gradient and its own
     error. Its value is then needed no more, and its error takes that row.
@@ -104,12 +126,12 @@ def backward(
             error = filled(rows, 0.0)
             for index in range(packed.first_outgoing[neuron], packed.first_outgoing[neuron + 1]):
                 connection, downstream = packed.outgoing[index], rows[packed.outgoing_row[index]]
-                gradients[connection] += dot(value, downstream)
+                gradients[connection] += _gradient(value, downstream, squared)
                 error = fma(feedback[connection], downstream, error)
             error = through_activation(packed.activation[neuron], error, value, slopes, row)
             rows[row] = error
         start, stop = packed.first_incoming[neuron], packed.first_from_hidden[neuron]
-        correlate(packed, start, stop, error, rows, gradients)
+        _add_gradients(packed, start, stop, error, rows, gradients, squared)
 
 
 @piece
@@ -117,7 +139,7 @@ def backward_into_outputs(packed: Packed, network: int, rows: Rows, gradients: F
     _, first_output, end, to_row = neurons_of(packed, network)
     for neuron in range(first_output, end):
         start, stop = packed.first_incoming[neuron], packed.first_incoming[neuron + 1]
-        correlate(packed, start, stop, rows[neuron + to_row], rows, gradients)
+        _add_gradients(packed, start, stop, rows[neuron + to_row], rows, gradients, None)
 
 
 @piece

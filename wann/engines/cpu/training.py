@@ -8,6 +8,7 @@ import numpy as np
 
 from wann.arrays import Doubles, Floats, Indices, Ints
 from wann.data.dataset import Split
+from wann.engines import Elastic
 from wann.engines.cpu import passes, updates
 from wann.engines.cpu.compiling import kernel, piece
 from wann.engines.cpu.packing import Packed, pack, pack_values, unpack_values
@@ -30,6 +31,7 @@ class _Optimizer(IntEnum):
     SGD = 1
     ADAM = 2
     ADADELTA = 3
+    ELASTIC_SGD = 4
 
 
 class _Learning(NamedTuple):
@@ -46,6 +48,9 @@ class _Learning(NamedTuple):
     second_moment: Floats
     hebbian_changes: Floats
     largest_hebbian_update: Floats
+    momentum: float = 0.0
+    stiffness: Floats = np.zeros(0, np.float32)
+    anchors: Floats = np.zeros(0, np.float32)
 
 
 class CpuTrainer:
@@ -55,18 +60,33 @@ class CpuTrainer:
         weights: Sequence[Floats],
         feedback: Sequence[Floats] | None,
         training: Training,
+        elastic: Elastic | None = None,
     ) -> None:
         self._packed = pack(networks)
         self._steps_taken = 0
         packed_weights = pack_values(self._packed, weights)
+        gradients, first_moment, second_moment, changes, largest = (
+            np.zeros_like(packed_weights) for _ in range(5)
+        )
         self._learning = _Learning(
             _Rule[training.learning_rule.upper()].value if training.learns else 0,
             _Optimizer[str(training.optimizer).upper()].value if training.learns else 0,
             training.lr,
             packed_weights,
             packed_weights if feedback is None else pack_values(self._packed, feedback),
-            *np.zeros((5, len(packed_weights)), np.float32),
+            gradients,
+            first_moment,
+            second_moment,
+            changes,
+            largest,
         )
+        if elastic is not None:
+            self._learning = self._learning._replace(
+                optimizer=_Optimizer.ELASTIC_SGD.value,
+                momentum=elastic.momentum,
+                stiffness=pack_values(self._packed, elastic.stiffness),
+                anchors=pack_values(self._packed, elastic.anchors),
+            )
 
     def run(self, data: Split, batches: Indices) -> tuple[Floats, Floats]:
         packed, learning = self._packed, self._learning
@@ -125,7 +145,7 @@ def _learn_from_tile(
     passes.output_errors(packed, network, labels, share, denominator, rows, slopes, exps)
     rule = learning.rule
     if rule == _Rule.BACKPROP or rule == _Rule.FEEDBACK_ALIGNMENT:
-        passes.backward(packed, network, learning.feedback, rows, slopes, learning.gradients)
+        passes.backward(packed, network, learning.feedback, rows, slopes, learning.gradients, None)
     elif rule != _Rule.NONE:
         passes.backward_into_outputs(packed, network, rows, learning.gradients)
     if rule == _Rule.HEBBIAN:
@@ -142,6 +162,9 @@ def _update(learning: _Learning, step: int) -> None:
         updates.adam(weights, gradients, learning.first_moment, learning.second_moment, lr, step)
     elif learning.optimizer == _Optimizer.ADADELTA:
         updates.adadelta(weights, gradients, learning.first_moment, learning.second_moment, lr)
+    elif learning.optimizer == _Optimizer.ELASTIC_SGD:
+        velocity, stiffness, anchors = learning.first_moment, learning.stiffness, learning.anchors
+        updates.elastic_sgd(weights, gradients, velocity, stiffness, anchors, lr, learning.momentum)
     if learning.rule == _Rule.HEBBIAN:
         updates.hebbian(weights, learning.hebbian_changes, learning.largest_hebbian_update, lr)
     for connection in range(len(gradients)):

@@ -4,6 +4,8 @@ They run over all networks' connections at once. A connection that the rule does
 a gradient of 0, which moves it under none of them.
 """
 
+from typing import Any
+
 import numpy as np
 
 from wann.arrays import Floats
@@ -15,16 +17,37 @@ _ZERO, _NEGLIGIBLE = np.float32(0), np.float32(1e-30)
 
 
 @piece
-def _average(old: float, new: float, keep: float) -> float:
-    """A moving average that ends at 0, since subnormal numbers are slow on many CPUs."""
-    average = np.float32(keep) * old + np.float32(1 - keep) * new
-    return _ZERO if abs(average) < _NEGLIGIBLE else average  # type: ignore[return-value]
+def _flushed(value: Any) -> Any:
+    """Lets a decaying value end at 0, since subnormal numbers are slow on many CPUs."""
+    return _ZERO if abs(value) < _NEGLIGIBLE else value
+
+
+@piece
+def _average(old: float, new: float, keep: float) -> Any:
+    return _flushed(np.float32(keep) * old + np.float32(1 - keep) * new)
 
 
 @piece
 def sgd(weights: Floats, gradients: Floats, lr: float) -> None:
     for i in range(len(weights)):
         weights[i] -= np.float32(lr) * gradients[i]
+
+
+@piece
+def elastic_sgd(
+    weights: Floats,
+    gradients: Floats,
+    velocity: Floats,
+    stiffness: Floats,
+    anchors: Floats,
+    lr: float,
+    momentum: float,
+) -> None:
+    for i in range(len(weights)):
+        gradient = gradients[i] + stiffness[i] * (weights[i] - anchors[i])
+        gradient /= max(np.float32(1), stiffness[i])
+        speed = velocity[i] = _flushed(np.float32(momentum) * velocity[i] + gradient)
+        weights[i] -= np.float32(lr) * speed
 
 
 @piece

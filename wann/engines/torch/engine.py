@@ -9,7 +9,8 @@ from wann.arrays import Doubles, Floats
 from wann.control import swingup
 from wann.control.episodes import Episodes, Policy
 from wann.data.dataset import Split
-from wann.engines.torch.layers import MaskedLayers
+from wann.engines import Elastic
+from wann.engines.torch.layers import layers_of
 from wann.engines.torch.training import TorchTrainer, as_tensors, loss_and_accuracy, one_thread
 from wann.errors import InputError
 from wann.network import Network
@@ -30,8 +31,9 @@ class TorchEngine:
         weights: Sequence[Floats],
         feedback: Sequence[Floats] | None,
         training: Training,
+        elastic: Elastic | None = None,
     ) -> TorchTrainer:
-        return TorchTrainer(networks, weights, feedback, training, self._device)
+        return TorchTrainer(networks, weights, feedback, training, elastic, self._device)
 
     @one_thread()
     def classify(
@@ -40,7 +42,7 @@ class TorchEngine:
         x, y = as_tensors(data, self._device)
         losses, accuracies = np.empty((2, len(networks), len(scales)))
         for i, network in enumerate(networks):
-            layers = MaskedLayers(network, self._device)
+            layers = layers_of(network, self._device)
             matrices = layers.matrices(weights[i])
             for j, scale in enumerate(scales.tolist()):
                 loss, accuracy = loss_and_accuracy(layers.outputs(x, matrices, scale), y)
@@ -50,8 +52,24 @@ class TorchEngine:
     def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
         return self.policy(network, weights, np.ones(len(x), np.float32))(x)
 
+    @one_thread()
+    @torch.enable_grad()
+    def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
+        x, y = as_tensors(data, self._device)
+        layers = layers_of(network, self._device)
+        activities = layers.forward(x, [m.requires_grad_() for m in layers.matrices(weights)])
+        # Rows do not mix, so the summed loss gives each row's own error at every sum.
+        loss = torch.nn.functional.cross_entropy(activities[-1].post, y, reduction="sum")
+        errors = torch.autograd.grad(loss, [activity.sums for activity in activities])
+        return layers.per_connection(
+            [
+                activity.pre.detach().square().T @ error.square() / len(x)
+                for activity, error in zip(activities, errors, strict=True)
+            ]
+        )
+
     def policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
-        layers = MaskedLayers(network, self._device)
+        layers = layers_of(network, self._device)
         matrices, scale = layers.matrices(weights), torch.tensor(scales, device=self._device)
 
         @one_thread()

@@ -1,6 +1,8 @@
 """A network as masked matrices: one per depth of hidden neurons, then one for the outputs."""
 
+import functools
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -26,6 +28,14 @@ FUNCTIONS: dict[int, Callable[[Tensor], Tensor]] = {
 }
 
 
+class Activity(NamedTuple):
+    """One layer's part of a forward pass, with a row per sample."""
+
+    pre: Tensor
+    sums: Tensor
+    post: Tensor
+
+
 class Layer:
     """The connections into `neurons`, as a matrix of the sources in use x those neurons."""
 
@@ -38,7 +48,8 @@ class Layer:
         self.columns = torch.tensor(columns, device=device)
         self._entries = rows, np.searchsorted(neurons, targets[self.connections])
         self._shape = len(columns), len(neurons)
-        self.mask = self.matrix(np.ones(network.num_connections, np.float32))
+        self._mask = self.matrix(np.ones(network.num_connections, np.float32))
+        self._is_dense = bool(self._mask.all())
         ids = network.activation_ids[neurons - network.num_inputs]
         self._functions = [
             (FUNCTIONS[number], torch.tensor(ids == number, device=device))
@@ -53,6 +64,9 @@ class Layer:
     def entries(self, matrix: Tensor) -> Floats:
         entries: Floats = matrix.detach().cpu().numpy()[self._entries]
         return entries
+
+    def masked(self, matrix: Tensor) -> Tensor:
+        return matrix if self._is_dense else matrix * self._mask
 
     def activate(self, sums: Tensor) -> Tensor:
         (first, _), *others = self._functions
@@ -89,21 +103,29 @@ class MaskedLayers:
         weights: Sequence[Tensor],
         feedback: Sequence[Tensor] | None = None,
         scale: Tensor | float = 1.0,
-    ) -> list[tuple[Tensor, Tensor]]:
-        """Each layer's (sources' values, neurons' values). The last values are the outputs."""
+    ) -> list[Activity]:
+        """The last layer's `post` is the outputs."""
         seen = torch.cat([torch.ones_like(x[:, :1]), x], dim=1)
         activities = []
         for index, layer in enumerate(self.layers):
-            pre, weight = seen[:, layer.columns], weights[index] * layer.mask
+            pre, weight = seen.index_select(1, layer.columns), layer.masked(weights[index])
             if feedback is None:
                 sums = pre @ weight
             else:
                 # The second term is 0, and is the only way back for the error.
                 sums = pre.detach() @ weight + (pre - pre.detach()) @ feedback[index]
             post = layer.activate(sums * scale)
-            activities.append((pre, post))
+            activities.append(Activity(pre, sums, post))
             seen = torch.cat([seen, post], dim=1)
         return activities
 
     def outputs(self, x: Tensor, weights: Sequence[Tensor], scale: Tensor | float = 1.0) -> Tensor:
-        return self.forward(x, weights, scale=scale)[-1][1]
+        return self.forward(x, weights, scale=scale)[-1].post
+
+
+def layers_of(network: Network, device: torch.device) -> MaskedLayers:
+    return _layers_of_topology(network.with_weights(None), device)
+
+
+# A learner comes back to one topology again and again, and a dense one is slow to lay out.
+_layers_of_topology = functools.lru_cache(maxsize=4)(MaskedLayers)

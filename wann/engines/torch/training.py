@@ -10,7 +10,8 @@ from torch.nn.functional import cross_entropy
 
 from wann.arrays import Floats, Indices
 from wann.data.dataset import Split
-from wann.engines.torch.layers import MaskedLayers
+from wann.engines import Elastic
+from wann.engines.torch.layers import Activity, layers_of
 from wann.network import Network
 from wann.scoring import Training
 
@@ -47,7 +48,7 @@ class _Student:
         device: torch.device,
     ) -> None:
         self.training = training
-        self.layers = MaskedLayers(network, device)
+        self.layers = layers_of(network, device)
         self.weights = self.layers.matrices(weights)
         self.feedback = None if feedback is None else self.layers.matrices(feedback)
         self.largest_hebbian_update = torch.zeros((), device=device)
@@ -56,24 +57,33 @@ class _Student:
         self.optimizer = OPTIMIZERS[training.optimizer or "sgd"](
             [matrix.requires_grad_() for matrix in optimized], lr=training.lr
         )
+        self.springs: list[tuple[Tensor, ...]] = []
+
+    def make_elastic(self, stiffness: Floats, anchors: Floats, momentum: float) -> None:
+        self.optimizer = torch.optim.SGD(self.weights, lr=self.training.lr, momentum=momentum)
+        parts = self.weights, self.layers.matrices(stiffness), self.layers.matrices(anchors)
+        self.springs = [(w, k, anchor, k.clamp(min=1)) for w, k, anchor in zip(*parts, strict=True)]
 
     def step(self, x: Tensor, y: Tensor) -> Tensor:
         activities = self.layers.forward(x, self.weights, self.feedback)
-        loss, accuracy = loss_and_accuracy(activities[-1][1], y)
+        loss, accuracy = loss_and_accuracy(activities[-1].post, y)
         if self.training.learns:
             self.optimizer.zero_grad()
             torch.autograd.backward(loss)
+            for weight, stiffness, anchor, divisor in self.springs:
+                assert weight.grad is not None
+                weight.grad.addcmul_(stiffness, weight.detach() - anchor).div_(divisor)
             self.optimizer.step()
             if self.training.learning_rule == "hebbian":
                 self._apply_ojas_rule(activities[:-1])
         return torch.stack([loss.detach(), accuracy.float()])
 
-    def _apply_ojas_rule(self, hidden: Sequence[tuple[Tensor, Tensor]]) -> None:
-        for (pre, post), layer, weight in zip(
+    def _apply_ojas_rule(self, hidden: Sequence[Activity]) -> None:
+        for (pre, _, post), layer, weight in zip(
             hidden, self.layers.layers, self.weights, strict=False
         ):
             change = pre.T @ post / len(pre) - post.square().mean(dim=0) * weight
-            update = self.training.lr * change * layer.mask
+            update = layer.masked(self.training.lr * change)
             weight += update
             if update.numel():
                 self.largest_hebbian_update = self.largest_hebbian_update.max(update.abs().max())
@@ -86,6 +96,7 @@ class TorchTrainer:
         weights: Sequence[Floats],
         feedback: Sequence[Floats] | None,
         training: Training,
+        elastic: Elastic | None,
         device: torch.device,
     ) -> None:
         self._device = device
@@ -93,6 +104,9 @@ class TorchTrainer:
             _Student(network, weights[i], feedback[i] if feedback else None, training, device)
             for i, network in enumerate(networks)
         ]
+        if elastic is not None:
+            for i, student in enumerate(self._students):
+                student.make_elastic(elastic.stiffness[i], elastic.anchors[i], elastic.momentum)
 
     @one_thread()
     @torch.enable_grad()

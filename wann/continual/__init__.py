@@ -1,0 +1,1 @@
+"""Continual learning by elastic weight consolidation (EWC), with growth, on any topology."""

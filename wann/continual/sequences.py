@@ -1,0 +1,96 @@
+"""Sequences of classification tasks. A task's rows are made when they are asked for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from wann.arrays import Indices
+from wann.data.dataset import Dataset, Split
+from wann.errors import InputError
+from wann.randomness import Stream, generator
+from wann.scoring import SplitName
+
+
+class TaskSequence(ABC):
+    name: str
+    num_inputs: int
+    num_outputs: int
+    num_tasks: int
+
+    @abstractmethod
+    def split(self, task: int, name: SplitName, seed: int) -> Split | None:
+        """One split of one task, counted from 0."""
+
+    def required_split(self, task: int, name: SplitName, seed: int) -> Split:
+        if (split := self.split(task, name, seed)) is None:
+            raise InputError(f"task {task + 1} of {self.name} has no {name} split")
+        return split
+
+    def task(self, task: int, seed: int = 0) -> Dataset:
+        if not 0 <= task < self.num_tasks:
+            raise IndexError(f"{self.name} has tasks 0 to {self.num_tasks - 1}, not {task}")
+        return Dataset(
+            *self.required_split(task, "train", seed),
+            validation=self.split(task, "validation", seed),
+            test=self.split(task, "test", seed),
+            num_classes=self.num_outputs,
+            name=f"task {task + 1} of {self.name}",
+        )
+
+
+class Permuted(TaskSequence):
+    """The data as it is, then with `percent` of its features shuffled anew for each task."""
+
+    def __init__(self, data: Dataset, num_tasks: int = 10, percent: float = 100) -> None:
+        if num_tasks < 1 or not 0 <= percent <= 100:
+            raise InputError(f"cannot make {num_tasks} tasks with {percent}% of features permuted")
+        self.name, self.num_tasks = f"permuted {data.name}", num_tasks
+        self.num_inputs, self.num_outputs = data.num_inputs, data.num_outputs
+        self._data, self._count = data, round(percent / 100 * data.num_inputs)
+
+    def permutation(self, task: int, seed: int = 0) -> Indices:
+        """The task's features are `x[:, permutation]`."""
+        order, rng = np.arange(self.num_inputs), generator(seed, Stream.PERMUTATIONS, task)
+        moved = rng.choice(self.num_inputs, self._count if task else 0, replace=False)
+        order[moved] = rng.permutation(moved)
+        return order
+
+    def split(self, task: int, name: SplitName, seed: int) -> Split | None:
+        split = self._data.splits.get(name)
+        return split and Split(split.x.take(self.permutation(task, seed), axis=1), split.y)
+
+
+class SplitByClass(TaskSequence):
+    """Each task has the next few classes, relabelled from 0."""
+
+    def __init__(self, data: Dataset, classes_per_task: int = 2) -> None:
+        if classes_per_task < 2 or data.num_outputs % classes_per_task:
+            raise InputError(
+                f"the {data.num_outputs} classes of {data.name} cannot be split into tasks of"
+                f" {classes_per_task}; choose a divisor of at least 2"
+            )
+        self.name, self.num_tasks = f"split {data.name}", data.num_outputs // classes_per_task
+        self.num_inputs, self.num_outputs = data.num_inputs, classes_per_task
+        self._data = data
+
+    def split(self, task: int, name: SplitName, seed: int) -> Split | None:
+        if (split := self._data.splits.get(name)) is None:
+            return None
+        rows = split.y // self.num_outputs == task
+        return Split(split.x[rows], split.y[rows] % self.num_outputs) if rows.any() else None
+
+
+class TaskList(TaskSequence):
+    """Your own data sets, in order. There are as many outputs as the largest has classes."""
+
+    def __init__(self, datasets: Sequence[Dataset]) -> None:
+        widths = [data.num_inputs for data in datasets]
+        if len(set(widths)) != 1:
+            raise InputError(f"the tasks need one number of features, and have {widths}")
+        self.name, self.num_tasks = "the list of tasks", len(datasets)
+        self.num_inputs, self.num_outputs = widths[0], max(data.num_outputs for data in datasets)
+        self._datasets = list(datasets)
+
+    def split(self, task: int, name: SplitName, seed: int) -> Split | None:
+        return self._datasets[task].splits.get(name)

@@ -1,0 +1,62 @@
+"""The learner's HDF5 file."""
+
+from pathlib import Path
+
+import numpy as np
+
+from wann import hdf5
+from wann.activations import NAMES
+from wann.continual.knowledge import Head, Knowledge
+from wann.continual.penalty import Penalty
+from wann.continual.wiring import in_head
+from wann.errors import InputError
+from wann.network import Network
+
+_FORMAT, _VERSION = "wann.learner", 1
+
+
+def write(path: Path, knowledge: Knowledge, options: str) -> None:
+    network, penalty, heads = knowledge
+    arrays = {
+        "connections": network.connections,
+        "activations": network.activation_ids,
+        "weights": network.weights,
+        "fisher": penalty.fisher,
+        "anchor": penalty.anchor,
+        "head_weights": np.concatenate([np.zeros(0, np.float32), *(h.weights for h in heads)]),
+        "head_num_connections": np.array([head.num_connections for head in heads], np.int64),
+        "head_num_hidden": np.array([head.num_hidden for head in heads], np.int64),
+    }
+    with hdf5.writing(path, _FORMAT, _VERSION) as file:
+        file.attrs.update(
+            num_inputs=network.num_inputs,
+            num_outputs=network.num_outputs,
+            penalty_constant=float(penalty.constant),
+            options=options,
+        )
+        for name, array in arrays.items():
+            file.create_dataset(name, data=array, fletcher32=True)  # A checksum.
+
+
+def read(path: Path) -> tuple[Knowledge, str]:
+    with hdf5.reading(path, _FORMAT, _VERSION) as file:
+        network = Network(
+            int(file.attrs["num_inputs"]),
+            int(file.attrs["num_outputs"]),
+            file["connections"][()],
+            [NAMES[number] for number in file["activations"][()].tolist()],
+            file["weights"][()],
+        )
+        constant = float(file.attrs["penalty_constant"])
+        penalty = Penalty(file["fisher"][()], file["anchor"][()], constant)
+        sizes, hidden = (
+            file[f"head_num_{name}"][()].tolist() for name in ("connections", "hidden")
+        )
+        head_weights, options = file["head_weights"][()], str(file.attrs["options"])
+    is_head = in_head(network)
+    lengths = [int(is_head[:size].sum()) for size in sizes]
+    fits = len(penalty.fisher) == len(penalty.anchor) == network.num_connections
+    if not fits or sum(lengths) != len(head_weights):
+        raise InputError("its penalty or its heads do not fit its network")
+    heads = tuple(map(Head, np.split(head_weights, np.cumsum(lengths, dtype=int)), sizes, hidden))
+    return Knowledge(network, penalty, heads), options
