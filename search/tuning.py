@@ -9,7 +9,6 @@ from pydantic import Field
 from wann import Dataset, FixedWeights, Network, Training
 from wann.measures import Evaluator, Measurer
 from wann.randomness import Stream, derived_seed
-from wann.scoring import SplitName
 from wann.settings import Settings
 
 # Gradient tuning runs in rounds whose learning rate falls to a hundredth.
@@ -47,8 +46,7 @@ def tune(network: Network, measurer: Measurer, settings: Tuning) -> Iterator[Tun
     if network.weights is None:
         weight = measurer.best_shared_weight(network)
         network = network.with_weights(np.full(network.num_connections, weight))
-    split: SplitName = "validation" if getattr(task, "validation", None) else "train"
-    judging = FixedWeights(split=split, num_trials=4 * settings.num_trials)
+    judging = FixedWeights(split=measurer.choosing_split, num_trials=4 * settings.num_trials)
 
     def judged(candidate: Network, progress: float) -> Tuned:
         [score] = evaluate([candidate], judging, derived_seed(seed, Stream.TUNING, 0))

@@ -17,6 +17,8 @@ class Probe(gymnasium.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
+        if self.fault == "rarely raises" and self.np_random.random() < 0.02:
+            raise RuntimeError("bad luck")
         self.steps = 0
         return np.float32([1, -1]), {}
 

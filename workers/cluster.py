@@ -74,6 +74,6 @@ def require_gpu() -> None:
 
 def _away_from_namesakes() -> AbstractContextManager[None]:
     """Ray puts the current folder first on its workers' path, where it could hide our packages."""
-    names = ("wann.py", "workers.py", "search.py", "wann/__init__.py", "workers/__init__.py")
+    names = ("wann", "wann.py", "workers", "workers.py")
     ours = Path(sys.modules["workers"].__path__[0]).parent
     return chdir(ours) if any(Path(name).exists() for name in names) else nullcontext()

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -132,7 +133,7 @@ class WorkerPool:
         actor = ray.remote(Worker).options(
             num_cpus=reserved, num_gpus=gpus, max_restarts=-1, max_task_retries=_RETRIES
         )
-        self._actors = [actor.remote(use_cuda) for _ in range(count)]
+        self._actors = [actor.remote(use_cuda, sys.path) for _ in range(count)]
 
     def _check(self, networks: Sequence[Network]) -> None:
         if not self._actors:

@@ -1,5 +1,6 @@
 """What runs inside each of a pool's actors."""
 
+import sys
 from typing import Any
 
 from wann import Network, Score, evaluate
@@ -13,7 +14,9 @@ class Worker:
     The task's reference comes in a list, or Ray would unpack the task again for every call.
     """
 
-    def __init__(self, use_cuda: bool) -> None:
+    def __init__(self, use_cuda: bool, driver_path: list[str]) -> None:
+        # For the module of a user's own environment. Last, so that it hides nothing.
+        sys.path += [folder for folder in driver_path if folder not in sys.path]
         self._use_cuda = use_cuda
         self._task: Task | None = None
 

@@ -16,7 +16,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (runs.search, runs.resume, networks.evaluate, networks.train, networks.tune):
+for command in (
+    runs.search,
+    runs.continual,
+    runs.resume,
+    networks.evaluate,
+    networks.train,
+    networks.tune,
+):
     app.command()(command)
 
 

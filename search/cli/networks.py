@@ -15,6 +15,7 @@ from search.cli import options, printing
 from search.config.reading import build_config, load_config
 from search.config.schema import Config
 from search.mutation import initial_network
+from search.run.interruption import INTERRUPTED, terminate_as_interrupt
 from wann import InputError, Network
 from wann.engines import resolve_engine
 from wann.errors import blaming
@@ -23,6 +24,12 @@ from wann.measures import Measurer
 from wann.randomness import Stream, generator
 from wann.scoring import Scoring
 from workers import WorkerPool
+
+_WEIGHTS = {
+    "saved": "those saved in the file",
+    "shared": "shared, as it has none",
+    "learnt": "learnt now, task by task",
+}
 
 
 def evaluate(
@@ -70,22 +77,28 @@ def tune(
     out = options.new_file(out, "tuned")
     network = Network.load(file, inputs, outputs)
     overrides = options.overrides(assignments, data, seed=seed, workers=workers, engine=engine)
-    config = _config_of(network, file, overrides)
+    config = _config_of(network, file, overrides, leave_out=("continual", "tasks"))
     task, run = _fitting_task(network, file, config), config.run
     # Gradient descent on one network is a single job.
     num_workers = 0 if config.data else run.workers
-    best = None
-    with WorkerPool(task, num_workers, run.engine, run.use_cuda) as pool, status_bar() as show:
+    best, is_interrupted = None, False
+    with (
+        WorkerPool(task, num_workers, run.engine, run.use_cuda) as pool,
+        status_bar() as show,
+        terminate_as_interrupt(),
+    ):
         measurer = config.measurer(task, pool.evaluate, trials)
         try:
             for best in tuning.tune(network, measurer, config.tuning):
                 show(best.progress, f"tuning {best.progress:.0%}  best {best.reward:.4g}")
         except KeyboardInterrupt:
-            if best is None:
-                raise
-            print("Interrupted: keeping the best weights so far.", file=sys.stderr)
-    assert best is not None
-    _save(best.network, out, config, tuning=config.tuning.model_dump())
+            is_interrupted = True
+    if best is not None:
+        _save(best.network, out, config, tuning=config.tuning.model_dump())
+    if best is None or is_interrupted:
+        kept = f"The best weights so far are in {out}" if best else "Nothing was written."
+        print(f"Interrupted. {kept}", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED)
     _report(best.network, out, config, _local_measurer(config, task, trials))
 
 
@@ -123,7 +136,7 @@ def train(
         config = (
             load_config(config_file, overrides)
             if config_file
-            else _config_of(network, file, overrides, leave_out="agnostic")
+            else _config_of(network, file, overrides, leave_out=("agnostic", "continual", "tasks"))
         )
         task = _fitting_task(network, file, config)
     elif config_file is not None:
@@ -136,6 +149,8 @@ def train(
     # A weight-agnostic network is trained too, and is saved as a trained one.
     run, training = config.run, config.training or wann.Training()
     config = config.model_copy(update={"training": training, "agnostic": None})
+    if config.continual:
+        raise InputError("this config is for a sequence of tasks, so use `wann continual`")
     if config.environment:
         raise InputError(f"{config.source} is an environment, so use `wann tune` in place of train")
     print(f"Training with {training.learning_rule}, {training.optimizer} and lr {training.lr:g}")
@@ -150,12 +165,12 @@ def train(
 
 
 def _config_of(
-    network: Network, file: Path, overrides: dict[str, Any], leave_out: str = ""
+    network: Network, file: Path, overrides: dict[str, Any], leave_out: Sequence[str] = ()
 ) -> Config:
     """The settings that were saved with the network."""
     metadata = network.metadata
     saved = {
-        key: metadata[key] for key in metadata.keys() & Config.model_fields.keys() - {leave_out}
+        key: metadata[key] for key in metadata.keys() & Config.model_fields.keys() - set(leave_out)
     }
     if "engine" in metadata:
         saved["run"] = {"engine": metadata["engine"]}
@@ -187,13 +202,13 @@ def _local_measurer(config: Config, task: Task, trials: int = 100) -> Measurer:
 def _report(
     network: Network, file: Path, config: Config, measurer: Measurer, as_json: bool = False
 ) -> None:
-    kind = "environment" if config.environment else "data"
+    sections = config.provenance()
     with blaming(file):
-        report = {
+        report: dict[str, Any] = {
             "network": str(file),
             "connections": network.num_connections,
             "hidden_neurons": network.num_hidden,
-            kind: config.provenance()[kind],
+            **{key: sections[key] for key in ("data", "tasks", "environment") if key in sections},
             "seed": config.seed,
             "engine": resolve_engine(config.run.engine, config.run.use_cuda),
             **measurer.measure(network),
@@ -201,8 +216,7 @@ def _report(
     if as_json:
         print(json.dumps(report, indent=2, allow_nan=False))
         return
-    weights = "shared, as it has none" if network.weights is None else "those saved in the file"
     print(f"Network: {file}, {printing.size(report)}")
-    print(f"Task:    {config.source}")
-    print(f"Weights: {weights}")
+    print(f"Task:    {config.describe_task()}")
+    print(f"Weights: {_WEIGHTS[report['weights']]}")
     print(printing.measures(report))

@@ -18,7 +18,8 @@ Data = Annotated[
 ]
 Generations = Annotated[int | None, Option(metavar="N", help="The run's total.")]
 TimeLimit = Annotated[
-    float | None, Option(metavar="SECONDS", help="Stop after the generation that passes this.")
+    float | None,
+    Option(metavar="SECONDS", help="Stop after the generation or task that passes this."),
 ]
 Seed = Annotated[int | None, Option(metavar="N", help="Decides every random draw.")]
 Workers = Annotated[
@@ -33,6 +34,9 @@ NetworkFile = Annotated[
     Path, Argument(metavar="NETWORK", help="Our JSON, Rieke's JSON or a WANN .out file.")
 ]
 OutFile = Annotated[Path | None, Option(metavar="FILE", help="A new file. By default under runs/.")]
+OutFolder = Annotated[
+    Path | None, Option(metavar="DIR", help="A new folder. By default under runs/.")
+]
 Size = Annotated[int | None, Option(metavar="N", help="For a .out file, if inferred wrongly.")]
 Trials = Annotated[int, Option(min=1, metavar="N", help="Episodes or random draws per figure.")]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
@@ -42,6 +46,7 @@ _SETTINGS = {
     "time_limit": "run.time_limit",
     "seed": "seed",
     "workers": "run.workers",
+    "baseline": "run.baseline",
     "engine": "run.engine",
 }
 

@@ -1,7 +1,10 @@
 """Results as text for the terminal."""
 
 from pathlib import Path
+from statistics import fmean
 from typing import Any
+
+_MOST_COLUMNS = 10
 
 
 def run_summary(summary: dict[str, Any], folder: Path) -> str:
@@ -12,7 +15,51 @@ def run_summary(summary: dict[str, Any], folder: Path) -> str:
     ]
     if champion := summary["champion"]:
         lines += [f"Champion: {folder / champion['file']}, {size(champion)}", measures(champion)]
+    else:
+        lines.append(f"No generation's best could be confirmed as champion. See {folder / 'front'}")
+        failures = [entry["selection_failure"] for entry in summary["front"]]
+        lines += [f"  When scored again: {failure}" for failure in failures if failure][:1]
     return "\n".join(lines)
+
+
+def continual_summary(summary: dict[str, Any], folder: Path) -> str:
+    baseline = summary.get("baseline")
+    lines = _accuracy_table(summary, baseline["accuracy"] if baseline else [])
+    lines.append(_outcome(f"lambda {summary['continual']['ewc_lambda']:g}", summary))
+    if baseline:
+        lines.append(_outcome("lambda 0", baseline))
+    return "\n".join([*lines, f"The learner and its metrics are in {folder}"])
+
+
+def _accuracy_table(summary: dict[str, Any], baseline: list[list[float]]) -> list[str]:
+    count = summary["tasks_learnt"]
+    shown = range(min(count, _MOST_COLUMNS))
+    header = (
+        "".join(f"{task + 1:>6}" for task in shown) + "    mean" + "  lambda 0" * bool(baseline)
+    )
+    lines = ["Test accuracy (%) on each task, whose identity is given", f"after  hidden{header}"]
+    for i, row in enumerate(summary["accuracy"]):
+        cells = "".join(f"{100 * row[task]:>6.1f}" if task <= i else " " * 6 for task in shown)
+        beside = f"{100 * fmean(baseline[i]):>10.1f}" if i < len(baseline) else ""
+        hidden = summary["hidden_neurons"][i]
+        lines.append(f"{i + 1:>5}{hidden:>8}{cells}{100 * fmean(row):>8.1f}{beside}")
+    if count > _MOST_COLUMNS:
+        lines.append("The mean is over all tasks; metrics.h5 has the columns that are not shown.")
+    return lines if count else []
+
+
+def _outcome(name: str, figures: dict[str, Any]) -> str:
+    parts = [f"{figures['tasks_learnt']} tasks in {figures['seconds']:.0f} s of training"]
+    if figures["mean_accuracy"] is not None:
+        parts.append(f"mean accuracy {figures['mean_accuracy']:.2%}")
+    if figures["forgetting"] is not None:
+        parts.append(f"forgetting {100 * figures['forgetting']:.2f} points")
+    parts.append(f"{figures['weights']:,} weights")
+    if expansions := sum(figures["expansions"]):
+        parts.append(f"{expansions} expansions")
+    if figures["failure"]:
+        parts.append(f"diverged in task {figures['failure']}")
+    return f"{name}: {', '.join(parts)}"
 
 
 def size(report: dict[str, Any]) -> str:
@@ -22,6 +69,8 @@ def size(report: dict[str, Any]) -> str:
 def measures(report: dict[str, Any]) -> str:
     if "splits" in report:
         return _splits(report["splits"])
+    if "final_accuracy" in report:
+        return f"  test accuracy after the last task: {_per_task(report['final_accuracy'])}"
     if "return" in report:
         return f"  return over {report['trials']} fresh trials: {_figure(report['return'])}"
     rows = {f"shared weight {row['weight']:g}": row for row in report["sweep"]}
@@ -45,6 +94,12 @@ def _splits(splits: dict[str, Any]) -> str:
             result = f"{split['loss']:>10.4g}{split['accuracy']:>10.2%}"
         lines.append(f"  {name:<12}{split['rows']:>7}{result}")
     return "\n".join(lines)
+
+
+def _per_task(figure: dict[str, Any]) -> str:
+    if "failure" in figure:
+        return f"failed: {figure['failure']}"
+    return f"{figure['mean']:.2%} ({' '.join(f'{each:.1%}' for each in figure['per_task'])})"
 
 
 def _figure(figure: dict[str, Any]) -> str:

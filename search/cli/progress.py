@@ -49,7 +49,10 @@ def search_progress(folder: Path) -> Iterator[Watcher]:
     def watch(checkpoint: Checkpoint) -> None:
         nonlocal is_first
         if is_first:
-            print(f"Searching on {checkpoint.config.source}, writing to {folder}", file=sys.stderr)
+            print(
+                f"Searching on {checkpoint.config.describe_task()}, writing to {folder}",
+                file=sys.stderr,
+            )
             is_first = False
         if checkpoint.history:
             done = checkpoint.search.generation / checkpoint.config.run.generations

@@ -1,8 +1,9 @@
-"""The commands that run a search."""
+"""The commands that keep a run folder."""
 
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,19 +12,19 @@ from typer import Argument, Option
 
 from search.cli import options, printing
 from search.config.reading import DEFAULT, load_config
+from search.continual import driver as continual_driver
 from search.run import driver
 from search.run.folder import RunFolder
-
-_INTERRUPTED = 130
+from search.run.folder_base import LEARNER, Folder
+from search.run.interruption import INTERRUPTED
+from wann import InputError
 
 
 def search(
     config: Annotated[
         Path | None, Argument(help="A YAML file. By default, the digits search.")
     ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="A new folder. By default one under runs/.")
-    ] = None,
+    out: options.OutFolder = None,
     data: options.Data = None,
     generations: options.Generations = None,
     time_limit: options.TimeLimit = None,
@@ -48,7 +49,7 @@ def search(
     path = config or DEFAULT
     settings = load_config(path, overrides)
     folder = RunFolder(out or options.unused_path(path.stem))
-    _follow(folder, lambda watch: driver.start(settings, folder, watch))
+    _follow_search(folder, lambda watch: driver.start(settings, folder, watch))
 
 
 def resume(
@@ -66,21 +67,86 @@ def resume(
         assignments, generations=generations, time_limit=time_limit, workers=workers
     )
     folder = RunFolder(directory)
-    _follow(folder, lambda watch: driver.resume(folder, overrides, watch))
+    if (directory / LEARNER).exists() and not folder.checkpoint.exists():
+        if generations is not None:
+            raise InputError("a continual run has no generations; use --set tasks.num_tasks=N")
+        _follow_learner(folder, lambda watch: continual_driver.resume(folder, overrides, watch))
+    else:
+        _follow_search(folder, lambda watch: driver.resume(folder, overrides, watch))
 
 
-def _follow(folder: RunFolder, run: Callable[[driver.Watcher], dict[str, Any]]) -> None:
+def continual(
+    config: Annotated[Path, Argument(help="A YAML file with a 'continual' section.")],
+    out: options.OutFolder = None,
+    baseline: Annotated[
+        bool, Option("--baseline", help="Also learn the tasks with lambda 0, for comparison.")
+    ] = False,
+    data: options.Data = None,
+    time_limit: options.TimeLimit = None,
+    seed: options.Seed = None,
+    engine: options.Engine = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Teach one network a sequence of tasks, protecting the earlier ones by EWC.
+
+    Example: wann continual configs/permuted-mnist.yaml --baseline --out runs/permuted
+    """
+    overrides = options.overrides(
+        assignments,
+        data,
+        baseline=baseline or None,
+        time_limit=time_limit,
+        seed=seed,
+        engine=engine,
+    )
+    settings = load_config(config, overrides)
+    folder = Folder(out or options.unused_path(config.stem))
+    _follow_learner(folder, lambda watch: continual_driver.start(settings, folder, watch))
+
+
+def _follow_search(folder: Folder, run: Callable[[driver.Watcher], dict[str, Any]]) -> None:
     from search.cli.progress import search_progress  # Keeps Rich out of the other commands.
 
-    how_to_go_on = f"Go on with: wann resume {shlex.quote(str(folder.path))}"
-    try:
-        with search_progress(folder.path) as watch:
-            summary = run(watch)
-    except KeyboardInterrupt:
-        saved = folder.checkpoint.exists()
-        note = f"The checkpoint is saved. {how_to_go_on}" if saved else "Nothing was written."
-        print(f"Interrupted. {note}", file=sys.stderr)
-        raise typer.Exit(_INTERRUPTED) from None
+    with _resumable(folder), search_progress(folder.path) as watch:
+        summary = run(watch)
     print(printing.run_summary(summary, folder.path))
+    _say_if_unfinished(summary, folder)
+
+
+def _follow_learner(
+    folder: Folder, run: Callable[[continual_driver.Watcher], dict[str, Any]]
+) -> None:
+    from search.cli.progress import status_bar
+
+    with _resumable(folder), status_bar() as watch:
+        summary = run(watch)
+    print(printing.continual_summary(summary, folder.path))
+    _say_if_unfinished(summary, folder)
+    if summary["failure"]:
+        print(
+            f"error: the learner {summary['failure_reason']}. Earlier tasks are kept."
+            f" {_how_to_go_on(folder)} --set continual.lr={summary['continual']['lr'] / 10:g}",
+            file=sys.stderr,
+        )
+        raise typer.Exit(1)
+
+
+@contextmanager
+def _resumable(folder: Folder) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        saved = f"The checkpoint is saved. {_how_to_go_on(folder)}"
+        print(
+            "Interrupted.", saved if folder.holds_run() else "Nothing was written.", file=sys.stderr
+        )
+        raise typer.Exit(INTERRUPTED) from None
+
+
+def _say_if_unfinished(summary: dict[str, Any], folder: Folder) -> None:
     if not summary["finished"]:
-        print(f"The time limit was reached. {how_to_go_on}")
+        print(f"The time limit was reached. {_how_to_go_on(folder)}")
+
+
+def _how_to_go_on(folder: Folder) -> str:
+    return f"Go on with: wann resume {shlex.quote(str(folder.path))}"

@@ -43,10 +43,12 @@ def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source:
     # A section whose every line is commented out reads as null.
     document = {key: {} if value is None else value for key, value in document.items()}
     changed = copy.deepcopy(document)
-    # Naming a task of the other kind replaces the task.
+    # Naming a task of the other kind, or a network file, replaces what the config has.
     for name, replaced in (("data.name", "environment"), ("environment.id", "data")):
         if name in overrides:
             changed.pop(replaced, None)
+    if "network.file" in overrides:
+        changed.pop("network", None)
     for dotted, value in overrides.items():
         section, _, key = dotted.rpartition(".")
         place = changed.setdefault(section, {}) if section else changed

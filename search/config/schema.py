@@ -4,9 +4,10 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from search.config.continual import StartingNetwork, Tasks
 from search.evolution import AGNOSTIC_DEFAULTS, Evolution
 from search.tuning import Tuning
-from wann import FixedWeights, InputError, Training, WeightAgnostic
+from wann import Continual, FixedWeights, Growth, InputError, Training, WeightAgnostic
 from wann.control.named import EnvironmentSource
 from wann.data.named import DataSource
 from wann.engines import EngineName, resolve_engine
@@ -25,6 +26,7 @@ class Run(Settings):
     engine: EngineName = "auto"
     use_cuda: bool = False
     confirmation_trials: int = Field(100, ge=1)
+    baseline: bool = False
 
     @model_validator(mode="after")
     def _engine_fits_device(self) -> Self:
@@ -33,13 +35,17 @@ class Run(Settings):
 
 
 class Config(Settings):
-    """One task, `data` or `environment`, and one scoring, `training` or `agnostic`."""
+    """One task, `data` or `environment`, and one scoring, `training`, `agnostic` or `continual`."""
 
     seed: int = Field(0, ge=0)
     data: DataSource | None = None
     environment: EnvironmentSource | None = None
     training: Training | None = None
     agnostic: WeightAgnostic | None = None
+    continual: Continual | None = None
+    tasks: Tasks | None = None
+    network: StartingNetwork | None = None
+    growth: Growth | None = None
     evolution: Evolution = Evolution()
     tuning: Tuning = Tuning()
     run: Run = Run()
@@ -52,7 +58,9 @@ class Config(Settings):
         given = {key: value for key, value in document.items() if value is not None}
         if "environment" not in given:
             given.setdefault("data", {})
-        if not given.keys() & {"training", "agnostic"}:
+        if given.keys() & {"continual", "tasks", "network", "growth"}:
+            given = {"continual": {}, "tasks": {}} | given
+        elif not given.keys() & {"training", "agnostic"}:
             given["agnostic" if "environment" in given else "training"] = {}
         if "agnostic" in given and isinstance(evolution := given.get("evolution", {}), dict):
             given["evolution"] = AGNOSTIC_DEFAULTS | evolution
@@ -64,39 +72,72 @@ class Config(Settings):
             ("data", "environment"),
             ("training", "agnostic"),
             ("training", "environment"),
+            ("continual", "environment"),
+            ("continual", "training"),
+            ("continual", "agnostic"),
         ):
             if getattr(self, one) and getattr(self, other):
                 raise InputError(f"the sections '{one}' and '{other}' cannot be used together")
-        if self.agnostic and self.agnostic.split == "test":
-            raise InputError("agnostic.split cannot be 'test': selection must not see that split")
-        if self.agnostic and self.evolution.inherit_weights:
-            raise InputError("evolution.inherit_weights is set, but 'agnostic' has no weights")
+        if self.tasks and self.tasks.datasets and self.data != DataSource():
+            raise InputError("tasks.datasets takes the place of the section 'data'")
+        if untrained := self.agnostic or self.continual:
+            name = "agnostic" if self.agnostic else "continual"
+            if untrained.split == "test":
+                raise InputError(
+                    f"{name}.split cannot be 'test': selection must not see that split"
+                )
+            if self.evolution.inherit_weights:
+                raise InputError(f"evolution.inherit_weights is set, but '{name}' has no weights")
         return self
+
+    def require_searchable(self) -> None:
+        if self.growth or self.network or self.run.baseline:
+            raise InputError(
+                "'growth', 'network' and run.baseline are for `wann continual`; a search evolves"
+                " its own networks"
+            )
+        sources = (self.tasks and self.tasks.datasets) or [self.data]
+        if getattr(self.scoring, "split", None) == "validation" and any(
+            source and not source.validation_fraction for source in sources
+        ):
+            raise InputError(
+                "the search scores on the validation split, but validation_fraction is 0"
+            )
 
     @property
     def source(self) -> DataSource | EnvironmentSource:
         return self.environment or self.data or DataSource()
 
     def load_task(self) -> Task:
-        return self.source.load()
+        return self.tasks.load(self.data or DataSource()) if self.tasks else self.source.load()
+
+    def describe_task(self) -> str:
+        return self.tasks.describe(self.data or DataSource()) if self.tasks else str(self.source)
 
     @property
     def scoring(self) -> Scoring:
-        return self.agnostic or self.training or Training()
+        return self.agnostic or self.continual or self.training or Training()
 
     @property
     def confirmation(self) -> Scoring:
-        """How a would-be champion is scored again: on all of its split, or on more episodes."""
+        """How a would-be champion is scored again: on all of its split, or on fresh episodes or
+        permutations."""
+        if self.continual:
+            return self.continual
         if self.agnostic:
             trials = self.run.confirmation_trials
-            return self.agnostic.model_copy(update={"num_samples": None, "num_trials": trials})
+            return self.agnostic.model_copy(
+                update={"num_samples": None, "num_trials": trials, "weight_jitter": 0.0}
+            )
         validates = self.training and self.training.evaluation_period == "validation"
         has_split = self.data and self.data.validation_fraction > 0
         return FixedWeights(split="validation" if validates and has_split else "train")
 
     def measurer(self, task: Task, evaluate: Evaluator, trials: int) -> Measurer:
         weight_values = (self.agnostic or WeightAgnostic()).weight_values
-        return Measurer(task, evaluate, trials, self.seed, weight_values)
+        return Measurer(
+            task, evaluate, trials, self.seed, weight_values, self.continual or Continual()
+        )
 
     def sections(self) -> dict[str, Any]:
         """As JSON values, without the sections that are not in use."""
@@ -105,7 +146,15 @@ class Config(Settings):
         }
 
     def provenance(self) -> dict[str, Any]:
-        """The sections that a saved network carries, without anything of this machine."""
+        """The sections that a saved network carries."""
+        left_out = ["evolution", "tuning", "run"]
+        if self.tasks and self.tasks.datasets:
+            left_out.append("data")
+        return {key: value for key, value in self.portable().items() if key not in left_out}
+
+    def portable(self) -> dict[str, Any]:
+        """The sections without the data's folders, which say nothing about the experiment."""
         sections = self.sections()
-        sections.get("data", {}).pop("root", None)
-        return {key: sections[key] for key in sections if key not in ("evolution", "tuning", "run")}
+        for source in [sections.get("data", {}), *sections.get("tasks", {}).get("datasets", [])]:
+            source.pop("root", None)
+        return sections

@@ -1,10 +1,10 @@
 """Everything that a run needs to go on. Its other files are derived from this."""
 
-from typing import Any, Self
+from typing import Self
 
+from search.config.changes import Change, changes_between
 from search.config.schema import Config
 from search.search import Found, Search, SearchState
-from wann import InputError
 from wann.evaluation import Task
 from wann.settings import Settings
 
@@ -27,15 +27,6 @@ class Generation(Settings):
     scoring_seconds: float
 
 
-class Change(Settings):
-    """A setting that was changed on resuming, after `generation` generations."""
-
-    generation: int
-    setting: str
-    old: Any
-    new: Any
-
-
 class Checkpoint(Settings):
     config: Config
     changes: tuple[Change, ...] = ()
@@ -53,40 +44,7 @@ class Checkpoint(Settings):
 
     def continued_with(self, config: Config) -> Self:
         """Take up changed settings, unless they would make earlier scores meaningless."""
-        old, new = _flat(self.config), _flat(config)
-        changes = [
-            Change(generation=self.search.generation, setting=key, old=old.get(key), new=value)
-            for key, value in new.items()
-            if value != old.get(key) and key not in _NO_EFFECT_ON_RESULTS
-        ]
-        for change in changes:
-            if change.setting.startswith(_FIXED):
-                raise InputError(
-                    f"{change.setting} cannot change from {change.old} to {change.new} within a"
-                    " run; start a new search"
-                )
+        changes = changes_between(self.config.portable(), config.portable(), self.search.generation)
         search = self.search.model_copy(update={"settings": config.evolution})
         update = {"config": config, "search": search, "changes": (*self.changes, *changes)}
         return self.model_copy(update=update)
-
-
-_NO_EFFECT_ON_RESULTS = ("data.root", "run.generations", "run.time_limit", "run.workers")
-_FIXED = (
-    "seed",
-    "data.",
-    "environment.id",
-    "environment.arguments",
-    "training.evaluation_period",
-    "agnostic.weight_values",
-    "agnostic.split",
-)
-
-
-def _flat(config: Config) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, section in config.sections().items():
-        is_section = isinstance(section, dict)
-        flat |= (
-            {f"{name}.{key}": section[key] for key in section} if is_section else {name: section}
-        )
-    return flat

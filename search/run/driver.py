@@ -1,20 +1,16 @@
 """The loop that scores generations and keeps the run folder."""
 
 import time
-from collections.abc import Callable, Sequence
-from statistics import fmean
+from collections.abc import Callable
 from typing import Any
 
-from search.config.reading import load_config
 from search.config.schema import Config
-from search.run.checkpoint import Checkpoint, Generation
+from search.run.checkpoint import Checkpoint
 from search.run.folder import RunFolder
+from search.run.generation import advance
 from search.run.interruption import terminate_as_interrupt, uninterrupted
 from search.run.summary import summarise
-from search.search import Found, Search
-from wann import Network, Score
 from wann.evaluation import Task
-from wann.randomness import Stream, derived_seed
 from workers import WorkerPool
 
 Watcher = Callable[[Checkpoint], None]
@@ -41,15 +37,14 @@ def resume(folder: RunFolder, overrides: dict[str, Any], watch: Watcher) -> dict
     folder.require_run()
     with folder.locked():
         checkpoint = folder.read_checkpoint()
-        if not folder.config.exists():
-            folder.write(checkpoint)
-        config = load_config(folder.config, overrides)
+        config = folder.read_config(checkpoint.config, overrides)
         checkpoint = checkpoint.continued_with(config)
         with _pool(config, config.load_task()) as pool:
             return drive(checkpoint, pool, folder, watch, started)
 
 
 def _pool(config: Config, task: Task) -> WorkerPool:
+    config.require_searchable()
     return WorkerPool(task, config.run.workers, config.run.engine, config.run.use_cuda)
 
 
@@ -80,7 +75,7 @@ def drive(
             _save(checkpoint, folder)
         summary, front = summarise(checkpoint, pool)
         with uninterrupted():
-            folder.write_front(front, checkpoint)
+            folder.write_front(front)
             folder.write_summary(summary)
     return summary
 
@@ -93,71 +88,3 @@ def _save(checkpoint: Checkpoint, folder: RunFolder) -> float:
     ended = time.monotonic()
     pause = WORK_PER_CHECKPOINT_TIME * (ended - began)
     return ended + max(_LEAST_SECONDS_BETWEEN_CHECKPOINTS, pause)
-
-
-def advance(checkpoint: Checkpoint, pool: WorkerPool) -> Checkpoint:
-    """Score, rank and breed one generation."""
-    began = time.perf_counter()
-    config, search = checkpoint.config, Search.from_state(checkpoint.search)
-    networks = search.ask()
-    seed = derived_seed(config.seed, Stream.GENERATIONS, search.generation)
-    scores = pool.evaluate(networks, config.scoring, seed)
-    scoring_seconds = time.perf_counter() - began
-    search.tell(scores)
-
-    leader = max(range(len(scores)), key=lambda i: scores[i].reward)
-    best = Found(
-        network=scores[leader].network or networks[leader],
-        reward=scores[leader].reward,
-        accuracy=scores[leader].accuracy,
-        generation=search.generation,
-    )
-    champion = _defend(checkpoint.champion, best, config, pool)
-    row = _row(networks, scores, best, champion, time.perf_counter() - began, scoring_seconds)
-    return checkpoint.model_copy(
-        update={
-            "search": search.state,
-            "champion": champion,
-            "history": (*checkpoint.history, row),
-            "engine": scores[leader].engine,
-        }
-    )
-
-
-def _defend(champion: Found | None, best: Found, config: Config, pool: WorkerPool) -> Found | None:
-    """The generation's best takes over only if it is still better when scored again."""
-    # A training loss lags behind the trained weights, so it cannot rule a network out.
-    may_win = champion is None or config.training or best.reward > champion.reward
-    if not may_win or (champion is not None and best.network == champion.network):
-        return champion
-    seed = derived_seed(config.seed, Stream.CONFIRMATIONS, best.generation)
-    [again] = pool.evaluate([best.network], config.confirmation, seed)
-    if not again.succeeded or (champion is not None and again.reward <= champion.reward):
-        return champion
-    return best.model_copy(update={"reward": again.reward, "accuracy": again.accuracy})
-
-
-def _row(
-    networks: Sequence[Network],
-    scores: Sequence[Score],
-    best: Found,
-    champion: Found | None,
-    seconds: float,
-    scoring_seconds: float,
-) -> Generation:
-    rewards = [score.reward for score in scores if score.succeeded]
-    return Generation(
-        generation=best.generation,
-        best_reward=best.reward,
-        best_accuracy=best.accuracy,
-        best_connections=best.network.num_connections,
-        mean_reward=fmean(rewards),
-        mean_connections=fmean(network.num_connections for network in networks),
-        networks=len(scores),
-        failures=len(scores) - len(rewards),
-        champion_reward=champion.reward if champion else None,
-        champion_accuracy=champion.accuracy if champion else None,
-        champion_connections=champion.network.num_connections if champion else None,
-        seconds=seconds,
-        scoring_seconds=scoring_seconds,
-    )

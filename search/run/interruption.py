@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+INTERRUPTED = 130
+"""The exit status."""
+
 
 def terminate_as_interrupt() -> AbstractContextManager[None]:
     """Enter after Ray has started, since Ray installs a SIGTERM handler of its own."""

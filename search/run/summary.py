@@ -19,13 +19,15 @@ def summarise(checkpoint: Checkpoint, pool: WorkerPool) -> tuple[dict[str, Any],
     config, history, champion = checkpoint.config, checkpoint.history, checkpoint.champion
     # Generations count from 1, so no confirmation has used this seed.
     seed = derived_seed(config.seed, Stream.CONFIRMATIONS, 0)
-    candidates = [champion, *checkpoint.search.front] if champion else []
+    candidates = [*([champion] if champion else []), *checkpoint.search.front]
     scores = pool.evaluate([found.network for found in candidates], config.confirmation, seed)
     entries = [_entry(found, score) for found, score in zip(candidates, scores, strict=True)]
     front = smallest_for_their_reward(
         np.array([score.reward for score in scores]),
         np.array([found.network.num_connections for found in candidates]),
     )
+    if not len(front):  # Nothing could be confirmed, which is no reason to lose the networks.
+        front = np.arange(bool(champion), len(candidates))
     measurer = config.measurer(pool.task, pool.evaluate, config.run.confirmation_trials)
     summary = {
         "wann": version("wann"),
@@ -53,4 +55,5 @@ def _entry(found: Found, score: Score) -> dict[str, Any]:
         "generation": found.generation,
         "selection_reward": score.reward if score.succeeded else None,
         "selection_accuracy": score.accuracy,
+        "selection_failure": score.failure,
     }

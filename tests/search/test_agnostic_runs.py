@@ -77,6 +77,7 @@ def test_tuning_improves_a_controller_and_repeats(cli):
 
 def test_a_search_goes_on_in_the_users_own_faulty_environment(tmp_path):
     (tmp_path / "mine.py").write_text((ROOT / "tests/environments.py").read_text())
+    (tmp_path / "wann").mkdir()  # Such as a clone of this project, which must not hide the package.
     (tmp_path / "config.yaml").write_text(
         "environment: {id: 'mine:Probe-v0', arguments: {fault: hangs}, step_timeout: 0.3}\n"
         "agnostic: {weight_values: [1], num_trials: 1}\n"
@@ -96,10 +97,23 @@ def test_a_search_stops_with_the_first_error_if_every_network_fails(cli):
     assert "the robot fell" in cli("search", "config.yaml", "--workers=0", status=1).err
 
 
+def test_networks_that_cannot_be_confirmed_are_kept_and_the_reason_is_shown(cli):
+    Path("config.yaml").write_text(
+        "environment: {id: 'tests.environments:Probe-v0', arguments: {fault: rarely raises}}\n"
+        "agnostic: {weight_values: [1], num_trials: 1}\n"
+        "evolution: {population_size: 4}\n"
+        "run: {generations: 2, workers: 0, confirmation_trials: 500}"
+    )
+    assert "bad luck" in cli("search", "config.yaml", "--out=run").out
+    assert list(Path("run/front").iterdir())
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["--data=BipedalWalker-v2"], "BipedalWalker-v3"),
+        (["--set=environment.arguments={max_steps: 0.5}"], "valid integer"),
+        (["--data=CartPole-v1", "--set=environment.arguments={g: 1}"], "unexpected keyword"),
         (["--set=training.lr=1"], "cannot be used together"),
         (["--set=agnostic.split=test"], "must not see"),
         (["--set=evolution.inherit_weights=true"], "has no weights"),

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 import wann
-from search.config.reading import DEFAULT, load_config
+from search.config.reading import DEFAULT, SHIPPED, load_config
 from search.run import driver
 from search.run.folder import RunFolder
 from tests.builders import WANN, run_wann
@@ -133,7 +133,16 @@ def test_a_search_in_which_everything_diverges_stops_with_the_reason(cli):
     assert "The first: diverged" in cli("search", *QUICK, *doomed, "--out=run", status=1).err
     cli("resume", "run", "--set=training.lr=0.1")
     [change] = json.loads(Path("run/summary.json").read_text())["changes"]
-    assert change == {"generation": 0, "setting": "training.lr", "old": 1e30, "new": 0.1}
+    assert change == {"after": 0, "setting": "training.lr", "old": 1e30, "new": 0.1}
+
+
+def test_a_network_keeps_the_settings_that_it_was_found_with(cli):
+    cli("search", *QUICK, "--out=run")
+    cli("resume", "run", "--generations=4", "--set=training.learning_rule=hebbian")
+    for path in [Path("run/champion.json"), *Path("run/front").iterdir()]:
+        origin = wann.Network.load(path).metadata
+        rule = "hebbian" if origin["generation"] == 4 else "backprop"
+        assert origin["training"]["learning_rule"] == rule
 
 
 def test_the_time_limit_stops_a_run_that_can_go_on(cli):
@@ -160,6 +169,7 @@ def test_the_checkpoint_alone_restores_the_folder(cli):
         (["search", "absent.yaml"], "absent.yaml: cannot be read"),
         (["search", "--set=training.num_epoch=2"], "did you mean 'num_epochs'"),
         (["search", "--data=mnist", "--set=data.root=nowhere"], "mnist is missing"),
+        (["search", SHIPPED / "digits-agnostic.yaml", "--set=agnostic.split=validation"], "is 0"),
         (["resume", "run/front"], "not a run folder"),
         (["resume", "run", "--set=seed=9"], "seed cannot change"),
         (["resume", "run", "--set=data.name=mnist"], "data.name cannot change"),

@@ -54,6 +54,16 @@ def test_a_shared_weight_replaces_the_networks_own(digits):
     assert (shared.reward, shared.accuracy) == pytest.approx((own.reward, own.accuracy))
 
 
+def test_jitter_moves_each_weight_within_its_octaves_and_only_by_the_seed():
+    # With one row of class 0 and the outputs (0, w), the loss log(1 + exp(w)) gives w away.
+    data, network = wann.Dataset([[1]], [0], num_classes=2), Network(1, 2, [[0, 2]])
+    scoring = WeightAgnostic(weight_values=(-1, 2), weight_jitter=0.5)
+    rewards = [wann.evaluate([network], data, scoring, seed)[0].rewards for seed in [0, *range(50)]]
+    octaves = np.log2(np.log(np.expm1(-np.array(rewards))) / (-1, 2))
+    assert rewards[0] == rewards[1]
+    assert (octaves.min(), octaves.max()) == pytest.approx((-0.5, 0.5), abs=0.05)
+
+
 def test_the_seed_alone_picks_the_rows(digits):
     network, scoring = random_network(0), WeightAgnostic(num_samples=50)
     first, _, last = wann.evaluate([network, random_network(1), network], digits, scoring, seed=1)

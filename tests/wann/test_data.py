@@ -55,6 +55,12 @@ def test_digits_splits_are_disjoint_stratified_and_keep_their_test_rows(digits):
     assert (digits.x.min(), digits.x.max()) == (0, 1)
 
 
+def test_standardising_is_fitted_on_the_training_rows(digits):
+    data = wann.load_dataset("digits", standardise=True)
+    expected = (digits.test.x - digits.x.mean()) / digits.x.std()
+    np.testing.assert_allclose(data.test.x, expected, atol=1e-5)
+
+
 def test_mnist_matches_the_original_preprocessing(shared):
     data = wann.load_dataset("mnist", root=shared / "data")
     expected = np.load(shared / "reference/mnist16-first-50-test-images.npz")["x"]

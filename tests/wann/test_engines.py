@@ -46,7 +46,9 @@ def assert_engines_agree(network, data, training):
     )
     assert (ours.failure, definition.failure) == (None, None)
     np.testing.assert_allclose(ours.batch_losses, definition.batch_losses, atol=1e-4, rtol=1e-4)
-    np.testing.assert_allclose(ours.network.weights, definition.network.weights, atol=2e-4)
+    changes = [score.network.weights - network.weights for score in (ours, definition)]
+    tolerance = min(2e-4, 1e-6 + 0.02 * np.abs(changes[1]).max(initial=0))
+    np.testing.assert_allclose(*changes, atol=tolerance)
     np.testing.assert_allclose(ours.batch_accuracies, definition.batch_accuracies, atol=1e-6)
 
 
@@ -54,11 +56,10 @@ def assert_engines_agree(network, data, training):
 @pytest.mark.parametrize("rule", RULES)
 @given(networks(), st.sampled_from([1, 7, 37, 128, 129, 300]))
 @example(AWKWARD, 37)
-@example(Network(3, 2), 5)
+@example(Network(3, 2, weights=[]), 5)
 def test_engines_agree_on_random_networks(rule, optimizer, network, batch_size):
     data = random_data(0, 2 * batch_size + 3, network.num_inputs, network.num_outputs)
-    # Small steps: Adam turns a gradient that is rounding noise into a step of the full rate.
-    lr = {"sgd": 0.01, "adam": 1e-5, "adadelta": 0.5}[optimizer]
+    lr = {"sgd": 0.01, "adam": 0.001, "adadelta": 0.5}[optimizer]
     lr = min(lr, 0.01) if rule == "hebbian" else lr
     training = Training(
         learning_rule=rule, optimizer=optimizer, lr=lr, batch_size=batch_size, num_epochs=2

@@ -1,3 +1,7 @@
+import os
+import signal
+
+import gymnasium
 import pytest
 import ray
 import torch
@@ -33,10 +37,21 @@ def test_scores_and_trained_weights_do_not_depend_on_the_workers(pool, digits):
     assert pool.evaluate([], TRAINING) == []
 
 
-def test_a_lost_worker_is_replaced(pool):
-    expected = essence(pool.evaluate(NETWORKS, TRAINING))
-    ray.kill(pool._actors[0], no_restart=False)
-    assert essence(pool.evaluate(NETWORKS, TRAINING)) == expected
+def test_the_share_of_a_worker_that_dies_is_scored_again(pool, tmp_path):
+    fuse, driver = tmp_path / "fuse", os.getpid()
+    fuse.touch()
+
+    def deadly_once():
+        if os.getpid() != driver and fuse.exists():
+            fuse.unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return gymnasium.make("CartPole-v1")
+
+    task, network, scoring = wann.GymTask(deadly_once), wann.Network(4, 2), wann.WeightAgnostic()
+    with workers.WorkerPool(task, num_workers=1) as fragile:
+        [score] = fragile.evaluate([network], scoring)
+    assert not fuse.exists()
+    assert score.rewards == wann.evaluate([network], task, scoring)[0].rewards
 
 
 def test_mistakes_come_back_as_one_line_and_bugs_propagate(pool):

@@ -1,0 +1,64 @@
+"""Which settings may change when a run is resumed, and the record of those that did."""
+
+from typing import Any
+
+from wann import InputError
+from wann.settings import Settings
+
+_NO_EFFECT_ON_RESULTS = (
+    "run.generations",
+    "run.time_limit",
+    "run.workers",
+    "run.baseline",
+    "tuning.",
+)
+# Changing one of these would make what has been found or learnt meaningless.
+_FIXED = (
+    "seed",
+    "data.",
+    "environment.id",
+    "environment.arguments",
+    "tasks.",
+    "network.",
+    "training.evaluation_period",
+    "agnostic.weight_values",
+    "agnostic.split",
+    "continual.split",
+)
+
+
+class Change(Settings):
+    after: int
+    """The number of generations, or of tasks, that were done under the old value."""
+    setting: str
+    old: Any
+    new: Any
+
+
+def changes_between(
+    old: dict[str, Any], new: dict[str, Any], after: int, free: str = ""
+) -> list[Change]:
+    """From one `Config.portable()` to another. Refuses to change a fixed setting but `free`."""
+    before, now = _flat(old), _flat(new)
+    changes = [
+        Change(after=after, setting=key, old=before.get(key), new=now.get(key))
+        for key in before | now
+        if before.get(key) != now.get(key) and not key.startswith(_NO_EFFECT_ON_RESULTS)
+    ]
+    for change in changes:
+        if change.setting.startswith(_FIXED) and change.setting != free:
+            raise InputError(
+                f"{change.setting} cannot change from {change.old} to {change.new} within a run;"
+                " start a new one"
+            )
+    return changes
+
+
+def _flat(sections: dict[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, section in sections.items():
+        if isinstance(section, dict):
+            flat |= {f"{name}.{key}": value for key, value in section.items()}
+        else:
+            flat[name] = section
+    return flat

@@ -1,0 +1,79 @@
+"""The config sections that only continual learning has."""
+
+from typing import Literal, Self
+
+from pydantic import Field, PositiveInt, field_validator, model_validator
+
+from wann import InputError, Network, Permuted, SplitByClass, TaskList, dense_network
+from wann.activations import activation_id
+from wann.continual.sequences import TaskSequence
+from wann.data.named import DataSource
+from wann.evaluation import check_fit
+from wann.files import absolute
+from wann.settings import Settings
+
+_KEYS_OF_KIND = {
+    "permuted": ("num_tasks", "percent"),
+    "split": ("classes_per_task",),
+    "list": ("datasets",),
+}
+
+
+class Tasks(Settings):
+    """How the tasks are made: from the `data` section, or for a list from `datasets`."""
+
+    kind: Literal["permuted", "split", "list"] = "permuted"
+    num_tasks: int = Field(10, ge=1)
+    percent: float = Field(100.0, ge=0, le=100)
+    classes_per_task: int = Field(2, ge=2)
+    datasets: tuple[DataSource, ...] = ()
+
+    @model_validator(mode="after")
+    def _keys_fit_kind(self) -> Self:
+        for key in self.model_dump(exclude_defaults=True).keys() - {"kind"}:
+            if key not in _KEYS_OF_KIND[self.kind]:
+                raise InputError(f"{key} does not apply to tasks of the kind '{self.kind}'")
+        if self.kind == "list" and not self.datasets:
+            raise InputError("the kind 'list' needs datasets")
+        return self
+
+    def load(self, data: DataSource) -> TaskSequence:
+        if self.kind == "list":
+            return TaskList([source.load() for source in self.datasets])
+        if self.kind == "split":
+            return SplitByClass(data.load(), self.classes_per_task)
+        return Permuted(data.load(), self.num_tasks, self.percent)
+
+    def describe(self, data: DataSource) -> str:
+        if self.kind == "list":
+            return ", then ".join(map(str, self.datasets))
+        if self.kind == "split":
+            return f"{data} split into tasks of {self.classes_per_task} classes"
+        return f"{self.num_tasks} tasks of {data}, {self.percent:g}% permuted"
+
+
+class StartingNetwork(Settings):
+    """What `wann continual` starts from: a saved network, or else a dense one."""
+
+    file: str | None = None
+    hidden: tuple[PositiveInt, ...] = (20, 20)
+    activation: str = "relu"
+
+    @field_validator("file")
+    @classmethod
+    def _absolute(cls, file: str | None) -> str | None:
+        return file and absolute(file)
+
+    @model_validator(mode="after")
+    def _file_or_layers(self) -> Self:
+        activation_id(self.activation)
+        if self.file and self.model_dump(exclude_defaults=True).keys() - {"file"}:
+            raise InputError("give either a file, or hidden and activation")
+        return self
+
+    def build(self, tasks: TaskSequence) -> Network:
+        if self.file is None:
+            return dense_network(tasks.num_inputs, self.hidden, tasks.num_outputs, self.activation)
+        network = Network.load(self.file)
+        check_fit(network, tasks)
+        return network

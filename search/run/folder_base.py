@@ -1,0 +1,72 @@
+"""What the folders of searches and of continual runs have in common."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from search.config.reading import load_config, to_yaml
+from search.config.schema import Config
+from wann import InputError
+from wann.files import write_atomically, write_json
+
+CHECKPOINT, LEARNER = "checkpoint.json", "learner.h5"
+_LOCK = ".lock"
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.yaml"
+        self.summary = path / "summary.json"
+
+    def holds_run(self) -> bool:
+        return any((self.path / name).is_file() for name in (CHECKPOINT, LEARNER))
+
+    def require_unused(self) -> None:
+        if self.holds_run():
+            raise InputError(
+                f"{self.path} already holds a run. Continue it with `wann resume`, or choose"
+                " another --out"
+            )
+        if self.path.exists() and (
+            not self.path.is_dir() or not all(map(_is_left_by_a_crash, self.path.iterdir()))
+        ):
+            raise InputError(f"{self.path} exists and is not an empty folder; choose another --out")
+
+    def require_run(self) -> None:
+        if not self.holds_run():
+            raise InputError(
+                f"{self.path} is not a run folder: it has no {CHECKPOINT} or {LEARNER}"
+            )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the only writer. The system frees the lock however this process ends."""
+        from filelock import FileLock, Timeout
+
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / _LOCK).acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"another wann process is running in {self.path}") from None
+        with lock:
+            for half_written in self.path.rglob(".*.[0-9]*.tmp"):
+                half_written.unlink()
+            yield
+
+    def read_config(self, saved: Config, overrides: dict[str, Any]) -> Config:
+        """With the user's edits to the file. If it is gone, the run's own copy takes its place."""
+        if not self.config.exists():
+            self.write_config(saved)
+        return load_config(self.config, overrides)
+
+    def write_config(self, config: Config) -> None:
+        write_atomically(self.config, to_yaml(config))
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        write_json(self.summary, "wann.summary", 1, summary, indent=2)
+
+
+def _is_left_by_a_crash(entry: Path) -> bool:
+    return entry.name == _LOCK or any(entry.match(f".{n}.*.tmp") for n in (CHECKPOINT, LEARNER))
