@@ -3,13 +3,14 @@
 data:
   name: digits
   validation_fraction: 0.2
+  standardise: true
 
 tasks:
   kind: permuted
   num_tasks: 5
 
 continual:
-  ewc_lambda: 15
+  ewc_lambda: 50
   lr: 0.2
   momentum: 0.9
   batch_size: 128
@@ -20,12 +21,12 @@ evolution:
   # Connections from inputs to outputs would be part of each task's own head, and could not forget.
   p_initial_split: 1
   connect_to_outputs: false
-  p_initial_connection_enabled: 0.06
+  p_initial_connection_enabled: 0.12
   biases: all
   p_add_connection: 0.9
   p_add_node: 0.1
-  num_mutations_per_generation: 8
+  num_mutations_per_generation: 12
   p_complexity_objective: 0.2
 
 run:
-  generations: 100
+  generations: 150

@@ -3,6 +3,7 @@ data:
   name: mnist
   size: 28
   deskew: false
+  validation_fraction: 0.02  # The Fisher needs few rows, and one epoch needs all it can get.
 
 tasks:
   kind: permuted

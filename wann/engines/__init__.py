@@ -16,7 +16,7 @@ from wann.scoring import Training
 EngineName = Literal["auto", "cpu", "torch"]
 
 # Where matrix products overtake the fused kernels, from benchmarks/engine_choice.py.
-_WIDE, _DENSE = 50_000, 0.5
+_WIDE, _DENSE = 300_000, 0.7
 
 
 class Elastic(NamedTuple):

@@ -4,6 +4,7 @@ A network's table of activities has the constant in row 0, then the inputs, then
 hidden ones by depth, and the outputs last.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -43,6 +44,16 @@ class Packed(NamedTuple):
 
 def pack(networks: Sequence[Network]) -> Packed:
     """The networks must agree in their numbers of inputs and outputs."""
+    return _pack_topology(networks[0].with_weights(None)) if len(networks) == 1 else _pack(networks)
+
+
+@functools.lru_cache(maxsize=4)
+def _pack_topology(network: Network) -> Packed:
+    """A learner or a report comes back to one topology again and again."""
+    return _pack([network])
+
+
+def _pack(networks: Sequence[Network]) -> Packed:
     activations = [network.activation_ids for network in networks]
     first_neuron = _offsets([len(ids) for ids in activations])
     first_connection = _offsets([network.num_connections for network in networks])
@@ -72,7 +83,7 @@ def num_rows(packed: Packed) -> int:
 
 
 def pack_values(packed: Packed, per_network: Sequence[Floats]) -> Floats:
-    return np.concatenate(per_network, dtype=np.float32)[packed.origin]
+    return np.concatenate(per_network, dtype=np.float32).take(packed.origin)
 
 
 def unpack_values(packed: Packed, values: Floats) -> list[Floats]:

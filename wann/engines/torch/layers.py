@@ -46,7 +46,7 @@ class Layer:
         self.connections = np.flatnonzero(np.isin(targets, neurons))
         columns, rows = np.unique(column_of[sources[self.connections]], return_inverse=True)
         self.columns = torch.tensor(columns, device=device)
-        self._entries = rows, np.searchsorted(neurons, targets[self.connections])
+        self._entries = rows * len(neurons) + np.searchsorted(neurons, targets[self.connections])
         self._shape = len(columns), len(neurons)
         self._mask = self.matrix(np.ones(network.num_connections, np.float32))
         self._is_dense = bool(self._mask.all())
@@ -58,11 +58,11 @@ class Layer:
 
     def matrix(self, per_connection: Floats) -> Tensor:
         matrix = np.zeros(self._shape, np.float32)
-        matrix[self._entries] = per_connection[self.connections]
+        matrix.ravel()[self._entries] = per_connection.take(self.connections)
         return torch.tensor(matrix, device=self.columns.device)
 
     def entries(self, matrix: Tensor) -> Floats:
-        entries: Floats = matrix.detach().cpu().numpy()[self._entries]
+        entries: Floats = matrix.detach().cpu().numpy().take(self._entries)
         return entries
 
     def masked(self, matrix: Tensor) -> Tensor:
