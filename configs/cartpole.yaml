@@ -4,10 +4,10 @@ environment:
 
 agnostic:
   weight_values: [-2, -1, -0.5, 0.5, 1, 2]
-  num_trials: 2
+  num_trials: 5
 
 evolution:
-  population_size: 96
+  population_size: 48
   p_initial_connection_enabled: 0.5
   p_change_activation: 0.5
   p_add_node: 0.25
@@ -18,5 +18,5 @@ evolution:
   cull_ratio: 0.2
 
 run:
-  generations: 40
+  generations: 30
   confirmation_trials: 20
