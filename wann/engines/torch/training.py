@@ -113,12 +113,13 @@ class TorchTrainer:
     def run(self, data: Split, batches: Indices) -> tuple[Floats, Floats]:
         x, y = as_tensors(data, self._device)
         steps = torch.tensor(batches, device=self._device)
-        curves = []
-        for student in self._students:
+        # Allocated once, since small results kept among large temporaries fragment the heap.
+        curves = torch.empty((2, len(self._students), len(steps)), device=self._device)
+        for i, student in enumerate(self._students):
             student.largest_hebbian_update.zero_()
-            curve = torch.stack([student.step(x[rows], y[rows]) for rows in steps])
-            curves.append(curve.cpu().numpy())
-        losses, accuracies = np.stack(curves).transpose(2, 0, 1).copy()
+            for step, rows in enumerate(steps):
+                curves[:, i, step] = student.step(x[rows], y[rows])
+        losses, accuracies = curves.cpu().numpy()
         return losses, accuracies
 
     def weights(self) -> list[Floats]:
