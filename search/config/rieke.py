@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from pydantic import BaseModel
+
 from search.evolution import Evolution
 from wann import SwingUp, Training
 from wann.errors import InputError, unknown
@@ -57,12 +59,20 @@ def translate(flat: dict[str, Any]) -> dict[str, Any]:
     return sections
 
 
+class _Sizes(BaseModel):
+    dataset: str = "digits"
+    num_inputs: int | None = None
+    num_outputs: int = 10
+
+
 def _image_size(flat: dict[str, Any]) -> dict[str, int]:
     """His files give the size of the images as a number of inputs."""
-    if flat.get("num_outputs", 10) != 10:
-        raise InputError(f"num_outputs is {flat['num_outputs']}, but the data has 10 classes")
-    is_digits = flat.get("dataset", "digits") == "digits"
-    inputs = flat.get("num_inputs", 64 if is_digits else 256)
-    if inputs not in ([64] if is_digits else [size**2 for size in range(1, 29)]):
-        raise InputError(f"num_inputs is {inputs}, which is not a number of pixels of the data")
-    return {} if is_digits else {"size": math.isqrt(int(inputs))}
+    sizes = _Sizes.model_validate(flat)
+    if sizes.num_outputs != 10:
+        raise InputError(f"num_outputs is {sizes.num_outputs}, but {sizes.dataset} has 10 classes")
+    if sizes.num_inputs is None:
+        return {}
+    sides = [8] if sizes.dataset == "digits" else range(1, 29)
+    if sizes.num_inputs not in [side**2 for side in sides]:
+        raise InputError(f"num_inputs is {sizes.num_inputs}, which does not fit {sizes.dataset}")
+    return {} if sizes.dataset == "digits" else {"size": math.isqrt(sizes.num_inputs)}

@@ -41,7 +41,7 @@ def test_the_agnostic_configs_have_the_papers_settings(shared):
 
 
 def test_riekes_flags_are_translated(tmp_path):
-    text = "dataset: mnist\nnum_inputs: 784\nlearning_rule: backprop\ntrain_only_outputs: True"
+    text = "dataset: mnist\nnum_inputs: '784'\nlearning_rule: backprop\ntrain_only_outputs: True"
     config = config_from(tmp_path, text)
     assert (config.data.size, config.training.learning_rule) == (28, "last_layer")
 

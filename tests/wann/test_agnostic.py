@@ -104,7 +104,7 @@ def test_the_measures_of_a_network_that_is_right_at_positive_weights():
 TABLE = "0,0,0,1.5,0,1\n0,0,0,-2,nan,1\n0,0,0,0,0,1\n0,0,0,0,1,3\n0,0,0,0,0,5\n"
 
 
-@pytest.mark.parametrize("text", [TABLE, "\ufeff" + TABLE.replace("\n", "\r\n") + "\r\n"])
+@pytest.mark.parametrize("text", [TABLE, "\ufeff" + TABLE.replace("\n", "\r\n") + " \r\n"])
 def test_a_wann_table_loads(tmp_path, text):
     (tmp_path / "net.out").write_bytes(text.encode())
     expected = Network(2, 1, [[BIAS, 3], [0, 3], [3, 2]], ["tanh", "sine"])

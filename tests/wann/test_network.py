@@ -93,6 +93,12 @@ def test_version_1_opens_as_an_editor_saves_it(tmp_path):
     assert Network.load(tmp_path / "net.json") == expected
 
 
+def test_a_file_of_just_the_arguments_loads(tmp_path):
+    arguments = {"num_inputs": 1, "num_outputs": 1, "connections": [[0, 1]], "activations": ["abs"]}
+    (tmp_path / "net.json").write_text(json.dumps(arguments))
+    assert Network.load(tmp_path / "net.json") == Network(**arguments)
+
+
 def test_riekes_json_loads(tmp_path):
     record = {"in_size": 2, "out_size": 1, "num_neurons": 4, "activation_name": "tanh"}
     record |= {"connections": [[0, 3], [3, 2]], "weights": [1, 2], "p_add_node": 0.2}

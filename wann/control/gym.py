@@ -126,13 +126,17 @@ def _actions(space: Any, outputs: Floats) -> Any:
 
 def _make_or_explain(name: str, arguments: dict[str, Any]) -> Environment:
     try:
-        with warnings.catch_warnings():
+        # Warnings are held back, since on failure the error says the same.
+        with warnings.catch_warnings(record=True) as warned:
             # Box2D's import crashes the process if these are errors, as under `-W error`.
             warnings.filterwarnings("ignore", "builtin type")
-            return gymnasium.make(name, **arguments)
+            environment = gymnasium.make(name, **arguments)
     except gymnasium.error.DependencyNotInstalled as error:
         advice = " (wann's extra `box2d` installs it)" if "box2d" in str(error).lower() else ""
         raise InputError(f"{name}: {error}{advice}") from None
     except Exception as error:
         # A wrong id or argument. For a retired id, Gymnasium's message names the successor.
         raise InputError(f"{name}: {type(error).__name__}: {error}") from error
+    for warning in warned:
+        warnings.showwarning(warning.message, warning.category, warning.filename, warning.lineno)
+    return environment

@@ -17,6 +17,8 @@ def load_network(path: Path, num_inputs: int | None, num_outputs: int | None) ->
         document = read_json(path)
         if "in_size" in document:
             return rieke.from_record(document)
+        if "format" not in document and "connections" in document:
+            return native.from_record(document)  # Just the arguments of `Network`.
         return native.from_record(without_stamp(document, native.FORMAT, native.VERSION))
 
 

@@ -3,7 +3,6 @@
 Neuron 0 is the constant 1. Then come the inputs, the hidden neurons and the outputs.
 """
 
-import io
 import warnings
 
 import numpy as np
@@ -19,7 +18,8 @@ def from_table(content: bytes, num_inputs: int | None, num_outputs: int | None) 
     """The numbers in the table are not trained weights, so the network has none."""
     try:
         with warnings.catch_warnings(action="ignore"):  # An empty file is reported below.
-            table = np.loadtxt(io.StringIO(content.decode("utf-8-sig")), delimiter=",", ndmin=2)
+            lines = map(str.strip, content.decode("utf-8-sig").splitlines())
+            table = np.loadtxt(lines, delimiter=",", ndmin=2)
     except ValueError as error:
         cause = str(error).partition(";")[0]
         raise InputError(f"not a comma-separated table, or truncated ({cause})") from None
