@@ -56,7 +56,7 @@ class Network:
         self._connections = pairs.tobytes()
         self._activations = bytes(map(activation_id, names))
         self._weights = _checked_weights(weights, len(pairs))
-        self._metadata = json.dumps(dict(metadata or {}), allow_nan=False)
+        self._metadata = _checked_metadata(metadata or {})
 
     @classmethod
     def load(
@@ -124,7 +124,7 @@ class Network:
 
     def with_metadata(self, metadata: Mapping[str, Any]) -> Self:
         edited = self._edited(self._connections, self._activations, self._weights)
-        edited._metadata = json.dumps(dict(metadata), allow_nan=False)
+        edited._metadata = _checked_metadata(metadata)
         return edited
 
     def with_weights(self, weights: ArrayLike | None) -> Self:
@@ -240,6 +240,13 @@ def _checked_weights(weights: ArrayLike | None, num_connections: int) -> bytes |
     if values.shape != (num_connections,):
         raise InputError(f"{num_connections} connections need as many weights, not {values.shape}")
     return values.tobytes()
+
+
+def _checked_metadata(metadata: Mapping[str, Any]) -> str:
+    try:
+        return json.dumps(dict(metadata), allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the metadata is not strict JSON ({error})") from None
 
 
 def _finite_floats(weights: ArrayLike) -> Floats:

@@ -30,6 +30,7 @@ HIDDEN = ["linear", "relu", "relu"]
         ({"connections": [[0, 2]], "weights": [np.nan]}, "finite"),
         ({"connections": [[0, 2]], "weights": [1e60]}, "finite"),
         ({"activations": ["linear", "rleu"]}, "did you mean 'relu'"),
+        ({"metadata": {"lr": np.nan}}, "metadata is not strict JSON"),
         ({"activations": []}, "need an activation each"),
     ],
 )
