@@ -33,6 +33,7 @@ class Stream(IntEnum):
     FISHER = 14
     GROWTH = 15
     JITTER = 16
+    HINTS = 17
 
 
 def generator(seed: int, stream: Stream, *counters: int) -> np.random.Generator:

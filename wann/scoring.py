@@ -32,6 +32,7 @@ class Training(Settings):
     learning_rule: LearningRule = "backprop"
     optimizer: Annotated[Optimizer | None, BeforeValidator(_none_from_text)] = "adam"
     lr: float = Field(0.01, ge=0)
+    lr_schedule: Literal["constant", "linear"] = "constant"
     batch_size: int = Field(256, ge=1)
     num_epochs: int = Field(5, ge=1)
     evaluation_period: EvaluationPeriod = "last_epoch"

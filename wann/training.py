@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wann import randomness, training_log
-from wann.arrays import Floats, Indices
+from wann.arrays import Doubles, Floats, Indices
 from wann.data.dataset import Dataset
 from wann.engines import Engine, Trainer
 from wann.network import Network
@@ -40,10 +40,13 @@ def score_by_training(
     epochs = randomness.batch_rows(
         len(data.y), training.batch_size, num_epochs, training.shuffle, seed
     )
+    rates = np.full(epochs.shape[:2], training.lr)
+    if training.lr_schedule == "linear":
+        rates *= np.linspace(1, 0, rates.size, endpoint=False).reshape(rates.shape)
     if verbose:
-        curves = _run_with_log(trainer, networks, data, epochs, engine, verbose)
+        curves = _run_with_log(trainer, networks, data, epochs, rates, engine, verbose)
     else:
-        curves = trainer.run(data.train, epochs.reshape(-1, epochs.shape[2]))
+        curves = trainer.run(data.train, epochs.reshape(-1, epochs.shape[2]), rates.ravel())
     losses, accuracies = (curve.reshape(len(networks), num_epochs, -1) for curve in curves)
 
     weights = trainer.weights()
@@ -85,6 +88,7 @@ def _run_with_log(
     networks: Sequence[Network],
     data: Dataset,
     epochs: Indices,
+    rates: Doubles,
     engine: Engine,
     verbose: int,
 ) -> tuple[Floats, Floats]:
@@ -92,7 +96,7 @@ def _run_with_log(
     curves = []
     for epoch, batches in enumerate(epochs, start=1):
         started = time.perf_counter()
-        losses, accuracies = trainer.run(data.train, batches)
+        losses, accuracies = trainer.run(data.train, batches, rates[epoch - 1])
         curves.append((losses, accuracies))
         line = training_log.result("train", losses[0], accuracies[0], started)
         weights = trainer.weights()[:1]

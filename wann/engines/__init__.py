@@ -27,11 +27,25 @@ class Elastic(NamedTuple):
     momentum: float
 
 
+class Signals(NamedTuple):
+    """What flows through a network, neurons x rows, in the network's own numbering."""
+
+    values: Floats
+    """With one more line at the end, the constant 1, which `BIAS` therefore indexes."""
+    errors: Floats
+    """The gradient of each row's loss at each neuron's sum. Line 0 is the first output's."""
+
+
 class Trainer(Protocol):
     """Networks in training, with their optimizers' state."""
 
-    def run(self, data: Split, batches: Indices) -> tuple[Floats, Floats]:
-        """Take a step per batch (steps x rows). Gives losses and accuracies, networks x steps."""
+    def run(
+        self, data: Split, batches: Indices, rates: Doubles | None = None
+    ) -> tuple[Floats, Floats]:
+        """Take a step per batch (steps x rows). Gives losses and accuracies, networks x steps.
+
+        `rates` holds a learning rate per step, in place of the training's own.
+        """
 
     def weights(self) -> list[Floats]:
         """Each network's weights as they are now, finite or not."""
@@ -65,6 +79,12 @@ class Engine(Protocol):
 
     def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
         """Per connection, the mean square of each row's own gradient of log p(label)."""
+
+    def doubts(self, networks: Sequence[Network], weights: Sequence[Floats], data: Split) -> Floats:
+        """1 - p(label), networks x rows."""
+
+    def signals(self, network: Network, weights: Floats, data: Split) -> Signals:
+        """One pass forward and, through the weights, one back."""
 
     def policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
         """For episodes that run side by side, each with the weights times its own scale."""

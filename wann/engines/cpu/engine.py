@@ -7,11 +7,11 @@ import numpy as np
 from wann.arrays import Doubles, Floats
 from wann.control.episodes import Episodes, Policy
 from wann.data.dataset import Split
-from wann.engines import Elastic
-from wann.engines.cpu import control, inference
+from wann.engines import Elastic, Signals
+from wann.engines.cpu import control, inference, signals
 from wann.engines.cpu.fisher import add_squared_gradients
 from wann.engines.cpu.packing import num_rows, pack, pack_values, unpack_values
-from wann.engines.cpu.tiles import new_table, new_tile, read_only
+from wann.engines.cpu.tiles import LANES, new_table, new_tile, read_only
 from wann.engines.cpu.training import CpuTrainer
 from wann.network import Network
 from wann.scoring import Training
@@ -61,6 +61,31 @@ class CpuEngine:
         add_squared_gradients(packed, values, new_tile(packed), x, y, np.arange(count), sums)
         return unpack_values(packed, sums / np.float32(count))[0]
 
+    def doubts(self, networks: Sequence[Network], weights: Sequence[Floats], data: Split) -> Floats:
+        packed, count = pack(networks), len(data.y)
+        table, values = _tiled(len(networks), count), pack_values(packed, weights)
+        x, y = read_only(data.x), read_only(data.y)
+        signals.doubts(packed, values, new_tile(packed), x, y, np.arange(count), table)
+        return table.reshape(len(table), -1)[:, :count]
+
+    def signals(self, network: Network, weights: Floats, data: Split) -> Signals:
+        packed, count = pack([network]), len(data.y)
+        values = _tiled(network.num_neurons + 1, count)
+        errors = _tiled(network.num_neurons - network.num_inputs, count)
+        values[-1] = 1
+        signals.signals(
+            packed,
+            pack_values(packed, [weights]),
+            new_tile(packed),
+            read_only(data.x),
+            read_only(data.y),
+            np.arange(count),
+            np.zeros(len(weights), np.float32),
+            values,
+            errors,
+        )
+        return Signals(*(table.reshape(len(table), -1)[:, :count] for table in (values, errors)))
+
     def policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
         packed = pack([network])
         values, lanes = pack_values(packed, [weights]), control.in_lanes(scales[:, None])
@@ -89,3 +114,7 @@ class CpuEngine:
             ..., : len(starts)
         ]
         return Episodes(per_episode[0].astype(float), per_episode[1] > 0)
+
+
+def _tiled(lines: int, count: int) -> Floats:
+    return np.empty((lines, -(-count // LANES), LANES), np.float32)

@@ -26,6 +26,8 @@ class Packed(NamedTuple):
     """Per network, and one more for the end."""
     activation: NDArray[np.uint8]
     """Per neuron."""
+    place: Offsets
+    """Per neuron in its network's own order: its place in the order of computing."""
     first_incoming: Offsets
     """Per neuron, and one more: connections are sorted by target."""
     first_from_hidden: Offsets
@@ -63,6 +65,7 @@ def _pack(networks: Sequence[Network]) -> Packed:
         networks[0].num_outputs,
         first_neuron,
         np.empty(neurons, np.uint8),
+        np.empty(neurons, np.uint32),
         *np.zeros((3, neurons + 1), np.uint32),
         *np.empty((4, connections), np.uint32),
     )
@@ -112,6 +115,7 @@ def _pack_all(
         _order(own, end - first, packed.num_inputs, packed.num_outputs, place, scratch[1:])
         for neuron in range(end - first):
             packed.activation[first + place[neuron]] = activations[first + neuron]
+            packed.place[first + neuron] = place[neuron]
         _pack_connections(packed, own, first, end, place, scratch[1], scratch[2], scratch[3])
 
 

@@ -39,7 +39,6 @@ class _Learning(NamedTuple):
 
     rule: int
     optimizer: int
-    lr: float
     weights: Floats
     feedback: Floats
     """What errors travel back through: under backprop, the very array of the weights."""
@@ -63,7 +62,7 @@ class CpuTrainer:
         elastic: Elastic | None = None,
     ) -> None:
         self._packed = pack(networks)
-        self._steps_taken = 0
+        self._lr, self._steps_taken = training.lr, 0
         packed_weights = pack_values(self._packed, weights)
         gradients, first_moment, second_moment, changes, largest = (
             np.zeros_like(packed_weights) for _ in range(5)
@@ -71,7 +70,6 @@ class CpuTrainer:
         self._learning = _Learning(
             _Rule[training.learning_rule.upper()].value if training.learns else 0,
             _Optimizer[str(training.optimizer).upper()].value if training.learns else 0,
-            training.lr,
             packed_weights,
             packed_weights if feedback is None else pack_values(self._packed, feedback),
             gradients,
@@ -88,12 +86,15 @@ class CpuTrainer:
                 anchors=pack_values(self._packed, elastic.anchors),
             )
 
-    def run(self, data: Split, batches: Indices) -> tuple[Floats, Floats]:
+    def run(
+        self, data: Split, batches: Indices, rates: Doubles | None = None
+    ) -> tuple[Floats, Floats]:
         packed, learning = self._packed, self._learning
         learning.largest_hebbian_update.fill(0)
         curves = np.zeros((2, len(packed.first_neuron) - 1, len(batches)))
         x, y, tile = read_only(data.x), read_only(data.y), new_tile(packed)
-        _train(packed, learning, tile, x, y, read_only(batches), self._steps_taken, curves)
+        rates = read_only(np.full(len(batches), self._lr) if rates is None else rates)
+        _train(packed, learning, tile, x, y, read_only(batches), rates, self._steps_taken, curves)
         self._steps_taken += len(batches)
         with np.errstate(over="ignore"):
             losses, accuracies = (curves / batches.shape[1]).astype(np.float32)
@@ -115,6 +116,7 @@ def _train(
     x: Floats,
     y: Ints,
     batches: Indices,
+    rates: Doubles,
     steps_taken: int,
     curves: Doubles,
 ) -> None:
@@ -128,7 +130,7 @@ def _train(
                 loss, right = _learn_from_tile(packed, network, learning, tile, batch_size)
                 curves[0, network, step] += loss
                 curves[1, network, step] += right
-        _update(learning, steps_taken + step + 1)
+        _update(learning, rates[step], steps_taken + step + 1)
 
 
 @piece
@@ -154,8 +156,8 @@ def _learn_from_tile(
 
 
 @piece
-def _update(learning: _Learning, step: int) -> None:
-    weights, gradients, lr = learning.weights, learning.gradients, learning.lr
+def _update(learning: _Learning, lr: float, step: int) -> None:
+    weights, gradients = learning.weights, learning.gradients
     if learning.optimizer == _Optimizer.SGD:
         updates.sgd(weights, gradients, lr)
     elif learning.optimizer == _Optimizer.ADAM:

@@ -9,8 +9,8 @@ from wann.arrays import Doubles, Floats
 from wann.control import swingup
 from wann.control.episodes import Episodes, Policy
 from wann.data.dataset import Split
-from wann.engines import Elastic
-from wann.engines.torch.layers import layers_of
+from wann.engines import Elastic, Signals
+from wann.engines.torch.layers import Activity, layers_of
 from wann.engines.torch.training import TorchTrainer, as_tensors, loss_and_accuracy, one_thread
 from wann.errors import InputError
 from wann.network import Network
@@ -53,20 +53,48 @@ class TorchEngine:
         return self.policy(network, weights, np.ones(len(x), np.float32))(x)
 
     @one_thread()
-    @torch.enable_grad()
     def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
+        return layers_of(network, self._device).per_connection(
+            [
+                activity.pre.detach().square().T @ error.square() / len(data.y)
+                for activity, error in self._there_and_back(network, weights, data)
+            ]
+        )
+
+    @one_thread()
+    def doubts(self, networks: Sequence[Network], weights: Sequence[Floats], data: Split) -> Floats:
+        x, y = as_tensors(data, self._device)
+        doubts = np.empty((len(networks), len(y)), np.float32)
+        for i, network in enumerate(networks):
+            layers = layers_of(network, self._device)
+            chances = layers.outputs(x, layers.matrices(weights[i])).softmax(dim=1)
+            doubts[i] = chances.scatter(1, y[:, None], 0).sum(dim=1).cpu().numpy()
+        return doubts
+
+    @one_thread()
+    def signals(self, network: Network, weights: Floats, data: Split) -> Signals:
+        values = np.ones((network.num_neurons + 1, len(data.y)), np.float32)
+        errors = np.empty((network.num_neurons - network.num_inputs, len(data.y)), np.float32)
+        values[: network.num_inputs] = data.x.T
+        passes = self._there_and_back(network, weights, data)
+        layers = layers_of(network, self._device).layers
+        for layer, (activity, error) in zip(layers, passes, strict=True):
+            values[layer.neurons] = activity.post.detach().cpu().numpy().T
+            errors[layer.neurons - network.num_inputs] = error.cpu().numpy().T
+        return Signals(values, errors)
+
+    @torch.enable_grad()
+    def _there_and_back(
+        self, network: Network, weights: Floats, data: Split
+    ) -> list[tuple[Activity, torch.Tensor]]:
+        """Each layer's activity, and the errors at its sums."""
         x, y = as_tensors(data, self._device)
         layers = layers_of(network, self._device)
         activities = layers.forward(x, [m.requires_grad_() for m in layers.matrices(weights)])
         # Rows do not mix, so the summed loss gives each row's own error at every sum.
         loss = torch.nn.functional.cross_entropy(activities[-1].post, y, reduction="sum")
         errors = torch.autograd.grad(loss, [activity.sums for activity in activities])
-        return layers.per_connection(
-            [
-                activity.pre.detach().square().T @ error.square() / len(x)
-                for activity, error in zip(activities, errors, strict=True)
-            ]
-        )
+        return list(zip(activities, errors, strict=True))
 
     def policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
         layers = layers_of(network, self._device)

@@ -43,6 +43,7 @@ class Layer:
         self, network: Network, neurons: Indices, column_of: Indices, device: torch.device
     ) -> None:
         sources, targets = network.connections.T
+        self.neurons = neurons
         self.connections = np.flatnonzero(np.isin(targets, neurons))
         columns, rows = np.unique(column_of[sources[self.connections]], return_inverse=True)
         self.columns = torch.tensor(columns, device=device)

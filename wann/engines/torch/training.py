@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from wann.arrays import Floats, Indices
+from wann.arrays import Doubles, Floats, Indices
 from wann.data.dataset import Split
 from wann.engines import Elastic
 from wann.engines.torch.layers import Activity, layers_of
@@ -63,7 +63,7 @@ class _Student:
         parts = self.weights, self.layers.matrices(stiffness), self.layers.matrices(anchors)
         self.springs = [(w, k, anchor, k.clamp(min=1)) for w, k, anchor in zip(*parts, strict=True)]
 
-    def step(self, x: Tensor, y: Tensor) -> Tensor:
+    def step(self, x: Tensor, y: Tensor, lr: float) -> Tensor:
         activities = self.layers.forward(x, self.weights, self.feedback)
         loss, accuracy = loss_and_accuracy(activities[-1].post, y)
         if self.training.learns:
@@ -72,17 +72,18 @@ class _Student:
             for weight, stiffness, anchor, divisor in self.springs:
                 assert weight.grad is not None
                 weight.grad.addcmul_(stiffness, weight.detach() - anchor).div_(divisor)
+            self.optimizer.param_groups[0]["lr"] = lr
             self.optimizer.step()
             if self.training.learning_rule == "hebbian":
-                self._apply_ojas_rule(activities[:-1])
+                self._apply_ojas_rule(activities[:-1], lr)
         return torch.stack([loss.detach(), accuracy.float()])
 
-    def _apply_ojas_rule(self, hidden: Sequence[Activity]) -> None:
+    def _apply_ojas_rule(self, hidden: Sequence[Activity], lr: float) -> None:
         for (pre, _, post), layer, weight in zip(
             hidden, self.layers.layers, self.weights, strict=False
         ):
             change = pre.T @ post / len(pre) - post.square().mean(dim=0) * weight
-            update = layer.masked(self.training.lr * change)
+            update = layer.masked(lr * change)
             weight += update
             if update.numel():
                 self.largest_hebbian_update = self.largest_hebbian_update.max(update.abs().max())
@@ -98,7 +99,7 @@ class TorchTrainer:
         elastic: Elastic | None,
         device: torch.device,
     ) -> None:
-        self._device = device
+        self._device, self._lr = device, training.lr
         self._students = [
             _Student(network, weights[i], feedback[i] if feedback else None, training, device)
             for i, network in enumerate(networks)
@@ -109,7 +110,10 @@ class TorchTrainer:
 
     @one_thread()
     @torch.enable_grad()
-    def run(self, data: Split, batches: Indices) -> tuple[Floats, Floats]:
+    def run(
+        self, data: Split, batches: Indices, rates: Doubles | None = None
+    ) -> tuple[Floats, Floats]:
+        rates = np.full(len(batches), self._lr) if rates is None else rates
         x, y = as_tensors(data, self._device)
         steps = torch.tensor(batches, device=self._device)
         # Allocated once, since small results kept among large temporaries fragment the heap.
@@ -117,7 +121,7 @@ class TorchTrainer:
         for i, student in enumerate(self._students):
             student.largest_hebbian_update.zero_()
             for step, rows in enumerate(steps):
-                curves[:, i, step] = student.step(x[rows], y[rows])
+                curves[:, i, step] = student.step(x[rows], y[rows], float(rates[step]))
         losses, accuracies = curves.cpu().numpy()
         return losses, accuracies
 
