@@ -10,6 +10,7 @@ agnostic:
   num_samples: 1000
 
 evolution:
+  guided: false
   population_size: 960
   p_initial_connection_enabled: 0.05
   p_change_activation: 0.5

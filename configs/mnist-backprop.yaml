@@ -14,6 +14,7 @@ training:
   evaluation_period: last_epoch
 
 evolution:
+  guided: false
   population_size: 180
   p_initial_connection_enabled: 0.05
   p_initial_split: 0.5

@@ -1,34 +1,68 @@
 """The settings of evolution."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from wann import Hinting, Network
 from wann.activations import NAMES, activation_id
 from wann.errors import InputError
 from wann.settings import Settings
 
+_GUIDED_ACTIVATIONS = ("relu", "abs", "tanh", "sine", "gaussian")
+
 
 class Evolution(Settings):
     population_size: int = Field(64, ge=1, le=1_000_000)
-
-    p_initial_connection_enabled: float = Field(0.05, ge=0, le=1)
-    p_initial_split: float = Field(0.5, ge=0, le=1)
+    guided: bool = False
+    max_connections: int | None = Field(None, ge=1, le=1_000_000)
     activations: tuple[str, ...] = Field(("relu",), min_length=1)
     biases: Literal["none", "evolved", "all"] = "none"
+    inherit_weights: bool = False
 
+    # Guided search.
+    num_sizes: int = Field(7, ge=1)
+    path_length: int | None = None
+
+    # Blind search.
+    p_initial_connection_enabled: float = Field(0.05, ge=0, le=1)
+    p_initial_split: float = Field(0.5, ge=0, le=1)
     # Relative weights, which need not add up to 1.
     p_add_connection: float = Field(0.8, ge=0)
     p_add_node: float = Field(0.2, ge=0)
     p_change_activation: float = Field(0.0, ge=0)
     connect_to_outputs: bool = True
     num_mutations_per_generation: int = Field(1, ge=0)
-    inherit_weights: bool = False
-
     p_complexity_objective: float = Field(0.8, ge=0, le=1)
     tournament_size: int = Field(8, ge=1)
     elite_ratio: float = Field(0.2, ge=0, le=1)
     cull_ratio: float = Field(0.2, ge=0, lt=1)
+
+    @property
+    def hinting(self) -> Hinting | None:
+        """What a guided search needs with its scores."""
+        if not self.guided:
+            return None
+        return Hinting(
+            activations=self.activations, biases=self.biases != "none", path_length=self.path_length
+        )
+
+    def allows(self, network: Network) -> bool:
+        return self.max_connections is None or network.num_connections <= self.max_connections
+
+    @model_validator(mode="before")
+    @classmethod
+    def _guided_defaults(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or values.get("guided") is not True:
+            return values
+        is_shared = values.get("path_length") is not None
+        activations = ("linear", "inverse", "abs", "relu") if is_shared else _GUIDED_ACTIVATIONS
+        defaults = {
+            "activations": activations,
+            "biases": "evolved",
+            "inherit_weights": not is_shared,
+        }
+        return defaults | values
 
     @field_validator("biases", mode="before")
     @classmethod
@@ -46,8 +80,13 @@ class Evolution(Settings):
     def _can_mutate(self) -> Self:
         if self.p_add_connection + self.p_add_node + self.p_change_activation == 0:
             raise InputError("p_add_connection, p_add_node and p_change_activation are all 0")
+        if self.hinting and self.biases == "all":
+            raise InputError("guided search keeps only the biases that help; set biases: evolved")
         return self
 
+
+_FIELDS = list(Evolution.model_fields)
+BLIND_KEYS = frozenset(_FIELDS[_FIELDS.index("p_initial_connection_enabled") :])
 
 AGNOSTIC_DEFAULTS = {
     "p_initial_split": 0.0,

@@ -1,5 +1,6 @@
 """The first networks, and the published mutations. Each gives None where it cannot apply."""
 
+import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -23,7 +24,11 @@ def initial_network(
     network = Network(num_inputs, num_outputs, pairs + np.array([first_source, num_inputs]))
     for connection in np.flatnonzero(rng.random(len(pairs)) < settings.p_initial_split).tolist():
         network = network.with_split(connection, _draw(settings.activations, rng))
-    return network.with_biases() if settings.biases == "all" else network
+    network = network.with_biases() if settings.biases == "all" else network
+    if excess := max(0, network.num_connections - (settings.max_connections or sys.maxsize)):
+        dropped = rng.choice(network.num_connections, excess, replace=False)
+        return network.without_connections(dropped).without_dead_parts()
+    return network
 
 
 def add_node(network: Network, settings: Evolution, rng: Generator) -> Network | None:
@@ -72,7 +77,7 @@ def mutate(network: Network, settings: Evolution, rng: Generator) -> Network:
     # Of exponential waiting times, each is the shortest with a chance proportional to its rate.
     times = {kind: rng.standard_exponential() / rate for kind, rate in weights.items() if rate}
     for kind in sorted(times, key=times.__getitem__):
-        if (child := kind(network, settings, rng)) is not None:
+        if (child := kind(network, settings, rng)) is not None and settings.allows(child):
             return child
     return network
 

@@ -10,9 +10,10 @@ from pydantic import Field
 
 from search import ranking
 from search.evolution import Evolution
-from search.mutation import initial_network
+from search.guided import ladder
 from search.selection import breed
-from wann import InputError, Network, Score
+from search.starting import first_population
+from wann import Hinting, InputError, Network, Score
 from wann.errors import blaming
 from wann.files import PathLike, read_json, without_stamp, write_json
 from wann.formats.native import StoredNetwork
@@ -49,17 +50,22 @@ class Search:
     """Proposes networks and learns from their scores. It never evaluates.
 
     Args:
-        settings: the fields of `Evolution`, such as `population_size`.
+        start_from: networks to begin with, in place of random ones.
+        settings: the fields of `Evolution`, such as `population_size` or `guided`.
     """
 
-    def __init__(self, num_inputs: int, num_outputs: int, seed: int = 0, **settings: Any) -> None:
+    def __init__(
+        self,
+        num_inputs: int,
+        num_outputs: int,
+        seed: int = 0,
+        start_from: Sequence[Network] = (),
+        **settings: Any,
+    ) -> None:
         with blaming("Search"):
             evolution = Evolution(**settings)
         rng = generator(seed, Stream.FIRST_NETWORKS)
-        population = [
-            initial_network(num_inputs, num_outputs, evolution, rng)
-            for _ in range(evolution.population_size)
-        ]
+        population = first_population(num_inputs, num_outputs, start_from, evolution, rng)
         self.state = SearchState(
             settings=evolution, seed=seed, generation=0, population=population, front=[]
         )
@@ -83,6 +89,11 @@ class Search:
     def generation(self) -> int:
         """How many generations have been told."""
         return self.state.generation
+
+    @property
+    def hinting(self) -> Hinting | None:
+        """To pass to `evaluate` as `hints`. None for a blind search."""
+        return self.state.settings.hinting
 
     @property
     def front(self) -> list[Found]:
@@ -115,18 +126,24 @@ class Search:
         parents = scored if settings.inherit_weights else state.population
 
         rng = generator(state.seed, Stream.BREEDING, state.generation)
-        by_size = rng.random() < settings.p_complexity_objective
-        second = [
-            -parent.num_connections if by_size else score.best_reward
-            for parent, score in zip(parents, told, strict=True)
-        ]
-        order = ranking.rank(rewards, np.array(second, float))[:num_scored]
+        if settings.guided:
+            order = np.argsort(-rewards, kind="stable")[:num_scored]
+            population = ladder.breed(parents, told, settings, rng)
+        else:
+            by_size = rng.random() < settings.p_complexity_objective
+            second = [
+                -parent.num_connections if by_size else score.best_reward
+                for parent, score in zip(parents, told, strict=True)
+            ]
+            order = ranking.rank(rewards, np.array(second, float))[:num_scored]
+            population = breed([parents[i] for i in order], settings, rng)
+        newcomers = [(scored[i], told[i]) for i in order if settings.allows(scored[i])]
         # One assignment, so that an interruption leaves this generation or the next.
         self.state = state.model_copy(
             update={
                 "generation": state.generation + 1,
-                "population": breed([parents[i] for i in order], settings, rng),
-                "front": self._front_with([(scored[i], told[i]) for i in order]),
+                "population": population,
+                "front": self._front_with(newcomers),
             }
         )
 

@@ -11,6 +11,7 @@ from wann.data.named import load_dataset
 from wann.errors import InputError
 from wann.evaluation import evaluate, predict, train_and_evaluate
 from wann.graph import BIAS
+from wann.hints.advice import Hinting, Hints
 from wann.network import Network
 from wann.scoring import Continual, FixedWeights, Score, Training, WeightAgnostic
 
@@ -22,6 +23,8 @@ __all__ = [
     "FixedWeights",
     "Growth",
     "GymTask",
+    "Hinting",
+    "Hints",
     "InputError",
     "Learner",
     "Network",

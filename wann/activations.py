@@ -22,6 +22,9 @@ class Activation(IntEnum):
 
 
 NAMES = {activation.value: activation.name.lower() for activation in Activation}
+ODD = ("linear", "inverse", "tanh", "sine")
+"""f(-x) = -f(x)."""
+NOT_ZERO_AT_ZERO = (Activation.GAUSSIAN, Activation.SIGMOID, Activation.COSINE)
 _IDS = {name: number for number, name in NAMES.items()}
 
 

@@ -16,8 +16,10 @@ from wann.data.dataset import Dataset, as_features, as_pair
 from wann.engines import choose_engine
 from wann.errors import InputError, blaming
 from wann.files import PathLike
+from wann.hints.advice import Hinting
+from wann.hints.attaching import with_hints
 from wann.network import Network
-from wann.scoring import Continual, Score, Scoring, Training
+from wann.scoring import Continual, Score, Scoring, Training, WeightAgnostic
 from wann.training import score_by_training
 from wann.untrained import own_weights, score_untrained
 
@@ -32,6 +34,7 @@ def evaluate(
     engine: str = "auto",
     use_cuda: bool = False,
     verbose: int = 0,
+    hints: Hinting | None = None,
 ) -> list[Score]:
     """A score per network, which does not depend on the other networks.
 
@@ -39,7 +42,12 @@ def evaluate(
         engine: "cpu", "torch", or "auto" for cpu, except with `use_cuda` or for a wide and dense
             network under `Continual`. Each score records the engine that gave it.
         verbose: 1 prints each epoch of the first network's training, and 2 adds its weights.
+        hints: on a data set, also work out what each network should gain and lose.
     """
+    if hints and not isinstance(task, Dataset):
+        raise InputError(f"hints need a single data set, which {task.name} is not")
+    if hints and hints.path_length and not isinstance(scoring, WeightAgnostic):
+        raise InputError("path_length is for shared weights")
     networks = list(networks)
     for network in networks:
         check_fit(network, task)
@@ -53,10 +61,14 @@ def evaluate(
     if not networks:
         return []
     if not isinstance(scoring, Training):
-        return score_untrained(networks, task, scoring, seed, chosen)
-    if not isinstance(task, Dataset):
+        scores = score_untrained(networks, task, scoring, seed, chosen)
+    elif isinstance(task, Dataset):
+        scores = score_by_training(networks, task, scoring, seed, chosen, verbose)
+    else:
         raise InputError(f"Training needs a data set, and {task.name} is an environment")
-    return score_by_training(networks, task, scoring, seed, chosen, verbose)
+    if hints and isinstance(task, Dataset):
+        return with_hints(scores, networks, task, scoring, hints, seed, chosen)
+    return scores
 
 
 def check_fit(network: Network, task: Task) -> None:

@@ -1,6 +1,7 @@
 """Pure functions on connections: an array of (source, target) pairs."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wann.arrays import Ints
 from wann.errors import InputError
@@ -50,3 +51,12 @@ def reaches(connections: Ints, num_neurons: int, start: int, goal: int) -> bool:
         reached[downstream] = True
         count = len(downstream)
     return True
+
+
+def downstream(connections: Ints, marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The marked neurons, and all that they lead to. The last entry is the one of BIAS."""
+    sources, targets = connections.T
+    reached = marked.copy()
+    while not reached[fed := targets[reached[sources]]].all():
+        reached[fed] = True
+    return reached

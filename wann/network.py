@@ -1,7 +1,7 @@
 """The network: an immutable acyclic graph that is valid from the moment it exists."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wann import graph
-from wann.activations import NAMES, activation_id
+from wann.activations import NAMES, NOT_ZERO_AT_ZERO, activation_id
 from wann.arrays import Floats, Ints
 from wann.errors import InputError
 from wann.files import PathLike
 from wann.graph import BIAS
+from wann.hints.advice import Addition
 
 MAX_NEURONS = 1_000_000
 
@@ -171,6 +172,53 @@ class Network:
         pairs = np.column_stack([np.full(len(lacking), BIAS), lacking]).astype(np.int32)
         weights = self._and_weight(*[0.0] * len(lacking))
         return self._edited(self._connections + pairs.tobytes(), self._activations, weights)
+
+    def with_additions(self, additions: Iterable[Addition]) -> Self:
+        """Take up hints. What enters a present neuron has weight 0, so no output changes."""
+        pairs, names = [], list(self.activations)
+        weights: list[float] = []
+        for _, sources, targets, activation, incoming in additions:
+            if activation is not None:
+                neuron = self.num_inputs + len(names)
+                names.append(activation)
+                pairs += [(source, neuron) for source in sources]
+                weights += incoming or [0.0] * len(sources)
+                sources = (neuron,)
+            pairs += [(sources[0], target) for target in targets]
+            weights += [0.0] * len(targets)
+        connections = np.concatenate([self.connections, np.array(pairs, np.int32).reshape(-1, 2)])
+        all_weights = None if self.weights is None else np.append(self.weights, weights)
+        return type(self)(*self._sizes, connections, names, all_weights)
+
+    def without_connections(self, indices: ArrayLike) -> Self:
+        dropped = np.asarray(indices, np.int64)
+        weights = None if self.weights is None else np.delete(self.weights, dropped).tobytes()
+        pairs = np.delete(self.connections, dropped, axis=0)
+        return self._edited(pairs.tobytes(), self._activations, weights)
+
+    def without_dead_parts(self) -> Self:
+        """The same function, without the hidden neurons that reach no output or are always 0."""
+        is_fed, is_heard = np.zeros((2, self.num_neurons + 1), bool)
+        is_fed[: self.num_inputs] = is_fed[BIAS] = True
+        is_fed[self.num_inputs : -1] = np.isin(self.activation_ids, NOT_ZERO_AT_ZERO)
+        is_heard[self.num_inputs : self.first_hidden] = True
+        is_fed = graph.downstream(self.connections, is_fed)
+        is_alive = is_fed & graph.downstream(self.connections[:, ::-1], is_heard)
+        is_alive[: self.first_hidden] = is_alive[BIAS] = True
+        kept = self.without_connections(np.flatnonzero(~is_alive[self.connections].all(axis=1)))
+        numbers = np.append(np.cumsum(is_alive[:-1]) - 1, BIAS).astype(np.int32)
+        activations = self.activation_ids[is_alive[self.num_inputs : -1]]
+        pairs = numbers[kept.connections]
+        return self._edited(pairs.tobytes(), activations.tobytes(), kept._weights)
+
+    def layers(self, path_length: int) -> Ints:
+        """Each neuron's layer, counted back from the outputs, with a last entry for BIAS."""
+        backwards = self.connections[self.connections[:, 0] != BIAS, ::-1]
+        layer = path_length - graph.depths(backwards, self.num_neurons + 1)
+        layer[: self.num_inputs] = layer[BIAS] = 0
+        if (np.diff(layer[self.connections]) != 1).any():
+            raise InputError(f"path_length is {path_length}, but the network has other paths")
+        return layer
 
     def _and_weight(self, *weights: float) -> bytes | None:
         if self._weights is None:

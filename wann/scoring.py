@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
 from wann.arrays import Doubles, Floats
+from wann.hints.advice import Hints
 from wann.network import Network
 from wann.settings import Settings
 
@@ -33,6 +34,7 @@ class Training(Settings):
     optimizer: Annotated[Optimizer | None, BeforeValidator(_none_from_text)] = "adam"
     lr: float = Field(0.01, ge=0)
     lr_schedule: Literal["constant", "linear"] = "constant"
+    weight_decay: float = Field(0.0, ge=0)
     batch_size: int = Field(256, ge=1)
     num_epochs: int = Field(5, ge=1)
     evaluation_period: EvaluationPeriod = "last_epoch"
@@ -41,6 +43,11 @@ class Training(Settings):
     @property
     def learns(self) -> bool:
         return self.lr > 0 and self.optimizer is not None
+
+    @property
+    def optimizes_hidden(self) -> bool:
+        """Whether the optimizer trains the connections into hidden neurons too."""
+        return self.learning_rule in ("backprop", "feedback_alignment")
 
 
 class WeightAgnostic(Settings):
@@ -106,6 +113,7 @@ class Score:
     """Shared weights x trials."""
     terminated: NDArray[np.bool_] | None = field(default=None, repr=False)
     """Shared weights x trials: True for an episode that terminated, False for one truncated."""
+    hints: Hints | None = field(default=None, repr=False)
 
     @property
     def best_reward(self) -> float:

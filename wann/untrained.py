@@ -32,8 +32,7 @@ def score_untrained(
     if isinstance(scoring, WeightAgnostic):
         ones = np.ones(max(network.num_connections for network in networks), np.float32)
         weights = [ones[: network.num_connections] for network in networks]
-        octaves = generator(seed, Stream.JITTER).uniform(-1, 1, len(scoring.weight_values))
-        scales = (scoring.weight_values * 2 ** (scoring.weight_jitter * octaves)).astype(np.float32)
+        scales = shared_values(scoring, seed)
     else:
         weights, scales = [own_weights(network) for network in networks], np.ones(1, np.float32)
 
@@ -58,6 +57,11 @@ def score_untrained(
         else:
             scores += _episode_scores(played, shape, scoring, engine)
     return scores
+
+
+def shared_values(scoring: WeightAgnostic, seed: int) -> Floats:
+    octaves = generator(seed, Stream.JITTER).uniform(-1, 1, len(scoring.weight_values))
+    return np.array(scoring.weight_values * 2 ** (scoring.weight_jitter * octaves), np.float32)
 
 
 def own_weights(network: Network) -> Floats:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from wann import InputError, Network, Score, evaluate
+from wann import Hinting, InputError, Network, Score, evaluate
 from wann.engines import resolve_engine
 from wann.evaluation import Task, check_fit
 from wann.scoring import Scoring
@@ -66,16 +66,17 @@ class WorkerPool:
         scoring: Scoring,
         seed: int = 0,
         engine: str | None = None,
+        hints: Hinting | None = None,
     ) -> list[Score]:
         """A score per network, in their order."""
         networks, engine = list(networks), engine or self.engine
         if self._is_local:
-            return evaluate(networks, self.task, scoring, seed, engine, self._use_cuda)
+            return evaluate(networks, self.task, scoring, seed, engine, self._use_cuda, hints=hints)
         self._check(networks)
         shares = _deal(networks, self.num_workers)
         calls = [
             actor.evaluate.remote(
-                self._stored_task, [networks[i] for i in share], scoring, seed, engine
+                self._stored_task, [networks[i] for i in share], scoring, seed, engine, hints
             )
             for actor, share in zip(self._actors, shares, strict=False)
         ]
@@ -83,7 +84,12 @@ class WorkerPool:
         return [scores[i] for i in range(len(networks))]
 
     def submit(
-        self, network: Network, scoring: Scoring, seed: int = 0, engine: str | None = None
+        self,
+        network: Network,
+        scoring: Scoring,
+        seed: int = 0,
+        engine: str | None = None,
+        hints: Hinting | None = None,
     ) -> "ray.ObjectRef[Score]":
         """Start scoring one network; `ray.get` gives the score. `evaluate` is faster for many."""
         if self._is_local:
@@ -91,7 +97,7 @@ class WorkerPool:
         self._check([network])
         actor = self._actors[next(self._turns) % self.num_workers]
         reference: ray.ObjectRef[Score] = actor.evaluate_one.remote(
-            self._stored_task, network, scoring, seed, engine or self.engine
+            self._stored_task, network, scoring, seed, engine or self.engine, hints
         )
         return reference
 

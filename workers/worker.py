@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from wann import Network, Score, evaluate
+from wann import Hinting, Network, Score, evaluate
 from wann.evaluation import Task
 from wann.scoring import Scoring
 
@@ -21,15 +21,19 @@ class Worker:
         self._task: Task | None = None
 
     def evaluate(
-        self, task: list[Any], networks: list[Network], scoring: Scoring, seed: int, engine: str
+        self,
+        task: list[Any],
+        networks: list[Network],
+        scoring: Scoring,
+        seed: int,
+        engine: str,
+        hints: Hinting | None,
     ) -> list[Score]:
         if self._task is None:
             import ray
 
             self._task = ray.get(task[0])
-        return evaluate(networks, self._task, scoring, seed, engine, self._use_cuda)
+        return evaluate(networks, self._task, scoring, seed, engine, self._use_cuda, hints=hints)
 
-    def evaluate_one(
-        self, task: list[Any], network: Network, scoring: Scoring, seed: int, engine: str
-    ) -> Score:
-        return self.evaluate(task, [network], scoring, seed, engine)[0]
+    def evaluate_one(self, task: list[Any], network: Network, *how: Any) -> Score:
+        return self.evaluate(task, [network], *how)[0]

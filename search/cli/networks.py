@@ -14,8 +14,8 @@ from search import tuning
 from search.cli import options, printing
 from search.config.reading import build_config, load_config
 from search.config.schema import Config
-from search.mutation import initial_network
 from search.run.interruption import INTERRUPTED, terminate_as_interrupt
+from search.starting import first_network
 from wann import InputError, Network
 from wann.engines import resolve_engine
 from wann.errors import blaming
@@ -142,7 +142,7 @@ def train(
     elif config_file is not None:
         config = load_config(config_file, overrides)
         task, rng = config.load_task(), generator(config.seed, Stream.FIRST_NETWORKS)
-        network = initial_network(task.num_inputs, task.num_outputs, config.evolution, rng)
+        network = first_network(task.num_inputs, task.num_outputs, config.evolution, rng)
     else:
         raise InputError("name a network to train, or a config")
 

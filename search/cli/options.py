@@ -48,6 +48,7 @@ _SETTINGS = {
     "workers": "run.workers",
     "baseline": "run.baseline",
     "engine": "run.engine",
+    "start_from": "run.start_from",
 }
 
 

@@ -32,10 +32,14 @@ def search(
     workers: options.Workers = None,
     engine: options.Engine = None,
     assignments: options.Assignments = None,
+    start_from: Annotated[
+        list[str] | None,
+        Option(metavar="PATH", help="A saved network, or a run for its front. May be repeated."),
+    ] = None,
 ) -> None:
     """Evolve networks, and keep the run in a folder.
 
-    Example: wann search configs/mnist-backprop.yaml --generations 100 --out runs/mnist
+    Example: wann search configs/mnist-guided.yaml --generations 200 --out runs/mnist
     """
     overrides = options.overrides(
         assignments,
@@ -45,6 +49,7 @@ def search(
         seed=seed,
         workers=workers,
         engine=engine,
+        start_from=start_from or None,
     )
     path = config or DEFAULT
     settings = load_config(path, overrides)

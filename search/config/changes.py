@@ -21,6 +21,8 @@ _FIXED = (
     "tasks.",
     "network.",
     "training.evaluation_period",
+    "evolution.path_length",
+    "run.start_from",
     "agnostic.weight_values",
     "agnostic.split",
     "continual.split",

@@ -42,7 +42,9 @@ def translate(flat: dict[str, Any]) -> dict[str, Any]:
     )
     places = _AGNOSTIC if is_agnostic else _TRAINED
     sections: dict[str, Any] = (
-        {"agnostic": {}} if is_agnostic else {"evolution": {"connect_to_outputs": False}}
+        {"agnostic": {}, "evolution": {"guided": False}}
+        if is_agnostic
+        else {"evolution": {"guided": False, "connect_to_outputs": False}}
     )
     for key, value in flat.items():
         if key in places:

@@ -2,19 +2,23 @@
 
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from search.config.continual import StartingNetwork, Tasks
-from search.evolution import AGNOSTIC_DEFAULTS, Evolution
+from search.evolution import AGNOSTIC_DEFAULTS, BLIND_KEYS, Evolution
 from search.tuning import Tuning
 from wann import Continual, FixedWeights, Growth, InputError, Training, WeightAgnostic
 from wann.control.named import EnvironmentSource
 from wann.data.named import DataSource
 from wann.engines import EngineName, resolve_engine
 from wann.evaluation import Task
+from wann.files import absolute
 from wann.measures import Evaluator, Measurer
-from wann.scoring import Scoring
+from wann.scoring import WEIGHT_VALUES, Scoring
 from wann.settings import Settings
+
+# Inherited weights are trained again and again: they must settle each time, and not keep growing.
+_GUIDED_TRAINING = {"lr_schedule": "linear", "weight_decay": 0.02}
 
 
 class Run(Settings):
@@ -27,6 +31,13 @@ class Run(Settings):
     use_cuda: bool = False
     confirmation_trials: int = Field(100, ge=1)
     baseline: bool = False
+    start_from: tuple[str, ...] = ()
+
+    @field_validator("start_from", mode="before")
+    @classmethod
+    def _absolute_paths(cls, paths: Any) -> Any:
+        paths = [paths] if isinstance(paths, str) else paths
+        return [absolute(str(path)) for path in paths] if isinstance(paths, list) else paths
 
     @model_validator(mode="after")
     def _engine_fits_device(self) -> Self:
@@ -62,8 +73,8 @@ class Config(Settings):
             given = {"continual": {}, "tasks": {}} | given
         elif not given.keys() & {"training", "agnostic"}:
             given["agnostic" if "environment" in given else "training"] = {}
-        if "agnostic" in given and isinstance(evolution := given.get("evolution", {}), dict):
-            given["evolution"] = AGNOSTIC_DEFAULTS | evolution
+        if isinstance(evolution := given.get("evolution", {}), dict):
+            given |= _with_defaults_of_the_method(given, evolution)
         return given
 
     @model_validator(mode="after")
@@ -88,6 +99,10 @@ class Config(Settings):
                 )
             if self.evolution.inherit_weights:
                 raise InputError(f"evolution.inherit_weights is set, but '{name}' has no weights")
+        if self.evolution.guided and (self.environment or self.continual):
+            raise InputError("evolution.guided needs a data set, and 'training' or 'agnostic'")
+        if self.evolution.guided and self.evolution.path_length and not self.agnostic:
+            raise InputError("evolution.path_length is for the section 'agnostic'")
         return self
 
     def require_searchable(self) -> None:
@@ -134,7 +149,8 @@ class Config(Settings):
         return FixedWeights(split="validation" if validates and has_split else "train")
 
     def measurer(self, task: Task, evaluate: Evaluator, trials: int) -> Measurer:
-        weight_values = (self.agnostic or WeightAgnostic()).weight_values
+        searched = self.agnostic.weight_values if self.agnostic else ()
+        weight_values = tuple(sorted({*WEIGHT_VALUES, *searched}))
         return Measurer(
             task, evaluate, trials, self.seed, weight_values, self.continual or Continual()
         )
@@ -158,3 +174,20 @@ class Config(Settings):
         for source in [sections.get("data", {}), *sections.get("tasks", {}).get("datasets", [])]:
             source.pop("root", None)
         return sections
+
+
+def _with_defaults_of_the_method(
+    given: dict[str, Any], evolution: dict[str, Any]
+) -> dict[str, Any]:
+    """A search on a data set is guided, unless it says otherwise or sets up blind mutations."""
+    can_guide = not given.keys() & {"environment", "continual"}
+    evolution = {"guided": can_guide and not evolution.keys() & BLIND_KEYS} | evolution
+    if "agnostic" in given:
+        is_layered = evolution["guided"] and evolution.get("path_length")
+        defaults = {} if is_layered else AGNOSTIC_DEFAULTS
+        return {"evolution": {"inherit_weights": False} | defaults | evolution}
+    if not can_guide:
+        return {"evolution": {"inherit_weights": False} | evolution}
+    if evolution["guided"] and isinstance(training := given["training"], dict):
+        return {"evolution": evolution, "training": _GUIDED_TRAINING | training}
+    return {"evolution": evolution}

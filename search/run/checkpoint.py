@@ -5,6 +5,8 @@ from typing import Self
 from search.config.changes import Change, changes_between
 from search.config.schema import Config
 from search.search import Found, Search, SearchState
+from search.starting import load_networks
+from wann import InputError
 from wann.evaluation import Task
 from wann.settings import Settings
 
@@ -39,12 +41,22 @@ class Checkpoint(Settings):
 
     @classmethod
     def first(cls, config: Config, task: Task) -> Self:
-        search = Search(task.num_inputs, task.num_outputs, config.seed, **dict(config.evolution))
+        saved = load_networks(config.run.start_from, task, config.evolution)
+        sizes = task.num_inputs, task.num_outputs
+        search = Search(*sizes, config.seed, saved, **dict(config.evolution))
         return cls(config=config, search=search.state)
 
     def continued_with(self, config: Config) -> Self:
         """Take up changed settings, unless they would make earlier scores meaningless."""
         changes = changes_between(self.config.portable(), config.portable(), self.search.generation)
+        if not all(config.evolution.allows(found.network) for found in self._kept()):
+            raise InputError(
+                "evolution.max_connections cannot fall below the size of networks that this run"
+                " has found; start a new one with --start-from"
+            )
         search = self.search.model_copy(update={"settings": config.evolution})
         update = {"config": config, "search": search, "changes": (*self.changes, *changes)}
         return self.model_copy(update=update)
+
+    def _kept(self) -> list[Found]:
+        return [*self.search.front, *filter(None, [self.champion])]

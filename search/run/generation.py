@@ -18,11 +18,15 @@ def advance(checkpoint: Checkpoint, pool: WorkerPool) -> Checkpoint:
     config, search = checkpoint.config, Search.from_state(checkpoint.search)
     networks = search.ask()
     seed = derived_seed(config.seed, Stream.GENERATIONS, search.generation)
-    scores = pool.evaluate(networks, config.scoring, seed)
+    scores = pool.evaluate(networks, config.scoring, seed, hints=search.hinting)
     scoring_seconds = time.perf_counter() - began
     search.tell(scores)
 
-    leader = max(range(len(scores)), key=lambda i: scores[i].reward)
+    # Saved networks that a search starts from may be over its budget for a while.
+    can_win = [
+        s.succeeded and config.evolution.allows(n) for s, n in zip(scores, networks, strict=True)
+    ]
+    leader = max(range(len(scores)), key=lambda i: (can_win[i], scores[i].reward))
     origin = config.provenance() | {
         "generation": search.generation,
         "engine": scores[leader].engine,
@@ -40,7 +44,9 @@ def advance(checkpoint: Checkpoint, pool: WorkerPool) -> Checkpoint:
         else found
         for found in search.front
     ]
-    champion = _defend(checkpoint.champion, best, config, pool)
+    champion = checkpoint.champion
+    if can_win[leader]:
+        champion = _defend(champion, best, config, pool)
     row = _row(networks, scores, best, champion, time.perf_counter() - began, scoring_seconds)
     return checkpoint.model_copy(
         update={

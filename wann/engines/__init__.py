@@ -80,8 +80,10 @@ class Engine(Protocol):
     def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
         """Per connection, the mean square of each row's own gradient of log p(label)."""
 
-    def doubts(self, networks: Sequence[Network], weights: Sequence[Floats], data: Split) -> Floats:
-        """1 - p(label), networks x rows."""
+    def row_losses(
+        self, networks: Sequence[Network], weights: Sequence[Floats], data: Split
+    ) -> Floats:
+        """Cross-entropies, networks x rows."""
 
     def signals(self, network: Network, weights: Floats, data: Split) -> Signals:
         """One pass forward and, through the weights, one back."""

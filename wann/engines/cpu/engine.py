@@ -61,11 +61,13 @@ class CpuEngine:
         add_squared_gradients(packed, values, new_tile(packed), x, y, np.arange(count), sums)
         return unpack_values(packed, sums / np.float32(count))[0]
 
-    def doubts(self, networks: Sequence[Network], weights: Sequence[Floats], data: Split) -> Floats:
+    def row_losses(
+        self, networks: Sequence[Network], weights: Sequence[Floats], data: Split
+    ) -> Floats:
         packed, count = pack(networks), len(data.y)
         table, values = _tiled(len(networks), count), pack_values(packed, weights)
         x, y = read_only(data.x), read_only(data.y)
-        signals.doubts(packed, values, new_tile(packed), x, y, np.arange(count), table)
+        signals.row_losses(packed, values, new_tile(packed), x, y, np.arange(count), table)
         return table.reshape(len(table), -1)[:, :count]
 
     def signals(self, network: Network, weights: Floats, data: Split) -> Signals:

@@ -36,10 +36,10 @@ def forward(
 
 
 @piece
-def cross_entropy(
-    rows: Rows, first: int, count: int, labels: Vector, occupied: Vector, exps: Rows
-) -> tuple[float, float, Vector]:
-    """The summed loss, the number of right answers and the softmax's denominator.
+def lane_losses(
+    rows: Rows, first: int, count: int, labels: Vector, exps: Rows
+) -> tuple[Vector, Vector, Vector]:
+    """Each lane's cross-entropy, answer and softmax denominator.
 
     The numerators go to the first rows of `exps`. Of equal outputs, the first is the answer.
     """
@@ -54,8 +54,16 @@ def cross_entropy(
         numerator = exp(rows[first + output] - highest)
         exps[output] = numerator
         denominator += numerator
-    loss = dot(log(denominator) + (highest - labelled), occupied)
-    return loss, dot(where(answer == labels, 1.0, 0.0), occupied), denominator
+    return log(denominator) + (highest - labelled), answer, denominator
+
+
+@piece
+def cross_entropy(
+    rows: Rows, first: int, count: int, labels: Vector, occupied: Vector, exps: Rows
+) -> tuple[float, float, Vector]:
+    """The summed loss, the number of right answers and the softmax's denominator."""
+    losses, answer, denominator = lane_losses(rows, first, count, labels, exps)
+    return dot(losses, occupied), dot(where(answer == labels, 1.0, 0.0), occupied), denominator
 
 
 @piece

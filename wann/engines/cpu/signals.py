@@ -5,29 +5,24 @@ from wann.engines.cpu import passes
 from wann.engines.cpu.compiling import kernel
 from wann.engines.cpu.packing import Packed
 from wann.engines.cpu.tiles import LANES, Tile, load_inputs, load_labels
-from wann.engines.cpu.vectors import filled, vectors, where
+from wann.engines.cpu.vectors import vectors
 
 
 @kernel
-def doubts(
+def row_losses(
     packed: Packed, weights: Floats, tile: Tile, x: Floats, y: Ints, samples: Indices, table: Floats
 ) -> None:
-    """Fill a line per network with 1 - p(label)."""
+    """Fill a line per network with each row's loss."""
     rows, exps = vectors(tile.activities, LANES), vectors(tile.exps, LANES)
     num_networks, num_tiles, _ = table.shape
     for index in range(num_tiles):
         load_inputs(tile, x, samples[index * LANES :])
         load_labels(tile, y)
-        labels, occupied = vectors(tile.labels, LANES)[0], vectors(tile.occupied, LANES)[0]
+        labels = vectors(tile.labels, LANES)[0]
         for network in range(num_networks):
             outputs = passes.forward(packed, network, weights, None, rows, None)
-            _, _, denominator = passes.cross_entropy(
-                rows, outputs, packed.num_outputs, labels, occupied, exps
-            )
-            others = filled(rows, 0.0)
-            for output in range(packed.num_outputs):
-                others += where(labels == output, 0.0, exps[output])
-            vectors(table, LANES)[network * num_tiles + index] = others / denominator
+            losses, _, _ = passes.lane_losses(rows, outputs, packed.num_outputs, labels, exps)
+            vectors(table, LANES)[network * num_tiles + index] = losses
 
 
 @kernel

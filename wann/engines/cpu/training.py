@@ -47,6 +47,7 @@ class _Learning(NamedTuple):
     second_moment: Floats
     hebbian_changes: Floats
     largest_hebbian_update: Floats
+    decay: Floats = np.zeros(0, np.float32)
     momentum: float = 0.0
     stiffness: Floats = np.zeros(0, np.float32)
     anchors: Floats = np.zeros(0, np.float32)
@@ -78,6 +79,10 @@ class CpuTrainer:
             changes,
             largest,
         )
+        if training.weight_decay and training.learns:
+            into_outputs = [net.connections[:, 1] < net.first_hidden for net in networks]
+            rates = [training.weight_decay * (training.optimizes_hidden | o) for o in into_outputs]
+            self._learning = self._learning._replace(decay=pack_values(self._packed, rates))
         if elastic is not None:
             self._learning = self._learning._replace(
                 optimizer=_Optimizer.ELASTIC_SGD.value,
@@ -158,6 +163,7 @@ def _learn_from_tile(
 @piece
 def _update(learning: _Learning, lr: float, step: int) -> None:
     weights, gradients = learning.weights, learning.gradients
+    updates.decay(weights, learning.decay, lr)
     if learning.optimizer == _Optimizer.SGD:
         updates.sgd(weights, gradients, lr)
     elif learning.optimizer == _Optimizer.ADAM:

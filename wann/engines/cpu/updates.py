@@ -28,6 +28,12 @@ def _average(old: float, new: float, keep: float) -> Any:
 
 
 @piece
+def decay(weights: Floats, rates: Floats, lr: float) -> None:
+    for i in range(len(rates)):
+        weights[i] = _flushed(weights[i] * (np.float32(1) - np.float32(lr) * rates[i]))
+
+
+@piece
 def sgd(weights: Floats, gradients: Floats, lr: float) -> None:
     for i in range(len(weights)):
         weights[i] -= np.float32(lr) * gradients[i]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from torch.nn.functional import cross_entropy
 
 from wann.arrays import Doubles, Floats
 from wann.control import swingup
@@ -62,14 +63,16 @@ class TorchEngine:
         )
 
     @one_thread()
-    def doubts(self, networks: Sequence[Network], weights: Sequence[Floats], data: Split) -> Floats:
+    def row_losses(
+        self, networks: Sequence[Network], weights: Sequence[Floats], data: Split
+    ) -> Floats:
         x, y = as_tensors(data, self._device)
-        doubts = np.empty((len(networks), len(y)), np.float32)
+        row_losses = np.empty((len(networks), len(y)), np.float32)
         for i, network in enumerate(networks):
             layers = layers_of(network, self._device)
-            chances = layers.outputs(x, layers.matrices(weights[i])).softmax(dim=1)
-            doubts[i] = chances.scatter(1, y[:, None], 0).sum(dim=1).cpu().numpy()
-        return doubts
+            outputs = layers.outputs(x, layers.matrices(weights[i]))
+            row_losses[i] = cross_entropy(outputs, y, reduction="none").cpu().numpy()
+        return row_losses
 
     @one_thread()
     def signals(self, network: Network, weights: Floats, data: Split) -> Signals:
@@ -92,7 +95,7 @@ class TorchEngine:
         layers = layers_of(network, self._device)
         activities = layers.forward(x, [m.requires_grad_() for m in layers.matrices(weights)])
         # Rows do not mix, so the summed loss gives each row's own error at every sum.
-        loss = torch.nn.functional.cross_entropy(activities[-1].post, y, reduction="sum")
+        loss = cross_entropy(activities[-1].post, y, reduction="sum")
         errors = torch.autograd.grad(loss, [activity.sums for activity in activities])
         return list(zip(activities, errors, strict=True))
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
@@ -51,8 +52,7 @@ class _Student:
         self.weights = self.layers.matrices(weights)
         self.feedback = None if feedback is None else self.layers.matrices(feedback)
         self.largest_hebbian_update = torch.zeros((), device=device)
-        outputs_only = training.learning_rule in ("hebbian", "last_layer")
-        optimized = self.weights[-1:] if outputs_only else self.weights
+        optimized = self.weights if training.optimizes_hidden else self.weights[-1:]
         self.optimizer = OPTIMIZERS[training.optimizer or "sgd"](
             [matrix.requires_grad_() for matrix in optimized], lr=training.lr
         )
@@ -72,7 +72,10 @@ class _Student:
             for weight, stiffness, anchor, divisor in self.springs:
                 assert weight.grad is not None
                 weight.grad.addcmul_(stiffness, weight.detach() - anchor).div_(divisor)
-            self.optimizer.param_groups[0]["lr"] = lr
+            [group] = self.optimizer.param_groups
+            group["lr"] = lr
+            for weight in group["params"] if self.training.weight_decay else ():
+                weight.detach().mul_(1 - lr * self.training.weight_decay)
             self.optimizer.step()
             if self.training.learning_rule == "hebbian":
                 self._apply_ojas_rule(activities[:-1], lr)

@@ -1,0 +1,1 @@
+"""Evolution that follows the hints in its scores."""
