@@ -19,4 +19,4 @@ evolution:
   activations: [linear, inverse, abs, relu]
 
 run:
-  generations: 1000
+  generations: 800

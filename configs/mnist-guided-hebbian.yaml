@@ -24,4 +24,4 @@ evolution:
   activations: [relu, tanh, sine, cosine, gaussian]
 
 run:
-  generations: 400
+  generations: 200

@@ -23,4 +23,4 @@ evolution:
   activations: [relu, abs, tanh, sine, gaussian]
 
 run:
-  generations: 1000
+  generations: 250

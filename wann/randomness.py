@@ -34,6 +34,7 @@ class Stream(IntEnum):
     GROWTH = 15
     JITTER = 16
     HINTS = 17
+    REWIRING = 18
 
 
 def generator(seed: int, stream: Stream, *counters: int) -> np.random.Generator:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer
 
-from search.cli import networks, runs
+from search.cli import networks, rewire, runs
 from search.search import GenerationFailedError
 from wann import InputError
 
@@ -23,6 +23,7 @@ for command in (
     networks.evaluate,
     networks.train,
     networks.tune,
+    rewire.rewire,
 ):
     app.command()(command)
 

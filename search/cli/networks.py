@@ -12,14 +12,15 @@ from typer import Argument, Option
 import wann
 from search import tuning
 from search.cli import options, printing
-from search.config.reading import build_config, load_config
+from search.cli.saved import config_of, fitting_task
+from search.config.reading import load_config
 from search.config.schema import Config
 from search.run.interruption import INTERRUPTED, terminate_as_interrupt
 from search.starting import first_network
 from wann import InputError, Network
 from wann.engines import resolve_engine
 from wann.errors import blaming
-from wann.evaluation import Task, check_fit
+from wann.evaluation import Task
 from wann.measures import Measurer
 from wann.randomness import Stream, generator
 from wann.scoring import Scoring
@@ -51,8 +52,8 @@ def evaluate(
     """
     network = Network.load(file, inputs, outputs)
     overrides = options.overrides(assignments, data, seed=seed, engine=engine)
-    config = _config_of(network, file, overrides)
-    task = _fitting_task(network, file, config)
+    config = config_of(network, file, overrides)
+    task = fitting_task(network, file, config)
     _report(network, file, config, _local_measurer(config, task, trials), as_json)
 
 
@@ -77,8 +78,8 @@ def tune(
     out = options.new_file(out, "tuned")
     network = Network.load(file, inputs, outputs)
     overrides = options.overrides(assignments, data, seed=seed, workers=workers, engine=engine)
-    config = _config_of(network, file, overrides, leave_out=("continual", "tasks"))
-    task, run = _fitting_task(network, file, config), config.run
+    config = config_of(network, file, overrides, leave_out=("continual", "tasks"))
+    task, run = fitting_task(network, file, config), config.run
     # Gradient descent on one network is a single job.
     num_workers = 0 if config.data else run.workers
     best, is_interrupted = None, False
@@ -136,9 +137,9 @@ def train(
         config = (
             load_config(config_file, overrides)
             if config_file
-            else _config_of(network, file, overrides, leave_out=("agnostic", "continual", "tasks"))
+            else config_of(network, file, overrides, leave_out=("agnostic", "continual", "tasks"))
         )
-        task = _fitting_task(network, file, config)
+        task = fitting_task(network, file, config)
     elif config_file is not None:
         config = load_config(config_file, overrides)
         task, rng = config.load_task(), generator(config.seed, Stream.FIRST_NETWORKS)
@@ -162,28 +163,6 @@ def train(
         raise typer.Exit(1)
     _save(score.network, out, config)
     _report(score.network, out, config, _local_measurer(config, task))
-
-
-def _config_of(
-    network: Network, file: Path, overrides: dict[str, Any], leave_out: Sequence[str] = ()
-) -> Config:
-    """The settings that were saved with the network."""
-    metadata = network.metadata
-    saved = {
-        key: metadata[key] for key in metadata.keys() & Config.model_fields.keys() - set(leave_out)
-    }
-    if "engine" in metadata:
-        saved["run"] = {"engine": metadata["engine"]}
-    return build_config(saved, overrides, source=f"{file}: metadata")
-
-
-def _fitting_task(network: Network, file: Path, config: Config) -> Task:
-    task = config.load_task()
-    try:
-        check_fit(network, task)
-    except InputError as error:
-        raise InputError(f"{file}: {error}; choose other data with --data") from None
-    return task
 
 
 def _save(network: Network, out: Path, config: Config, **more: Any) -> None:

@@ -15,11 +15,30 @@ def run_summary(summary: dict[str, Any], folder: Path) -> str:
     ]
     if champion := summary["champion"]:
         lines += [f"Champion: {folder / champion['file']}, {size(champion)}", measures(champion)]
+        lines += _front(summary["front"], folder)
+    elif not summary["front"]:
+        lines.append("No network is within evolution.max_connections yet; run more generations.")
     else:
         lines.append(f"No generation's best could be confirmed as champion. See {folder / 'front'}")
         failures = [entry["selection_failure"] for entry in summary["front"]]
         lines += [f"  When scored again: {failure}" for failure in failures if failure][:1]
     return "\n".join(lines)
+
+
+def _front(front: list[dict[str, Any]], folder: Path) -> list[str]:
+    """The largest network, and then two for each halving of the size."""
+    shown: list[dict[str, Any]] = []
+    for entry in reversed(front):
+        is_smaller = not shown or entry["connections"] <= 0.72 * shown[0]["connections"]
+        if is_smaller and entry.get("test_accuracy") is not None and len(shown) < _MOST_COLUMNS:
+            shown.insert(0, entry)
+    if len(shown) < 2:
+        return []
+    return [
+        f"Front: {len(front)} networks in {folder / 'front'}, among them",
+        "  connections  " + "".join(f"{entry['connections']:>7}" for entry in shown),
+        "  test accuracy" + "".join(f"{entry['test_accuracy']:>7.1%}" for entry in shown),
+    ]
 
 
 def continual_summary(summary: dict[str, Any], folder: Path) -> str:

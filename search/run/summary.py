@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from search.config.schema import Config
 from search.ranking import smallest_for_their_reward
 from search.run.checkpoint import Checkpoint
 from search.run.folder import front_file
@@ -28,6 +29,8 @@ def summarise(checkpoint: Checkpoint, pool: WorkerPool) -> tuple[dict[str, Any],
     )
     if not len(front):  # Nothing could be confirmed, which is no reason to lose the networks.
         front = np.arange(bool(champion), len(candidates))
+    kept = [candidates[i] for i in front]
+    on_test = _on_test_split(kept, config, pool)
     measurer = config.measurer(pool.task, pool.evaluate, config.run.confirmation_trials)
     summary = {
         "wann": version("wann"),
@@ -38,13 +41,23 @@ def summarise(checkpoint: Checkpoint, pool: WorkerPool) -> tuple[dict[str, Any],
         "seconds": sum(row.seconds for row in history),
         "engine": checkpoint.engine,
         **config.provenance(),
+        "start_from": config.run.start_from,
         "changes": [change.model_dump() for change in checkpoint.changes],
         "selection": config.confirmation.model_dump(mode="json") | {"seed": seed},
         "champion": champion
         and entries[0] | {"file": "champion.json"} | measurer.measure(champion.network),
-        "front": [entries[i] for i in front],
+        "front": [entries[i] | tested for i, tested in zip(front, on_test, strict=True)],
     }
-    return summary, [candidates[i] for i in front]
+    return summary, kept
+
+
+def _on_test_split(front: list[Found], config: Config, pool: WorkerPool) -> list[dict[str, Any]]:
+    """For the report alone: the front has been chosen by now."""
+    if config.environment or config.continual:
+        return [{} for _ in front]
+    scoring = config.confirmation.model_copy(update={"split": "test"})
+    scores = pool.evaluate([found.network for found in front], scoring)
+    return [{"test_accuracy": score.accuracy} for score in scores]
 
 
 def _entry(found: Found, score: Score) -> dict[str, Any]:

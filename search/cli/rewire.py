@@ -1,0 +1,94 @@
+"""The command that sets a network against rewired copies."""
+
+import json
+from typing import Annotated, Any
+
+from typer import Option
+
+from search.cli import options, printing
+from search.cli.saved import config_of, fitting_task
+from search.config.schema import Config
+from search.controls import KINDS, against_rewired
+from wann import Continual, Network, Training, WeightAgnostic
+from workers import WorkerPool
+
+# A search that inherits weights trains for an epoch or two at a time, which is too few from scratch.
+_LEAST_EPOCHS = 30
+
+
+def rewire(
+    file: options.NetworkFile,
+    copies: Annotated[int, Option(min=1, max=10_000, metavar="N", help="Of each kind.")] = 20,
+    repeats: Annotated[
+        int, Option(min=1, max=10_000, metavar="N", help="Seeds that each network is scored with.")
+    ] = 3,
+    data: options.Data = None,
+    seed: options.Seed = None,
+    workers: options.Workers = None,
+    engine: options.Engine = None,
+    inputs: options.Size = None,
+    outputs: options.Size = None,
+    assignments: options.Assignments = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Set a network's wiring against random wiring of the same size and shape.
+
+    The network and its copies are all scored from scratch, as the search scored them.
+
+    Example: wann rewire runs/mnist/champion.json --copies 50
+    """
+    network = Network.load(file, inputs, outputs)
+    overrides = options.overrides(assignments, data, seed=seed, workers=workers, engine=engine)
+    config = config_of(network, file, overrides)
+    task, run = fitting_task(network, file, config), config.run
+    scoring = _scoring(config, keeps_epochs="training.num_epochs" in overrides)
+    with WorkerPool(task, run.workers, run.engine, run.use_cuda) as pool:
+        report = against_rewired(network, scoring, pool.evaluate, copies, repeats, config.seed)
+    if as_json:
+        origin = {"network": str(file), "seed": config.seed, "scoring": scoring.model_dump()}
+        print(json.dumps(origin | report, indent=2, allow_nan=False))
+        return
+    size = {"connections": network.num_connections, "hidden_neurons": network.num_hidden}
+    print(f"Network: {file}, {printing.size(size)}")
+    print(f"Task:    {config.describe_task()}")
+    print(f"Weights: {_weights(scoring)}")
+    print(_table(report, is_accuracy=not config.environment))
+
+
+def _scoring(config: Config, keeps_epochs: bool) -> Training | WeightAgnostic | Continual:
+    if config.agnostic:
+        return config.agnostic.model_copy(update={"num_samples": None, "weight_jitter": 0.0})
+    if config.continual:
+        return config.continual
+    training = config.training or Training()
+    epochs = training.num_epochs if keeps_epochs else max(training.num_epochs, _LEAST_EPOCHS)
+    return training.model_copy(update={"num_epochs": epochs})
+
+
+def _weights(scoring: Training | WeightAgnostic | Continual) -> str:
+    if isinstance(scoring, Training):
+        return f"trained anew with {scoring.learning_rule}, for {scoring.num_epochs} epochs"
+    if isinstance(scoring, Continual):
+        return "learnt anew, task by task"
+    return f"shared, at each of {', '.join(f'{value:g}' for value in scoring.weight_values)}"
+
+
+def _table(report: dict[str, Any], is_accuracy: bool) -> str:
+    def shown(value: float | None) -> str:
+        return "failed" if value is None else format(value, ".2%" if is_accuracy else ".1f")
+
+    lines = [
+        f"  {'test accuracy' if is_accuracy else 'return'}, as a mean over {report['repeats']}"
+        f" seeds (± deviation of {report['copies']} copies)",
+        f"  {'as it is':<22}{shown(report['original']):>7}",
+    ]
+    for kind in KINDS:
+        row = report[kind]
+        line = f"  {kind.replace('_', ', ', 1).replace('_', ' '):<22}{shown(row['mean']):>7}"
+        if row["mean"] is not None:
+            line += f" ± {shown(row['spread'])}, best {shown(row['best'])}"
+            line += f", {row['as_good']} as good" + f", {row['failed']} failed" * bool(
+                row["failed"]
+            )
+        lines.append(line)
+    return "\n".join(lines)

@@ -1,0 +1,31 @@
+"""The settings and the task that a saved network was found with."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from search.config.reading import build_config
+from search.config.schema import Config
+from wann import InputError, Network
+from wann.evaluation import Task, check_fit
+
+
+def config_of(
+    network: Network, file: Path, overrides: dict[str, Any], leave_out: Sequence[str] = ()
+) -> Config:
+    metadata = network.metadata
+    saved = {
+        key: metadata[key] for key in metadata.keys() & Config.model_fields.keys() - set(leave_out)
+    }
+    if "engine" in metadata:
+        saved["run"] = {"engine": metadata["engine"]}
+    return build_config(saved, overrides, source=f"{file}: metadata")
+
+
+def fitting_task(network: Network, file: Path, config: Config) -> Task:
+    task = config.load_task()
+    try:
+        check_fit(network, task)
+    except InputError as error:
+        raise InputError(f"{file}: {error}; choose other data with --data") from None
+    return task
