@@ -12,7 +12,7 @@ from search.controls import KINDS, against_rewired
 from wann import Continual, Network, Training, WeightAgnostic
 from workers import WorkerPool
 
-# A search that inherits weights trains for an epoch or two at a time, which is too few from scratch.
+# A search that inherits weights trains for an epoch or two at a time: too few from scratch.
 _LEAST_EPOCHS = 30
 
 

@@ -78,6 +78,20 @@ def test_engines_agree_at_real_learning_rates(digits, rule, optimizer):
     assert_engines_agree(network, digits, training)
 
 
+@pytest.mark.parametrize("rule", RULES)
+def test_engines_agree_with_a_falling_rate_and_weight_decay(digits, rule):
+    training = Training(learning_rule=rule, lr_schedule="linear", weight_decay=2, num_epochs=2)
+    assert_engines_agree(random_network(1, activations=["tanh", "sigmoid"]), digits, training)
+
+
+def test_the_rate_falls_and_weights_decay_as_documented(engine):
+    """With inputs of 0 there is no gradient, and only the decay is left."""
+    network, data = Network(1, 2, [[0, 1]], weights=[1]), wann.Dataset(np.zeros((4, 1)), [0, 1] * 2)
+    training = Training(lr=0.1, lr_schedule="linear", weight_decay=2, batch_size=1, num_epochs=1)
+    [score] = wann.evaluate([network], data, training, engine=engine)
+    assert score.network.weights[0] == pytest.approx(0.8 * 0.85 * 0.9 * 0.95)
+
+
 @pytest.mark.parametrize("name", ACTIVATIONS)
 def test_engines_agree_on_each_derivative_in_hidden_and_output_neurons(name):
     pairs = [[0, 4], [1, 4], [4, 2], [4, 3], [1, 3]]

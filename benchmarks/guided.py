@@ -1,0 +1,86 @@
+"""Guided search, blind search and pruning, each given the same CPU time for three sizes.
+
+python benchmarks/guided.py --seconds 180 --out runs/rivals.json
+"""
+
+import argparse
+import itertools
+import json
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from joblib import cpu_count
+from pruning import HIDDEN, pruned
+
+import search
+import wann
+from search.config.reading import SHIPPED, load_config
+
+SIZES, METHODS = tuple(HIDDEN), ("guided", "blind", "pruning")
+# The published search, helped by the same training, inherited weights and activations.
+BLIND = {
+    "guided": False,
+    "population_size": 64,
+    "num_mutations_per_generation": 10,
+    "p_complexity_objective": 0.2,
+    "tournament_size": 16,
+    "p_initial_split": 0.1,
+    "p_initial_connection_enabled": 0.08,
+}
+
+
+def searched(data, training, settings, seconds, seed) -> list[wann.Network]:
+    began = time.process_time()
+    evolution = search.Search(data.num_inputs, data.num_outputs, seed, **settings)
+    while time.process_time() - began < seconds:
+        own_seed, hints = seed * 10**6 + evolution.generation, evolution.hinting
+        evolution.tell(wann.evaluate(evolution.ask(), data, training, own_seed, hints=hints))
+    return [found.network for found in evolution.front]
+
+
+def contest(name: str, method: str, seconds: float, seed: int, split: str) -> dict:
+    config = load_config(SHIPPED / "mnist-guided.yaml", {"data.name": name})
+    data, settings = config.load_task(), dict(config.evolution)
+    # Keeps compiling out of the time.
+    warm_up = search.Search(data.num_inputs, data.num_outputs, **settings)
+    wann.evaluate(warm_up.ask()[:1], data, config.training, hints=warm_up.hinting)
+    pruned(data, SIZES[0], 0.01, seed)
+    if method == "pruning":
+        networks = [pruned(data, size, seconds / len(SIZES), seed) for size in SIZES]
+    else:
+        settings |= BLIND if method == "blind" else {}
+        networks = searched(data, config.training, settings, seconds, seed)
+    points = []
+    for size in SIZES:
+        network = [net for net in networks if net.num_connections <= size][-1]
+        [score] = wann.evaluate([network], data, wann.FixedWeights(split=split))
+        points.append([network.num_connections, score.accuracy])
+    return {"data": name, "method": method, "seconds": seconds, "seed": seed, "points": points}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", nargs="+", default=["mnist", "fashion-mnist", "digits"])
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    parser.add_argument("--seconds", type=float, default=180, help="of CPU, per method")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--split", choices=["validation", "test"], default="test")
+    parser.add_argument("--out", type=Path, help="a JSON file for front_picture.py")
+    given = parser.parse_args()
+    jobs = itertools.product(given.data, given.methods, [given.seconds], given.seeds, [given.split])
+    print("| data | method | seed |", " | ".join(f"up to {size}" for size in SIZES), "|")
+    print("|---" * (3 + len(SIZES)) + "|")
+    results = []
+    with ProcessPoolExecutor(cpu_count()) as processes:
+        for result in processes.map(contest, *zip(*jobs, strict=True)):
+            cells = [f"{accuracy:.1%} ({size:,})" for size, accuracy in result["points"]]
+            labels = [str(result[key]) for key in ("data", "method", "seed")]
+            print("|", " | ".join(labels + cells), "|", flush=True)
+            results.append(result)
+    if given.out:
+        given.out.write_text(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main()
