@@ -1,4 +1,4 @@
-# The default search: scikit-learn's 8x8 digits, offline and in well under a minute.
+# The default search: guided, on scikit-learn's 8x8 digits, offline and in under a minute.
 data:
   name: digits
   validation_fraction: 0  # With so few rows, training on all of them does better.
@@ -7,17 +7,17 @@ training:
   learning_rule: backprop
   optimizer: adam
   lr: 0.03
+  lr_schedule: linear
+  weight_decay: 0.02
   batch_size: 128
-  num_epochs: 40
+  num_epochs: 20
   evaluation_period: last_epoch
 
 evolution:
-  population_size: 64
-  p_initial_connection_enabled: 0.5
-  p_initial_split: 0.1
-  biases: all
-  num_mutations_per_generation: 5
-  p_complexity_objective: 0.2
+  guided: true
+  max_connections: 640
+  num_sizes: 5
+  population_size: 10
 
 run:
-  generations: 80
+  generations: 70

@@ -1,7 +1,7 @@
 """Scoring networks and running them, in this process and on one thread."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,13 @@ from wann.continual.sequences import TaskSequence
 from wann.control.gym import GymTask
 from wann.control.swingup import SwingUp
 from wann.data.dataset import Dataset, as_features, as_pair
-from wann.engines import choose_engine
+from wann.engines import Engine, choose_engine, gpu
 from wann.errors import InputError, blaming
 from wann.files import PathLike
 from wann.hints.advice import Hinting
 from wann.hints.attaching import with_hints
 from wann.network import Network
-from wann.scoring import Continual, Score, Scoring, Training, WeightAgnostic
+from wann.scoring import Continual, FixedWeights, Score, Scoring, Training, WeightAgnostic
 from wann.training import score_by_training
 from wann.untrained import own_weights, score_untrained
 
@@ -51,23 +51,39 @@ def evaluate(
     networks = list(networks)
     for network in networks:
         check_fit(network, task)
-    if isinstance(scoring, Continual) and isinstance(task, TaskSequence):
-        return score_continual(networks, task, scoring, seed, engine, use_cuda)
-    if isinstance(scoring, Continual) or isinstance(task, TaskSequence):
-        raise InputError(
-            "Continual and a sequence of tasks, such as Permuted(data), go only with each other"
-        )
-    chosen = choose_engine(engine, use_cuda)
+
+    def score(batch: Sequence[Network]) -> list[Score]:
+        if isinstance(scoring, Continual) and isinstance(task, TaskSequence):
+            return score_continual(batch, task, scoring, seed, engine, use_cuda)
+        if isinstance(scoring, Continual) or isinstance(task, TaskSequence):
+            raise InputError(
+                "Continual and a sequence of tasks, such as Permuted(data), go only with each other"
+            )
+        chosen = choose_engine(engine, use_cuda)
+        return _score_on(chosen, batch, task, scoring, seed, verbose, hints)
+
+    return gpu.within_memory(score, networks)
+
+
+def _score_on(
+    engine: Engine,
+    networks: Sequence[Network],
+    task: Dataset | SwingUp | GymTask,
+    scoring: Training | WeightAgnostic | FixedWeights,
+    seed: int,
+    verbose: int,
+    hints: Hinting | None,
+) -> list[Score]:
     if not networks:
         return []
     if not isinstance(scoring, Training):
-        scores = score_untrained(networks, task, scoring, seed, chosen)
+        scores = score_untrained(networks, task, scoring, seed, engine)
     elif isinstance(task, Dataset):
-        scores = score_by_training(networks, task, scoring, seed, chosen, verbose)
+        scores = score_by_training(networks, task, scoring, seed, engine, verbose)
     else:
         raise InputError(f"Training needs a data set, and {task.name} is an environment")
     if hints and isinstance(task, Dataset):
-        return with_hints(scores, networks, task, scoring, hints, seed, chosen)
+        return with_hints(scores, networks, task, scoring, hints, seed, engine)
     return scores
 
 

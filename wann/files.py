@@ -1,7 +1,9 @@
 """Writing files so that a crash leaves the old or the new one, and versioned JSON."""
 
+import contextlib
 import json
 import os
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -41,10 +43,28 @@ def write_json(
     path: Path, name: str, version: int, content: Mapping[str, Any], indent: int | None = None
 ) -> None:
     """Write strict JSON, stamped with the format's name and version."""
-    document = {"format": name, "version": version, **content}
+    write_atomically(path, _strict({"format": name, "version": version, **content}, indent) + b"\n")
+
+
+def sealed_json(name: str, version: int, content: Mapping[str, Any]) -> bytes:
+    """As `write_json` would write it, with a checksum against damage that leaves valid JSON."""
+    body = _strict(content)
+    head = _strict({"format": name, "version": version, "crc32": zlib.crc32(body)})
+    return b"%b,%b\n" % (head[:-1], body[1:])  # Spares encoding the content twice.
+
+
+def without_seal(content: Mapping[str, Any]) -> dict[str, Any]:
+    """Takes what `without_stamp` has left of a document from `sealed_json`."""
+    content = dict(content)
+    with contextlib.suppress(ValueError):  # NaN, which we did not write.
+        if content.pop("crc32", None) == zlib.crc32(_strict(content)):
+            return content
+    raise InputError("is damaged or was edited: its checksum does not match")
+
+
+def _strict(content: Mapping[str, Any], indent: int | None = None) -> bytes:
     separators = (",", ": " if indent else ":")
-    text = json.dumps(document, allow_nan=False, indent=indent, separators=separators)
-    write_atomically(path, text.encode() + b"\n")
+    return json.dumps(content, allow_nan=False, indent=indent, separators=separators).encode()
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -1,10 +1,13 @@
-"""Joining the caller's Ray, or starting one that stays on this machine."""
+"""Using the caller's Ray, joining a cluster, or starting a Ray that stays on this machine."""
 
 import logging
 import os
+import socket
 import sys
-from contextlib import AbstractContextManager, chdir, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 from wann.errors import InputError
@@ -18,24 +21,54 @@ _EMBEDDED_ENVIRONMENT = {
 }
 _EMBEDDED = "wann_embedded"
 """A resource that marks the Ray as one that `start_ray` started."""
+_SECONDS_TO_CONNECT = 5
+
+_holders: set[object] = set()
+"""The pools and clients that share a connection which one of them made."""
 
 
-def start_ray() -> bool:
+def start_ray(address: str | None = None) -> bool:
     """Make sure that Ray is running, and say whether this call started or joined it.
 
-    A Ray that the caller has initialised, or names in $RAY_ADDRESS, is used as it is. Otherwise
-    an embedded one starts on the cores that this process may use, and talks only on loopback.
+    A Ray that the caller has initialised, or names here or in $RAY_ADDRESS, is used as it is.
+    Otherwise, or for "local", an embedded one starts on the cores that this process may use.
     """
     import ray
 
     if ray.is_initialized():
         return False
-    if os.environ.get("RAY_ADDRESS", "local") not in ("", "local"):
-        ray.init()
-        return True
+    address = named_address(address)
+    with _away_from_namesakes():
+        if address:
+            _join(address)
+        else:
+            _start_embedded()
+    return True
 
-    from joblib import cpu_count  # Heeds both CPU affinity and container quotas.
 
+def named_address(address: str | None) -> str | None:
+    """None stands for an embedded Ray."""
+    address = (address or os.environ.get("RAY_ADDRESS", "")).strip()
+    return None if address in ("", "local") else address
+
+
+def hold(holder: object, address: str | None) -> None:
+    """Start Ray, and unless it is the caller's own, stop it when its last holder lets go."""
+    if start_ray(address) or _holders:
+        _holders.add(holder)
+
+
+def release(holder: object) -> None:
+    if _holders == {holder}:
+        import ray
+
+        ray.shutdown()
+    _holders.discard(holder)
+
+
+@contextmanager
+def loopback_only() -> Iterator[None]:
+    """Nodes started in here listen only on loopback, and contact nothing else."""
     with (
         patch.dict(os.environ, _EMBEDDED_ENVIRONMENT),
         # Ray reads these two on import, which in a user's script comes before this call.
@@ -43,8 +76,47 @@ def start_ray() -> bool:
         patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
         # The API server asks cloud metadata addresses where it runs, even with statistics off.
         patch("ray._private.node.Node.start_api_server"),
-        _away_from_namesakes(),
     ):
+        yield
+
+
+def is_embedded() -> bool:
+    return total(_EMBEDDED) > 0
+
+
+def resources_by_node() -> list[dict[str, float]]:
+    import ray
+
+    nodes = ray.nodes()  # type: ignore[no-untyped-call]
+    return [node["Resources"] for node in nodes if node["Alive"]]
+
+
+def actor_on_this_node(cls: type, side_door: str, **options: Any) -> Any:
+    """For an async class, ready for `remote`. Calls in the group `side_door` never queue."""
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    options |= {"concurrency_groups": {side_door: 1}, "scheduling_strategy": here}
+    options |= {"num_cpus": 0, "enable_task_events": False}
+    return ray.remote(**options)(cls)
+
+
+def total(resource: str) -> float:
+    return sum(resources.get(resource, 0.0) for resources in resources_by_node())
+
+
+def require_gpu() -> None:
+    """Ray would wait for one for ever."""
+    if not total("GPU"):
+        raise InputError("use_cuda or gpus_per_worker is set, but Ray has no GPU")
+
+
+def _start_embedded() -> None:
+    import ray
+    from joblib import cpu_count  # Heeds both CPU affinity and container quotas.
+
+    with loopback_only():
         ray.init(
             address="local",
             num_cpus=cpu_count(),
@@ -53,23 +125,32 @@ def start_ray() -> bool:
             resources={"TPU": 0, _EMBEDDED: 1},
             logging_level=logging.ERROR,
         )
-    return True
 
 
-def is_embedded() -> bool:
-    return total(_EMBEDDED) > 0
-
-
-def total(resource: str) -> float:
+def _join(address: str) -> None:
     import ray
 
-    return float(ray.cluster_resources().get(resource, 0))
-
-
-def require_gpu() -> None:
-    """Ray would wait for one for ever."""
-    if not total("GPU"):
-        raise InputError("use_cuda is set, but Ray has no GPU")
+    host, _, port = address.rpartition(":")
+    if address != "auto":
+        if "://" in address or not host or not port.isdecimal() or int(port) > 65535:
+            raise InputError(
+                f"a Ray address is HOST:PORT of the head node, 'auto' or 'local', not {address!r}"
+            )
+        try:  # Ray would try for many minutes.
+            socket.create_connection((host.strip("[]"), int(port)), _SECONDS_TO_CONNECT).close()
+        except OSError as error:
+            raise InputError(
+                f"no Ray answers at {address} ({error}); the address 'local' runs on this machine"
+            ) from None
+    try:
+        with loopback_only() if host == "127.0.0.1" else nullcontext():
+            ray.init(address=address, logging_level=logging.ERROR)
+    except ray.exceptions.AuthenticationError:
+        raise InputError(
+            f"the Ray at {address} needs its token, in $RAY_AUTH_TOKEN or ~/.ray/auth_token"
+        ) from None
+    except (ConnectionError, RuntimeError) as error:
+        raise InputError(f"cannot join the Ray at {address}: {error}") from None
 
 
 def _away_from_namesakes() -> AbstractContextManager[None]:

@@ -1,118 +1,128 @@
 """A pool of long-lived Ray actors, each of which holds the task."""
 
-import itertools
-import math
-import sys
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
 
-from wann import Hinting, InputError, Network, Score, evaluate
-from wann.engines import resolve_engine
+from wann import Hinting, InputError, Network, Score
+from wann.errors import blaming
 from wann.evaluation import Task, check_fit
 from wann.scoring import Scoring
-from workers import cluster
-from workers.worker import Worker
+from workers import cluster, gpus, worker
+from workers.dispatcher import Dispatcher
+from workers.job import Job
+from workers.mailbox import Mailbox
+from workers.settings import PoolSettings
+from workers.worker import Fitness, Request
 
 if TYPE_CHECKING:
     import ray
 
-_RETRIES = 3
-
 
 class WorkerPool:
-    """Scores networks exactly as `wann.evaluate` does, on several processes.
+    """Scores networks exactly as `wann.evaluate` does, on several processes and machines.
 
     Args:
-        num_workers: by default one per core of the Ray in use. 0 scores in this process.
+        task: a data set or environment, or whatever your own scoring function needs.
+        num_workers: by default one per core of the Ray in use, or per GPU, as nodes come and go.
+            0 scores in this process.
         engine: the default for `evaluate` and `submit`.
-        use_cuda: the workers share Ray's GPUs, each on the one that Ray assigns it.
+        use_cuda: each worker uses the GPU that Ray assigns it.
+        settings: `address`, `gpus_per_worker`, `worker_timeout` and `wait_limit`, as in a config.
 
-    The pool joins the caller's Ray and leaves it running. Otherwise it starts its own, which
-    stops when the last pool closes.
+    The pool uses the caller's Ray and leaves it running. Otherwise it joins `address` or starts its
+    own, until the last pool closes.
     """
-
-    _sharing_own_ray: ClassVar[set["WorkerPool"]] = set()
 
     def __init__(
         self,
-        task: Task,
+        task: Any,
         num_workers: int | None = None,
         engine: str = "auto",
         use_cuda: bool = False,
+        **settings: Any,
     ) -> None:
-        if num_workers is not None and num_workers < 0:
-            raise InputError(f"the number of workers cannot be {num_workers}")
-        resolve_engine(engine, use_cuda)  # Refuses a wrong name before Ray starts.
+        given = {"workers": num_workers, "engine": engine, "use_cuda": use_cuda}
+        with blaming("WorkerPool"):
+            self._settings = PoolSettings.model_validate(given | settings)
         self.task, self.engine = task, engine
-        self._use_cuda, self._is_local = use_cuda, num_workers == 0
-        self._actors: list[Any] = []
-        if not self._is_local:
-            if cluster.start_ray() or self._sharing_own_ray:
-                self._sharing_own_ray.add(self)
+        self._dispatcher: Dispatcher | None = None
+        self._mailbox: Mailbox | None = None
+        self._monitor: gpus.Monitor | None = None
+        if num_workers != 0:
+            cluster.hold(self, self._settings.address)
             try:
-                self._start_actors(num_workers, use_cuda)
+                self._dispatcher = Dispatcher(task, self._settings)
             except BaseException:
                 self.close()
                 raise
-        self._turns = itertools.count()
+        elif self._settings.on_gpu:
+            gpus.take_free_gpu()
+            self._monitor = gpus.Monitor()
+
+    @classmethod
+    def from_settings(cls, task: Any, settings: PoolSettings) -> Self:
+        given = settings.model_dump(include=set(PoolSettings.model_fields))
+        return cls(task, given.pop("workers"), **given)
 
     @property
     def num_workers(self) -> int:
-        return len(self._actors)
+        """Those that are still starting included."""
+        return len(self._dispatcher.crew.members) if self._dispatcher else 0
+
+    @property
+    def gpu_usage(self) -> dict[str, gpus.Usage]:
+        """The latest readings from the machines with GPU workers, by each GPU's UUID."""
+        if self._dispatcher:
+            return self._dispatcher.gpu_usage
+        return self._monitor.latest() if self._monitor else {}
 
     def evaluate(
         self,
         networks: Iterable[Network],
-        scoring: Scoring,
+        scoring: Scoring | Fitness,
         seed: int = 0,
         engine: str | None = None,
         hints: Hinting | None = None,
     ) -> list[Score]:
-        """A score per network, in their order."""
-        networks, engine = list(networks), engine or self.engine
-        if self._is_local:
-            return evaluate(networks, self.task, scoring, seed, engine, self._use_cuda, hints=hints)
-        self._check(networks)
-        shares = _deal(networks, self.num_workers)
-        calls = [
-            actor.evaluate.remote(
-                self._stored_task, [networks[i] for i in share], scoring, seed, engine, hints
-            )
-            for actor, share in zip(self._actors, shares, strict=False)
-        ]
-        scores = dict(zip(itertools.chain(*shares), itertools.chain(*_get(calls)), strict=True))
-        return [scores[i] for i in range(len(networks))]
+        """A score per network, in their order.
+
+        `scoring` may be a function of a network, the task and the seed that gives a reward.
+        """
+        networks, request = list(networks), Request(scoring, seed, engine or self.engine, hints)
+        if self._settings.workers == 0:
+            return worker.score(networks, self.task, request, self._settings.on_gpu)
+        dispatcher, job = self._open_dispatcher(), job_for(networks, self.task, request)
+        try:
+            dispatcher.start(job)
+            return job.future.result()
+        except KeyboardInterrupt:
+            dispatcher.abandon(job)
+            raise
 
     def submit(
         self,
         network: Network,
-        scoring: Scoring,
+        scoring: Scoring | Fitness,
         seed: int = 0,
         engine: str | None = None,
         hints: Hinting | None = None,
     ) -> "ray.ObjectRef[Score]":
         """Start scoring one network; `ray.get` gives the score. `evaluate` is faster for many."""
-        if self._is_local:
+        if self._settings.workers == 0:
             raise InputError("submit needs Ray, and this pool has no workers; use evaluate")
-        self._check([network])
-        actor = self._actors[next(self._turns) % self.num_workers]
-        reference: ray.ObjectRef[Score] = actor.evaluate_one.remote(
-            self._stored_task, network, scoring, seed, engine or self.engine, hints
-        )
+        dispatcher = self._open_dispatcher()
+        job = job_for([network], self.task, Request(scoring, seed, engine or self.engine, hints))
+        self._mailbox = self._mailbox or Mailbox()
+        reference: ray.ObjectRef[Score] = self._mailbox.reference_to(job.future)
+        dispatcher.start(job)
         return reference
 
     def close(self) -> None:
-        if self._is_local:
-            return
-        import ray
-
-        actors, self._actors = self._actors, []
-        if ray.is_initialized():
-            for actor in actors:
-                ray.kill(actor)
-        if self._sharing_own_ray == {self}:
-            ray.shutdown()
-        self._sharing_own_ray.discard(self)
+        dispatcher, self._dispatcher = self._dispatcher, None
+        if dispatcher:
+            dispatcher.close()
+        self._mailbox = None  # Ray ends its actor once that has answered every call.
+        cluster.release(self)
 
     def __enter__(self) -> Self:
         return self
@@ -120,46 +130,16 @@ class WorkerPool:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _start_actors(self, num_workers: int | None, use_cuda: bool) -> None:
-        import ray
-
-        cores = int(cluster.total("CPU"))
-        count = num_workers or max(cores, 1)
-        # In our own Ray there is nobody to share cores with, and holding them all would leave the
-        # user's remote calls and further pools waiting for ever.
-        reserved = 0 if cluster.is_embedded() else 1
-        if count * reserved > cores:
-            raise InputError(f"{count} workers need as many CPUs, and this Ray has {cores}")
-        gpus = 0.0
-        if use_cuda:
-            cluster.require_gpu()
-            workers_per_gpu = math.ceil(count / cluster.total("GPU"))
-            gpus = math.floor(1000 / workers_per_gpu) / 1000
-        self._stored_task = [ray.put(self.task)]
-        actor = ray.remote(Worker).options(
-            num_cpus=reserved, num_gpus=gpus, max_restarts=-1, max_task_retries=_RETRIES
-        )
-        self._actors = [actor.remote(use_cuda, sys.path) for _ in range(count)]
-
-    def _check(self, networks: Sequence[Network]) -> None:
-        if not self._actors:
+    def _open_dispatcher(self) -> Dispatcher:
+        if self._dispatcher is None:
             raise InputError("the pool is closed")
+        return self._dispatcher
+
+
+def job_for(networks: list[Network], task: Any, request: Request) -> Job:
+    if not callable(request.scoring):
+        if not isinstance(task, Task):
+            raise InputError(f"only a function of your own can score on a {type(task).__name__}")
         for network in networks:
-            check_fit(network, self.task)
-
-
-def _deal(networks: Sequence[Network], count: int) -> list[list[int]]:
-    """Indices in up to `count` shares of about equal cost."""
-    by_size = sorted(range(len(networks)), key=lambda i: networks[i].num_connections)
-    return [by_size[start::count] for start in range(min(count, len(networks)))]
-
-
-def _get(calls: list[Any]) -> list[list[Score]]:
-    import ray
-
-    try:
-        return ray.get(calls)
-    except ray.exceptions.RayTaskError as error:
-        if isinstance(error.cause, InputError):
-            raise error.cause from None  # The user needs the message, not the worker's traceback.
-        raise
+            check_fit(network, task)
+    return Job(networks, request)

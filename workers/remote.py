@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import wann
+from wann.engines import gpu
 from wann.files import PathLike
 from workers import cluster
 
@@ -52,7 +53,12 @@ class RemoteTraining:
 def _task() -> Any:
     import ray
 
-    return ray.remote(wann.train_and_evaluate)
+    return ray.remote(_train_and_evaluate)
+
+
+def _train_and_evaluate(*arguments: Any) -> tuple[float, float]:
+    gpu.use(0)  # Ray shows a task only the GPU that it has assigned, which others may share.
+    return wann.train_and_evaluate(*arguments)
 
 
 train_and_evaluate = RemoteTraining()

@@ -1,39 +1,65 @@
-"""What runs inside each of a pool's actors."""
+"""Scoring a share of networks, in one of a pool's actors or in the caller's process."""
 
+import math
 import sys
-from typing import Any
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from typing import Any, NamedTuple
 
-from wann import Hinting, Network, Score, evaluate
-from wann.evaluation import Task
+from wann import Hinting, InputError, Network, Score, evaluate
+from wann.engines import gpu
 from wann.scoring import Scoring
+from workers.gpus import Monitor, Usage
+
+Fitness = Callable[[Network, Any, int], Score | float]
+"""A user's own scoring. It is given a network, the pool's task and the seed."""
+
+
+class Request(NamedTuple):
+    """How to score, which is the same for all the networks of a call."""
+
+    scoring: Scoring | Fitness
+    seed: int
+    engine: str
+    """Empty in a call to a service, for the one that the service was started with."""
+    hints: Hinting | None
+
+
+def score(networks: Sequence[Network], task: Any, request: Request, use_cuda: bool) -> list[Score]:
+    scoring, seed, engine, hints = request
+    if not callable(scoring):
+        return evaluate(networks, task, scoring, seed, engine, use_cuda, hints=hints)
+    if hints:
+        raise InputError("hints cannot be worked out for a scoring function of your own")
+    return [_as_score(scoring(network, task, seed)) for network in networks]
+
+
+def _as_score(result: Score | float) -> Score:
+    if isinstance(result, Score):
+        return result
+    reward = float(result)
+    return Score(reward) if math.isfinite(reward) else Score.failed(f"its reward is {reward}")
 
 
 class Worker:
-    """Fetches the task on its first call, and so also after Ray has restarted it.
+    """The actor. Its task comes as a reference in a list, or Ray would unpack it for each call."""
 
-    The task's reference comes in a list, or Ray would unpack the task again for every call.
-    """
+    def __init__(self, task: list[Any], has_gpu: bool, driver_path: list[str]) -> None:
+        import ray
 
-    def __init__(self, use_cuda: bool, driver_path: list[str]) -> None:
         # For the module of a user's own environment. Last, so that it hides nothing.
         sys.path += [folder for folder in driver_path if folder not in sys.path]
-        self._use_cuda = use_cuda
-        self._task: Task | None = None
+        self._task = ray.get(task[0])
+        self._monitor = Monitor() if has_gpu else None
+        if has_gpu:
+            gpu.use(0)  # Ray shows a worker only the GPU that it has assigned.
 
-    def evaluate(
-        self,
-        task: list[Any],
-        networks: list[Network],
-        scoring: Scoring,
-        seed: int,
-        engine: str,
-        hints: Hinting | None,
-    ) -> list[Score]:
-        if self._task is None:
-            import ray
+    def release(self) -> str:
+        """Also tells the driver that this worker is ready."""
+        return version("wann")
 
-            self._task = ray.get(task[0])
-        return evaluate(networks, self._task, scoring, seed, engine, self._use_cuda, hints=hints)
-
-    def evaluate_one(self, task: list[Any], network: Network, *how: Any) -> Score:
-        return self.evaluate(task, [network], *how)[0]
+    def score(
+        self, networks: list[Network], request: Request
+    ) -> tuple[list[Score], dict[str, Usage]]:
+        scores = score(networks, self._task, request, self._monitor is not None)
+        return scores, self._monitor.latest() if self._monitor else {}

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import typer
 
-from search.cli import networks, rewire, runs
+from search.cli import networks, rewire, runs, service
 from search.search import GenerationFailedError
 from wann import InputError
+from workers import NoWorkersError
 
 app = typer.Typer(
     help="Find small neural networks by evolving their wiring.",
@@ -26,12 +27,13 @@ for command in (
     rewire.rewire,
 ):
     app.command()(command)
+app.add_typer(service.app, name="service")
 
 
 def main() -> None:
     sys.path.append(str(Path.cwd()))  # For an id like "my_module:MyEnv-v0". Last, to hide nothing.
     try:
         app(prog_name="wann")
-    except (InputError, OSError, GenerationFailedError) as error:
+    except (InputError, OSError, GenerationFailedError, NoWorkersError) as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(1 if isinstance(error, GenerationFailedError) else 2)
+        sys.exit(2 if isinstance(error, InputError | OSError) else 1)

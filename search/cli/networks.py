@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,8 +22,8 @@ from wann.errors import blaming
 from wann.evaluation import Task
 from wann.measures import Measurer
 from wann.randomness import Stream, generator
-from wann.scoring import Scoring
 from workers import WorkerPool
+from workers.gpus import take_free_gpu
 
 _WEIGHTS = {
     "saved": "those saved in the file",
@@ -64,6 +63,7 @@ def tune(
     trials: options.Trials = 100,
     seed: options.Seed = None,
     workers: options.Workers = None,
+    address: options.Address = None,
     engine: options.Engine = None,
     inputs: options.Size = None,
     outputs: options.Size = None,
@@ -77,14 +77,20 @@ def tune(
 
     out = options.new_file(out, "tuned")
     network = Network.load(file, inputs, outputs)
-    overrides = options.overrides(assignments, data, seed=seed, workers=workers, engine=engine)
+    overrides = options.overrides(
+        assignments, data, seed=seed, workers=workers, address=address, engine=engine
+    )
     config = config_of(network, file, overrides, leave_out=("continual", "tasks"))
-    task, run = fitting_task(network, file, config), config.run
+    task = fitting_task(network, file, config)
     # Gradient descent on one network is a single job.
-    num_workers = 0 if config.data else run.workers
+    pool = (
+        _in_this_process(config, task)
+        if config.data
+        else WorkerPool.from_settings(task, config.run)
+    )
     best, is_interrupted = None, False
     with (
-        WorkerPool(task, num_workers, run.engine, run.use_cuda) as pool,
+        pool,
         status_bar() as show,
         terminate_as_interrupt(),
     ):
@@ -148,16 +154,16 @@ def train(
         raise InputError("name a network to train, or a config")
 
     # A weight-agnostic network is trained too, and is saved as a trained one.
-    run, training = config.run, config.training or wann.Training()
+    training = config.training or wann.Training()
     config = config.model_copy(update={"training": training, "agnostic": None})
     if config.continual:
         raise InputError("this config is for a sequence of tasks, so use `wann continual`")
     if config.environment:
         raise InputError(f"{config.source} is an environment, so use `wann tune` in place of train")
     print(f"Training with {training.learning_rule}, {training.optimizer} and lr {training.lr:g}")
-    [score] = wann.evaluate(
-        [network], task, training, config.seed, run.engine, run.use_cuda, verbose
-    )
+    if (run := config.run).on_gpu:
+        take_free_gpu()
+    [score] = wann.evaluate([network], task, training, config.seed, run.engine, run.on_gpu, verbose)
     if score.network is None:
         print(f"error: the network {score.failure}; try a lower training.lr", file=sys.stderr)
         raise typer.Exit(1)
@@ -166,16 +172,17 @@ def train(
 
 
 def _save(network: Network, out: Path, config: Config, **more: Any) -> None:
-    engine = resolve_engine(config.run.engine, config.run.use_cuda)
+    engine = resolve_engine(config.run.engine, config.run.on_gpu)
     out.parent.mkdir(exist_ok=True)
     network.with_metadata(config.provenance() | {"engine": engine} | more).save(out)
 
 
-def _local_measurer(config: Config, task: Task, trials: int = 100) -> Measurer:
-    def here(networks: Sequence[Network], scoring: Scoring, seed: int) -> list[wann.Score]:
-        return wann.evaluate(networks, task, scoring, seed, config.run.engine, config.run.use_cuda)
+def _in_this_process(config: Config, task: Task) -> WorkerPool:
+    return WorkerPool.from_settings(task, config.run.model_copy(update={"workers": 0}))
 
-    return config.measurer(task, here, trials)
+
+def _local_measurer(config: Config, task: Task, trials: int = 100) -> Measurer:
+    return config.measurer(task, _in_this_process(config, task).evaluate, trials)
 
 
 def _report(
@@ -189,7 +196,7 @@ def _report(
             "hidden_neurons": network.num_hidden,
             **{key: sections[key] for key in ("data", "tasks", "environment") if key in sections},
             "seed": config.seed,
-            "engine": resolve_engine(config.run.engine, config.run.use_cuda),
+            "engine": resolve_engine(config.run.engine, config.run.on_gpu),
             **measurer.measure(network),
         }
     if as_json:

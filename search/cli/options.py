@@ -25,6 +25,10 @@ Seed = Annotated[int | None, Option(metavar="N", help="Decides every random draw
 Workers = Annotated[
     int | None, Option(metavar="N", help="By default one per core. 0 runs without Ray.")
 ]
+Address = Annotated[
+    str | None,
+    Option(metavar="HOST:PORT", help="A Ray cluster to join. Or auto, or local for none."),
+]
 Engine = Annotated[str | None, Option(metavar="NAME", help="auto, cpu or torch.")]
 Assignments = Annotated[
     list[str] | None,
@@ -46,6 +50,7 @@ _SETTINGS = {
     "time_limit": "run.time_limit",
     "seed": "seed",
     "workers": "run.workers",
+    "address": "run.address",
     "baseline": "run.baseline",
     "engine": "run.engine",
     "start_from": "run.start_from",

@@ -25,6 +25,7 @@ def rewire(
     data: options.Data = None,
     seed: options.Seed = None,
     workers: options.Workers = None,
+    address: options.Address = None,
     engine: options.Engine = None,
     inputs: options.Size = None,
     outputs: options.Size = None,
@@ -38,11 +39,13 @@ def rewire(
     Example: wann rewire runs/mnist/champion.json --copies 50
     """
     network = Network.load(file, inputs, outputs)
-    overrides = options.overrides(assignments, data, seed=seed, workers=workers, engine=engine)
+    overrides = options.overrides(
+        assignments, data, seed=seed, workers=workers, address=address, engine=engine
+    )
     config = config_of(network, file, overrides)
-    task, run = fitting_task(network, file, config), config.run
+    task = fitting_task(network, file, config)
     scoring = _scoring(config, keeps_epochs="training.num_epochs" in overrides)
-    with WorkerPool(task, run.workers, run.engine, run.use_cuda) as pool:
+    with WorkerPool.from_settings(task, config.run) as pool:
         report = against_rewired(network, scoring, pool.evaluate, copies, repeats, config.seed)
     if as_json:
         origin = {"network": str(file), "seed": config.seed, "scoring": scoring.model_dump()}

@@ -1,5 +1,6 @@
 """The commands that keep a run folder."""
 
+import errno
 import shlex
 import sys
 from collections.abc import Callable, Iterator
@@ -18,6 +19,9 @@ from search.run.folder import RunFolder
 from search.run.folder_base import LEARNER, Folder
 from search.run.interruption import INTERRUPTED
 from wann import InputError
+from workers import NoWorkersError
+
+_OUT_OF_SPACE = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 def search(
@@ -30,6 +34,7 @@ def search(
     time_limit: options.TimeLimit = None,
     seed: options.Seed = None,
     workers: options.Workers = None,
+    address: options.Address = None,
     engine: options.Engine = None,
     assignments: options.Assignments = None,
     start_from: Annotated[
@@ -48,6 +53,7 @@ def search(
         time_limit=time_limit,
         seed=seed,
         workers=workers,
+        address=address,
         engine=engine,
         start_from=start_from or None,
     )
@@ -62,6 +68,7 @@ def resume(
     generations: options.Generations = None,
     time_limit: options.TimeLimit = None,
     workers: options.Workers = None,
+    address: options.Address = None,
     assignments: options.Assignments = None,
 ) -> None:
     """Go on from a run's checkpoint, exactly as if it had never stopped.
@@ -69,7 +76,11 @@ def resume(
     Example: wann resume runs/mnist --generations 200
     """
     overrides = options.overrides(
-        assignments, generations=generations, time_limit=time_limit, workers=workers
+        assignments,
+        generations=generations,
+        time_limit=time_limit,
+        workers=workers,
+        address=address,
     )
     folder = RunFolder(directory)
     if (directory / LEARNER).exists() and not folder.checkpoint.exists():
@@ -146,6 +157,18 @@ def _resumable(folder: Folder) -> Iterator[None]:
             "Interrupted.", saved if folder.holds_run() else "Nothing was written.", file=sys.stderr
         )
         raise typer.Exit(INTERRUPTED) from None
+    except NoWorkersError as error:
+        print(f"error: {error}. The checkpoint is saved. {_how_to_go_on(folder)}", file=sys.stderr)
+        raise typer.Exit(1) from None
+    except OSError as error:
+        if error.errno not in _OUT_OF_SPACE or not folder.holds_run():
+            raise
+        print(
+            f"error: cannot write {error.filename}: {error.strerror}. The last checkpoint is whole."
+            f" Make room, or move the folder. {_how_to_go_on(folder)}",
+            file=sys.stderr,
+        )
+        raise typer.Exit(1) from None
 
 
 def _say_if_unfinished(summary: dict[str, Any], folder: Folder) -> None:

@@ -9,6 +9,9 @@ _NO_EFFECT_ON_RESULTS = (
     "run.generations",
     "run.time_limit",
     "run.workers",
+    "run.address",
+    "run.worker_timeout",
+    "run.wait_limit",
     "run.baseline",
     "tuning.",
 )

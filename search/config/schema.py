@@ -10,25 +10,22 @@ from search.tuning import Tuning
 from wann import Continual, FixedWeights, Growth, InputError, Training, WeightAgnostic
 from wann.control.named import EnvironmentSource
 from wann.data.named import DataSource
-from wann.engines import EngineName, resolve_engine
 from wann.evaluation import Task
 from wann.files import absolute
 from wann.measures import Evaluator, Measurer
 from wann.scoring import WEIGHT_VALUES, Scoring
 from wann.settings import Settings
+from workers.settings import PoolSettings
 
 # Inherited weights are trained again and again: they must settle each time, and not keep growing.
 _GUIDED_TRAINING = {"lr_schedule": "linear", "weight_decay": 0.02}
 
 
-class Run(Settings):
+class Run(PoolSettings):
     """How long and where a search runs."""
 
     generations: int = Field(100, ge=1)
     time_limit: float | None = Field(None, gt=0)
-    workers: int | None = Field(None, ge=0)
-    engine: EngineName = "auto"
-    use_cuda: bool = False
     confirmation_trials: int = Field(100, ge=1)
     baseline: bool = False
     start_from: tuple[str, ...] = ()
@@ -38,11 +35,6 @@ class Run(Settings):
     def _absolute_paths(cls, paths: Any) -> Any:
         paths = [paths] if isinstance(paths, str) else paths
         return [absolute(str(path)) for path in paths] if isinstance(paths, list) else paths
-
-    @model_validator(mode="after")
-    def _engine_fits_device(self) -> Self:
-        resolve_engine(self.engine, self.use_cuda)
-        return self
 
 
 class Config(Settings):

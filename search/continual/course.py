@@ -19,7 +19,7 @@ class Course:
 
     def __init__(self, learner: Learner, settings: Continual, config: Config, path: Path) -> None:
         learner.settings, learner.growth = settings, config.growth
-        learner.engine, learner.use_cuda = config.run.engine, config.run.use_cuda
+        learner.engine, learner.use_cuda = config.run.engine, config.run.on_gpu
         self.learner, self.path, learnt = learner, path, learner.num_tasks
         self.metrics = Metrics.load(path / _METRICS, learnt) if learnt else Metrics()
         self.failure_reason: str | None = None

@@ -14,8 +14,8 @@ from search.run.folder_base import LEARNER, Folder
 from search.run.interruption import terminate_as_interrupt, uninterrupted
 from wann import Continual, InputError, Learner
 from wann.continual.sequences import TaskSequence
-from wann.engines import choose_engine
 from wann.errors import blaming
+from workers.gpus import take_free_gpu
 
 Watcher = Callable[[float, str], None]
 """Is told the share of a learner's tasks that are done, and a line of status."""
@@ -54,7 +54,8 @@ def _load_tasks(config: Config) -> TaskSequence:
     tasks = config.load_task() if config.continual else None
     if not isinstance(tasks, TaskSequence):
         raise InputError("this config has no 'continual' section; run it with `wann search`")
-    choose_engine(config.run.engine, config.run.use_cuda)  # Refuses a missing GPU in good time.
+    if config.run.on_gpu:
+        take_free_gpu()  # Also refuses a missing GPU in good time.
     return tasks
 
 

@@ -2,6 +2,8 @@
 
 from typing import Self
 
+from pydantic import Field
+
 from search.config.changes import Change, changes_between
 from search.config.schema import Config
 from search.search import Found, Search, SearchState
@@ -9,6 +11,7 @@ from search.starting import load_networks
 from wann import InputError
 from wann.evaluation import Task
 from wann.settings import Settings
+from workers.gpus import Usage
 
 
 class Generation(Settings):
@@ -27,6 +30,7 @@ class Generation(Settings):
     champion_connections: int | None
     seconds: float
     scoring_seconds: float
+    gpus: dict[str, Usage] = Field(default_factory=dict)
 
 
 class Checkpoint(Settings):

@@ -45,7 +45,7 @@ def resume(folder: RunFolder, overrides: dict[str, Any], watch: Watcher) -> dict
 
 def _pool(config: Config, task: Task) -> WorkerPool:
     config.require_searchable()
-    return WorkerPool(task, config.run.workers, config.run.engine, config.run.use_cuda)
+    return WorkerPool.from_settings(task, config.run)
 
 
 def drive(

@@ -1,18 +1,18 @@
 """The files of a search."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
-from search.run.checkpoint import Checkpoint, Generation
-from search.run.folder_base import CHECKPOINT, Folder
+from search.run.checkpoint import Checkpoint
+from search.run.folder_base import BACKUP, CHECKPOINT, Folder
+from search.run.history import write_history
 from search.search import Found
-from wann import Network, hdf5
+from wann import InputError, Network
 from wann.errors import blaming
-from wann.files import read_json, without_stamp, write_json
+from wann.files import read_json, sealed_json, without_seal, without_stamp, write_atomically
 
-_CHECKPOINT, _HISTORY, _VERSION = "wann.checkpoint", "wann.history", 1
+_FORMAT, _VERSION = "wann.checkpoint", 1
 
 
 class RunFolder(Folder):
@@ -23,15 +23,29 @@ class RunFolder(Folder):
         self._written: dict[Path, Network] = {}
 
     def read_checkpoint(self) -> Checkpoint:
-        with blaming(self.checkpoint):
-            content = without_stamp(read_json(self.checkpoint), _CHECKPOINT, _VERSION)
-            return Checkpoint.model_validate(content)
+        """The newest that is whole. A damaged one is set aside."""
+        try:
+            return _read(self.checkpoint)
+        except InputError as damage:
+            try:
+                checkpoint = _read(self.path / BACKUP)
+            except InputError as second:
+                raise InputError(f"{damage}. Nor does its backup help: {second}") from None
+            logging.getLogger("wann").warning(
+                "%s. Going on from %s, at generation %d.",
+                *(damage, BACKUP, checkpoint.search.generation),
+            )
+        if self.checkpoint.exists():
+            self.checkpoint.replace(self.path / "checkpoint.damaged.json")
+        return checkpoint
 
     def write(self, checkpoint: Checkpoint) -> None:
         """The checkpoint goes first: after a crash, the rest is written again from it."""
-        write_json(self.checkpoint, _CHECKPOINT, _VERSION, checkpoint.model_dump())
+        content = sealed_json(_FORMAT, _VERSION, checkpoint.model_dump())
+        write_atomically(self.checkpoint, content)
+        write_atomically(self.path / BACKUP, content)
         self.write_config(checkpoint.config)
-        _write_history(self.path / "history.h5", checkpoint.history)
+        write_history(self.path / "history.h5", checkpoint.history)
         if checkpoint.champion is not None:
             self._write_network(self.champion, checkpoint.champion.network)
         self.write_front(checkpoint.search.front)
@@ -56,8 +70,7 @@ def front_file(network: Network) -> str:
     return f"front/{network.num_connections:05d}-connections.json"
 
 
-def _write_history(path: Path, history: Sequence[Generation]) -> None:
-    with hdf5.writing(path, _HISTORY, _VERSION) as file:
-        for name, field in Generation.model_fields.items():
-            kind = np.int64 if field.annotation is int else np.float64  # None becomes NaN.
-            file[name] = np.array([getattr(row, name) for row in history], kind)
+def _read(path: Path) -> Checkpoint:
+    with blaming(path):
+        content = without_stamp(read_json(path), _FORMAT, _VERSION)
+        return Checkpoint.model_validate(without_seal(content))

@@ -10,7 +10,7 @@ from search.config.schema import Config
 from wann import InputError
 from wann.files import write_atomically, write_json
 
-CHECKPOINT, LEARNER = "checkpoint.json", "learner.h5"
+CHECKPOINT, BACKUP, LEARNER = "checkpoint.json", "checkpoint.backup.json", "learner.h5"
 _LOCK = ".lock"
 
 
@@ -21,7 +21,7 @@ class Folder:
         self.summary = path / "summary.json"
 
     def holds_run(self) -> bool:
-        return any((self.path / name).is_file() for name in (CHECKPOINT, LEARNER))
+        return any((self.path / name).is_file() for name in (CHECKPOINT, BACKUP, LEARNER))
 
     def require_unused(self) -> None:
         if self.holds_run():

@@ -48,6 +48,7 @@ def advance(checkpoint: Checkpoint, pool: WorkerPool) -> Checkpoint:
     if can_win[leader]:
         champion = _defend(champion, best, config, pool)
     row = _row(networks, scores, best, champion, time.perf_counter() - began, scoring_seconds)
+    row = row.model_copy(update={"gpus": pool.gpu_usage})
     return checkpoint.model_copy(
         update={
             "search": search.state.model_copy(update={"front": front}),

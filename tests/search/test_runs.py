@@ -8,47 +8,14 @@ import subprocess
 import time
 from pathlib import Path
 
-import h5py
 import numpy as np
 import psutil
 import pytest
 
 import wann
-from search.config.reading import DEFAULT, SHIPPED, load_config
-from search.run import driver
-from search.run.folder import RunFolder
+from search.config.reading import SHIPPED
 from tests.builders import WANN, run_wann
-
-SMALL = {"evolution.population_size": 12, "evolution.inherit_weights": True}
-SETTINGS = [f"--set={key}={value}" for key, value in SMALL.items()]
-QUICK = [*SETTINGS, "--workers=0", "--generations=3"]
-
-
-def results(folder):
-    """All that a run found, without its timings."""
-    with h5py.File(Path(folder, "history.h5")) as file:
-        history = {
-            name: np.nan_to_num(file[name], nan=-1).tolist()
-            for name in file
-            if "seconds" not in name
-        }
-    files = [Path(folder, "champion.json"), *Path(folder).glob("front/*.json")]
-    return history, {path.name: path.read_bytes() for path in files}
-
-
-def undisturbed(folder, generations):
-    config = load_config(DEFAULT, SMALL | {"run.workers": 0, "run.generations": generations})
-    driver.start(config, RunFolder(folder), lambda checkpoint: None)
-    return results(folder)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
-
-
-def generations_saved(folder):
-    checkpoint = folder / "checkpoint.json"
-    return json.loads(checkpoint.read_text())["search"]["generation"] if checkpoint.exists() else 0
+from tests.search.runs import QUICK, SETTINGS, contents, generations_saved, results, undisturbed
 
 
 @pytest.mark.parametrize("count", [1, 2])
@@ -121,7 +88,8 @@ def test_selection_never_sees_the_test_split(tmp_path, monkeypatch):
 
 def test_diverged_networks_are_counted(cli):
     risky = ["training.optimizer=sgd", "training.lr=30", "evolution.activations=[squared]"]
-    risky.append("evolution.p_initial_split=0.005")
+    risky += ["evolution.p_initial_split=0.005", "evolution.guided=false"]
+    risky += ["training.weight_decay=0", "training.num_epochs=40"]
     printed = cli("search", *QUICK, "--out=run", *(f"--set={setting}" for setting in risky))
     failures = sum(results("run")[0]["failures"])
     assert 0 < failures < 36
@@ -170,6 +138,9 @@ def test_the_checkpoint_alone_restores_the_folder(cli):
         (["search", "--set=training.num_epoch=2"], "did you mean 'num_epochs'"),
         (["search", "--data=mnist", "--set=data.root=nowhere"], "mnist is missing"),
         (["search", SHIPPED / "digits-agnostic.yaml", "--set=agnostic.split=validation"], "is 0"),
+        (["search", "--address=127.0.0.1:1"], "no Ray answers at 127.0.0.1:1"),
+        (["search", "--address=head"], "a Ray address is HOST:PORT"),
+        (["search", "--set=run.gpus_per_worker=2"], "less than or equal to 1"),
         (["resume", "run/front"], "not a run folder"),
         (["resume", "run", "--set=seed=9"], "seed cannot change"),
         (["resume", "run", "--set=data.name=mnist"], "data.name cannot change"),

@@ -1,7 +1,6 @@
-import os
-import signal
+import math
+import threading
 
-import gymnasium
 import pytest
 import ray
 import torch
@@ -37,21 +36,21 @@ def test_scores_and_trained_weights_do_not_depend_on_the_workers(pool, digits):
     assert pool.evaluate([], TRAINING) == []
 
 
-def test_the_share_of_a_worker_that_dies_is_scored_again(pool, tmp_path):
-    fuse, driver = tmp_path / "fuse", os.getpid()
-    fuse.touch()
+def test_a_closure_scores_with_the_task_and_the_seed(pool, digits):
+    offset = 0.5
 
-    def deadly_once():
-        if os.getpid() != driver and fuse.exists():
-            fuse.unlink()
-            os.kill(os.getpid(), signal.SIGKILL)
-        return gymnasium.make("CartPole-v1")
+    def fitness(network, task, seed):
+        return network.num_hidden + len(task.y) + seed + offset if network.num_hidden else math.nan
 
-    task, network, scoring = wann.GymTask(deadly_once), wann.Network(4, 2), wann.WeightAgnostic()
-    with workers.WorkerPool(task, num_workers=1) as fragile:
-        [score] = fragile.evaluate([network], scoring)
-    assert not fuse.exists()
-    assert score.rewards == wann.evaluate([network], task, scoring)[0].rewards
+    failed, *scores = pool.evaluate(NETWORKS, fitness, seed=3)
+    assert [score.reward - len(digits.y) for score in scores] == [4.5, 5.5, 6.5, 7.5, 8.5, 9.5]
+    assert (failed.reward, failed.failure) == (-math.inf, "its reward is nan")
+    assert ray.get(pool.submit(NETWORKS[1], fitness, seed=3)).reward == scores[0].reward
+
+
+def test_more_calls_can_be_open_than_an_actor_serves_at_once(pool):
+    calls = [pool.submit(NETWORKS[0], lambda net, task, seed: seed, seed) for seed in range(1100)]
+    assert [score.reward for score in ray.get(calls, timeout=100)] == list(range(1100))
 
 
 def test_mistakes_come_back_as_one_line_and_bugs_propagate(pool):
@@ -61,6 +60,12 @@ def test_mistakes_come_back_as_one_line_and_bugs_propagate(pool):
         pool.evaluate(NETWORKS, wann.FixedWeights())
     with pytest.raises(TypeError):
         pool.evaluate(NETWORKS, TRAINING, seed=None)
+    with pytest.raises(ZeroDivisionError):
+        ray.get(pool.submit(NETWORKS[0], lambda network, task, seed: 1 / seed), timeout=60)
+    lock = threading.Lock()
+    with pytest.raises(TypeError, match="serializ"):
+        pool.evaluate(NETWORKS, lambda network, task, seed: lock.locked())
+    assert pool.evaluate(NETWORKS[:1], TRAINING)[0].succeeded
 
 
 def test_remote_train_and_evaluate_runs_beside_a_pool(pool, digits, tmp_path, monkeypatch):
@@ -77,5 +82,7 @@ def test_remote_train_and_evaluate_runs_beside_a_pool(pool, digits, tmp_path, mo
 def test_asking_for_an_absent_gpu_fails_at_once(pool, digits):
     with pytest.raises(wann.InputError, match="no GPU"):
         workers.WorkerPool(digits, use_cuda=True)
+    with pytest.raises(wann.InputError, match="no GPU"):
+        workers.WorkerPool(digits, gpus_per_worker=0.5)
     with pytest.raises(wann.InputError, match="no GPU"):
         workers.train_and_evaluate.remote(NETWORKS[0], digits, digits, {"use_cuda": True})

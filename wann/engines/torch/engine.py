@@ -10,10 +10,9 @@ from wann.arrays import Doubles, Floats
 from wann.control import swingup
 from wann.control.episodes import Episodes, Policy
 from wann.data.dataset import Split
-from wann.engines import Elastic, Signals
+from wann.engines import Elastic, Signals, gpu
 from wann.engines.torch.layers import Activity, layers_of
 from wann.engines.torch.training import TorchTrainer, as_tensors, loss_and_accuracy, one_thread
-from wann.errors import InputError
 from wann.network import Network
 from wann.scoring import Training
 
@@ -22,9 +21,7 @@ class TorchEngine:
     name = "torch"
 
     def __init__(self, use_cuda: bool) -> None:
-        if use_cuda and not torch.cuda.is_available():
-            raise InputError("use_cuda is set, but torch sees no CUDA device")
-        self._device = torch.device("cuda" if use_cuda else "cpu")
+        self._device = torch.device("cuda", gpu.chosen()) if use_cuda else torch.device("cpu")
 
     def trainer(
         self,

@@ -1,0 +1,74 @@
+"""Who gets which networks, and what a lost share leads to."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import wann
+from workers.job import FAILS_AFTER, Job
+from workers.pace import Pace
+
+
+def pace_of(speeds):
+    pace = Pace()
+    for worker, speed in enumerate(speeds):
+        pace.note(worker, cost=1, seconds=1000)  # Compiling.
+        pace.note(worker, cost=speed, seconds=1)
+    return pace
+
+
+def job_of(count):
+    return Job([wann.dense_network(2, [width + 1], 2) for width in range(count)], request=None)
+
+
+@given(
+    st.lists(st.integers(1, 5000), min_size=1, max_size=60),
+    st.lists(st.floats(1, 1e6), min_size=1, max_size=6),
+    st.booleans(),
+)
+def test_every_network_is_dealt_exactly_once(costs, speeds, is_measured):
+    pace, waiting = pace_of(speeds if is_measured else []), dict(enumerate(sorted(costs)[::-1]))
+    while waiting:
+        dealt = [index for share in pace.deal(waiting, range(len(speeds)), {}) for index in share]
+        assert dealt
+        for index in dealt:
+            del waiting[index]
+
+
+def test_workers_of_different_speeds_finish_together():
+    speeds, costs = [30_000, 10_000, 3_000], dict(enumerate(range(500, 100, -2)))
+    shares = pace_of(speeds).deal(costs, range(3), {})
+    seconds = [
+        sum(costs[i] for i in own) / speed for own, speed in zip(shares, speeds, strict=True)
+    ]
+    assert sum(map(len, shares)) == len(costs)
+    assert seconds == pytest.approx([sum(costs.values()) / sum(speeds)] * 3, rel=0.1)
+
+
+def test_a_far_slower_worker_is_passed_over_but_tried_again():
+    pace, costs = pace_of([1000, 10]), dict.fromkeys(range(5), 100)
+    turns = [bool(pace.deal(costs, [0, 1], {})[1]) for _ in range(30)]
+    assert not any(turns[:5])
+    assert any(turns)
+
+
+def test_only_a_network_that_keeps_losing_workers_on_its_own_fails():
+    job = job_of(2)
+    for _ in range(FAILS_AFTER + 1):
+        job.lose([0, 1], "died")
+    assert (job.suspects, job.waiting) == ({0, 1}, {})
+    job.record([0], [wann.Score(1.0)])
+    assert not job.future.done()
+    job.lose([1], "died")
+    assert [score.succeeded for score in job.future.result(0)] == [True, False]
+
+
+def test_a_late_share_is_offered_again_once_and_the_first_score_counts():
+    job = job_of(2)
+    for expected in ({0, 1}, set()):
+        job.withdraw(0), job.withdraw(1)
+        job.back_up([0, 1])
+        assert set(job.waiting) == expected
+    job.record([0], [wann.Score(1.0)])
+    job.record([0, 1], [wann.Score(5.0), wann.Score(2.0)])
+    assert [score.reward for score in job.future.result(0)] == [1, 2]

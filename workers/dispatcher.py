@@ -1,0 +1,252 @@
+"""The thread that hands jobs to a crew, and sees them through faults."""
+
+import atexit
+import functools
+import logging
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+from wann import InputError
+from workers.crew import Crew, Member
+from workers.gpus import Usage
+from workers.job import Job
+from workers.pace import Pace
+from workers.settings import PoolSettings
+from workers.worker import Request
+
+_TICK, _PACES_KEPT = 0.1, 16
+# A share is late after twice its expected time and a little, and hung after twenty times.
+_LATE_FACTOR, _LATE_SLACK, _HUNG_FACTOR = 2, 0.25, 20
+_LEAST_TIMEOUT, _FIRST_TIMEOUT = 60.0, 600.0
+_FIRST_NOTICE, _SECONDS_BETWEEN_NOTICES = 15.0, 60.0
+
+_log = logging.getLogger("wann")
+
+
+class NoWorkersError(RuntimeError):
+    """A pool has been without workers for its `wait_limit`."""
+
+
+class _Call(NamedTuple):
+    job: Job
+    share: list[int]
+    cost: float
+    pace: Pace
+    began: float
+
+
+class Dispatcher:
+    """All state belongs to the one thread. Other threads, Ray's among them, only post events."""
+
+    def __init__(self, task: Any, settings: PoolSettings) -> None:
+        self.networks_scored = self.workers_lost = 0
+        self.gpu_usage: dict[str, Usage] = {}
+        self._settings = settings
+        self._events: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._jobs: deque[Job] = deque()
+        self._calls: dict[Member, _Call] = {}
+        self._paces: dict[Hashable, Pace] = {}
+        self._next_tick = self._alone_since = self._next_notice = 0.0
+        self._seconds_between_looks: float | None = None
+        self.crew = Crew(task, settings, self._follow)
+        self.crew.adjust()
+        self._thread = threading.Thread(target=self._run, name="wann dispatcher", daemon=True)
+        self._thread.start()
+        atexit.register(self.close)  # Before Ray's own shutdown.
+
+    @property
+    def num_jobs(self) -> int:
+        return sum(not job.future.done() for job in list(self._jobs))
+
+    def start(self, job: Job) -> None:
+        def accept() -> None:
+            if not self._jobs:
+                self._stop_waiting()
+            self._jobs.append(job)
+            job.record([], [])  # Ends a job without networks.
+
+        self._events.put(accept)
+
+    def abandon(self, job: Job) -> None:
+        self._events.put(lambda: job.fail(InputError("the call was abandoned")))
+
+    def keep_watch(self, seconds: float) -> None:
+        """Follow the cluster's nodes between jobs too, when otherwise the thread only sleeps."""
+        self._seconds_between_looks = seconds
+        self._events.put(lambda: None)
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        self._events.put(None)
+        self._thread.join()
+
+    def _follow(self, reference: Any, handle: Callable[[Future[Any]], None]) -> None:
+        reference.future().add_done_callback(
+            lambda ended: self._events.put(functools.partial(handle, ended))
+        )
+
+    def _run(self) -> None:
+        while (event := self._next_event()) is not None:
+            try:
+                event()
+                if self._jobs and (self._events.empty() or time.monotonic() >= self._next_tick):
+                    self._work()
+            except Exception as error:  # Callers would wait for ever on a dead thread.
+                self._fail_all(error)
+        self._fail_all(InputError("the pool is closed"))
+        for member in list(self.crew.members):
+            self.crew.dismiss(member)
+
+    def _next_event(self) -> Callable[[], None] | None:
+        try:
+            return self._events.get(timeout=_TICK if self._jobs else self._seconds_between_looks)
+        except queue.Empty:
+            return (lambda: None) if self._jobs else self._look_around
+
+    def _look_around(self) -> None:
+        self.crew.call_the_roll(self._idle())
+        self._time_out()
+        self.crew.adjust()
+
+    def _fail_all(self, error: Exception) -> None:
+        while self._jobs:
+            self._jobs.popleft().fail(error)
+
+    def _work(self) -> None:
+        import ray
+
+        if not ray.is_initialized():  # Any call would now start Ray with its defaults.
+            raise InputError("Ray was shut down while the pool was open")
+        while self._jobs and self._jobs[0].future.done():
+            self._jobs.popleft()
+        if self._jobs and time.monotonic() >= self._next_tick:
+            self._next_tick = time.monotonic() + _TICK
+            self._time_out()
+            self.crew.adjust()
+            self._wait_for_workers()
+        self._hand_out()
+        if self._idle():
+            for member, call in self._calls.items():
+                if self._is_late(member, call):
+                    call.job.back_up(call.share)
+            self._hand_out()
+
+    def _idle(self) -> list[Member]:
+        members = self.crew.members
+        return [each for each in members if each.asked_at is None and each not in self._calls]
+
+    def _hand_out(self) -> None:
+        idle = self._idle()
+        for job in self._jobs:
+            if not idle:
+                return
+            if job.future.done() or not (job.waiting or job.suspects):
+                continue
+            try:
+                self._deal(job, idle)
+            except Exception as error:  # Such as a scoring function that cannot be pickled.
+                job.fail(error)
+            idle = self._idle()
+
+    def _deal(self, job: Job, idle: list[Member]) -> None:
+        pace, now = self._pace(job.request), time.monotonic()
+        while job.suspects and idle:
+            self._send(idle.pop(), job, [min(job.suspects)], pace)
+        if job.waiting and idle:
+            busy: dict[Hashable, tuple[float, float]] = {
+                member: (call.cost, now - call.began)
+                for member, call in self._calls.items()
+                if call.job is job and not self._is_late(member, call)
+            }
+            for member, share in zip(idle, pace.deal(job.waiting, idle, busy), strict=True):
+                if share:
+                    self._send(member, job, share, pace)
+
+    def _pace(self, request: Request) -> Pace:
+        scoring = request.scoring
+        kind = getattr(scoring, "__code__", type(scoring)) if callable(scoring) else scoring
+        key: Any = kind, request.engine, request.hints
+        self._paces[key] = pace = self._paces.pop(key, None) or Pace()
+        if len(self._paces) > _PACES_KEPT:
+            del self._paces[next(iter(self._paces))]
+        return pace
+
+    def _send(self, member: Member, job: Job, share: list[int], pace: Pace) -> None:
+        reference = member.actor.score.remote([job.networks[i] for i in share], job.request)
+        for index in share:
+            job.withdraw(index)
+        cost = sum(job.costs[index] for index in share)
+        self._calls[member] = _Call(job, share, cost, pace, time.monotonic())
+        self._follow(reference, functools.partial(self._on_answer, member))
+
+    def _on_answer(self, member: Member, answer: Future[Any]) -> None:
+        from ray.exceptions import RaySystemError, RayTaskError
+
+        if member not in self._calls:
+            return  # It was timed out.
+        error = answer.exception()
+        if error is not None and not isinstance(error, RayTaskError | RaySystemError):
+            self._lose(member, "died")
+            return
+        call = self._calls.pop(member)
+        if error is not None:
+            # For a mistake, the user needs the message and not the worker's traceback.
+            cause = getattr(error, "cause", None)
+            call.job.fail(cause if isinstance(cause, InputError) else error)
+            return
+        scores, usage = answer.result()
+        self.gpu_usage = self.gpu_usage | usage
+        self.networks_scored += len(scores)
+        call.pace.note(member, call.cost, time.monotonic() - call.began)
+        call.job.record(call.share, scores)
+
+    def _lose(self, member: Member, cause: str) -> None:
+        call = self._calls.pop(member)
+        self.crew.dismiss(member)
+        for pace in self._paces.values():
+            pace.forget(member)
+        self.workers_lost += 1
+        self.gpu_usage = {}  # Its node may be gone. The others report again with their next share.
+        _log.warning("A worker %s with %d networks, which go to others.", cause, len(call.share))
+        call.job.lose(call.share, cause)
+        # Idle workers may have gone with it, and handing them the share would count against it.
+        self.crew.call_the_roll(self._idle())
+
+    def _is_late(self, member: Member, call: _Call) -> bool:
+        expected = call.pace.expected_seconds(member, call.cost)
+        spent = time.monotonic() - call.began
+        return expected is not None and spent > _LATE_FACTOR * expected + _LATE_SLACK
+
+    def _time_out(self) -> None:
+        for member, call in list(self._calls.items()):
+            limit = self._settings.worker_timeout or self._patience(member, call)
+            if time.monotonic() - call.began > limit:
+                self._lose(member, f"gave no answer in {limit:.3g} s")
+
+    def _patience(self, member: Member, call: _Call) -> float:
+        """Doubles with each loss, in case the networks are only slower than they look."""
+        expected = call.pace.expected_seconds(member, call.cost)
+        is_known = expected is not None and call.pace.is_warm(member)
+        limit = max(_LEAST_TIMEOUT if is_known else _FIRST_TIMEOUT, _HUNG_FACTOR * (expected or 0))
+        return float(limit * 2 ** max(call.job.losses[index] for index in call.share))
+
+    def _stop_waiting(self) -> None:
+        self._alone_since = time.monotonic()
+        self._next_notice = self._alone_since + min(_FIRST_NOTICE, self._settings.wait_limit / 2)
+
+    def _wait_for_workers(self) -> None:
+        now, limit = time.monotonic(), self._settings.wait_limit
+        if self.crew.num_started:
+            self._stop_waiting()
+        elif (left := self._alone_since + limit - now) <= 0:
+            missing = self.crew.what_is_missing()
+            raise NoWorkersError(f"there were no workers for {limit:g} s, for want of {missing}")
+        elif now >= self._next_notice:
+            self._next_notice = now + _SECONDS_BETWEEN_NOTICES
+            missing = self.crew.what_is_missing()
+            _log.warning("No workers. Waiting up to %.0f s more for %s", left, missing)

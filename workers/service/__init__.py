@@ -1,0 +1,1 @@
+"""A named pool that outlives the script that made it."""

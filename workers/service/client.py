@@ -1,0 +1,171 @@
+"""Starting a service, attaching to it, and stopping it."""
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
+
+from wann import Hinting, InputError, Network, Score
+from wann.errors import blaming
+from wann.scoring import Scoring
+from workers import cluster
+from workers.dispatcher import NoWorkersError
+from workers.service import host
+from workers.service.desk import ENQUIRIES, Desk
+from workers.settings import PoolSettings
+from workers.worker import Fitness, Request
+
+if TYPE_CHECKING:
+    import ray
+
+_NAMESPACE = "wann"
+
+
+class Service:
+    """Attach to the service of this name. It scores as a `WorkerPool` does.
+
+    It is looked for in the caller's Ray, else at `address` or $RAY_ADDRESS, else on this machine.
+    Closing only detaches.
+    """
+
+    def __init__(self, name: str, address: str | None = None) -> None:
+        import ray
+
+        self.name = _checked(name)
+        if not _has_cluster(address) and not (address := host.address_of(name)):
+            raise InputError(
+                f"no service '{name}' runs on this machine; for one on a cluster, give its address"
+            )
+        cluster.hold(self, address)
+        try:
+            self._desk: Any = ray.get_actor(name, _NAMESPACE)
+        except ValueError:
+            self.close()
+            raise InputError(f"this Ray has no service '{name}'") from None
+
+    @classmethod
+    def start(cls, name: str, task: Any, num_workers: int | None = None, **settings: Any) -> Self:
+        """Takes `WorkerPool`'s arguments. Without a cluster, it gets an embedded Ray of its own."""
+        import ray
+
+        with blaming("Service"):
+            given = PoolSettings.model_validate({"workers": num_workers} | settings)
+        if num_workers == 0:
+            raise InputError("a service needs at least one worker")
+        if ray.is_initialized() and cluster.is_embedded():
+            raise InputError("start the service before any pool, whose Ray ends with this script")
+        _checked(name)
+        is_hosted = not _has_cluster(given.address)
+        address, starter = host.start(name) if is_hosted else given.address, object()
+        try:
+            cluster.hold(starter, address)
+            _open_desk(name, task, given)
+            return cls(name, address)
+        except BaseException:
+            cluster.release(starter)
+            if is_hosted:
+                host.stop(name)
+            raise
+        finally:
+            cluster.release(starter)
+
+    def submit(
+        self,
+        network: Network,
+        scoring: Scoring | Fitness,
+        seed: int = 0,
+        engine: str | None = None,
+        hints: Hinting | None = None,
+    ) -> "ray.ObjectRef[Score]":
+        request = Request(scoring, seed, engine or "", hints)
+        reference: ray.ObjectRef[Score] = self._open().evaluate_one.remote(network, request)
+        return reference
+
+    def evaluate(
+        self,
+        networks: Iterable[Network],
+        scoring: Scoring | Fitness,
+        seed: int = 0,
+        engine: str | None = None,
+        hints: Hinting | None = None,
+    ) -> list[Score]:
+        request = Request(scoring, seed, engine or "", hints)
+        return list(self._get(self._open().evaluate.remote(list(networks), request)))
+
+    def status(self) -> dict[str, Any]:
+        import ray
+
+        status = self._get(self._open().status.options(concurrency_group=ENQUIRIES).remote())
+        return {"name": self.name, "address": ray.get_runtime_context().gcs_address, **status}
+
+    def stop(self) -> None:
+        """End the service, for all its clients."""
+        import ray
+
+        ray.kill(self._open())
+        is_hosted = host.address_of(self.name) == ray.get_runtime_context().gcs_address
+        self.close()
+        if is_hosted:
+            ray.shutdown()  # Ray ends any process that stays connected to a cluster that is gone.
+            host.stop(self.name)
+
+    def close(self) -> None:
+        self._desk = None
+        cluster.release(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _open(self) -> Any:
+        if self._desk is None:
+            raise InputError(f"this script is no longer attached to the service '{self.name}'")
+        return self._desk
+
+    def _get(self, reference: Any) -> Any:
+        import ray
+
+        try:
+            return ray.get(reference)
+        except ray.exceptions.RayTaskError as error:
+            if isinstance(error.cause, InputError | NoWorkersError):
+                raise error.cause from None
+            raise
+        except ray.exceptions.RayActorError:
+            raise NoWorkersError(f"the service '{self.name}' has stopped") from None
+
+
+def stop(name: str, address: str | None = None) -> None:
+    """Also clears up after a service on this machine whose own process has died."""
+    if not _has_cluster(address) and host.address_of(_checked(name)):
+        host.stop(name)
+    else:
+        Service(name, address).stop()
+
+
+def _open_desk(name: str, task: Any, settings: PoolSettings) -> None:
+    import ray
+
+    if settings.on_gpu:
+        cluster.require_gpu()
+    blueprint = cluster.actor_on_this_node(
+        Desk, ENQUIRIES, name=name, namespace=_NAMESPACE, lifetime="detached"
+    )
+    try:
+        desk = blueprint.remote(task, settings)
+    except ray.exceptions.ActorAlreadyExistsError:
+        raise InputError(f"the service '{name}' is already running") from None
+    ray.get(desk.status.remote())  # Only now may this script, which owns the task, end.
+
+
+def _has_cluster(address: str | None) -> bool:
+    import ray
+
+    return ray.is_initialized() or cluster.named_address(address) is not None
+
+
+def _checked(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name, re.ASCII):
+        raise InputError(f"a service's name is up to 64 letters, digits, '.', '-' or '_': {name!r}")
+    return name
