@@ -9,7 +9,9 @@ from wann import Network
 # In connections: what a neuron's activation, or an output's part of the loss, roughly costs.
 _COST_OF_A_NEURON = 8
 # A call has costs of its own, which favours few; short ones lose less and even out better.
-_SHORTEST_SHARE, _LONGEST_SHARE = 0.02, 4.0
+_SHORTEST_SHARE, _LONGEST_SHARE = 0.02, 10.0
+# Speeds waver, so of shares longer than these seconds a part is kept to even out the finish.
+_LONG_SHARE, _KEPT_BACK = 1.5, 0.2
 # Until speeds are known, a worker gets this part of its fair share at a time.
 _PROBE = 1 / 8
 _WEIGHT_OF_NEWS, _BENEFIT_OF_THE_DOUBT = 0.3, 1.25
@@ -65,10 +67,11 @@ class Pace:
         horizon = (work + ahead) / sum(speeds.values())
         mean_cost, fastest = work / len(waiting), max(speeds.values())
         slowest_useful = 2 * max(horizon, mean_cost / fastest)
-        if self._speeds:
-            horizon = min(max(horizon, _SHORTEST_SHARE), _LONGEST_SHARE)
-        else:
+        if not self._speeds:
             horizon *= _PROBE
+        else:
+            horizon *= 1 - _KEPT_BACK * (horizon > _LONG_SHARE and len(speeds) > 1)
+            horizon = min(max(horizon, _SHORTEST_SHARE), _LONGEST_SHARE)
 
         # Each network goes to the worker that would finish one more soonest.
         turns = [(mean_cost / speeds[worker], place, 0.0) for place, worker in enumerate(idle)]

@@ -14,9 +14,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # The kernels, and the modules whose constants are compiled into them.
+_CONSTANTS = "activations.py", "control/swingup.py", "engines/rules.py"
 _SOURCES = [
     *sorted(Path(__file__).parent.glob("*.py")),
-    *(Path(__file__).parents[2] / name for name in ("activations.py", "control/swingup.py")),
+    *(Path(__file__).parents[2] / name for name in _CONSTANTS),
 ]
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from wann.arrays import Floats, Indices, Ints
 from wann.engines.cpu.compiling import piece
 from wann.engines.cpu.packing import Packed, num_rows
-from wann.engines.cpu.vectors import BLOCK, transpose_block
+from wann.engines.cpu.vectors import BLOCK, prefetch, transpose_block
 
 LANES = 128
 _CACHE_LINE = 64
@@ -63,6 +63,9 @@ def load_inputs(tile: Tile, x: Floats, samples: Indices) -> None:
     in_blocks = num_inputs - num_inputs % BLOCK
     for lane in range(0, LANES, BLOCK):
         for column in range(0, in_blocks, BLOCK):
+            # Shuffled rows are far apart, so the CPU cannot guess the next block's.
+            for ahead in range(lane + BLOCK, min(lane + 2 * BLOCK, len(samples))):
+                prefetch(x, samples[ahead], column)
             transpose_block(x, tile.samples, column, inputs, lane)
     for column in range(in_blocks, num_inputs):
         for lane in range(LANES):

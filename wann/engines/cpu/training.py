@@ -1,7 +1,6 @@
 """The whole training of a batch of networks in one kernel."""
 
 from collections.abc import Sequence
-from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -14,24 +13,9 @@ from wann.engines.cpu.compiling import kernel, piece
 from wann.engines.cpu.packing import Packed, pack, pack_values, unpack_values
 from wann.engines.cpu.tiles import LANES, Tile, load_inputs, load_labels, new_tile, read_only
 from wann.engines.cpu.vectors import vectors
+from wann.engines.rules import Optimizer, Rule, rule_and_optimizer
 from wann.network import Network
 from wann.scoring import Training
-
-
-class _Rule(IntEnum):
-    NONE = 0
-    BACKPROP = 1
-    FEEDBACK_ALIGNMENT = 2
-    HEBBIAN = 3
-    LAST_LAYER = 4
-
-
-class _Optimizer(IntEnum):
-    NONE = 0
-    SGD = 1
-    ADAM = 2
-    ADADELTA = 3
-    ELASTIC_SGD = 4
 
 
 class _Learning(NamedTuple):
@@ -69,8 +53,7 @@ class CpuTrainer:
             np.zeros_like(packed_weights) for _ in range(5)
         )
         self._learning = _Learning(
-            _Rule[training.learning_rule.upper()].value if training.learns else 0,
-            _Optimizer[str(training.optimizer).upper()].value if training.learns else 0,
+            *rule_and_optimizer(training),
             packed_weights,
             packed_weights if feedback is None else pack_values(self._packed, feedback),
             gradients,
@@ -85,7 +68,7 @@ class CpuTrainer:
             self._learning = self._learning._replace(decay=pack_values(self._packed, rates))
         if elastic is not None:
             self._learning = self._learning._replace(
-                optimizer=_Optimizer.ELASTIC_SGD.value,
+                optimizer=Optimizer.ELASTIC_SGD.value,
                 momentum=elastic.momentum,
                 stiffness=pack_values(self._packed, elastic.stiffness),
                 anchors=pack_values(self._packed, elastic.anchors),
@@ -151,11 +134,11 @@ def _learn_from_tile(
     )
     passes.output_errors(packed, network, labels, share, denominator, rows, slopes, exps)
     rule = learning.rule
-    if rule == _Rule.BACKPROP or rule == _Rule.FEEDBACK_ALIGNMENT:
+    if rule == Rule.BACKPROP or rule == Rule.FEEDBACK_ALIGNMENT:
         passes.backward(packed, network, learning.feedback, rows, slopes, learning.gradients, None)
-    elif rule != _Rule.NONE:
+    elif rule != Rule.NONE:
         passes.backward_into_outputs(packed, network, rows, learning.gradients)
-    if rule == _Rule.HEBBIAN:
+    if rule == Rule.HEBBIAN:
         passes.ojas_rule(packed, network, learning.weights, share, rows, learning.hebbian_changes)
     return loss, right
 
@@ -164,16 +147,16 @@ def _learn_from_tile(
 def _update(learning: _Learning, lr: float, step: int) -> None:
     weights, gradients = learning.weights, learning.gradients
     updates.decay(weights, learning.decay, lr)
-    if learning.optimizer == _Optimizer.SGD:
+    if learning.optimizer == Optimizer.SGD:
         updates.sgd(weights, gradients, lr)
-    elif learning.optimizer == _Optimizer.ADAM:
+    elif learning.optimizer == Optimizer.ADAM:
         updates.adam(weights, gradients, learning.first_moment, learning.second_moment, lr, step)
-    elif learning.optimizer == _Optimizer.ADADELTA:
+    elif learning.optimizer == Optimizer.ADADELTA:
         updates.adadelta(weights, gradients, learning.first_moment, learning.second_moment, lr)
-    elif learning.optimizer == _Optimizer.ELASTIC_SGD:
+    elif learning.optimizer == Optimizer.ELASTIC_SGD:
         velocity, stiffness, anchors = learning.first_moment, learning.stiffness, learning.anchors
         updates.elastic_sgd(weights, gradients, velocity, stiffness, anchors, lr, learning.momentum)
-    if learning.rule == _Rule.HEBBIAN:
+    if learning.rule == Rule.HEBBIAN:
         updates.hebbian(weights, learning.hebbian_changes, learning.largest_hebbian_update, lr)
     for connection in range(len(gradients)):
         gradients[connection] = 0

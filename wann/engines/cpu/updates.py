@@ -10,9 +10,8 @@ import numpy as np
 
 from wann.arrays import Floats
 from wann.engines.cpu.compiling import piece
+from wann.engines.rules import ADADELTA_EPSILON, ADAM_EPSILON, BETA1, BETA2, RHO
 
-_BETA1, _BETA2, _RHO = 0.9, 0.999, 0.9
-_ADAM_EPSILON, _ADADELTA_EPSILON = np.float32(1e-8), np.float32(1e-6)
 _ZERO, _NEGLIGIBLE = np.float32(0), np.float32(1e-30)
 
 
@@ -60,13 +59,13 @@ def elastic_sgd(
 def adam(
     weights: Floats, gradients: Floats, mean: Floats, square: Floats, lr: float, step: int
 ) -> None:
-    size = np.float32(lr / (1 - _BETA1**step))
-    correction = np.float32(1 / np.sqrt(1 - _BETA2**step))
+    size = np.float32(lr / (1 - BETA1**step))
+    correction = np.float32(1 / np.sqrt(1 - BETA2**step))
     for i in range(len(weights)):
         gradient = gradients[i]
-        first = mean[i] = _average(mean[i], gradient, _BETA1)
-        second = square[i] = _average(square[i], gradient * gradient, _BETA2)
-        weights[i] -= size * first / (np.sqrt(second) * correction + _ADAM_EPSILON)
+        first = mean[i] = _average(mean[i], gradient, BETA1)
+        second = square[i] = _average(square[i], gradient * gradient, BETA2)
+        weights[i] -= size * first / (np.sqrt(second) * correction + ADAM_EPSILON)
 
 
 @piece
@@ -75,10 +74,10 @@ def adadelta(
 ) -> None:
     for i in range(len(weights)):
         gradient = gradients[i]
-        second = square[i] = _average(square[i], gradient * gradient, _RHO)
-        ratio = np.sqrt(step_square[i] + _ADADELTA_EPSILON) / np.sqrt(second + _ADADELTA_EPSILON)
+        second = square[i] = _average(square[i], gradient * gradient, RHO)
+        ratio = np.sqrt(step_square[i] + ADADELTA_EPSILON) / np.sqrt(second + ADADELTA_EPSILON)
         step = ratio * gradient
-        step_square[i] = _average(step_square[i], step * step, _RHO)
+        step_square[i] = _average(step_square[i], step * step, RHO)
         weights[i] -= np.float32(lr) * step
 
 

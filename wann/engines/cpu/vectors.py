@@ -261,3 +261,19 @@ def transpose_block(_: Any, x: Any, samples: Any, column: Any, out: Any, at: Any
         return context.get_dummy_value()
 
     return types.none(x, samples, types.intp, out, types.intp), code
+
+
+@intrinsic
+def prefetch(_: Any, x: Any, row: Any, column: Any) -> Any:
+    """Start fetching the cache line of x[row, column]."""
+
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind, word = signature.args[0], ir.IntType(32)
+        array = context.make_array(kind)(context, builder, arguments[0])
+        address = cgutils.get_item_pointer(context, builder, kind, array, arguments[1:])
+        bytes_at = builder.bitcast(address, cgutils.voidptr_t)
+        function_type = ir.FunctionType(ir.VoidType(), [bytes_at.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        builder.call(function, [bytes_at, word(0), word(2), word(1)])  # Read data, into level 2.
+
+    return types.void(x, types.intp, types.intp), code
