@@ -1,10 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
+CONTRACT := $(addprefix tests/wann/test_,engines.py agnostic.py control.py hints.py training.py cuda.py)
 
-.PHONY: run test lint install
+.PHONY: run test lint install test-gpu
 
-run: install
+run: $(VENV)/.installed
 	$(BIN)/wann search configs/digits.yaml
 
 test: install
@@ -16,10 +18,20 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-install: $(VENV)/.installed
+# Installs nothing: it uses the Python at hand, with its own CUDA build of torch.
+test-gpu:
+	$(PYTHON) -c 'import sys, torch; sys.exit(0 if torch.cuda.is_available() else "torch sees no CUDA device")'
+	$(PYTHON) -m pytest --gpu --override-ini addopts=--import-mode=importlib -ra $(CONTRACT)
+	$(PYTHON) -m benchmarks.gpu
+
+install: $(VENV)/.installed-for-tests
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "wann needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) .
+	touch $@
+
+$(VENV)/.installed-for-tests: $(VENV)/.installed
+	$(INSTALL) '.[dev,cuda]'
 	touch $@

@@ -37,6 +37,36 @@ def digits():
     return wann.load_dataset("digits")
 
 
-@pytest.fixture(params=["cpu", "torch"])
-def engine(request):
-    return request.param
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="hold the GPU's engines to the contract")
+
+
+def pytest_configure(config):
+    if not config.getoption("--gpu"):
+        os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
+
+
+def pytest_generate_tests(metafunc):
+    """An `engine` is tested by itself, and a `contender` against the torch engine on the CPU."""
+    on_gpu = metafunc.config.getoption("--gpu")
+    if "engine" in metafunc.fixturenames and not _is_parametrized(metafunc, "engine"):
+        names = ["cuda", "torch-on-cuda"] if on_gpu else ["cpu", "torch"]
+        metafunc.parametrize("engine", names, indirect=True)
+    if "contender" in metafunc.fixturenames:
+        names = ["cuda", "torch"] if on_gpu else ["cpu"]
+        metafunc.parametrize("contender", [(name, on_gpu) for name in names], ids=names)
+
+
+def _is_parametrized(metafunc, name):
+    return any(name in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize"))
+
+
+@pytest.fixture
+def engine(request, monkeypatch):
+    if request.param != "torch-on-cuda":
+        return request.param
+    from wann.engines.torch.engine import TorchEngine
+
+    build = TorchEngine.__init__
+    monkeypatch.setattr(TorchEngine, "__init__", lambda self, use_cuda: build(self, True))
+    return "torch"

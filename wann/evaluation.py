@@ -39,7 +39,7 @@ def evaluate(
     """A score per network, which does not depend on the other networks.
 
     Args:
-        engine: "cpu", "torch", or "auto" for cpu, except with `use_cuda` or for a wide and dense
+        engine: "cpu", "torch", "cuda", or "auto" for cpu, but torch with `use_cuda` or for a dense
             network under `Continual`. Each score records the engine that gave it.
         verbose: 1 prints each epoch of the first network's training, and 2 adds its weights.
         hints: on a data set, also work out what each network should gain and lose.

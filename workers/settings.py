@@ -20,7 +20,7 @@ class PoolSettings(Settings):
 
     @property
     def on_gpu(self) -> bool:
-        return self.use_cuda or self.gpus_per_worker is not None
+        return self.use_cuda or self.gpus_per_worker is not None or self.engine == "cuda"
 
     def gpu_share(self, num_gpus: float) -> float:
         """By default a whole GPU each, or as much as leaves room for all the workers."""

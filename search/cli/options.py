@@ -29,7 +29,7 @@ Address = Annotated[
     str | None,
     Option(metavar="HOST:PORT", help="A Ray cluster to join. Or auto, or local for none."),
 ]
-Engine = Annotated[str | None, Option(metavar="NAME", help="auto, cpu or torch.")]
+Engine = Annotated[str | None, Option(metavar="NAME", help="auto, cpu, torch or cuda.")]
 Assignments = Annotated[
     list[str] | None,
     Option("--set", metavar="SECTION.KEY=VALUE", help="Change a setting. May be repeated."),

@@ -10,6 +10,7 @@ from search.tuning import Tuning
 from wann import Continual, FixedWeights, Growth, InputError, Training, WeightAgnostic
 from wann.control.named import EnvironmentSource
 from wann.data.named import DataSource
+from wann.engines import NO_CONTINUAL_ON_CUDA
 from wann.evaluation import Task
 from wann.files import absolute
 from wann.measures import Evaluator, Measurer
@@ -91,6 +92,8 @@ class Config(Settings):
                 )
             if self.evolution.inherit_weights:
                 raise InputError(f"evolution.inherit_weights is set, but '{name}' has no weights")
+        if self.continual and self.run.engine == "cuda":
+            raise InputError(NO_CONTINUAL_ON_CUDA)
         if self.evolution.guided and (self.environment or self.continual):
             raise InputError("evolution.guided needs a data set, and 'training' or 'agnostic'")
         if self.evolution.guided and self.evolution.path_length and not self.agnostic:

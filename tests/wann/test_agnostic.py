@@ -7,6 +7,7 @@ from hypothesis import given
 
 import wann
 from tests.builders import ACTIVATIONS, networks, random_data, random_network
+from tests.wann.contract import DEFINITION
 from wann import BIAS, InputError, Network, WeightAgnostic
 from wann.measures import Measurer
 
@@ -23,10 +24,12 @@ def overflowing(num_inputs, num_outputs):
 
 
 @given(networks(CONTINUOUS))
-def test_engines_agree_on_random_networks(network):
+def test_engines_agree_on_random_networks(contender, network):
     data = random_data(0, 300, network.num_inputs, network.num_outputs)
     scoring = WeightAgnostic(weight_values=(-1, -0.3, 0.5), num_samples=150)
-    ours, definition = (wann.evaluate([network], data, scoring, 1, e)[0] for e in ("cpu", "torch"))
+    ours, definition = (
+        wann.evaluate([network], data, scoring, 1, *e)[0] for e in (contender, DEFINITION)
+    )
     np.testing.assert_allclose(ours.rewards, definition.rewards, rtol=1e-3, atol=1e-4)
 
 

@@ -40,6 +40,7 @@ def plain_penalty(tasks, weights, strength):
     return strength / 2 * sum(np.sum(f * (weights.astype(float) - w) ** 2) for f, w in tasks)
 
 
+@pytest.mark.parametrize("engine", ["cpu", "torch"])
 def test_fisher_penalty_and_step_match_the_original_code(shared, engine):
     reference = json.loads((shared / "reference/ewc.json").read_text())
     x, y = wann.Dataset(**np.load(shared / "reference/digits.npz")).train

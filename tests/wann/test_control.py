@@ -9,6 +9,7 @@ from gymnasium.utils.env_checker import check_env
 import wann
 from tests.builders import random_network
 from tests.environments import Probe
+from tests.wann.contract import DEFINITION
 from wann import BIAS, GymTask, InputError, Network, SwingUp, WeightAgnostic
 from wann.engines import choose_engine
 
@@ -53,10 +54,10 @@ def test_mean_returns_match_the_original_code(champion, engine):
     assert (error < 2 + 0.5 * expected.std(axis=1)).all()
 
 
-def test_engines_agree_on_short_episodes_that_fill_several_vectors():
+def test_engines_agree_on_short_episodes_that_fill_several_vectors(contender):
     population = [random_network(seed, 5, 1, 4, 0.5, ["tanh", "gaussian"]) for seed in range(4)]
     arguments = population, SwingUp(max_steps=80), WeightAgnostic(num_trials=7), 3
-    ours, definition = (wann.evaluate(*arguments, name) for name in ("cpu", "torch"))
+    ours, definition = (wann.evaluate(*arguments, *engine) for engine in (contender, DEFINITION))
     for one, other in zip(ours, definition, strict=True):
         np.testing.assert_allclose(one.returns, other.returns, atol=0.02)
         assert np.array_equal(one.terminated, other.terminated)

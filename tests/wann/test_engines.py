@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import wann
 from tests.builders import ACTIVATIONS, networks, random_data, random_network
+from tests.wann.contract import AWKWARD, assert_engines_agree
 from wann import Network, Training, randomness
 from wann.engines import choose_engine
 from wann.scoring import LearningRule, Optimizer
@@ -29,27 +30,6 @@ DEFINITIONS = {
     "cosine": lambda x: np.cos(np.pi * x),
     "squared": lambda x: x**2,
 }
-# A dead end (5), a neuron without sources (6), an unconnected output (3) and an unused input.
-AWKWARD = Network(
-    2,
-    2,
-    [[0, 4], [4, 5], [6, 2], [4, 2], [wann.BIAS, 4]],
-    ["linear", "linear", "relu", "tanh", "sigmoid"],
-    [0.5, -0.4, 0.3, 0.2, 0.1],
-)
-
-
-def assert_engines_agree(network, data, training):
-    ours, definition = (
-        wann.evaluate([network], data, training, seed=3, engine=name)[0]
-        for name in ("cpu", "torch")
-    )
-    assert (ours.failure, definition.failure) == (None, None)
-    np.testing.assert_allclose(ours.batch_losses, definition.batch_losses, atol=1e-4, rtol=1e-4)
-    changes = [score.network.weights - network.weights for score in (ours, definition)]
-    tolerance = min(2e-4, 1e-6 + 0.02 * np.abs(changes[1]).max(initial=0))
-    np.testing.assert_allclose(*changes, atol=tolerance)
-    np.testing.assert_allclose(ours.batch_accuracies, definition.batch_accuracies, atol=1e-6)
 
 
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
@@ -57,31 +37,33 @@ def assert_engines_agree(network, data, training):
 @given(networks(), st.sampled_from([1, 7, 37, 128, 129, 300]))
 @example(AWKWARD, 37)
 @example(Network(3, 2, weights=[]), 5)
-def test_engines_agree_on_random_networks(rule, optimizer, network, batch_size):
+def test_engines_agree_on_random_networks(contender, rule, optimizer, network, batch_size):
     data = random_data(0, 2 * batch_size + 3, network.num_inputs, network.num_outputs)
     lr = {"sgd": 0.01, "adam": 0.001, "adadelta": 0.5}[optimizer]
     lr = min(lr, 0.01) if rule == "hebbian" else lr
     training = Training(
         learning_rule=rule, optimizer=optimizer, lr=lr, batch_size=batch_size, num_epochs=2
     )
-    assert_engines_agree(network, data, training)
+    assert_engines_agree(contender, network, data, training)
 
 
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 @pytest.mark.parametrize("rule", RULES)
-def test_engines_agree_at_real_learning_rates(digits, rule, optimizer):
+def test_engines_agree_at_real_learning_rates(contender, digits, rule, optimizer):
     lr = {"sgd": 0.1, "adam": 0.01, "adadelta": 1.0}[optimizer]
     network = random_network(1, activations=["tanh", "sigmoid"])
     training = Training(
         learning_rule=rule, optimizer=optimizer, lr=lr, batch_size=200, num_epochs=2
     )
-    assert_engines_agree(network, digits, training)
+    assert_engines_agree(contender, network, digits, training)
 
 
 @pytest.mark.parametrize("rule", RULES)
-def test_engines_agree_with_a_falling_rate_and_weight_decay(digits, rule):
+def test_engines_agree_with_a_falling_rate_and_weight_decay(contender, digits, rule):
     training = Training(learning_rule=rule, lr_schedule="linear", weight_decay=2, num_epochs=2)
-    assert_engines_agree(random_network(1, activations=["tanh", "sigmoid"]), digits, training)
+    assert_engines_agree(
+        contender, random_network(1, activations=["tanh", "sigmoid"]), digits, training
+    )
 
 
 def test_the_rate_falls_and_weights_decay_as_documented(engine):
@@ -93,16 +75,16 @@ def test_the_rate_falls_and_weights_decay_as_documented(engine):
 
 
 @pytest.mark.parametrize("name", ACTIVATIONS)
-def test_engines_agree_on_each_derivative_in_hidden_and_output_neurons(name):
+def test_engines_agree_on_each_derivative_in_hidden_and_output_neurons(contender, name):
     pairs = [[0, 4], [1, 4], [4, 2], [4, 3], [1, 3]]
     network = Network(2, 2, pairs, [name, "linear", name], [0.7, -0.4, 0.6, -0.5, 0.3])
     training = Training(optimizer="sgd", lr=0.5, batch_size=50, num_epochs=1)
-    assert_engines_agree(network, random_data(0, 100, 2, 2), training)
+    assert_engines_agree(contender, network, random_data(0, 100, 2, 2), training)
 
 
-@pytest.mark.parametrize(("engine", "tolerance"), [("cpu", 5e-7), ("torch", 1e-4)])
 @pytest.mark.parametrize("name", ACTIVATIONS)
-def test_activations_follow_their_definitions(engine, tolerance, name):
+def test_activations_follow_their_definitions(engine, name):
+    tolerance = {"cpu": 5e-7, "cuda": 2e-6, "torch": 1e-4}[engine]
     x = np.float32([*np.linspace(-4, 4, 4001), *np.linspace(-200, 200, 777), 1e-9, -1e-9])[:, None]
     got = wann.predict(Network(1, 1, [[0, 1]], [name], [1]), x, engine=engine)
     np.testing.assert_allclose(got, DEFINITIONS[name](x.astype(float)), atol=tolerance, rtol=1e-7)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import wann
 from tests.builders import networks, random_data, random_network
+from tests.wann.contract import assert_signals_agree
 from wann import BIAS, FixedWeights, Hinting, Network, Training, WeightAgnostic
-from wann.engines import choose_engine
 from wann.engines.cpu.engine import CpuEngine
 
 BOUNDED = ["tanh", "relu", "sigmoid", "gaussian", "abs", "step", "cosine"]
@@ -30,13 +30,8 @@ def told_by_input_3():
 
 
 @given(networks(BOUNDED), st.sampled_from([1, 128, 131]))
-def test_engines_agree_on_signals_and_row_losses(network, rows):
-    arguments = network, network.weights, data_for(network, rows).train
-    ours, definition = map(choose_engine, ("cpu", "torch"))
-    for got, expected in zip(ours.signals(*arguments), definition.signals(*arguments), strict=True):
-        np.testing.assert_allclose(got, expected, atol=2e-4)
-    losses = [e.row_losses([network], [network.weights], arguments[2]) for e in (ours, definition)]
-    np.testing.assert_allclose(*losses, atol=2e-4)
+def test_engines_agree_on_signals_and_row_losses(contender, network, rows):
+    assert_signals_agree(contender, network, data_for(network, rows).train)
 
 
 @given(networks())

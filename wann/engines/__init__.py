@@ -1,5 +1,6 @@
 """Engines do the arithmetic. They draw no random numbers and share one contract."""
 
+import importlib.util
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol, get_args
 
@@ -13,7 +14,8 @@ from wann.errors import InputError, unknown
 from wann.network import Network
 from wann.scoring import Training
 
-EngineName = Literal["auto", "cpu", "torch"]
+EngineName = Literal["auto", "cpu", "torch", "cuda"]
+NO_CONTINUAL_ON_CUDA = "the cuda engine has no continual learning; choose 'auto' or 'torch'"
 
 # Where matrix products overtake the fused kernels, from benchmarks/engine_choice.py.
 _WIDE, _DENSE = 300_000, 0.7
@@ -108,11 +110,16 @@ def resolve_engine(name: str, use_cuda: bool) -> str:
         raise unknown("engine", name, get_args(EngineName))
     if name == "cpu" and use_cuda:
         raise InputError("the cpu engine cannot use CUDA; choose the engine 'torch' or 'auto'")
-    return "torch" if name == "torch" or use_cuda else "cpu"
+    if name != "auto":
+        return name
+    # Not "cuda", until `make test-gpu` has passed on a card.
+    return "torch" if use_cuda else "cpu"
 
 
 def engine_for_continual(network: Network, name: str, use_cuda: bool) -> str:
     """As `resolve_engine`, but "auto" gives a wide and dense network to matrix products."""
+    if name == "cuda":
+        raise InputError(NO_CONTINUAL_ON_CUDA)
     if name == "auto" and network.num_connections >= _WIDE and _density(network) >= _DENSE:
         return "torch"
     return resolve_engine(name, use_cuda)
@@ -131,7 +138,14 @@ def _density(network: Network) -> float:
 
 def choose_engine(name: str = "auto", use_cuda: bool = False) -> Engine:
     """Imports the engine, and with it torch or Numba."""
-    if resolve_engine(name, use_cuda) == "torch":
+    name = resolve_engine(name, use_cuda)
+    if name == "cuda":
+        if not importlib.util.find_spec("numba_cuda"):
+            raise InputError("the cuda engine needs an extra: pip install -e '.[cuda]'")
+        from wann.engines.cuda.engine import CudaEngine
+
+        return CudaEngine()
+    if name == "torch":
         from wann.engines.torch.engine import TorchEngine
 
         return TorchEngine(use_cuda)

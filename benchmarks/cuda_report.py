@@ -1,0 +1,82 @@
+"""Compile the cuda engine's kernels without a card, and print what the assembler says of them.
+
+python -m benchmarks.cuda_report
+"""
+
+import importlib.metadata
+import itertools
+import json
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
+
+from numba import cuda
+
+from wann.engines.cuda import control, inference, training
+from wann.engines.cuda.device import Tiles
+from wann.engines.cuda.passes import Scratch, Wiring
+from wann.engines.cuda.updates import Learning
+
+types = cuda.types
+FLOATS, INTS, NUMBER = types.float32[::1], types.int32[::1], types.int64
+WIRING = types.NamedTuple([NUMBER] * 2 + [INTS] * (len(Wiring._fields) - 2), Wiring)
+SCRATCH = types.NamedTuple([FLOATS, types.int64[::1]], Scratch)
+TILES = types.NamedTuple([FLOATS, INTS], Tiles)
+LEARNING = types.NamedTuple([NUMBER, NUMBER, types.float32] + [FLOATS] * 6, Learning)
+KERNELS = {
+    training.train: (WIRING, SCRATCH, LEARNING, TILES, NUMBER, FLOATS, FLOATS),
+    inference.classify: (WIRING, SCRATCH, FLOATS, FLOATS, TILES, types.float64[::1]),
+    inference.row_losses: (WIRING, SCRATCH, FLOATS, TILES, FLOATS),
+    inference.signals: (WIRING, FLOATS, FLOATS, TILES, FLOATS, FLOATS),
+    control.swing_up: (WIRING, SCRATCH, FLOATS, FLOATS, NUMBER, FLOATS),
+}
+INSTRUCTIONS = {
+    "barriers": r"\bbar(?:rier)?\.sync",
+    "atomics": r"\b(?:atom|red)\.",
+    "calls": r"\bcall\b",
+    "in double precision": r"\.f64\b",
+}
+
+
+def assembled(ptx: str, architecture: str) -> dict[str, int]:
+    files = importlib.metadata.files("nvidia-cuda-nvcc-cu12")
+    [ptxas] = [file.locate() for file in files if file.stem == "ptxas"]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "kernel.ptx").write_text(ptx)
+        command = ptxas, "--verbose", f"--gpu-name={architecture}", "kernel.ptx"
+        said = subprocess.run(
+            command, cwd=folder, check=True, capture_output=True, text=True
+        ).stderr
+
+    def total(pattern: str) -> int:
+        return sum(map(int, re.findall(pattern, said)))
+
+    return {
+        "registers": total(r"Used (\d+) registers"),
+        "spilled bytes": total(r"(\d+) bytes spill"),
+        "stack bytes": total(r"(\d+) bytes stack"),
+        "static shared bytes": total(r"(\d+) bytes smem"),
+    }
+
+
+def compiled(kernel, major: int) -> str:
+    # For the pieces of a kernel, Numba asks the present card what it is.
+    card = SimpleNamespace(compute_capability=(major, 0))
+    with patch("numba.cuda.dispatcher.get_current_device", return_value=card):
+        ptx, _ = cuda.compile_ptx(kernel.py_func, KERNELS[kernel], cc=card.compute_capability)
+    return ptx
+
+
+def main() -> None:
+    for kernel, major in itertools.product(KERNELS, (8, 9)):
+        ptx, architecture = compiled(kernel, major), f"sm_{major}0"
+        found = {name: len(re.findall(pattern, ptx)) for name, pattern in INSTRUCTIONS.items()}
+        name = {"kernel": kernel.py_func.__name__, "for": architecture}
+        print(json.dumps(name | assembled(ptx, architecture) | found))
+
+
+if __name__ == "__main__":
+    main()

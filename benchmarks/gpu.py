@@ -1,0 +1,66 @@
+"""The cuda engine beside the torch engine on the same card, and one core of the cpu engine.
+
+The data is random, in the shape of MNIST at 16x16, so that no files are needed. The slower engines
+are timed on the first few networks, since their time per network does not depend on the number.
+
+python -m benchmarks.gpu
+"""
+
+import argparse
+import time
+
+import numpy as np
+
+import wann
+
+DIRECT, HIDDEN = 200, 100
+
+
+def random_network(rng: np.random.Generator, inputs: int, outputs: int, share: float):
+    """For a share of 1, 600 connections: like the champions of the MNIST training search."""
+    direct, hidden = min(round(share * DIRECT), inputs * outputs), round(share * HIDDEN)
+    sources, targets = np.divmod(rng.choice(inputs * outputs, direct, replace=False), outputs)
+    pairs = list(zip(sources, inputs + targets, strict=True))
+    for neuron in range(inputs + outputs, inputs + outputs + hidden):
+        pairs += [(source, neuron) for source in rng.choice(inputs, 3, replace=False)]
+        pairs.append((neuron, inputs + rng.integers(outputs)))
+    return wann.Network(inputs, outputs, pairs, ["linear"] * outputs + ["relu"] * hidden)
+
+
+def seconds_each(networks, task, scoring, engine: str, repeats: int) -> float:
+    times = []
+    for batch in [networks[:1], *[networks] * repeats]:  # The first call compiles.
+        began = time.perf_counter()
+        scores = wann.evaluate(batch, task, scoring, engine=engine, use_cuda=engine != "cpu")
+        times.append(time.perf_counter() - began)
+        if failures := [score.failure for score in scores if score.failure]:
+            raise RuntimeError(f"a network failed on the {engine} engine: {failures[0]}")
+    return min(times[1:]) / len(networks)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--networks", type=int, default=1024)
+    parser.add_argument("--rows", type=int, default=60_000)
+    given, rng = parser.parse_args(), np.random.default_rng(0)
+    data = wann.Dataset(rng.random((given.rows, 256)), np.arange(given.rows) % 10)
+    classifiers = [random_network(rng, 256, 10, 1) for _ in range(given.networks)]
+    policies = [random_network(rng, 5, 1, 0.12) for _ in range(given.networks)]
+    jobs = {
+        "five epochs, Adam": (classifiers, data, wann.Training()),
+        "six weights, 1,000 rows": (classifiers, data, wann.WeightAgnostic()),
+        "18 swing-up episodes": (policies, wann.SwingUp(), wann.WeightAgnostic()),
+    }
+    print("| ms per network | `cuda` | `torch` on the card | `cpu`, one core |\n|---|---|---|---|")
+    for name, (networks, task, scoring) in jobs.items():
+        fused = seconds_each(networks, task, scoring, "cuda", repeats=3)
+        others = (
+            seconds_each(networks[:2], task, scoring, "torch", repeats=1),
+            seconds_each(networks[:128], task, scoring, "cpu", repeats=2),
+        )
+        cells = [f"{1e3 * other:.3g} ({other / fused:.1f}x)" for other in others]
+        print(f"| {name} | {1e3 * fused:.3g} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

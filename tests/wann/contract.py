@@ -1,0 +1,40 @@
+"""What it means for an engine to agree with the definition."""
+
+import numpy as np
+
+import wann
+from wann import Network
+from wann.engines import choose_engine
+
+DEFINITION = "torch", False
+# A dead end (5), a neuron without sources (6), an unconnected output (3) and an unused input.
+AWKWARD = Network(
+    2,
+    2,
+    [[0, 4], [4, 5], [6, 2], [4, 2], [wann.BIAS, 4]],
+    ["linear", "linear", "relu", "tanh", "sigmoid"],
+    [0.5, -0.4, 0.3, 0.2, 0.1],
+)
+
+
+def assert_engines_agree(contender, network, data, training):
+    """The contender is an engine's name and `use_cuda`."""
+    ours, definition = (
+        wann.evaluate([network], data, training, 3, *engine)[0]
+        for engine in (contender, DEFINITION)
+    )
+    assert (ours.failure, definition.failure) == (None, None)
+    np.testing.assert_allclose(ours.batch_losses, definition.batch_losses, atol=1e-4, rtol=1e-4)
+    changes = [score.network.weights - network.weights for score in (ours, definition)]
+    tolerance = min(2e-4, 1e-6 + 0.02 * np.abs(changes[1]).max(initial=0))
+    np.testing.assert_allclose(*changes, atol=tolerance)
+    np.testing.assert_allclose(ours.batch_accuracies, definition.batch_accuracies, atol=1e-6)
+
+
+def assert_signals_agree(contender, network, rows):
+    engines = [choose_engine(*engine) for engine in (contender, DEFINITION)]
+    signals = [engine.signals(network, network.weights, rows) for engine in engines]
+    for got, expected in zip(*signals, strict=True):
+        np.testing.assert_allclose(got, expected, atol=2e-4)
+    losses = [engine.row_losses([network], [network.weights], rows) for engine in engines]
+    np.testing.assert_allclose(*losses, atol=2e-4)

@@ -1,0 +1,160 @@
+"""The cuda engine on cases small enough for Numba's simulator. With --gpu they run on the card."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+import wann
+from tests.builders import ACTIVATIONS, ROOT, random_data, random_network
+from tests.wann.contract import AWKWARD, assert_engines_agree, assert_signals_agree
+from wann import Network, Training, WeightAgnostic
+
+pytest.importorskip("numba_cuda", reason="the extra cuda is not installed")
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # The simulator's overflows.
+
+CUDA = "cuda", True
+DEEP = random_network(3, 3, 3, num_hidden=4, density=0.6, activations=("tanh", "relu"))
+DATA = random_data(0, 24, 3, 3)
+SHORT_CARTPOLE = wann.GymTask("CartPole-v1", max_episode_steps=3)
+BRIEF = Training(batch_size=12, num_epochs=1)
+
+
+@pytest.fixture
+def device():
+    from wann.engines.cuda import device
+
+    return device
+
+
+def essence(scores):
+    return [(score.reward, score.accuracy, score.network, score.engine) for score in scores]
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam", "adadelta"])
+@pytest.mark.parametrize("rule", ["backprop", "feedback_alignment", "hebbian", "last_layer"])
+def test_every_rule_and_optimizer(rule, optimizer):
+    lr = {"sgd": 0.1, "adam": 0.01, "adadelta": 0.5}[optimizer]
+    rates = {"lr": lr, "lr_schedule": "linear", "weight_decay": 0.1}
+    training = BRIEF.model_copy(update={"learning_rule": rule, "optimizer": optimizer} | rates)
+    assert_engines_agree(CUDA, DEEP, DATA, training)
+
+
+@pytest.mark.parametrize(
+    ("network", "training"),
+    [
+        (AWKWARD, Training(learning_rule="hebbian", batch_size=140, num_epochs=1)),
+        (AWKWARD, Training(lr=0, batch_size=140)),
+        (Network(2, 2, weights=[]), Training(batch_size=140, num_epochs=1)),
+    ],
+    ids=["a batch of several tiles", "no learning", "no connections"],
+)
+def test_awkward_cases(network, training):
+    assert_engines_agree(CUDA, network, random_data(0, 140, 2, 2), training)
+
+
+def test_signals_through_every_activation_and_several_tiles():
+    hidden = range(4, 4 + len(ACTIVATIONS))
+    pairs = [pair for h in hidden for pair in ([h % 2, h], [h, 2 + h % 2])]
+    weights = np.random.default_rng(0).normal(size=len(pairs))
+    network = Network(2, 2, pairs, ["tanh", "linear", *ACTIVATIONS], weights)
+    assert_signals_agree(CUDA, network, random_data(0, 130, 2, 2).train)
+
+
+@pytest.mark.parametrize("task", [DATA, wann.SwingUp(12), SHORT_CARTPOLE], ids=type)
+def test_shared_weights(task):
+    sizes = task.num_inputs, task.num_outputs
+    networks = [random_network(seed, *sizes, num_hidden=seed, density=0.7) for seed in (0, 2)]
+    scoring = WeightAgnostic(weight_values=(-1, -0.5), num_trials=1)
+    ours, definition = (wann.evaluate(networks, task, scoring, 0, e) for e in ("cuda", "torch"))
+    for got, expected in zip(ours, definition, strict=True):
+        np.testing.assert_allclose(got.rewards, expected.rewards, atol=1e-4, rtol=1e-4)
+        assert got.accuracies == pytest.approx(expected.accuracies)
+
+
+def test_a_cart_that_leaves_the_track_ends_its_episode():
+    pushing, scoring = Network(5, 1, [[wann.BIAS, 5]]), WeightAgnostic(weight_values=(1, 0))
+    ours, definition = (
+        wann.evaluate([pushing], wann.SwingUp(100), scoring, 0, e)[0] for e in ("cuda", "torch")
+    )
+    assert ours.terminated.tolist() == [[True] * 3, [False] * 3]
+    np.testing.assert_allclose(ours.returns, definition.returns, atol=1e-3)
+
+
+def test_a_guided_search_gets_its_hints():
+    ours, definition = (
+        wann.evaluate([DEEP], DATA, BRIEF, 0, engine, hints=wann.Hinting())[0].hints
+        for engine in ("cuda", "torch")
+    )
+    np.testing.assert_allclose(ours.importance, definition.importance, rtol=1e-2, atol=1e-7)
+    assert ours.additions[0][1:4] == definition.additions[0][1:4]
+
+
+def test_no_score_depends_on_neighbours_memory_or_launches(device, monkeypatch):
+    """The large network is too large for shared memory, and the last one diverges."""
+    large = random_network(1, 3, 3, num_hidden=45, density=0.03)
+    exploding = Network(3, 3, [[0, 6], [6, 3]], ["linear"] * 3 + ["squared"], [1e30, 1])
+    networks = [DEEP, large, exploding]
+    together = wann.evaluate(networks, DATA, BRIEF, engine="cuda")
+    assert [score.succeeded for score in together] == [True, True, False]
+    assert_engines_agree(CUDA, large, DATA, BRIEF)
+
+    monkeypatch.setattr(device, "SHARED_FLOATS", 0)
+    monkeypatch.setattr(device, "STAGED_FLOATS", 1)
+    zeros = device.Device.zeros
+
+    def with_little_memory(self, size, *kind):
+        if size > 13_000:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return zeros(self, size, *kind)
+
+    monkeypatch.setattr(device.Device, "zeros", with_little_memory)
+    assert essence(wann.evaluate(networks, DATA, BRIEF, engine="cuda")) == essence(together)
+
+
+def test_rows_that_take_several_launches(device, monkeypatch):
+    monkeypatch.setattr(device, "STAGED_FLOATS", 1)
+    data = random_data(0, 130, 2, 2)
+    assert_signals_agree(CUDA, AWKWARD, data.train)
+    scores = [wann.evaluate([AWKWARD], data, wann.FixedWeights(), 0, e)[0] for e in ("cuda", "cpu")]
+    assert scores[0].reward == pytest.approx(scores[1].reward, abs=1e-5)
+
+
+def test_read_only_data_is_sent_once_and_freed_with_its_array(device):
+    data, before = random_data(0, 5, 3, 3), set(device._resident)
+    data.x.flags.writeable = False  # As Ray's arrays are.
+    wann.evaluate([DEEP], data, wann.FixedWeights(), engine="cuda")
+    [key] = set(device._resident) - before
+    copy = device._resident[key]
+    wann.evaluate([DEEP], data, wann.FixedWeights(), engine="cuda")
+    assert device._resident[key] is copy
+    del data
+    assert key not in device._resident
+
+
+def test_continual_learning_is_refused_at_once(digits):
+    with pytest.raises(wann.InputError, match="no continual learning"):
+        wann.evaluate([random_network(0)], wann.Permuted(digits), wann.Continual(), engine="cuda")
+
+
+def test_the_kernels_compile_for_sm_80_and_sm_90_without_spills_or_atomics(request):
+    if request.config.getoption("--gpu"):
+        pytest.skip("the card compiles them")
+    result = subprocess.run(
+        [sys.executable, "-m", "benchmarks.cuda_report"],
+        cwd=ROOT,
+        env=os.environ | {"NUMBA_ENABLE_CUDASIM": "0"},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+    reports = [json.loads(line) for line in result.stdout.splitlines()]
+    assert len(reports) == 10
+    for report in reports:
+        assert report["registers"] > 0
+        assert (report["spilled bytes"], report["atomics"]) == (0, 0)
+        assert report["static shared bytes"] <= 4096

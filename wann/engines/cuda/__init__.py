@@ -1,0 +1,5 @@
+"""Fused GPU kernels: a block for each network, and a sample for each of its threads.
+
+Only the kernels themselves use `cuda`, so every barrier is in plain sight. The pieces that they
+inline are ordinary functions of one thread's `lane`.
+"""

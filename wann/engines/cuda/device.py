@@ -1,0 +1,126 @@
+"""Memory on the card, and launches.
+
+torch allocates, so that its cache is shared and running out raises the error that splits a batch.
+"""
+
+import warnings
+import weakref
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numba import config, cuda
+from numpy.typing import NDArray
+
+from wann.arrays import Floats, Indices
+from wann.data.dataset import Split
+from wann.engines import gpu
+from wann.engines.cpu.packing import pack, pack_values
+from wann.engines.cuda.compiling import LANES, Array
+from wann.engines.cuda.passes import Scratch, Wiring
+from wann.network import Network
+
+SHARED_FLOATS = 44 * 1024 // 4
+"""A block may use 48 KB on any card, and the kernels' own arrays take some."""
+STAGED_FLOATS = 2**27
+"""Five epochs of MNIST at 16x16 fit. More rows than fit take further launches."""
+
+_resident: dict[int, torch.Tensor] = {}
+
+
+class Tiles(NamedTuple):
+    """Rows in the order of their use, laid out so that a block reads them side by side."""
+
+    inputs: Array
+    """Tiles x (the constant, then the inputs) x lanes."""
+    labels: Array
+    """Tiles x lanes, with -1 where there is no sample."""
+
+
+class Device:
+    """The process's GPU or, with NUMBA_ENABLE_CUDASIM=1, Numba's simulator."""
+
+    def __init__(self) -> None:
+        self._index = None if config.ENABLE_CUDASIM else gpu.chosen()
+        self._place = torch.device("cpu" if self._index is None else f"cuda:{self._index}")
+        if self._index is not None:
+            torch.cuda.set_device(self._index)
+            cuda.select_device(self._index)
+
+    def put(self, array: NDArray[Any]) -> torch.Tensor:
+        """Flat, and never empty, since an empty array has no address to pass."""
+        flat = array.ravel() if array.size else np.zeros(1, array.dtype)
+        return torch.tensor(flat, device=self._place)
+
+    def zeros(self, size: int, kind: torch.dtype = torch.float32) -> torch.Tensor:
+        return torch.zeros(max(1, size), dtype=kind, device=self._place)
+
+    def tiles(self, data: Split, batches: Indices) -> Tiles:
+        """Each of `batches`, which is steps x rows, starts a new tile."""
+        spare = -batches.shape[1] % LANES
+        # Spare lanes repeat a real sample, so they overflow only if that does.
+        rows = self.put(np.pad(batches, [(0, 0), (0, spare)], "edge"))
+        x, y = self._resident(data.x).view(data.x.shape), self._resident(data.y)
+        labels = y[rows].view(len(batches), -1)
+        labels[:, batches.shape[1] :] = -1
+        inputs = x.new_ones((len(rows) // LANES, 1 + x.shape[1], LANES))
+        inputs[:, 1:] = x[rows].view(len(inputs), LANES, -1).transpose(1, 2)
+        return Tiles(inputs.view(-1), labels.view(-1))
+
+    def launch(self, kernel: Any, blocks: int, shared_floats: int, *arguments: Any) -> None:
+        """On the default stream, which torch uses too, so each waits for the other."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Grid size")  # A few networks cannot fill a card.
+            kernel[blocks, LANES, 0, 4 * shared_floats](*map(self._for_numba, arguments))
+
+    def _for_numba(self, argument: Any) -> Any:
+        if isinstance(argument, tuple):
+            return type(argument)(*map(self._for_numba, argument))
+        if not isinstance(argument, torch.Tensor):
+            return argument
+        return argument.numpy() if self._index is None else cuda.as_cuda_array(argument, sync=False)
+
+    def _resident(self, array: NDArray[Any]) -> torch.Tensor:
+        """An array that cannot change is sent once, and stays on the card while it lives."""
+        if array.flags.writeable:
+            return self.put(array)
+        if id(array) not in _resident:
+            _resident[id(array)] = self.put(array)
+            weakref.finalize(array, _resident.pop, id(array))
+        return _resident[id(array)]
+
+
+class Population:
+    """Packed networks on the card, each with room for `tables` tables of neurons x lanes."""
+
+    def __init__(self, networks: Sequence[Network], device: Device, tables: int = 1) -> None:
+        self.packed = packed = pack(networks)
+        self.count, self._device = len(networks), device
+        neurons = np.diff(packed.first_neuron).astype(np.int64)
+        places = np.arange(neurons.sum()) - np.repeat(packed.first_neuron[:-1], neurons)
+        arrays = packed._asdict() | {"target": np.repeat(places, np.diff(packed.first_incoming))}
+        self.wiring = Wiring(
+            1 + packed.num_inputs,
+            packed.num_outputs,
+            *(device.put(arrays[name].astype(np.int32)) for name in Wiring._fields[2:]),
+        )
+        floats = tables * LANES * neurons
+        fits = floats <= SHARED_FLOATS
+        self._shared_floats = int(floats.max(initial=0, where=fits))
+        first = np.cumsum([0, *np.where(fits, 0, floats)])
+        self._scratch = Scratch(device.zeros(int(first[-1])), device.put(first))
+
+    def values(self, per_network: Sequence[Floats]) -> torch.Tensor:
+        return self._device.put(pack_values(self.packed, per_network))
+
+    def launch(self, kernel: Any, *arguments: Any) -> None:
+        own = self.wiring, self._scratch
+        self._device.launch(kernel, self.count, self._shared_floats, *own, *arguments)
+
+
+def spans(count: int, rows_each: int, width: int) -> Iterator[slice]:
+    """Of `count` batches, as many at a time as can be staged."""
+    floats_each = -(-rows_each // LANES) * LANES * (1 + width)
+    step = max(1, STAGED_FLOATS // floats_each)
+    return (slice(start, start + step) for start in range(0, count, step))

@@ -1,0 +1,126 @@
+"""The cuda engine's face to Python: pack, stage the rows, launch a kernel."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+
+from wann.arrays import Doubles, Floats, Indices
+from wann.control.episodes import Episodes, Policy
+from wann.data.dataset import Split
+from wann.engines import NO_CONTINUAL_ON_CUDA, Elastic, Signals
+from wann.engines.cpu.packing import Offsets
+from wann.engines.cuda import control, inference
+from wann.engines.cuda.compiling import LANES
+from wann.engines.cuda.device import Device, Population, spans
+from wann.engines.cuda.training import CudaTrainer
+from wann.errors import InputError
+from wann.network import Network
+from wann.scoring import Training
+
+
+class CudaEngine:
+    name = "cuda"
+
+    def __init__(self) -> None:
+        self._device = Device()
+
+    def trainer(
+        self,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        feedback: Sequence[Floats] | None,
+        training: Training,
+        elastic: Elastic | None = None,
+    ) -> CudaTrainer:
+        if elastic is not None:
+            raise InputError(NO_CONTINUAL_ON_CUDA)
+        return CudaTrainer(networks, weights, feedback, training, self._device)
+
+    def classify(
+        self, networks: Sequence[Network], weights: Sequence[Floats], scales: Floats, data: Split
+    ) -> tuple[Doubles, Doubles]:
+        device, population = self._device, Population(networks, self._device)
+        arguments = population.values(weights), device.put(scales)
+        totals = device.zeros(len(networks) * len(scales) * 2 * LANES, torch.float64)
+        for rows in _in_order(data):
+            population.launch(inference.classify, *arguments, device.tiles(data, rows), totals)
+        # On the host, since torch's order of summing depends on the number of networks.
+        sums = totals.cpu().numpy().reshape(len(networks), len(scales), 2, LANES).sum(axis=3)
+        return sums[..., 0] / len(data.y), sums[..., 1] / len(data.y)
+
+    def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
+        return self.policy(network, weights, np.ones(len(x), np.float32))(x)
+
+    def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
+        raise InputError(NO_CONTINUAL_ON_CUDA)
+
+    def row_losses(
+        self, networks: Sequence[Network], weights: Sequence[Floats], data: Split
+    ) -> Floats:
+        population, parts = Population(networks, self._device), []
+        values = population.values(weights)
+        for rows in _in_order(data):
+            tiles = self._device.tiles(data, rows)
+            losses = self._device.zeros(len(networks) * len(tiles.labels))
+            population.launch(inference.row_losses, values, tiles, losses)
+            parts.append(losses.cpu().numpy().reshape(len(networks), -1)[:, : rows.size])
+        return np.concatenate(parts, axis=1)
+
+    def signals(self, network: Network, weights: Floats, data: Split) -> Signals:
+        population, ones = Population([network], self._device, 0), np.ones(len(data.y), np.float32)
+        own = population.values([weights])
+        values, errors = self._signals(population, own, ones, data, population.packed.place)
+        return Signals(np.vstack([data.x.T, values, ones]), errors)
+
+    def policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
+        population = Population([network], self._device, 0)
+        own, outputs = population.values([weights]), population.packed.place[: network.num_outputs]
+
+        def act(observations: Floats) -> Floats:
+            unlabelled = Split(observations, np.full(len(observations), -1, np.int32))
+            return self._signals(population, own, scales, unlabelled, outputs)[0, :].T
+
+        return act
+
+    def swing_up(
+        self,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        scales: Floats,
+        starts: Doubles,
+        max_steps: int,
+    ) -> Episodes:
+        device, population = self._device, Population(networks, self._device)
+        episodes = device.put(np.column_stack([starts, scales]).astype(np.float32))
+        results = device.zeros(len(networks) * len(starts) * 2)
+        population.launch(
+            control.swing_up, population.values(weights), episodes, max_steps, results
+        )
+        played = results.cpu().numpy().reshape(len(networks), len(starts), 2)
+        return Episodes(played[..., 0].astype(float), played[..., 1] > 0)
+
+    def _signals(
+        self, one: Population, weights: torch.Tensor, scales: Floats, data: Split, places: Offsets
+    ) -> Floats:
+        """Values and errors of the neurons at `places`: 2 x neurons x rows."""
+        device, neurons = self._device, len(one.packed.place)
+        result = np.empty((2, len(places), len(data.y)), np.float32)
+        wanted = device.put(places.astype(np.int64))
+        for rows in _in_order(data, 2 * neurons):
+            tiles = device.tiles(data, rows)
+            count = len(tiles.labels)
+            tables = device.zeros(2 * neurons * count).view(2, -1)
+            own_scales = device.put(np.resize(scales[rows[0]], count))
+            arguments = one.wiring, weights, own_scales, tiles, *tables
+            device.launch(inference.signals, count // LANES, 0, *arguments)
+            lines = tables.view(2, -1, neurons, LANES)[:, :, wanted].transpose(1, 2).flatten(2)
+            result[..., rows[0]] = lines[..., : rows.size].cpu().numpy()
+        return result
+
+
+def _in_order(data: Split, more_per_row: int = 0) -> Iterator[Indices]:
+    """All rows, as batches of 1 x as many as can be staged."""
+    count, width = data.x.shape
+    for tiles in spans(-(-count // LANES), LANES, width + more_per_row):
+        yield np.arange(tiles.start * LANES, min(count, tiles.stop * LANES))[None]

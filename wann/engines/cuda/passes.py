@@ -1,0 +1,130 @@
+"""One thread's way through a network. It touches only its own lane, so it needs no barrier."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wann.engines.cuda.activations import value_and_slope
+from wann.engines.cuda.compiling import LANES, ONE, ZERO, Array, at, cell, piece, view
+
+
+class Wiring(NamedTuple):
+    """`Packed`, on the device. An input tile has `input_rows`, the first being the constant."""
+
+    input_rows: int
+    num_outputs: int
+    first_neuron: Array
+    activation: Array
+    first_incoming: Array
+    first_from_hidden: Array
+    first_outgoing: Array
+    source_row: Array
+    target: Array
+    """Per connection: its target's place in the network."""
+    outgoing: Array
+    outgoing_row: Array
+
+
+class Scratch(NamedTuple):
+    """Global memory for the tables of the networks that do not fit in shared memory."""
+
+    floats: Array
+    first: Array
+    """Per network, and one more. A network that fits has no floats here."""
+
+
+@piece
+def neurons_of(wiring: Wiring, network: int) -> tuple[Any, Any]:
+    """The first one's index among all the networks' neurons, and their number."""
+    first = wiring.first_neuron[at(network)]
+    return first, wiring.first_neuron[at(network + 1)] - first
+
+
+@view
+def workspace(scratch: Scratch, network: int, shared: Array) -> Array:
+    start, end = scratch.first[at(network)], scratch.first[at(network + 1)]
+    return shared if start == end else scratch.floats[start:end]
+
+
+@view
+def tile_of(wiring: Wiring, tiles: Array, index: int) -> Array:
+    size = wiring.input_rows * LANES
+    return tiles[index * size : (index + 1) * size]
+
+
+@piece
+def forward(
+    wiring: Wiring,
+    network: int,
+    weights: Array,
+    scale: Any,
+    inputs: Array,
+    values: Array,
+    slopes: Array | None,
+    lane: int,
+) -> None:
+    """Fill `values` and `slopes`, which are tables of neurons x lanes."""
+    first, count = neurons_of(wiring, network)
+    for place in range(count):
+        neuron, total = at(first + place), ZERO
+        middle = wiring.first_from_hidden[neuron]
+        for index in range(wiring.first_incoming[neuron], middle):
+            total += weights[at(index)] * inputs[cell(wiring.source_row[at(index)], lane)]
+        for index in range(middle, wiring.first_incoming[at(neuron + 1)]):
+            source = wiring.source_row[at(index)] - wiring.input_rows
+            total += weights[at(index)] * values[cell(source, lane)]
+        value, slope = value_and_slope(wiring.activation[neuron], total * scale)
+        values[cell(place, lane)] = value
+        if slopes is not None:
+            slopes[cell(place, lane)] = slope
+
+
+@piece
+def cross_entropy(
+    wiring: Wiring, network: int, values: Array, label: int, lane: int
+) -> tuple[Any, Any, Any]:
+    """The loss, 1 if the answer is right, and the log of the softmax's denominator."""
+    _, count = neurons_of(wiring, network)
+    first_output = count - wiring.num_outputs
+    answer, highest = first_output, values[cell(first_output, lane)]
+    for place in range(first_output + 1, count):
+        if values[cell(place, lane)] > highest:
+            answer, highest = place, values[cell(place, lane)]
+    total = ZERO
+    for place in range(first_output, count):
+        total += np.float32(math.exp(values[cell(place, lane)] - highest))
+    excess = np.float32(math.log(total))
+    loss = (highest - values[cell(first_output + label, lane)]) + excess
+    return loss, ONE if answer == first_output + label else ZERO, highest + excess
+
+
+@piece
+def output_errors(
+    wiring: Wiring,
+    network: int,
+    values: Array,
+    errors: Array,
+    label: int,
+    log_total: Any,
+    share: Any,
+    lane: int,
+) -> None:
+    """Turn the outputs' slopes into `share` times the gradient of the loss at their sums."""
+    _, count = neurons_of(wiring, network)
+    for output in range(wiring.num_outputs):
+        own = cell(count - wiring.num_outputs + output, lane)
+        chance = np.float32(math.exp(values[own] - log_total))
+        errors[own] *= share * (chance - ONE if output == label else chance)
+
+
+@piece
+def backward(wiring: Wiring, network: int, feedback: Array, errors: Array, lane: int) -> None:
+    """Turn the hidden neurons' slopes into errors, from the last to the first."""
+    first, count = neurons_of(wiring, network)
+    for place in range(count - wiring.num_outputs - 1, -1, -1):
+        neuron, total = at(first + place), ZERO
+        for index in range(wiring.first_outgoing[neuron], wiring.first_outgoing[at(neuron + 1)]):
+            target = wiring.outgoing_row[at(index)] - wiring.input_rows
+            total += feedback[at(wiring.outgoing[at(index)])] * errors[cell(target, lane)]
+        errors[cell(place, lane)] *= total
