@@ -14,7 +14,7 @@ PICTURE = Path(__file__).resolve().parents[1] / "docs" / "front.png"
 PUBLISHED = {
     "Rieke": (854, 0.899),
     "Rieke (training accuracy)": (1170, 0.92),
-    "Gaier and Ha, tuned weights": (1849, 0.942),
+    "Gaier and Ha,\ntuned weights": (1849, 0.942),
 }
 RIVALS = {"pruning": ("gradual pruning", "s", "C1"), "blind": ("blind search", "^", "C2")}
 TICKS = [75, 150, 300, 600, 1200, 2400]
@@ -36,12 +36,12 @@ def main() -> None:
             axes.plot(*points, f"{marker}--", color=colour, linewidth=1, label=label)
     for name, point in PUBLISHED.items():
         axes.plot(*point, "o", color="0.25")
-        axes.annotate(name, point, (0, -14), textcoords="offset points", ha="center", fontsize=9)
+        axes.annotate(name, point, (6, -3), textcoords="offset points", fontsize=9)
     axes.set_xscale("log")
     axes.set_xticks(TICKS, [f"{tick:,}" for tick in TICKS])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.set(xlim=(65, 3400), xlabel="connections, biases included")
+    axes.set(xlim=(65, 4200), xlabel="connections, biases included")
     axes.set(ylabel="test accuracy on MNIST, 16x16")
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
