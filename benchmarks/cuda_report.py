@@ -42,7 +42,7 @@ INSTRUCTIONS = {
 
 
 def assembled(ptx: str, architecture: str) -> dict[str, int]:
-    files = importlib.metadata.files("nvidia-cuda-nvcc-cu12")
+    files = importlib.metadata.files("nvidia-cuda-nvcc")
     [ptxas] = [file.locate() for file in files if file.stem == "ptxas"]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "kernel.ptx").write_text(ptx)

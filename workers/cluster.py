@@ -106,6 +106,20 @@ def total(resource: str) -> float:
     return sum(resources.get(resource, 0.0) for resources in resources_by_node())
 
 
+def is_a_loss(error: BaseException | None) -> bool:
+    """Whether a call failed with its worker or node, and not through the code that it ran."""
+    from ray import exceptions
+
+    losses = (
+        exceptions.RayActorError,
+        exceptions.WorkerCrashedError,
+        exceptions.NodeDiedError,
+        exceptions.ObjectLostError,
+        exceptions.OutOfMemoryError,
+    )
+    return isinstance(error, losses) and not isinstance(error, exceptions.RayTaskError)
+
+
 def require_gpu() -> None:
     """Ray would wait for one for ever."""
     if not total("GPU"):

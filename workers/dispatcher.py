@@ -12,7 +12,9 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from wann import InputError
+from workers import cluster
 from workers.crew import Crew, Member
+from workers.fitness import Sealed
 from workers.gpus import Usage
 from workers.job import Job
 from workers.pace import Pace
@@ -48,6 +50,7 @@ class Dispatcher:
         self.gpu_usage: dict[str, Usage] = {}
         self._settings = settings
         self._events: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._closing, self._is_closed = threading.Lock(), False
         self._jobs: deque[Job] = deque()
         self._calls: dict[Member, _Call] = {}
         self._paces: dict[Hashable, Pace] = {}
@@ -70,10 +73,20 @@ class Dispatcher:
             self._jobs.append(job)
             job.record([], [])  # Ends a job without networks.
 
-        self._events.put(accept)
+        with self._closing:
+            if self._is_closed:
+                raise InputError("the pool is closed")
+            self._events.put(accept)
 
     def abandon(self, job: Job) -> None:
-        self._events.put(lambda: job.fail(InputError("the call was abandoned")))
+        """Its workers are replaced, since nothing else can stop them."""
+
+        def give_up() -> None:
+            job.fail(InputError("the call was abandoned"))
+            for member in [member for member, call in self._calls.items() if call.job is job]:
+                self._dismiss(member)
+
+        self._events.put(give_up)
 
     def keep_watch(self, seconds: float) -> None:
         """Follow the cluster's nodes between jobs too, when otherwise the thread only sleeps."""
@@ -82,7 +95,9 @@ class Dispatcher:
 
     def close(self) -> None:
         atexit.unregister(self.close)
-        self._events.put(None)
+        with self._closing:
+            self._is_closed = True
+            self._events.put(None)
         self._thread.join()
 
     def _follow(self, reference: Any, handle: Callable[[Future[Any]], None]) -> None:
@@ -169,9 +184,9 @@ class Dispatcher:
 
     def _pace(self, request: Request) -> Pace:
         scoring = request.scoring
-        kind = getattr(scoring, "__code__", type(scoring)) if callable(scoring) else scoring
+        kind = scoring.kind if isinstance(scoring, Sealed) else scoring
         key: Any = kind, request.engine, request.hints
-        self._paces[key] = pace = self._paces.pop(key, None) or Pace()
+        self._paces[key] = pace = self._paces.pop(key, None) or Pace(self._settings.worker_timeout)
         if len(self._paces) > _PACES_KEPT:
             del self._paces[next(iter(self._paces))]
         return pace
@@ -185,12 +200,10 @@ class Dispatcher:
         self._follow(reference, functools.partial(self._on_answer, member))
 
     def _on_answer(self, member: Member, answer: Future[Any]) -> None:
-        from ray.exceptions import RaySystemError, RayTaskError
-
         if member not in self._calls:
             return  # It was timed out.
         error = answer.exception()
-        if error is not None and not isinstance(error, RayTaskError | RaySystemError):
+        if cluster.is_a_loss(error):
             self._lose(member, "died")
             return
         call = self._calls.pop(member)
@@ -205,11 +218,14 @@ class Dispatcher:
         call.pace.note(member, call.cost, time.monotonic() - call.began)
         call.job.record(call.share, scores)
 
-    def _lose(self, member: Member, cause: str) -> None:
-        call = self._calls.pop(member)
+    def _dismiss(self, member: Member) -> _Call:
         self.crew.dismiss(member)
         for pace in self._paces.values():
             pace.forget(member)
+        return self._calls.pop(member)
+
+    def _lose(self, member: Member, cause: str) -> None:
+        call = self._dismiss(member)
         self.workers_lost += 1
         self.gpu_usage = {}  # Its node may be gone. The others report again with their next share.
         _log.warning("A worker %s with %d networks, which go to others.", cause, len(call.share))

@@ -1,6 +1,7 @@
 """How fast each worker is, and from that, who gets which networks."""
 
 import heapq
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from statistics import median
 
@@ -25,7 +26,8 @@ def estimated_cost(network: Network) -> int:
 class Pace:
     """For one way of scoring. A speed is in cost per second."""
 
-    def __init__(self) -> None:
+    def __init__(self, timeout: float | None = None) -> None:
+        self._longest_share = min(_LONGEST_SHARE, (timeout or math.inf) / 4)
         self._speeds: dict[Hashable, float] = {}
         self._warm: set[Hashable] = set()
 
@@ -71,7 +73,7 @@ class Pace:
             horizon *= _PROBE
         else:
             horizon *= 1 - _KEPT_BACK * (horizon > _LONG_SHARE and len(speeds) > 1)
-            horizon = min(max(horizon, _SHORTEST_SHARE), _LONGEST_SHARE)
+            horizon = min(max(horizon, _SHORTEST_SHARE), self._longest_share)
 
         # Each network goes to the worker that would finish one more soonest.
         turns = [(mean_cost / speeds[worker], place, 0.0) for place, worker in enumerate(idle)]

@@ -9,10 +9,11 @@ from wann.evaluation import Task, check_fit
 from wann.scoring import Scoring
 from workers import cluster, gpus, worker
 from workers.dispatcher import Dispatcher
+from workers.fitness import Fitness
 from workers.job import Job
 from workers.mailbox import Mailbox
 from workers.settings import PoolSettings
-from workers.worker import Fitness, Request
+from workers.worker import Request
 
 if TYPE_CHECKING:
     import ray
@@ -91,7 +92,7 @@ class WorkerPool:
         networks, request = list(networks), Request(scoring, seed, engine or self.engine, hints)
         if self._settings.workers == 0:
             return worker.score(networks, self.task, request, self._settings.on_gpu)
-        dispatcher, job = self._open_dispatcher(), job_for(networks, self.task, request)
+        dispatcher, job = self._open_dispatcher(), job_for(networks, self.task, request.sealed())
         try:
             dispatcher.start(job)
             return job.future.result()
@@ -111,7 +112,8 @@ class WorkerPool:
         if self._settings.workers == 0:
             raise InputError("submit needs Ray, and this pool has no workers; use evaluate")
         dispatcher = self._open_dispatcher()
-        job = job_for([network], self.task, Request(scoring, seed, engine or self.engine, hints))
+        request = Request(scoring, seed, engine or self.engine, hints).sealed()
+        job = job_for([network], self.task, request)
         self._mailbox = self._mailbox or Mailbox()
         reference: ray.ObjectRef[Score] = self._mailbox.reference_to(job.future)
         dispatcher.start(job)

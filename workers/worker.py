@@ -1,18 +1,14 @@
 """Scoring a share of networks, in one of a pool's actors or in the caller's process."""
 
-import math
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from wann import Hinting, InputError, Network, Score, evaluate
 from wann.engines import gpu
 from wann.scoring import Scoring
+from workers.fitness import Fitness, Sealed, as_score, extend_path
 from workers.gpus import Monitor, Usage
-
-Fitness = Callable[[Network, Any, int], Score | float]
-"""A user's own scoring. It is given a network, the pool's task and the seed."""
 
 
 class Request(NamedTuple):
@@ -24,6 +20,10 @@ class Request(NamedTuple):
     """Empty in a call to a service, for the one that the service was started with."""
     hints: Hinting | None
 
+    def sealed(self) -> Self:
+        """Ready to be sent."""
+        return self._replace(scoring=Sealed(self.scoring)) if callable(self.scoring) else self
+
 
 def score(networks: Sequence[Network], task: Any, request: Request, use_cuda: bool) -> list[Score]:
     scoring, seed, engine, hints = request
@@ -31,14 +31,7 @@ def score(networks: Sequence[Network], task: Any, request: Request, use_cuda: bo
         return evaluate(networks, task, scoring, seed, engine, use_cuda, hints=hints)
     if hints:
         raise InputError("hints cannot be worked out for a scoring function of your own")
-    return [_as_score(scoring(network, task, seed)) for network in networks]
-
-
-def _as_score(result: Score | float) -> Score:
-    if isinstance(result, Score):
-        return result
-    reward = float(result)
-    return Score(reward) if math.isfinite(reward) else Score.failed(f"its reward is {reward}")
+    return [as_score(scoring(network, task, seed)) for network in networks]
 
 
 class Worker:
@@ -47,8 +40,7 @@ class Worker:
     def __init__(self, task: list[Any], has_gpu: bool, driver_path: list[str]) -> None:
         import ray
 
-        # For the module of a user's own environment. Last, so that it hides nothing.
-        sys.path += [folder for folder in driver_path if folder not in sys.path]
+        extend_path(driver_path)
         self._task = ray.get(task[0])
         self._monitor = Monitor() if has_gpu else None
         if has_gpu:

@@ -17,7 +17,7 @@ def config_of(
     saved = {
         key: metadata[key] for key in metadata.keys() & Config.model_fields.keys() - set(leave_out)
     }
-    if "engine" in metadata:
+    if metadata.get("engine") not in (None, "cuda"):  # Opening a network must not need a GPU.
         saved["run"] = {"engine": metadata["engine"]}
     return build_config(saved, overrides, source=f"{file}: metadata")
 

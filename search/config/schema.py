@@ -20,6 +20,8 @@ from workers.settings import PoolSettings
 
 # Inherited weights are trained again and again: they must settle each time, and not keep growing.
 _GUIDED_TRAINING = {"lr_schedule": "linear", "weight_decay": 0.02}
+# Along four connections a weight of 2 scales the outputs by 16, and its loss drowns all others.
+_LAYERED_AGNOSTIC = {"weight_values": (-0.6, 0.6)}
 
 
 class Run(PoolSettings):
@@ -180,7 +182,10 @@ def _with_defaults_of_the_method(
     if "agnostic" in given:
         is_layered = evolution["guided"] and evolution.get("path_length")
         defaults = {} if is_layered else AGNOSTIC_DEFAULTS
-        return {"evolution": {"inherit_weights": False} | defaults | evolution}
+        sections = {"evolution": {"inherit_weights": False} | defaults | evolution}
+        if is_layered and isinstance(given["agnostic"], dict):
+            sections["agnostic"] = _LAYERED_AGNOSTIC | given["agnostic"]
+        return sections
     if not can_guide:
         return {"evolution": {"inherit_weights": False} | evolution}
     if evolution["guided"] and isinstance(training := given["training"], dict):

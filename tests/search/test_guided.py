@@ -149,3 +149,8 @@ def test_a_wrong_start_gets_one_message_and_no_folder(cli, path, message):
     [line] = cli("search", *QUICK, f"--start-from={path}", "--out=run", status=2).err.splitlines()
     assert message in line
     assert not Path("run").exists()
+
+
+def test_a_path_length_has_its_own_default_weights():
+    document = {"agnostic": {}, "evolution": {"path_length": 4}}
+    assert build_config(document, {}, "test").agnostic.weight_values == (-0.6, 0.6)

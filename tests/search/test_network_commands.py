@@ -75,3 +75,9 @@ def test_a_mistake_gets_one_message(cli, arguments, message):
     [line] = cli(*arguments, status=2).err.splitlines()
     assert message in line
     assert Path("net.json").read_text() == text
+
+
+def test_a_network_that_was_found_on_a_gpu_opens_without_one(cli):
+    network = wann.Network(64, 10, [[3, 64]], weights=[1], metadata={"engine": "cuda"})
+    network.save("net.json")
+    assert json.loads(cli("evaluate", "net.json", "--json").out)["engine"] == "cpu"

@@ -1,5 +1,6 @@
 """The cuda engine on cases small enough for Numba's simulator. With --gpu they run on the card."""
 
+import gc
 import json
 import os
 import subprocess
@@ -125,15 +126,18 @@ def test_rows_that_take_several_launches(device, monkeypatch):
 
 
 def test_read_only_data_is_sent_once_and_freed_with_its_array(device):
-    data, before = random_data(0, 5, 3, 3), set(device._resident)
-    data.x.flags.writeable = False  # As Ray's arrays are.
-    wann.evaluate([DEEP], data, wann.FixedWeights(), engine="cuda")
-    [key] = set(device._resident) - before
-    copy = device._resident[key]
-    wann.evaluate([DEEP], data, wann.FixedWeights(), engine="cuda")
-    assert device._resident[key] is copy
-    del data
-    assert key not in device._resident
+    def copies_after_each_call():
+        data = random_data(0, 5, 3, 3)
+        data.x.flags.writeable = False  # As Ray's arrays are.
+        for _ in range(2):
+            wann.evaluate([DEEP], data, wann.FixedWeights(), engine="cuda")
+            yield device._resident[id(data.x)]
+
+    before = len(device._resident)
+    first, second = copies_after_each_call()
+    assert first is second
+    gc.collect()
+    assert len(device._resident) == before
 
 
 def test_continual_learning_is_refused_at_once(digits):

@@ -72,3 +72,10 @@ def test_a_late_share_is_offered_again_once_and_the_first_score_counts():
     job.record([0], [wann.Score(1.0)])
     job.record([0, 1], [wann.Score(5.0), wann.Score(2.0)])
     assert [score.reward for score in job.future.result(0)] == [1, 2]
+
+
+def test_shares_stay_well_within_a_timeout():
+    pace = Pace(timeout=2)
+    for _ in range(2):
+        pace.note(0, cost=10, seconds=1)
+    assert pace.deal(dict.fromkeys(range(100), 1), [0], {}) == [[0, 1, 2, 3, 4]]

@@ -1,5 +1,8 @@
 import math
+import os
+import signal
 import threading
+import time
 
 import pytest
 import ray
@@ -48,9 +51,16 @@ def test_a_closure_scores_with_the_task_and_the_seed(pool, digits):
     assert ray.get(pool.submit(NETWORKS[1], fitness, seed=3)).reward == scores[0].reward
 
 
-def test_more_calls_can_be_open_than_an_actor_serves_at_once(pool):
-    calls = [pool.submit(NETWORKS[0], lambda net, task, seed: seed, seed) for seed in range(1100)]
-    assert [score.reward for score in ray.get(calls, timeout=100)] == list(range(1100))
+def test_over_a_thousand_open_calls_each_keep_their_closure_as_it_was(pool):
+    calls = [pool.submit(NETWORKS[0], lambda *_: number) for number in range(1050)]  # noqa: B023
+    assert [score.reward for score in ray.get(calls, timeout=100)] == list(range(1050))
+
+
+def test_ctrl_c_frees_the_workers(pool):
+    threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        pool.evaluate(NETWORKS, lambda *_: time.sleep(1000))
+    assert ray.get(pool.submit(NETWORKS[0], lambda *_: 1), timeout=60).reward == 1
 
 
 def test_mistakes_come_back_as_one_line_and_bugs_propagate(pool):
@@ -62,8 +72,10 @@ def test_mistakes_come_back_as_one_line_and_bugs_propagate(pool):
         pool.evaluate(NETWORKS, TRAINING, seed=None)
     with pytest.raises(ZeroDivisionError):
         ray.get(pool.submit(NETWORKS[0], lambda network, task, seed: 1 / seed), timeout=60)
+    with pytest.raises(Exception, match="StopIteration"):  # Ray cannot pass this one on as it is.
+        pool.evaluate(NETWORKS, lambda *_: next(iter([])))
     lock = threading.Lock()
-    with pytest.raises(TypeError, match="serializ"):
+    with pytest.raises(TypeError, match="pickle"):
         pool.evaluate(NETWORKS, lambda network, task, seed: lock.locked())
     assert pool.evaluate(NETWORKS[:1], TRAINING)[0].succeeded
 

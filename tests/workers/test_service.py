@@ -9,10 +9,10 @@ import workers
 from tests.builders import ROOT, run_python, run_wann
 
 CLIENT = """
-import wann, workers
+import os, signal, sys, threading, time, wann, workers
 
-def fitness(network, data, seed):
-    return len(data.y) + seed
+sys.path.append(os.getcwd())
+from my_fitness import fitness
 
 with workers.Service("digits") as service:
     network = wann.dense_network(64, [4], 10)
@@ -22,6 +22,11 @@ with workers.Service("digits") as service:
         service.evaluate([wann.Network(3, 2)], wann.Training())
     except wann.InputError as error:
         print(error)
+    threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+    try:
+        service.evaluate([network], lambda *_: time.sleep(1000))
+    except KeyboardInterrupt:
+        service.evaluate([network], fitness)
 """
 
 
@@ -38,13 +43,14 @@ def test_a_service_outlives_its_starter_and_serves_only_those_with_the_token(
         assert {socket.laddr.ip for socket in sockets} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 
         assert "hebbian: " in run_python((ROOT / "examples/attach_to_service.py").read_text())
-        trained, own, mistake = run_python(CLIENT).splitlines()
+        (tmp_path / "my_fitness.py").write_text("def fitness(_, d, seed): return len(d.y) + seed")
+        trained, own, mistake = run_python(CLIENT, cwd=tmp_path).splitlines()
         [expected] = wann.evaluate([wann.dense_network(64, [4], 10)], digits, wann.Training(), 2)
         assert (float(trained), float(own)) == (expected.reward, len(digits.y) + 2)
         assert mistake.startswith("the network has 3 inputs")
 
         status = json.loads(run_wann("service", "status", "digits", "--json").stdout)
-        assert (status["workers"], status["networks_scored"], status["open_calls"]) == (1, 6, 0)
+        assert (status["workers"], status["networks_scored"], status["open_calls"]) == (1, 7, 0)
         stranger = run_wann("service", "status", "digits", env={"RAY_AUTH_TOKEN": "wrong"})
         assert (stranger.returncode, "needs its token" in stranger.stderr) == (2, True)
         with pytest.raises(wann.InputError, match="already running"):

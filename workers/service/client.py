@@ -9,15 +9,17 @@ from wann.errors import blaming
 from wann.scoring import Scoring
 from workers import cluster
 from workers.dispatcher import NoWorkersError
+from workers.fitness import Fitness
 from workers.service import host
 from workers.service.desk import ENQUIRIES, Desk
 from workers.settings import PoolSettings
-from workers.worker import Fitness, Request
+from workers.worker import Request
 
 if TYPE_CHECKING:
     import ray
 
-_NAMESPACE = "wann"
+_NAMESPACE, _SECONDS_TO_CANCEL = "wann", 2
+_ONE_RAY = "a script uses one Ray at a time, so first close its pools and other services"
 
 
 class Service:
@@ -40,7 +42,8 @@ class Service:
             self._desk: Any = ray.get_actor(name, _NAMESPACE)
         except ValueError:
             self.close()
-            raise InputError(f"this Ray has no service '{name}'") from None
+            elsewhere = f". It has a Ray of its own, and {_ONE_RAY}" * bool(host.address_of(name))
+            raise InputError(f"this Ray has no service '{name}'{elsewhere}") from None
 
     @classmethod
     def start(cls, name: str, task: Any, num_workers: int | None = None, **settings: Any) -> Self:
@@ -52,7 +55,7 @@ class Service:
         if num_workers == 0:
             raise InputError("a service needs at least one worker")
         if ray.is_initialized() and cluster.is_embedded():
-            raise InputError("start the service before any pool, whose Ray ends with this script")
+            raise InputError(f"the service needs a Ray of its own, and {_ONE_RAY}")
         _checked(name)
         is_hosted = not _has_cluster(given.address)
         address, starter = host.start(name) if is_hosted else given.address, object()
@@ -76,7 +79,7 @@ class Service:
         engine: str | None = None,
         hints: Hinting | None = None,
     ) -> "ray.ObjectRef[Score]":
-        request = Request(scoring, seed, engine or "", hints)
+        request = Request(scoring, seed, engine or "", hints).sealed()
         reference: ray.ObjectRef[Score] = self._open().evaluate_one.remote(network, request)
         return reference
 
@@ -88,7 +91,7 @@ class Service:
         engine: str | None = None,
         hints: Hinting | None = None,
     ) -> list[Score]:
-        request = Request(scoring, seed, engine or "", hints)
+        request = Request(scoring, seed, engine or "", hints).sealed()
         return list(self._get(self._open().evaluate.remote(list(networks), request)))
 
     def status(self) -> dict[str, Any]:
@@ -128,6 +131,10 @@ class Service:
 
         try:
             return ray.get(reference)
+        except KeyboardInterrupt:
+            ray.cancel(reference)  # Or other clients would wait for work that nobody wants.
+            ray.wait([reference], timeout=_SECONDS_TO_CANCEL)
+            raise
         except ray.exceptions.RayTaskError as error:
             if isinstance(error.cause, InputError | NoWorkersError):
                 raise error.cause from None

@@ -25,7 +25,11 @@ class Desk:
         request = request._replace(engine=request.engine or self._settings.engine)
         job = job_for(networks, self._task, request)
         self._dispatcher.start(job)
-        return await asyncio.wrap_future(job.future)
+        try:
+            return await asyncio.shield(asyncio.wrap_future(job.future))
+        except asyncio.CancelledError:
+            self._dispatcher.abandon(job)
+            raise
 
     async def evaluate_one(self, network: Network, request: Request) -> Score:
         return (await self.evaluate([network], request))[0]

@@ -4,6 +4,7 @@ It holds a lock for as long as it lives, and lives for as long as its address fi
 """
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -39,10 +40,14 @@ def start(name: str) -> str:
             env=os.environ | {"RAY_AUTH_MODE": "token"},
             start_new_session=True,
         )
-    while not _file(name, "address").exists():
-        if process.poll() is not None:
-            raise InputError(f"Ray did not start for the service '{name}'; see {log}")
-        time.sleep(_POLL)
+    try:
+        while not _file(name, "address").exists():
+            if process.poll() is not None:
+                raise InputError(f"Ray did not start for the service '{name}'; see {log}")
+            time.sleep(_POLL)
+    except KeyboardInterrupt:
+        process.send_signal(signal.SIGINT)  # It has left the terminal's process group.
+        raise
     return _file(name, "address").read_text()
 
 

@@ -3,6 +3,7 @@
 torch allocates, so that its cache is shared and running out raises the error that splits a batch.
 """
 
+import functools
 import warnings
 import weakref
 from collections.abc import Iterator, Sequence
@@ -45,8 +46,7 @@ class Device:
         self._index = None if config.ENABLE_CUDASIM else gpu.chosen()
         self._place = torch.device("cpu" if self._index is None else f"cuda:{self._index}")
         if self._index is not None:
-            torch.cuda.set_device(self._index)
-            cuda.select_device(self._index)
+            _select(self._index)
 
     def put(self, array: NDArray[Any]) -> torch.Tensor:
         """Flat, and never empty, since an empty array has no address to pass."""
@@ -117,6 +117,13 @@ class Population:
     def launch(self, kernel: Any, *arguments: Any) -> None:
         own = self.wiring, self._scratch
         self._device.launch(kernel, self.count, self._shared_floats, *own, *arguments)
+
+
+@functools.cache
+def _select(index: int) -> None:
+    """Once, since Numba stacks up a context each time."""
+    torch.cuda.set_device(index)
+    cuda.select_device(index)
 
 
 def spans(count: int, rows_each: int, width: int) -> Iterator[slice]:
