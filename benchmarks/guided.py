@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import numpy as np
 from joblib import cpu_count
 from pruning import HIDDEN, pruned
 
@@ -18,6 +19,7 @@ import wann
 from search.config.reading import SHIPPED, load_config
 
 SIZES, METHODS = tuple(HIDDEN), ("guided", "blind", "pruning")
+FOLDS = 5
 # The published search, helped by the same training, inherited weights and activations.
 BLIND = {
     "guided": False,
@@ -39,9 +41,18 @@ def searched(data, training, settings, seconds, seed) -> list[wann.Network]:
     return [found.network for found in evolution.front]
 
 
+def with_fold_held_out(name: str, fold: int) -> wann.Dataset:
+    """For data whose test split is too small to tell methods apart. It is left out here."""
+    x, y = wann.load_dataset(name, validation_fraction=0).train
+    held = np.arange(len(y)) % FOLDS == fold % FOLDS
+    return wann.Dataset(x[~held], y[~held], validation=(x[held], y[held]))
+
+
 def contest(name: str, method: str, seconds: float, seed: int, split: str) -> dict:
     config = load_config(SHIPPED / "mnist-guided.yaml", {"data.name": name})
     data, settings = config.load_task(), dict(config.evolution)
+    if split == "fold":
+        data, split = with_fold_held_out(name, seed), "validation"
     # Keeps compiling out of the time.
     warm_up = search.Search(data.num_inputs, data.num_outputs, **settings)
     wann.evaluate(warm_up.ask()[:1], data, config.training, hints=warm_up.hinting)
@@ -65,7 +76,12 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument("--seconds", type=float, default=180, help="of CPU, per method")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-    parser.add_argument("--split", choices=["validation", "test"], default="test")
+    parser.add_argument(
+        "--split",
+        choices=["validation", "test", "fold"],
+        default="test",
+        help="the seed picks a fold",
+    )
     parser.add_argument("--out", type=Path, help="a JSON file for front_picture.py")
     given = parser.parse_args()
     jobs = itertools.product(given.data, given.methods, [given.seconds], given.seeds, [given.split])

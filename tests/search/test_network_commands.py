@@ -34,7 +34,9 @@ print("ray" in sys.modules)"""
 
 
 def test_train_learns_and_goes_on_with_the_rule_that_it_saved(cli):
-    printed = cli("train", DEFAULT, "--set=training.learning_rule=hebbian", "--out=first.json").out
+    hebbian = "--set=training.learning_rule=hebbian"
+    linear = "--set=evolution.guided=false", "--set=evolution.p_initial_connection_enabled=0.5"
+    printed = cli("train", DEFAULT, hebbian, *linear, "--out=first.json").out
     assert "Epoch 20/20" in printed
     printed = cli("train", "first.json", "--verbose=0", "--out=second.json").out
     assert "hebbian" in printed
