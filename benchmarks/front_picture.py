@@ -32,7 +32,7 @@ def main() -> None:
     for result in json.loads(rivals.read_text()):
         if result["data"] == "mnist" and result["method"] in RIVALS:
             label, marker, colour = RIVALS[result["method"]]
-            points = zip(*result["points"], strict=True)
+            points = zip(*filter(None, result["points"]), strict=True)
             axes.plot(*points, f"{marker}--", color=colour, linewidth=1, label=label)
     for name, point in PUBLISHED.items():
         axes.plot(*point, "o", color="0.25")

@@ -64,9 +64,9 @@ def contest(name: str, method: str, seconds: float, seed: int, split: str) -> di
         networks = searched(data, config.training, settings, seconds, seed)
     points = []
     for size in SIZES:
-        network = [net for net in networks if net.num_connections <= size][-1]
-        [score] = wann.evaluate([network], data, wann.FixedWeights(split=split))
-        points.append([network.num_connections, score.accuracy])
+        fitting = [net for net in networks if net.num_connections <= size][-1:]
+        scores = wann.evaluate(fitting, data, wann.FixedWeights(split=split))
+        points.append([fitting[0].num_connections, scores[0].accuracy] if fitting else None)
     return {"data": name, "method": method, "seconds": seconds, "seed": seed, "points": points}
 
 
@@ -90,7 +90,7 @@ def main() -> None:
     results = []
     with ProcessPoolExecutor(cpu_count()) as processes:
         for result in processes.map(contest, *zip(*jobs, strict=True)):
-            cells = [f"{accuracy:.1%} ({size:,})" for size, accuracy in result["points"]]
+            cells = [f"{at[1]:.1%} ({at[0]:,})" if at else "none yet" for at in result["points"]]
             labels = [str(result[key]) for key in ("data", "method", "seed")]
             print("|", " | ".join(labels + cells), "|", flush=True)
             results.append(result)

@@ -12,6 +12,7 @@ training:
   weight_decay: 0.02
   batch_size: 256
   num_epochs: 2  # Each generation goes on from its parents' weights.
+  min_steps: 400  # No effect on MNIST. With --data digits, two epochs would be ten steps.
   evaluation_period: last_epoch
 
 evolution:

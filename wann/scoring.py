@@ -37,6 +37,7 @@ class Training(Settings):
     weight_decay: float = Field(0.0, ge=0)
     batch_size: int = Field(256, ge=1)
     num_epochs: int = Field(5, ge=1)
+    min_steps: int = Field(0, ge=0, le=1_000_000)
     evaluation_period: EvaluationPeriod = "last_epoch"
     shuffle: bool = True
 

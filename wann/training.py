@@ -1,5 +1,6 @@
 """Scoring by training: the draws, the epochs and the evaluation period, on any engine."""
 
+import math
 import time
 from collections.abc import Sequence
 
@@ -36,7 +37,8 @@ def score_by_training(
     feedback = randomness.feedback_weights(networks, seed) if aligns else None
     weights = randomness.starting_weights(networks, seed)
     trainer = engine.trainer(networks, weights, feedback, training)
-    num_epochs = training.num_epochs if training.learns else 1
+    for_min_steps = math.ceil(training.min_steps / max(1, len(data.y) // training.batch_size))
+    num_epochs = max(training.num_epochs, for_min_steps) if training.learns else 1
     epochs = randomness.batch_rows(
         len(data.y), training.batch_size, num_epochs, training.shuffle, seed
     )

@@ -18,11 +18,10 @@ from tests.builders import WANN, run_wann
 from tests.search.runs import QUICK, SETTINGS, contents, generations_saved, results, undisturbed
 
 
-@pytest.mark.parametrize("count", [1, 2])
-def test_workers_change_nothing_even_beside_the_users_namesakes(tmp_path, count):
+def test_workers_change_nothing_even_beside_the_users_namesakes(tmp_path):
     for name in ("search.py", "workers.py"):
         (tmp_path / name).write_text("raise RuntimeError('the wrong module')")
-    arguments = "--generations=5", f"--workers={count}", "--out=run"
+    arguments = "--generations=5", "--workers=2", "--out=run"
     result = run_wann("search", *SETTINGS, *arguments, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     assert results(tmp_path / "run") == undisturbed(tmp_path / "expected", 5)

@@ -120,3 +120,9 @@ def test_verbose_2_reports_huge_weights_and_hebbian_updates(engine, capsys):
     printed = capsys.readouterr().out
     assert "1 weights are beyond 1000" in printed
     assert "a Hebbian update of" in printed
+
+
+@pytest.mark.parametrize(("min_steps", "epochs"), [(0, 2), (10, 2), (11, 3)])
+def test_min_steps_adds_epochs_only_where_there_are_too_few_batches(digits, min_steps, epochs):
+    [score] = wann.evaluate([NETWORK], digits, wann.Training(num_epochs=2, min_steps=min_steps))
+    assert score.batch_losses.shape == (epochs, 5)
