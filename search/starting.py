@@ -11,9 +11,9 @@ from numpy.random import Generator
 from search.evolution import Evolution
 from search.guided.ladder import rungs
 from search.mutation import initial_network
-from wann import Hinting, InputError, Network
+from wann import Hinting, InputError, Network, Preprocessing
 from wann.errors import blaming
-from wann.evaluation import Task
+from wann.evaluation import Task, preprocessing_for
 
 _CONNECTIONS_PER_HIDDEN = 24
 _WIDEST_FIRST_LAYER, _FIRST_FAN_IN = 40, 2
@@ -64,7 +64,17 @@ def load_networks(paths: Iterable[str], task: Task, settings: Evolution) -> list
             network = Network.load(file)
             with blaming(file):
                 networks.append(_adopted(network, task.num_inputs, task.num_outputs, settings))
+                _require_same_columns(network.preprocessing, preprocessing_for(task))
     return networks
+
+
+def _require_same_columns(old: Preprocessing | None, new: Preprocessing | None) -> None:
+    if old and new and old.features and new.features:
+        from wann.data.table import loosely  # It imports pandas.
+
+        for place, (was, now) in enumerate(zip(old.features, new.features, strict=True), start=1):
+            if loosely(was) != loosely(now):
+                raise InputError(f"its input {place} is '{was}', and the data's is '{now}'")
 
 
 def _adopted(network: Network, num_inputs: int, num_outputs: int, settings: Evolution) -> Network:

@@ -10,7 +10,7 @@ from search.tuning import Tuning
 from tests.builders import ROOT, run_python
 from wann import Continual, Growth, Training, WeightAgnostic
 from wann.control.named import EnvironmentSource
-from wann.data.named import DataSource
+from wann.data.source import DataSource
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 

@@ -7,12 +7,15 @@ from wann.control.gym import GymTask
 from wann.control.swingup import SwingUp
 from wann.control.swingup_env import SwingUpEnv
 from wann.data.dataset import Dataset
-from wann.data.named import load_dataset
+from wann.data.preparing import prepare_dataset
+from wann.data.preprocessing import Preprocessing
+from wann.data.source import load_dataset
 from wann.errors import InputError
-from wann.evaluation import evaluate, predict, train_and_evaluate
+from wann.evaluation import evaluate, train_and_evaluate
 from wann.graph import BIAS
 from wann.hints.advice import Hinting, Hints
 from wann.network import Network
+from wann.prediction import predict, predict_labels
 from wann.scoring import Continual, FixedWeights, Score, Training, WeightAgnostic
 
 __all__ = [
@@ -29,6 +32,7 @@ __all__ = [
     "Learner",
     "Network",
     "Permuted",
+    "Preprocessing",
     "Score",
     "SplitByClass",
     "SwingUp",
@@ -40,5 +44,7 @@ __all__ = [
     "evaluate",
     "load_dataset",
     "predict",
+    "predict_labels",
+    "prepare_dataset",
     "train_and_evaluate",
 ]

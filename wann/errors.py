@@ -15,7 +15,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, suggesting the nearest one."""
     known = list(known)
     nearest = difflib.get_close_matches(str(name).lower(), known, n=1)
-    advice = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(known)}"
+    advice = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(known):.400}"
     return InputError(f"unknown {kind} {name!r}; {advice}")
 
 

@@ -1,18 +1,17 @@
-"""Scoring networks and running them, in this process and on one thread."""
+"""Scoring networks, in this process and on one thread."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from wann.arrays import Floats
 from wann.continual.scoring import score_continual
 from wann.continual.sequences import TaskSequence
 from wann.control.gym import GymTask
 from wann.control.swingup import SwingUp
-from wann.data.dataset import Dataset, as_features, as_pair
+from wann.data.dataset import Dataset
+from wann.data.inputs import as_array, as_pair
+from wann.data.preprocessing import Preprocessing
 from wann.engines import Engine, choose_engine, gpu
 from wann.errors import InputError, blaming
 from wann.files import PathLike
@@ -21,7 +20,7 @@ from wann.hints.attaching import with_hints
 from wann.network import Network
 from wann.scoring import Continual, FixedWeights, Score, Scoring, Training, WeightAgnostic
 from wann.training import score_by_training
-from wann.untrained import own_weights, score_untrained
+from wann.untrained import score_untrained
 
 Task = Dataset | SwingUp | GymTask | TaskSequence
 
@@ -87,28 +86,16 @@ def _score_on(
     return scores
 
 
+def preprocessing_for(task: Task) -> Preprocessing | None:
+    return task.preprocessing if isinstance(task, Dataset) else None
+
+
 def check_fit(network: Network, task: Task) -> None:
     if (network.num_inputs, network.num_outputs) != (task.num_inputs, task.num_outputs):
         raise InputError(
             f"the network has {network.num_inputs} inputs and {network.num_outputs} outputs, but"
             f" {task.name} needs {task.num_inputs} and {task.num_outputs}"
         )
-
-
-def predict(
-    network: Network, x: Any, shared_weight: float | None = None, engine: str = "auto"
-) -> Floats:
-    """The outputs, samples x outputs, with the network's weights or else one shared by all."""
-    features = as_features(x)
-    if features.shape[1] != network.num_inputs:
-        raise InputError(
-            f"the network has {network.num_inputs} inputs, but x has {features.shape[1]} features"
-        )
-    if shared_weight is None:
-        weights = own_weights(network)
-    else:
-        weights = np.full(network.num_connections, shared_weight, np.float32)
-    return choose_engine(engine).outputs(network, weights, features)
 
 
 class _Params(Training):
@@ -141,11 +128,15 @@ def train_and_evaluate(
     if save_net and (filename is None or not Path(filename).parent.is_dir()):
         raise InputError(f"save_net needs a filename in a folder that exists, not {filename}")
     training = Training(**settings.model_dump(include=set(Training.model_fields)))
+    x, y = as_pair(train_dataset)
+    regresses = net.num_outputs == 1 and as_array(y).dtype.kind == "f"
     data = Dataset(
-        *as_pair(train_dataset),
+        x,
+        y,
         validation=getattr(train_dataset, "validation", None),
         test=as_pair(test_dataset) if verbose and test_dataset is not None else None,
-        num_classes=net.num_outputs,
+        num_classes=None if regresses else net.num_outputs,
+        task="regression" if regresses else None,
     )
     [score] = evaluate(
         [net], data, training, settings.seed, settings.engine, settings.use_cuda, verbose

@@ -3,14 +3,22 @@
 import contextlib
 import json
 import os
+import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from wann.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+MAX_DATA_BYTES, MAX_NETWORK_BYTES, MAX_CONFIG_BYTES = 2 * 10**9, 200 * 10**6, 100_000
+MAX_NESTING = 32
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
 def absolute(path: str) -> str:
@@ -32,11 +40,33 @@ def write_atomically(path: Path, content: bytes) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def read_bytes(path: Path) -> bytes:
+def require_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"holds {size / 1e6:,.1f} MB, over the limit of {limit / 1e6:,g} MB")
+
+
+@contextlib.contextmanager
+def _reading(path: Path, limit: int | None) -> Iterator[None]:
     try:
-        return path.read_bytes()
+        if limit is not None:
+            require_size(path.stat().st_size, limit)
+        yield
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror})") from None
+
+
+def read_bytes(path: Path, limit: int | None = None) -> bytes:
+    with _reading(path, limit):
+        return path.read_bytes()
+
+
+def read_text(path: Path, limit: int) -> str:
+    try:
+        with _reading(path, limit):
+            return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {line} is not UTF-8; save the file in that encoding") from None
 
 
 def write_json(
@@ -67,8 +97,12 @@ def _strict(content: Mapping[str, Any], indent: int | None = None) -> bytes:
     return json.dumps(content, allow_nan=False, indent=indent, separators=separators).encode()
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    content = read_bytes(path)
+def read_json(path: Path, limit: int | None = None) -> dict[str, Any]:
+    content = read_bytes(path, limit)
+    brackets = np.frombuffer(_JSON_STRING.sub(b"", content).translate(None, _NOT_BRACKETS), np.int8)
+    # [ and { have the bit of value 2 set, and ] and } do not.
+    if np.cumsum((brackets & 2) - 1, dtype=np.int32).max(initial=0) > MAX_NESTING:
+        raise InputError(f"is nested more than {MAX_NESTING} deep")
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:

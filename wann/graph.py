@@ -8,21 +8,27 @@ from wann.errors import InputError
 
 BIAS = -1
 """The source that stands for the constant 1."""
+MAX_DEPTH = 10_000
 
 
 def depths(connections: Ints, num_neurons: int) -> Ints:
     """Each neuron's longest distance from a neuron without sources. Refuses a cycle."""
-    depth = np.zeros(num_neurons, np.int32)
-    sources, targets = connections[connections[:, 0] != BIAS].T
-    while len(targets):
-        waiting = np.zeros(num_neurons, bool)
-        waiting[targets] = True
-        depth += waiting
-        unresolved = waiting[sources]
-        if unresolved.all():
-            cycle = " -> ".join(map(str, _find_cycle(sources, targets)))
-            raise InputError(f"the connections form a cycle: {cycle}")
-        sources, targets = sources[unresolved], targets[unresolved]
+    pairs = connections[connections[:, 0] != BIAS]
+    sources, targets = pairs[pairs[:, 0].argsort()].T
+    fan_out = np.bincount(sources, minlength=num_neurons)
+    waiting, ends = np.bincount(targets, minlength=num_neurons), fan_out.cumsum()
+    depth, ready = np.zeros(num_neurons, np.int32), np.flatnonzero(waiting == 0)
+    for level in range(MAX_DEPTH + 1):
+        depth[ready], counts = level, fan_out[ready]
+        fed = targets[np.repeat(ends[ready] - counts.cumsum(), counts) + np.arange(counts.sum())]
+        np.subtract.at(waiting, fed, 1)
+        if not len(ready := np.unique(fed[waiting[fed] == 0])):
+            break
+    else:
+        raise InputError(f"a path is over the limit of {MAX_DEPTH:,} connections")
+    if (is_stuck := waiting[sources] > 0).any():
+        cycle = " -> ".join(map(str, _find_cycle(sources[is_stuck], targets[is_stuck])))
+        raise InputError(f"the connections form a cycle: {cycle:.200}")
     return depth
 
 

@@ -10,8 +10,9 @@ import numpy as np
 from wann.continual.sequences import TaskSequence
 from wann.data.dataset import Dataset
 from wann.errors import InputError
-from wann.evaluation import Task, predict
+from wann.evaluation import Task
 from wann.network import Network
+from wann.prediction import predict
 from wann.randomness import Stream, derived_seed, generator
 from wann.scoring import (
     WEIGHT_VALUES,
@@ -32,6 +33,12 @@ _CANDIDATE_WEIGHTS = [step / 20 for step in range(-40, 41)]
 _CHOOSING_SHARE = 0.2
 
 
+def metric_of(task: Task) -> str:
+    if isinstance(task, Dataset) and task.is_regression:
+        return "r2"
+    return "accuracy" if isinstance(task, Dataset | TaskSequence) else "return"
+
+
 @dataclass(frozen=True)
 class Measurer:
     """Episodes come from a stream of the seed that no search or tuning draws from."""
@@ -44,6 +51,10 @@ class Measurer:
     continual: Continual = field(default_factory=Continual)
 
     def measure(self, network: Network) -> dict[str, Any]:
+        """Under the `metric` r2, every accuracy is an R²."""
+        return {"metric": metric_of(self.task)} | self._measure(network)
+
+    def _measure(self, network: Network) -> dict[str, Any]:
         if isinstance(self.task, TaskSequence):
             return self._after_all_tasks(network)
         if network.weights is None:
@@ -65,7 +76,7 @@ class Measurer:
             for weight in _CANDIDATE_WEIGHTS
         ]
         # On data the highest accuracy wins, and the reward breaks ties.
-        merits = [(score.accuracy or 0, score.reward) for score in scores]
+        merits = [(score.succeeded, score.accuracy or 0, score.reward) for score in scores]
         return _CANDIDATE_WEIGHTS[merits.index(max(merits))]
 
     def _after_all_tasks(self, network: Network) -> dict[str, Any]:
@@ -80,7 +91,7 @@ class Measurer:
         for name, split in data.splits.items():
             [score] = self.evaluate([network], FixedWeights(split=name), 0)
             result = {"loss": -score.reward, "accuracy": score.accuracy}
-            splits[name] = {"rows": len(split.y)} | (
+            splits[name if len(data.splits) > 1 else "all"] = {"rows": len(split.y)} | (
                 result if score.succeeded else {"failure": score.failure}
             )
         return splits
@@ -111,7 +122,7 @@ class Measurer:
             "random_shared": self._figure(shared),
             "tuned_shared": at(self.best_shared_weight(network)),
         }
-        if isinstance(self.task, Dataset):
+        if isinstance(self.task, Dataset) and not self.task.is_regression:
             report["ensemble"] = self._ensemble(network, self.task, shared[0].engine or "auto")
         return report
 
@@ -139,6 +150,8 @@ class Measurer:
                 return {"failure": score.failure}
         if isinstance(self.task, Dataset):
             values = np.array([score.accuracy for score in scores])
+            if len(values) == 1 and self.task.is_regression:
+                return {"mean": float(values[0]), "spread": None}
             if len(values) == 1:
                 return _accuracy(float(values[0]), len(self.task.splits["test"].y))
             return {"mean": float(values.mean()), "spread": float(values.std())}

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,10 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 from wann import graph
 from wann.activations import NAMES, NOT_ZERO_AT_ZERO, activation_id
 from wann.arrays import Floats, Ints
-from wann.errors import InputError
+from wann.data.preprocessing import Preprocessing
+from wann.errors import InputError, blaming
 from wann.files import PathLike
 from wann.graph import BIAS
 from wann.hints.advice import Addition
+
+if TYPE_CHECKING:
+    from wann.portable.module import SparseModule
 
 MAX_NEURONS = 1_000_000
 
@@ -76,6 +80,14 @@ class Network:
 
         formats.save_network(self, Path(path))
 
+    def to_torch(
+        self, shared_weight: float | None = None, preprocess: bool = False
+    ) -> "SparseModule":
+        """A module whose parameter is a weight per connection. It can `preprocess` raw rows."""
+        from wann.portable.module import SparseModule
+
+        return SparseModule(self, shared_weight, preprocess)
+
     @property
     def num_inputs(self) -> int:
         return self._sizes[0]
@@ -127,6 +139,21 @@ class Network:
         edited = self._edited(self._connections, self._activations, self._weights)
         edited._metadata = _checked_metadata(metadata)
         return edited
+
+    @property
+    def preprocessing(self) -> Preprocessing | None:
+        """The names, classes and scaling of the data, which are part of the metadata."""
+        if (saved := self.metadata.get("preprocessing")) is None:
+            return None
+        with blaming("metadata.preprocessing"):
+            preprocessing = Preprocessing.model_validate(saved)
+        preprocessing.check_sizes(*self._sizes)
+        return preprocessing
+
+    def with_preprocessing(self, preprocessing: Preprocessing) -> Self:
+        preprocessing.check_sizes(*self._sizes)
+        saved = preprocessing.model_dump(exclude_defaults=True)
+        return self.with_metadata(self.metadata | {"preprocessing": saved})
 
     def with_weights(self, weights: ArrayLike | None) -> Self:
         checked = _checked_weights(weights, self.num_connections)
@@ -210,6 +237,12 @@ class Network:
         activations = self.activation_ids[is_alive[self.num_inputs : -1]]
         pairs = numbers[kept.connections]
         return self._edited(pairs.tobytes(), activations.tobytes(), kept._weights)
+
+    @property
+    def used_inputs(self) -> Ints:
+        """Those that reach an output."""
+        sources = self.without_dead_parts().connections[:, 0]
+        return np.unique(sources[(sources >= 0) & (sources < self.num_inputs)])
 
     def layers(self, path_length: int) -> Ints:
         """Each neuron's layer, counted back from the outputs, with a last entry for BIAS."""

@@ -35,6 +35,7 @@ class Stream(IntEnum):
     JITTER = 16
     HINTS = 17
     REWIRING = 18
+    SPLITS = 19
 
 
 def generator(seed: int, stream: Stream, *counters: int) -> np.random.Generator:

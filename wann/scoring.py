@@ -99,6 +99,7 @@ class Score:
 
     reward: float
     accuracy: float | None = None
+    """For regression this, like the other accuracies, is R²."""
     network: Network | None = None
     """The network with its trained weights, if the scoring trains."""
     failure: str | None = None

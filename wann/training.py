@@ -49,11 +49,12 @@ def score_by_training(
         curves = _run_with_log(trainer, networks, data, epochs, rates, engine, verbose)
     else:
         curves = trainer.run(data.train, epochs.reshape(-1, epochs.shape[2]), rates.ravel())
+    curves = data.train.with_r2(*curves)
     losses, accuracies = (curve.reshape(len(networks), num_epochs, -1) for curve in curves)
 
     weights = trainer.weights()
     if training.evaluation_period == "validation":
-        judged = engine.classify(networks, weights, UNSCALED, data.held_out)
+        judged = data.held_out.with_r2(*engine.classify(networks, weights, UNSCALED, data.held_out))
     else:
         period = (slice(None), *_PERIODS[training.evaluation_period])
         judged = losses[period].astype(float), accuracies[period].astype(float)
@@ -100,12 +101,12 @@ def _run_with_log(
         started = time.perf_counter()
         losses, accuracies = trainer.run(data.train, batches, rates[epoch - 1])
         curves.append((losses, accuracies))
-        line = training_log.result("train", losses[0], accuracies[0], started)
+        line = training_log.result("train", data.train, losses[0], accuracies[0], started)
         weights = trainer.weights()[:1]
         if data.test is not None:
             started = time.perf_counter()
             tested = engine.classify(networks[:1], weights, UNSCALED, data.test)
-            line += "; " + training_log.result("test", *tested, started)
+            line += "; " + training_log.result("test", data.test, *tested, started)
         print(f"Epoch {epoch}/{len(epochs)}: {line}", flush=True)
         if verbose >= 2:
             print(training_log.weight_report(weights[0], trainer.largest_hebbian_updates()[0]))

@@ -5,16 +5,19 @@ import time
 import numpy as np
 
 from wann.arrays import Doubles, Floats
+from wann.data.dataset import Split
 
 _LARGE_WEIGHT = 1000
 _LARGE_HEBBIAN_UPDATE = 10
 
 
 def result(
-    split: str, losses: Floats | Doubles, accuracies: Floats | Doubles, started: float
+    name: str, split: Split, losses: Floats | Doubles, accuracies: Floats | Doubles, started: float
 ) -> str:
     loss, seconds = losses.mean(dtype=float), time.perf_counter() - started
-    return f"{split} loss {loss:.4f}, accuracy {accuracies.mean():.2%} ({seconds:.2f} s)"
+    accuracy = split.with_r2(losses, accuracies)[1].mean()
+    shown = f"R² {accuracy:.4f}" if split.is_regression else f"accuracy {accuracy:.2%}"
+    return f"{name} loss {loss:.4f}, {shown} ({seconds:.2f} s)"
 
 
 def weight_report(weights: Floats, largest_hebbian_update: float) -> str:

@@ -37,7 +37,8 @@ def score_untrained(
         weights, scales = [own_weights(network) for network in networks], np.ones(1, np.float32)
 
     if isinstance(task, Dataset):
-        losses, accuracies = engine.classify(networks, weights, scales, _rows(task, scoring, seed))
+        rows = _rows(task, scoring, seed)
+        losses, accuracies = rows.with_r2(*engine.classify(networks, weights, scales, rows))
         return _scores(-losses, scoring, engine, accuracies=accuracies)
 
     # Every weight meets the same trials: episodes are ordered weights x trials.

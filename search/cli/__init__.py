@@ -5,19 +5,21 @@ from pathlib import Path
 
 import typer
 
-from search.cli import networks, rewire, runs, service
+from search.cli import init, networks, pictures, rewire, runs, service, using
 from search.search import GenerationFailedError
 from wann import InputError
 from workers import NoWorkersError
 
 app = typer.Typer(
-    help="Find small neural networks by evolving their wiring.",
+    help="Find small neural networks by evolving their wiring."
+    "\n\nExample: wann search --data wine.csv --target cultivar",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 for command in (
+    init.init,
     runs.search,
     runs.continual,
     runs.resume,
@@ -25,6 +27,10 @@ for command in (
     networks.train,
     networks.tune,
     rewire.rewire,
+    using.predict,
+    using.export,
+    pictures.draw,
+    pictures.report,
 ):
     app.command()(command)
 app.add_typer(service.app, name="service")

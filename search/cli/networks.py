@@ -12,14 +12,15 @@ import wann
 from search import tuning
 from search.cli import options, printing
 from search.cli.saved import config_of, fitting_task
-from search.config.reading import load_config
+from search.config.reading import find_config, load_config
 from search.config.schema import Config
+from search.metrics import sizes
 from search.run.interruption import INTERRUPTED, terminate_as_interrupt
 from search.starting import first_network
 from wann import InputError, Network
 from wann.engines import resolve_engine
 from wann.errors import blaming
-from wann.evaluation import Task
+from wann.evaluation import Task, preprocessing_for
 from wann.measures import Measurer
 from wann.randomness import Stream, generator
 from workers import WorkerPool
@@ -35,6 +36,7 @@ _WEIGHTS = {
 def evaluate(
     file: options.NetworkFile,
     data: options.Data = None,
+    target: options.Target = None,
     trials: options.Trials = 100,
     seed: options.Seed = None,
     engine: options.Engine = None,
@@ -45,14 +47,16 @@ def evaluate(
 ) -> None:
     """Score a saved network, by default on the task that it was found on.
 
-    One without weights is swept over shared weights. No Ray is started.
+    One without weights is swept over shared weights. Rows that it has not met, named with
+    --data, are scored as a whole. No Ray is started.
 
     Example: wann evaluate runs/mnist/champion.json
     """
     network = Network.load(file, inputs, outputs)
-    overrides = options.overrides(assignments, data, seed=seed, engine=engine)
+    overrides = options.overrides(assignments, data, target=target, seed=seed, engine=engine)
     config = config_of(network, file, overrides)
-    task = fitting_task(network, file, config)
+    # A shared weight is chosen on some rows and measured on others, so those need their splits.
+    task = fitting_task(network, file, config, splits_new_rows=network.weights is None)
     _report(network, file, config, _local_measurer(config, task, trials), as_json)
 
 
@@ -60,6 +64,7 @@ def tune(
     file: options.NetworkFile,
     out: options.OutFile = None,
     data: options.Data = None,
+    target: options.Target = None,
     trials: options.Trials = 100,
     seed: options.Seed = None,
     workers: options.Workers = None,
@@ -78,7 +83,7 @@ def tune(
     out = options.new_file(out, "tuned")
     network = Network.load(file, inputs, outputs)
     overrides = options.overrides(
-        assignments, data, seed=seed, workers=workers, address=address, engine=engine
+        assignments, data, target=target, seed=seed, workers=workers, address=address, engine=engine
     )
     config = config_of(network, file, overrides, leave_out=("continual", "tasks"))
     task = fitting_task(network, file, config)
@@ -101,7 +106,7 @@ def tune(
         except KeyboardInterrupt:
             is_interrupted = True
     if best is not None:
-        _save(best.network, out, config, tuning=config.tuning.model_dump())
+        _save(best.network, out, config, task, tuning=config.tuning.model_dump())
     if best is None or is_interrupted:
         kept = f"The best weights so far are in {out}" if best else "Nothing was written."
         print(f"Interrupted. {kept}", file=sys.stderr)
@@ -114,7 +119,7 @@ def train(
         Path | None,
         Argument(
             metavar="[NETWORK]",
-            help="A saved network, or a YAML config to train its first random network.",
+            help="A saved network, or a config to train its first random network.",
         ),
     ] = None,
     config_file: Annotated[
@@ -123,6 +128,7 @@ def train(
     ] = None,
     out: options.OutFile = None,
     data: options.Data = None,
+    target: options.Target = None,
     seed: options.Seed = None,
     engine: options.Engine = None,
     verbose: Annotated[
@@ -134,10 +140,11 @@ def train(
 
     Example: wann train runs/mnist/champion.json --set training.num_epochs=30 --out trained.json
     """
-    if config_file is None and file is not None and file.suffix.lower() in (".yaml", ".yml"):
+    if config_file is None and file is not None and _is_config(file):
         file, config_file = None, file
+    config_file = config_file and find_config(config_file, {})
     out = options.new_file(out, "trained")
-    overrides = options.overrides(assignments, data=data, seed=seed, engine=engine)
+    overrides = options.overrides(assignments, data=data, target=target, seed=seed, engine=engine)
     if file is not None:
         network = Network.load(file)
         config = (
@@ -167,14 +174,20 @@ def train(
     if score.network is None:
         print(f"error: the network {score.failure}; try a lower training.lr", file=sys.stderr)
         raise typer.Exit(1)
-    _save(score.network, out, config)
+    _save(score.network, out, config, task)
     _report(score.network, out, config, _local_measurer(config, task))
 
 
-def _save(network: Network, out: Path, config: Config, **more: Any) -> None:
+def _is_config(file: Path) -> bool:
+    return file.suffix.lower() in (".yaml", ".yml") or not (file.suffix or file.is_file())
+
+
+def _save(network: Network, out: Path, config: Config, task: Task, **more: Any) -> None:
     engine = resolve_engine(config.run.engine, config.run.on_gpu)
     out.parent.mkdir(exist_ok=True)
-    network.with_metadata(config.provenance() | {"engine": engine} | more).save(out)
+    network = network.with_metadata(config.provenance() | {"engine": engine} | more)
+    preprocessing = preprocessing_for(task)
+    (network.with_preprocessing(preprocessing) if preprocessing else network).save(out)
 
 
 def _in_this_process(config: Config, task: Task) -> WorkerPool:
@@ -192,8 +205,7 @@ def _report(
     with blaming(file):
         report: dict[str, Any] = {
             "network": str(file),
-            "connections": network.num_connections,
-            "hidden_neurons": network.num_hidden,
+            **sizes(network),
             **{key: sections[key] for key in ("data", "tasks", "environment") if key in sections},
             "seed": config.seed,
             "engine": resolve_engine(config.run.engine, config.run.on_gpu),

@@ -10,11 +10,28 @@ from typer import Argument, Option
 from search.config.reading import parse_assignments
 from wann import InputError, SwingUp
 from wann.data.named import NAMES
+from wann.data.source import is_path
 from wann.errors import unknown
 
 Data = Annotated[
     str | None,
-    Option(metavar="NAME", help="digits, mnist, fashion-mnist, swingup or a Gymnasium id."),
+    Option(
+        metavar="NAME|PATH",
+        help="A CSV, TSV, NPZ or HDF5 file, an IDX folder, digits, mnist, fashion-mnist, swingup"
+        " or a Gymnasium id.",
+    ),
+]
+Target = Annotated[str | None, Option(metavar="COLUMN", help="What to predict, in your own file.")]
+Ignore = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Not a feature. May be repeated.")
+]
+TaskKind = Annotated[
+    str | None,
+    Option(metavar="KIND", help="classification or regression. By default the target decides."),
+]
+SharedWeight = Annotated[
+    float | None,
+    Option(metavar="W", help="One weight for all connections. By default, what the file holds."),
 ]
 Generations = Annotated[int | None, Option(metavar="N", help="The run's total.")]
 TimeLimit = Annotated[
@@ -43,6 +60,9 @@ OutFolder = Annotated[
 ]
 Size = Annotated[int | None, Option(metavar="N", help="For a .out file, if inferred wrongly.")]
 Trials = Annotated[int, Option(min=1, metavar="N", help="Episodes or random draws per figure.")]
+TensorBoard = Annotated[
+    bool, Option("--tensorboard", help="Also log to the folder's tensorboard/.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 _SETTINGS = {
@@ -54,16 +74,25 @@ _SETTINGS = {
     "baseline": "run.baseline",
     "engine": "run.engine",
     "start_from": "run.start_from",
+    "tensorboard": "run.tensorboard",
+    "target": "data.target",
+    "ignore": "data.ignore",
+    "task": "data.task",
 }
 
 
 def overrides(
     assignments: list[str] | None, data: str | None = None, **flags: Any
 ) -> dict[str, Any]:
-    given = {_SETTINGS[name]: value for name, value in flags.items() if value is not None}
-    if data == SwingUp.name or re.search(r"-v\d+$|:", data or ""):
+    given = {
+        _SETTINGS[name]: value
+        for name, value in flags.items()
+        if value is not None and value is not False and value != []
+    }
+    is_gym_id = re.search(r"-v\d+$|^[\w.]+:[\w/-]+$", data or "") and not Path(data or "").exists()
+    if data == SwingUp.name or is_gym_id:
         given["environment.id"] = data
-    elif data in NAMES:
+    elif data is not None and (data in NAMES or is_path(data)):
         given["data.name"] = data
     elif data is not None:
         raise unknown("data set or environment", data, [*NAMES, SwingUp.name, "CartPole-v1"])
@@ -80,9 +109,9 @@ def unused_path(stem: str, suffix: str = "") -> Path:
     return path
 
 
-def new_file(out: Path | None, stem: str) -> Path:
+def new_file(out: Path | None, stem: str, suffix: str = ".json") -> Path:
     """Checked before the work, so that the result is not lost for want of a place."""
-    path = out or unused_path(stem, ".json")
+    path = out or unused_path(stem, suffix)
     if path.exists():
         raise InputError(f"{path} already exists; choose another --out")
     if out is not None and not out.parent.is_dir():

@@ -4,6 +4,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from search.metrics import NAMES, shown_as, sweep_rows
+
 _MOST_COLUMNS = 10
 
 
@@ -15,7 +17,7 @@ def run_summary(summary: dict[str, Any], folder: Path) -> str:
     ]
     if champion := summary["champion"]:
         lines += [f"Champion: {folder / champion['file']}, {size(champion)}", measures(champion)]
-        lines += _front(summary["front"], folder)
+        lines += _front(summary["front"], champion["metric"], folder)
     elif not summary["front"]:
         lines.append("No network is within evolution.max_connections yet; run more generations.")
     else:
@@ -25,7 +27,7 @@ def run_summary(summary: dict[str, Any], folder: Path) -> str:
     return "\n".join(lines)
 
 
-def _front(front: list[dict[str, Any]], folder: Path) -> list[str]:
+def _front(front: list[dict[str, Any]], metric: str, folder: Path) -> list[str]:
     """The largest network, and then two for each halving of the size."""
     shown: list[dict[str, Any]] = []
     for entry in reversed(front):
@@ -37,7 +39,8 @@ def _front(front: list[dict[str, Any]], folder: Path) -> list[str]:
     return [
         f"Front: {len(front)} networks in {folder / 'front'}, among them",
         "  connections  " + "".join(f"{entry['connections']:>7}" for entry in shown),
-        "  test accuracy" + "".join(f"{entry['test_accuracy']:>7.1%}" for entry in shown),
+        f"  test {NAMES[metric]:<8}"
+        + "".join(f"{shown_as(entry['test_accuracy'], metric, 1):>7}" for entry in shown),
     ]
 
 
@@ -82,35 +85,38 @@ def _outcome(name: str, figures: dict[str, Any]) -> str:
 
 
 def size(report: dict[str, Any]) -> str:
-    return f"{report['connections']} connections, {report['hidden_neurons']} hidden neurons"
+    return (
+        f"{report['connections']} connections, {report['hidden_neurons']} hidden neurons,"
+        f" {report['inputs_used']} inputs used"
+    )
 
 
 def measures(report: dict[str, Any]) -> str:
+    metric = report["metric"]
     if "splits" in report:
-        return _splits(report["splits"])
+        return _splits(report["splits"], metric)
     if "final_accuracy" in report:
         return f"  test accuracy after the last task: {_per_task(report['final_accuracy'])}"
     if "return" in report:
-        return f"  return over {report['trials']} fresh trials: {_figure(report['return'])}"
-    rows = {f"shared weight {row['weight']:g}": row for row in report["sweep"]}
-    rows["random weights"] = report["random_weights"]
-    rows["random shared"] = report["random_shared"]
-    rows[f"tuned shared ({report['tuned_shared']['weight']:g})"] = report["tuned_shared"]
-    if "ensemble" in report:
-        rows["ensemble"] = report["ensemble"]
-        title = f"test accuracy ± standard error (random: ± deviation of {report['trials']} draws)"
+        return f"  return over {report['trials']} fresh trials: {_figure(report['return'], metric)}"
+    rows = sweep_rows(report)
+    if metric != "return":
+        spread = " ± standard error" * (metric == "accuracy")
+        title = f"test {NAMES[metric]}{spread} (random: ± deviation of {report['trials']} draws)"
     else:
         title = f"return ± deviation over {report['trials']} fresh trials"
-    return "\n".join([f"  {title}", *(f"  {name:<22}{_figure(row)}" for name, row in rows.items())])
+    return "\n".join(
+        [f"  {title}", *(f"  {name:<22}{_figure(row, metric)}" for name, row in rows.items())]
+    )
 
 
-def _splits(splits: dict[str, Any]) -> str:
-    lines = [f"  {'split':<12}{'rows':>7}{'loss':>10}{'accuracy':>10}"]
+def _splits(splits: dict[str, Any], metric: str) -> str:
+    lines = [f"  {'split':<12}{'rows':>7}{'loss':>10}{NAMES[metric]:>10}"]
     for name, split in splits.items():
         if "failure" in split:
             result = f"  {split['failure']}"
         else:
-            result = f"{split['loss']:>10.4g}{split['accuracy']:>10.2%}"
+            result = f"{split['loss']:>10.4g}{shown_as(split['accuracy'], metric):>10}"
         lines.append(f"  {name:<12}{split['rows']:>7}{result}")
     return "\n".join(lines)
 
@@ -121,10 +127,11 @@ def _per_task(figure: dict[str, Any]) -> str:
     return f"{figure['mean']:.2%} ({' '.join(f'{each:.1%}' for each in figure['per_task'])})"
 
 
-def _figure(figure: dict[str, Any]) -> str:
+def _figure(figure: dict[str, Any], metric: str) -> str:
     if "failure" in figure:
         return f"failed: {figure['failure']}"
-    if "terminated" not in figure:
-        return f"{figure['mean']:>7.2%} ± {figure['spread']:.2%}"
+    if metric != "return":
+        spread = "" if figure["spread"] is None else f" ± {shown_as(figure['spread'], metric)}"
+        return f"{shown_as(figure['mean'], metric):>7}{spread}"
     spread = f"{figure['mean']:>7.1f} ± {figure['spread']:<6.1f}"
     return f"{spread} ({figure['terminated']:.0%} terminated, the rest truncated)"

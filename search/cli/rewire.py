@@ -9,7 +9,9 @@ from search.cli import options, printing
 from search.cli.saved import config_of, fitting_task
 from search.config.schema import Config
 from search.controls import KINDS, against_rewired
+from search.metrics import NAMES, shown_as, sizes
 from wann import Continual, Network, Training, WeightAgnostic
+from wann.measures import metric_of
 from workers import WorkerPool
 
 # A search that inherits weights trains for an epoch or two at a time: too few from scratch.
@@ -23,6 +25,7 @@ def rewire(
         int, Option(min=1, max=10_000, metavar="N", help="Seeds that each network is scored with.")
     ] = 3,
     data: options.Data = None,
+    target: options.Target = None,
     seed: options.Seed = None,
     workers: options.Workers = None,
     address: options.Address = None,
@@ -40,7 +43,7 @@ def rewire(
     """
     network = Network.load(file, inputs, outputs)
     overrides = options.overrides(
-        assignments, data, seed=seed, workers=workers, address=address, engine=engine
+        assignments, data, target=target, seed=seed, workers=workers, address=address, engine=engine
     )
     config = config_of(network, file, overrides)
     task = fitting_task(network, file, config)
@@ -51,11 +54,10 @@ def rewire(
         origin = {"network": str(file), "seed": config.seed, "scoring": scoring.model_dump()}
         print(json.dumps(origin | report, indent=2, allow_nan=False))
         return
-    size = {"connections": network.num_connections, "hidden_neurons": network.num_hidden}
-    print(f"Network: {file}, {printing.size(size)}")
+    print(f"Network: {file}, {printing.size(sizes(network))}")
     print(f"Task:    {config.describe_task()}")
     print(f"Weights: {_weights(scoring)}")
-    print(_table(report, is_accuracy=not config.environment))
+    print(_table(report, metric_of(task)))
 
 
 def _scoring(config: Config, keeps_epochs: bool) -> Training | WeightAgnostic | Continual:
@@ -76,12 +78,12 @@ def _weights(scoring: Training | WeightAgnostic | Continual) -> str:
     return f"shared, at each of {', '.join(f'{value:g}' for value in scoring.weight_values)}"
 
 
-def _table(report: dict[str, Any], is_accuracy: bool) -> str:
+def _table(report: dict[str, Any], metric: str) -> str:
     def shown(value: float | None) -> str:
-        return "failed" if value is None else format(value, ".2%" if is_accuracy else ".1f")
+        return "failed" if value is None else shown_as(value, metric)
 
     lines = [
-        f"  {'test accuracy' if is_accuracy else 'return'}, as a mean over {report['repeats']}"
+        f"  {'test ' * (metric != 'return')}{NAMES[metric]}, as a mean over {report['repeats']}"
         f" seeds (± deviation of {report['copies']} copies)",
         f"  {'as it is':<22}{shown(report['original']):>7}",
     ]

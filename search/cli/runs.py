@@ -12,7 +12,7 @@ import typer
 from typer import Argument, Option
 
 from search.cli import options, printing
-from search.config.reading import DEFAULT, load_config
+from search.config.reading import find_config, load_config
 from search.continual import driver as continual_driver
 from search.run import driver
 from search.run.folder import RunFolder
@@ -26,10 +26,14 @@ _OUT_OF_SPACE = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 def search(
     config: Annotated[
-        Path | None, Argument(help="A YAML file. By default, the digits search.")
+        Path | None,
+        Argument(help="A YAML file, or a shipped config's name. By default digits or own-data."),
     ] = None,
     out: options.OutFolder = None,
     data: options.Data = None,
+    target: options.Target = None,
+    ignore: options.Ignore = None,
+    task: options.TaskKind = None,
     generations: options.Generations = None,
     time_limit: options.TimeLimit = None,
     seed: options.Seed = None,
@@ -41,23 +45,30 @@ def search(
         list[str] | None,
         Option(metavar="PATH", help="A saved network, or a run for its front. May be repeated."),
     ] = None,
+    tensorboard: options.TensorBoard = False,
 ) -> None:
     """Evolve networks, and keep the run in a folder.
 
-    Example: wann search configs/mnist-guided.yaml --generations 200 --out runs/mnist
+    Example: wann search --data wine.csv --target cultivar --out runs/wine
+
+    Example: wann search mnist-guided --generations 200 --out runs/mnist
     """
     overrides = options.overrides(
         assignments,
         data=data,
+        target=target,
+        ignore=ignore,
+        task=task,
         generations=generations,
         time_limit=time_limit,
         seed=seed,
         workers=workers,
         address=address,
         engine=engine,
-        start_from=start_from or None,
+        start_from=start_from,
+        tensorboard=tensorboard,
     )
-    path = config or DEFAULT
+    path = find_config(config, overrides)
     settings = load_config(path, overrides)
     folder = RunFolder(out or options.unused_path(path.stem))
     _follow_search(folder, lambda watch: driver.start(settings, folder, watch))
@@ -92,30 +103,38 @@ def resume(
 
 
 def continual(
-    config: Annotated[Path, Argument(help="A YAML file with a 'continual' section.")],
+    config: Annotated[Path, Argument(help="A YAML file, or a shipped config's name.")],
     out: options.OutFolder = None,
     baseline: Annotated[
         bool, Option("--baseline", help="Also learn the tasks with lambda 0, for comparison.")
     ] = False,
     data: options.Data = None,
+    target: options.Target = None,
+    ignore: options.Ignore = None,
+    task: options.TaskKind = None,
     time_limit: options.TimeLimit = None,
     seed: options.Seed = None,
     engine: options.Engine = None,
     assignments: options.Assignments = None,
+    tensorboard: options.TensorBoard = False,
 ) -> None:
     """Teach one network a sequence of tasks, protecting the earlier ones by EWC.
 
-    Example: wann continual configs/permuted-mnist.yaml --baseline --out runs/permuted
+    Example: wann continual permuted-mnist --baseline --out runs/permuted
     """
     overrides = options.overrides(
         assignments,
         data,
-        baseline=baseline or None,
+        target=target,
+        ignore=ignore,
+        task=task,
+        baseline=baseline,
+        tensorboard=tensorboard,
         time_limit=time_limit,
         seed=seed,
         engine=engine,
     )
-    settings = load_config(config, overrides)
+    settings = load_config(find_config(config, overrides), overrides)
     folder = Folder(out or options.unused_path(config.stem))
     _follow_learner(folder, lambda watch: continual_driver.start(settings, folder, watch))
 

@@ -7,6 +7,7 @@ from typing import Any
 from search.config.reading import build_config
 from search.config.schema import Config
 from wann import InputError, Network
+from wann.errors import blaming
 from wann.evaluation import Task, check_fit
 
 
@@ -22,8 +23,14 @@ def config_of(
     return build_config(saved, overrides, source=f"{file}: metadata")
 
 
-def fitting_task(network: Network, file: Path, config: Config) -> Task:
-    task = config.load_task()
+def fitting_task(
+    network: Network, file: Path, config: Config, splits_new_rows: bool = True
+) -> Task:
+    if config.data and config.data.is_own and not Path(config.data.name).exists():
+        raise InputError(f"there is no {config.data.name}; say where the data is with --data")
+    with blaming(file):
+        known = network.preprocessing
+    task = config.load_task(known, splits_new_rows)
     try:
         check_fit(network, task)
     except InputError as error:

@@ -9,13 +9,14 @@ import typer
 from typer import Argument, Option
 
 from search.cli import options
-from search.config.reading import build_config, load_config
+from search.config.reading import build_config, find_config, load_config
 from workers import Service
 from workers.service import client
 from workers.settings import PoolSettings
 
 app = typer.Typer(
-    help="Keep a named pool of workers running, for scripts to attach to.",
+    help="Keep a named pool of workers running, for scripts to attach to."
+    "\n\nExample: wann service start digits",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -29,6 +30,9 @@ def start(
         Path | None, Option("--config", metavar="FILE", help="For its task and its 'run' section.")
     ] = None,
     data: options.Data = None,
+    target: options.Target = None,
+    ignore: options.Ignore = None,
+    task: options.TaskKind = None,
     workers: options.Workers = None,
     address: options.Address = None,
     engine: options.Engine = None,
@@ -39,9 +43,20 @@ def start(
     Example: wann service start mnist --data mnist
     """
     overrides = options.overrides(
-        assignments, data, workers=workers, address=address, engine=engine
+        assignments,
+        data,
+        target=target,
+        ignore=ignore,
+        task=task,
+        workers=workers,
+        address=address,
+        engine=engine,
     )
-    config = load_config(config_file, overrides) if config_file else build_config({}, overrides, "")
+    config = (
+        load_config(find_config(config_file, overrides), overrides)
+        if config_file
+        else build_config({}, overrides, "")
+    )
     settings = config.run.model_dump(include=set(PoolSettings.model_fields))
     with Service.start(name, config.load_task(), settings.pop("workers"), **settings) as service:
         where = service.status()["address"]

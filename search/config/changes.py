@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from search.config.schema import Config
 from wann import InputError
 from wann.settings import Settings
 
@@ -13,6 +14,7 @@ _NO_EFFECT_ON_RESULTS = (
     "run.worker_timeout",
     "run.wait_limit",
     "run.baseline",
+    "run.tensorboard",
     "tuning.",
 )
 # Changing one of these would make what has been found or learnt meaningless.
@@ -57,6 +59,14 @@ def changes_between(
                 " start a new one"
             )
     return changes
+
+
+def method_settings(config: Config) -> dict[str, Any]:
+    """All that decides a run's results, but for its seed."""
+    settings = _flat(config.portable())
+    ignored = "seed", *_NO_EFFECT_ON_RESULTS
+    kept = {key: value for key, value in settings.items() if not key.startswith(ignored)}
+    return kept | {"run.generations": config.run.generations}
 
 
 def _flat(sections: dict[str, Any]) -> dict[str, Any]:

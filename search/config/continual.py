@@ -7,12 +7,12 @@ from pydantic import Field, PositiveInt, field_validator, model_validator
 from wann import InputError, Network, Permuted, SplitByClass, TaskList, dense_network
 from wann.activations import activation_id
 from wann.continual.sequences import TaskSequence
-from wann.data.named import DataSource
+from wann.data.source import DataSource
 from wann.evaluation import check_fit
 from wann.files import absolute
 from wann.settings import Settings
 
-_KEYS_OF_KIND = {
+KEYS_OF_KIND = {
     "permuted": ("num_tasks", "percent"),
     "split": ("classes_per_task",),
     "list": ("datasets",),
@@ -31,7 +31,7 @@ class Tasks(Settings):
     @model_validator(mode="after")
     def _keys_fit_kind(self) -> Self:
         for key in self.model_dump(exclude_defaults=True).keys() - {"kind"}:
-            if key not in _KEYS_OF_KIND[self.kind]:
+            if key not in KEYS_OF_KIND[self.kind]:
                 raise InputError(f"{key} does not apply to tasks of the kind '{self.kind}'")
         if self.kind == "list" and not self.datasets:
             raise InputError("the kind 'list' needs datasets")

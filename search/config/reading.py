@@ -9,11 +9,14 @@ import yaml
 
 from search.config import rieke
 from search.config.schema import Config
-from wann.errors import InputError, blaming
-from wann.files import read_bytes
+from wann.data.source import is_path
+from wann.errors import InputError, blaming, unknown
+from wann.files import MAX_CONFIG_BYTES, MAX_NESTING, read_bytes
 
 SHIPPED = Path(__file__).parent.parent / "configs"
-DEFAULT = SHIPPED / "digits.yaml"
+DEFAULT, FOR_OWN_DATA = SHIPPED / "digits.yaml", SHIPPED / "own-data.yaml"
+MAX_VALUES = 20_000
+"""In a config, with each alias counted as what it stands for."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -28,10 +31,26 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def find_config(name: Path | None, overrides: Mapping[str, Any]) -> Path:
+    """A file, or else a shipped config by its name, or else the default for the data."""
+    if name is None:
+        return FOR_OWN_DATA if is_path(str(overrides.get("data.name", "digits"))) else DEFAULT
+    if name.is_file():
+        return name
+    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}
+    if str(name) in shipped:
+        return shipped[str(name)]
+    if name.stem in shipped:
+        raise InputError(f"there is no file {name}; the shipped config is just '{name.stem}'")
+    if name.suffix or len(name.parts) > 1:
+        return name
+    raise unknown("config", str(name), shipped)
+
+
 def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """Read our format or Rieke's. The overrides' keys are like "training.lr"."""
     with blaming(path):
-        document = _parse(read_bytes(path))
+        document = _parse(read_bytes(path, MAX_CONFIG_BYTES))
         if not isinstance(document, dict):
             raise InputError("a config is a YAML mapping of sections, such as 'training:'")
         if rieke.is_rieke_file(document):
@@ -78,14 +97,46 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def to_yaml(config: Config) -> bytes:
-    return yaml.safe_dump(config.sections(), sort_keys=False).encode()
+    return yaml.safe_dump(config.sections(), sort_keys=False, allow_unicode=True).encode()
 
 
 def _parse(content: bytes | str) -> Any:
     try:
+        _check_limits(content)
         return yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise InputError(f"not valid YAML ({line}{error.problem})") from None
-    except (yaml.YAMLError, RecursionError) as error:
+    except InputError:
+        raise
+    except (yaml.YAMLError, ValueError) as error:  # The second for a date that does not exist.
         raise InputError(f"not valid YAML ({str(error).splitlines()[0]})") from None
+
+
+def _check_limits(content: bytes | str) -> None:
+    """On the parser's events, before an alias has been followed."""
+    count, opened = 0, list[tuple[str | None, int, int]]()
+    anchored: dict[str | None, tuple[int, int]] = {}  # Each one's values and depth.
+    for event in yaml.parse(content, yaml.SafeLoader):
+        depth = 0
+        if isinstance(event, yaml.CollectionStartEvent):
+            anchored.pop(event.anchor, None)
+            opened.append((event.anchor, count, 0))
+            count += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before, inner = opened.pop()
+            anchored[anchor] = count - before, (depth := inner + 1)
+        elif isinstance(event, yaml.ScalarEvent):
+            anchored[event.anchor] = 1, 0
+            count += 1
+        elif isinstance(event, yaml.AliasEvent):
+            if event.anchor not in anchored:
+                raise InputError(f"the alias *{event.anchor} is not defined, or contains itself")
+            size, depth = anchored[event.anchor]
+            count += size
+        if opened:
+            opened[-1] = *opened[-1][:2], max(opened[-1][2], depth)
+        if count > MAX_VALUES:
+            raise InputError(f"has more than {MAX_VALUES:,} values, with its aliases written out")
+        if len(opened) + depth > MAX_NESTING // 2:  # It must fit inside a checkpoint.
+            raise InputError(f"is nested more than {MAX_NESTING // 2} deep")

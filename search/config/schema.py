@@ -9,7 +9,9 @@ from search.evolution import AGNOSTIC_DEFAULTS, BLIND_KEYS, Evolution
 from search.tuning import Tuning
 from wann import Continual, FixedWeights, Growth, InputError, Training, WeightAgnostic
 from wann.control.named import EnvironmentSource
-from wann.data.named import DataSource
+from wann.data.named import NAMES
+from wann.data.preprocessing import Preprocessing
+from wann.data.source import OWN_DATA_KEYS, DataSource
 from wann.engines import NO_CONTINUAL_ON_CUDA
 from wann.evaluation import Task
 from wann.files import absolute
@@ -31,6 +33,7 @@ class Run(PoolSettings):
     time_limit: float | None = Field(None, gt=0)
     confirmation_trials: int = Field(100, ge=1)
     baseline: bool = False
+    tensorboard: bool = False
     start_from: tuple[str, ...] = ()
 
     @field_validator("start_from", mode="before")
@@ -120,8 +123,12 @@ class Config(Settings):
     def source(self) -> DataSource | EnvironmentSource:
         return self.environment or self.data or DataSource()
 
-    def load_task(self) -> Task:
-        return self.tasks.load(self.data or DataSource()) if self.tasks else self.source.load()
+    def load_task(self, known: Preprocessing | None = None, splits_new_rows: bool = True) -> Task:
+        if self.tasks:
+            return self.tasks.load(self.data or DataSource())
+        if self.environment:
+            return self.environment.load()
+        return (self.data or DataSource()).load(known, splits_new_rows)
 
     def describe_task(self) -> str:
         return self.tasks.describe(self.data or DataSource()) if self.tasks else str(self.source)
@@ -170,6 +177,8 @@ class Config(Settings):
         sections = self.sections()
         for source in [sections.get("data", {}), *sections.get("tasks", {}).get("datasets", [])]:
             source.pop("root", None)
+            for key in OWN_DATA_KEYS if source.get("name") in NAMES else ():
+                del source[key]
         return sections
 
 

@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from search.config.schema import Config
-from search.continual.metrics import Metrics
+from search.continual.metrics import FILE, Metrics
 from search.run.folder_base import LEARNER
 from search.run.interruption import uninterrupted
 from wann import Continual, DivergenceError, InputError, Learner
 from wann.continual.sequences import TaskSequence
-
-_METRICS = "metrics.h5"
 
 
 class Course:
@@ -21,10 +19,10 @@ class Course:
         learner.settings, learner.growth = settings, config.growth
         learner.engine, learner.use_cuda = config.run.engine, config.run.on_gpu
         self.learner, self.path, learnt = learner, path, learner.num_tasks
-        self.metrics = Metrics.load(path / _METRICS, learnt) if learnt else Metrics()
+        self.metrics = Metrics.load(path / FILE, learnt) if learnt else Metrics()
         self.failure_reason: str | None = None
         if len(self.metrics.rows) < learnt:
-            raise InputError(f"{path / _METRICS} records fewer than the {learnt} tasks learnt")
+            raise InputError(f"{path / FILE} records fewer than the {learnt} tasks learnt")
 
     def teach(self, tasks: TaskSequence) -> None:
         learner = self.learner
@@ -43,7 +41,7 @@ class Course:
             self.metrics.record(learner, lesson, accuracy, seconds)
         # Metrics go first: after a crash between the two, their extra row is dropped on resuming.
         with uninterrupted():
-            self.metrics.save(self.path / _METRICS)
+            self.metrics.save(self.path / FILE)
             learner.save(self.path / LEARNER)
 
     def figures(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from search.config.changes import changes_between
 from search.config.continual import StartingNetwork
 from search.config.schema import Config
 from search.continual.course import Course
+from search.run import tensorboard
 from search.run.folder_base import LEARNER, Folder
 from search.run.interruption import terminate_as_interrupt, uninterrupted
 from wann import Continual, InputError, Learner
@@ -54,6 +55,8 @@ def _load_tasks(config: Config) -> TaskSequence:
     tasks = config.load_task() if config.continual else None
     if not isinstance(tasks, TaskSequence):
         raise InputError("this config has no 'continual' section; run it with `wann search`")
+    if config.run.tensorboard:
+        tensorboard.require_installed()
     if config.run.on_gpu:
         take_free_gpu()  # Also refuses a missing GPU in good time.
     return tasks
@@ -78,17 +81,20 @@ def _drive(
         folder.summary.unlink(missing_ok=True)
 
     watch(learner.num_tasks / tasks.num_tasks, f"Learning {config.describe_task()}")
-    # The baseline keeps step with the learner, so a setting changed on resuming reaches both alike.
-    while course_due := _next_course(courses, tasks.num_tasks):
-        course_due.teach(tasks)
-        if course_due is main and not main.metrics.failure:
-            watch(
-                learner.num_tasks / tasks.num_tasks,
-                f"task {learner.num_tasks}/{tasks.num_tasks}  mean accuracy"
-                f" {main.figures()['mean_accuracy']:.1%}  {learner.network.num_hidden} hidden",
-            )
-        if time.monotonic() >= deadline:
-            break
+    with tensorboard.log(folder.path, config.run.tensorboard) as log:
+        log(main.metrics.scalars(), first_step=1)
+        # The baseline keeps step, so a setting changed on resuming reaches both learners alike.
+        while course_due := _next_course(courses, tasks.num_tasks):
+            course_due.teach(tasks)
+            if course_due is main and not main.metrics.failure:
+                log(main.metrics.scalars()[-1:], first_step=learner.num_tasks)
+                watch(
+                    learner.num_tasks / tasks.num_tasks,
+                    f"task {learner.num_tasks}/{tasks.num_tasks}  mean accuracy"
+                    f" {main.figures()['mean_accuracy']:.1%}  {learner.network.num_hidden} hidden",
+                )
+            if time.monotonic() >= deadline:
+                break
     summary = {
         "wann": version("wann"),
         "finished": _next_course(courses, tasks.num_tasks) is None,

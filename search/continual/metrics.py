@@ -11,6 +11,7 @@ from wann.continual.learner import Lesson
 from wann.continual.wiring import in_head
 from wann.errors import blaming
 
+FILE = "metrics.h5"
 _FORMAT, _VERSION = "wann.metrics", 1
 _KINDS = {
     # The strain metrics, named as in the original expandable-EWC code.
@@ -57,6 +58,9 @@ class Metrics:
             }
         )
 
+    def scalars(self) -> list[dict[str, Any]]:
+        return [row | {"mean_accuracy": float(np.mean(row["accuracy"]))} for row in self.rows]
+
     def figures(self) -> dict[str, Any]:
         """As JSON values. A task's forgetting is its best earlier accuracy less its final one."""
         table = [row["accuracy"] for row in self.rows]
@@ -70,8 +74,8 @@ class Metrics:
             "mean_accuracy": float(np.mean(table[-1])) if table else None,
             "forgetting": float(np.mean(forgetting)) if forgetting else None,
             "failure": self.failure,
-            **{name: self._column(name) for name in ("expansions", "hidden_neurons", "engine")},
-            "seconds": sum(self._column("seconds")),
+            **{name: self.column(name) for name in ("expansions", "hidden_neurons", "engine")},
+            "seconds": sum(self.column("seconds")),
         }
 
     def save(self, path: Path) -> None:
@@ -79,7 +83,7 @@ class Metrics:
         accuracy = np.full((count, count), np.nan)
         with hdf5.writing(path, _FORMAT, _VERSION) as file:
             for name, kind in _KINDS.items():
-                file[name] = np.array(self._column(name), kind)
+                file[name] = np.array(self.column(name), kind)
             ragged = file.create_dataset("fisher_information", count, hdf5.ragged(np.float32))
             for task, row in enumerate(self.rows):
                 ragged[task] = row["fisher_information"]
@@ -87,7 +91,7 @@ class Metrics:
             file["accuracy"], file["failure"] = accuracy, self.failure
 
     @classmethod
-    def load(cls, path: Path, num_tasks: int) -> Self:
+    def load(cls, path: Path, num_tasks: int | None = None) -> Self:
         """The first `num_tasks` rows, with no failure: the next task is to be tried again."""
         with blaming(path), hdf5.reading(path, _FORMAT, _VERSION) as file:
             columns = {name: file[name][()].tolist() for name in (*_KINDS, "accuracy")}
@@ -103,5 +107,5 @@ class Metrics:
             )
         return cls(rows)
 
-    def _column(self, name: str) -> list[Any]:
+    def column(self, name: str) -> list[Any]:
         return [row[name] for row in self.rows]

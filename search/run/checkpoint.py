@@ -8,8 +8,8 @@ from search.config.changes import Change, changes_between
 from search.config.schema import Config
 from search.search import Found, Search, SearchState
 from search.starting import load_networks
-from wann import InputError
-from wann.evaluation import Task
+from wann import InputError, Network, Preprocessing
+from wann.evaluation import Task, preprocessing_for
 from wann.settings import Settings
 from workers.gpus import Usage
 
@@ -36,6 +36,8 @@ class Generation(Settings):
 class Checkpoint(Settings):
     config: Config
     changes: tuple[Change, ...] = ()
+    preprocessing: Preprocessing | None = None
+    """Once for all the networks, which get it when they are written."""
     engine: str | None = None
     """The one that scored the latest generation."""
     champion: Found | None = None
@@ -48,11 +50,15 @@ class Checkpoint(Settings):
         saved = load_networks(config.run.start_from, task, config.evolution)
         sizes = task.num_inputs, task.num_outputs
         search = Search(*sizes, config.seed, saved, **dict(config.evolution))
-        return cls(config=config, search=search.state)
+        return cls(config=config, search=search.state, preprocessing=preprocessing_for(task))
 
     def continued_with(self, config: Config) -> Self:
         """Take up changed settings, unless they would make earlier scores meaningless."""
-        changes = changes_between(self.config.portable(), config.portable(), self.search.generation)
+        # A file may move, since `require_same_rows` knows it again.
+        may_move = all(data and data.is_own for data in (self.config.data, config.data))
+        free = "data.name" if may_move and self.preprocessing else ""
+        old, new = self.config.portable(), config.portable()
+        changes = changes_between(old, new, self.search.generation, free)
         if not all(config.evolution.allows(found.network) for found in self._kept()):
             raise InputError(
                 "evolution.max_connections cannot fall below the size of networks that this run"
@@ -61,6 +67,21 @@ class Checkpoint(Settings):
         search = self.search.model_copy(update={"settings": config.evolution})
         update = {"config": config, "search": search, "changes": (*self.changes, *changes)}
         return self.model_copy(update=update)
+
+    def require_same_rows(self, task: Task) -> None:
+        before, now = self.preprocessing, preprocessing_for(task)
+        if before and now and before.checksum != now.checksum:
+            raise InputError(
+                f"{self.config.source}: the rows are not those that this run began with. Restore"
+                " them, or start a new run with --start-from"
+            )
+
+    def for_saving(self, network: Network) -> Network:
+        if self.preprocessing is None:
+            return network
+        if (data := self.config.portable().get("data")) and "data" in network.metadata:
+            network = network.with_metadata(network.metadata | {"data": data})
+        return network.with_preprocessing(self.preprocessing)
 
     def _kept(self) -> list[Found]:
         return [*self.search.front, *filter(None, [self.champion])]

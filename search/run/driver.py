@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from search.config.schema import Config
+from search.run import tensorboard
 from search.run.checkpoint import Checkpoint
 from search.run.folder import RunFolder
 from search.run.generation import advance
@@ -39,12 +40,16 @@ def resume(folder: RunFolder, overrides: dict[str, Any], watch: Watcher) -> dict
         checkpoint = folder.read_checkpoint()
         config = folder.read_config(checkpoint.config, overrides)
         checkpoint = checkpoint.continued_with(config)
-        with _pool(config, config.load_task()) as pool:
+        task = config.load_task(checkpoint.preprocessing)
+        checkpoint.require_same_rows(task)
+        with _pool(config, task) as pool:
             return drive(checkpoint, pool, folder, watch, started)
 
 
 def _pool(config: Config, task: Task) -> WorkerPool:
     config.require_searchable()
+    if config.run.tensorboard:
+        tensorboard.require_installed()
     return WorkerPool.from_settings(task, config.run)
 
 
@@ -58,13 +63,15 @@ def drive(
     """Go on to the last generation, or to the time limit counted from `started`."""
     run = checkpoint.config.run
     deadline = (started or time.monotonic()) + (run.time_limit or float("inf"))
-    with terminate_as_interrupt():
+    with terminate_as_interrupt(), tensorboard.log(folder.path, run.tensorboard) as log:
         next_save = _save(checkpoint, folder)
         folder.summary.unlink(missing_ok=True)
         try:
+            log(checkpoint.history, first_step=1)
             watch(checkpoint)
             while checkpoint.search.generation < run.generations:
                 checkpoint = advance(checkpoint, pool)
+                log(checkpoint.history[-1:], first_step=len(checkpoint.history))
                 watch(checkpoint)
                 if time.monotonic() >= deadline:
                     break
@@ -75,7 +82,7 @@ def drive(
             _save(checkpoint, folder)
         summary, front = summarise(checkpoint, pool)
         with uninterrupted():
-            folder.write_front(front)
+            folder.write_front(front, checkpoint)
             folder.write_summary(summary)
     return summary
 

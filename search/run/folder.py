@@ -25,10 +25,10 @@ class RunFolder(Folder):
     def read_checkpoint(self) -> Checkpoint:
         """The newest that is whole. A damaged one is set aside."""
         try:
-            return _read(self.checkpoint)
+            return read_checkpoint(self.checkpoint)
         except InputError as damage:
             try:
-                checkpoint = _read(self.path / BACKUP)
+                checkpoint = read_checkpoint(self.path / BACKUP)
             except InputError as second:
                 raise InputError(f"{damage}. Nor does its backup help: {second}") from None
             logging.getLogger("wann").warning(
@@ -47,22 +47,22 @@ class RunFolder(Folder):
         self.write_config(checkpoint.config)
         write_history(self.path / "history.h5", checkpoint.history)
         if checkpoint.champion is not None:
-            self._write_network(self.champion, checkpoint.champion.network)
-        self.write_front(checkpoint.search.front)
+            self._write_network(self.champion, checkpoint.champion.network, checkpoint)
+        self.write_front(checkpoint.search.front, checkpoint)
 
-    def write_front(self, front: Sequence[Found]) -> None:
+    def write_front(self, front: Sequence[Found], checkpoint: Checkpoint) -> None:
         (self.path / "front").mkdir(exist_ok=True)
         files = {self.path / front_file(found.network): found for found in front}
         for path, found in files.items():
-            self._write_network(path, found.network)
+            self._write_network(path, found.network, checkpoint)
         for path in self.path.glob("front/[0-9]*-connections.json"):
             if path not in files:
                 path.unlink()
                 self._written.pop(path, None)
 
-    def _write_network(self, path: Path, network: Network) -> None:
+    def _write_network(self, path: Path, network: Network, checkpoint: Checkpoint) -> None:
         if self._written.get(path) is not network:
-            network.save(path)
+            checkpoint.for_saving(network).save(path)
             self._written[path] = network
 
 
@@ -70,7 +70,7 @@ def front_file(network: Network) -> str:
     return f"front/{network.num_connections:05d}-connections.json"
 
 
-def _read(path: Path) -> Checkpoint:
+def read_checkpoint(path: Path) -> Checkpoint:
     with blaming(path):
         content = without_stamp(read_json(path), _FORMAT, _VERSION)
         return Checkpoint.model_validate(without_seal(content))

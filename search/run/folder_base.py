@@ -11,6 +11,7 @@ from wann import InputError
 from wann.files import write_atomically, write_json
 
 CHECKPOINT, BACKUP, LEARNER = "checkpoint.json", "checkpoint.backup.json", "learner.h5"
+SUMMARY_FORMAT = "wann.summary", 1
 _LOCK = ".lock"
 
 
@@ -65,7 +66,7 @@ class Folder:
         write_atomically(self.config, to_yaml(config))
 
     def write_summary(self, summary: dict[str, Any]) -> None:
-        write_json(self.summary, "wann.summary", 1, summary, indent=2)
+        write_json(self.summary, *SUMMARY_FORMAT, summary, indent=2)
 
 
 def _is_left_by_a_crash(entry: Path) -> bool:

@@ -31,15 +31,24 @@ def advance(checkpoint: Checkpoint, pool: WorkerPool) -> Checkpoint:
         "generation": search.generation,
         "engine": scores[leader].engine,
     }
+    score_of = {id(s.network or net): s for s, net in zip(scores, networks, strict=True)}
+
+    def labelled(network: Network) -> Network:
+        """Now, since the settings may be others by the time that it is written."""
+        if not config.agnostic:
+            return network.with_metadata(origin)
+        score = score_of[id(network)]
+        weight = config.agnostic.weight_values[score.rewards.index(score.best_reward)]
+        return network.with_metadata(origin | {"shared_weight": weight})
+
     best = Found(
-        network=(scores[leader].network or networks[leader]).with_metadata(origin),
+        network=labelled(scores[leader].network or networks[leader]),
         reward=scores[leader].reward,
         accuracy=scores[leader].accuracy,
         generation=search.generation,
     )
-    # Labelled now, since the settings may be others by the time that they are written.
     front = [
-        found.model_copy(update={"network": found.network.with_metadata(origin)})
+        found.model_copy(update={"network": labelled(found.network)})
         if found.generation == search.generation
         else found
         for found in search.front

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from search.config.schema import Config
+from search.metrics import sizes
 from search.ranking import smallest_for_their_reward
 from search.run.checkpoint import Checkpoint
 from search.run.folder import front_file
@@ -63,8 +64,7 @@ def _on_test_split(front: list[Found], config: Config, pool: WorkerPool) -> list
 def _entry(found: Found, score: Score) -> dict[str, Any]:
     return {
         "file": front_file(found.network),
-        "connections": found.network.num_connections,
-        "hidden_neurons": found.network.num_hidden,
+        **sizes(found.network),
         "generation": found.generation,
         "selection_reward": score.reward if score.succeeded else None,
         "selection_accuracy": score.accuracy,

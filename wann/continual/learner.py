@@ -9,12 +9,15 @@ from pydantic import Field
 from wann.arrays import Floats
 from wann.continual import storage, wiring
 from wann.continual.knowledge import Knowledge, attempt, consolidate
-from wann.data.dataset import Dataset, as_pair
+from wann.continual.sequences import require_classes
+from wann.data.dataset import Dataset
+from wann.data.inputs import as_pair
 from wann.engines import EngineName, choose_engine, engine_for_continual
 from wann.errors import InputError, blaming
-from wann.evaluation import evaluate, predict
+from wann.evaluation import evaluate
 from wann.files import PathLike
 from wann.network import Network
+from wann.prediction import predict
 from wann.scoring import Continual, FixedWeights
 from wann.settings import Settings
 
@@ -93,6 +96,7 @@ class Learner:
         give the Fisher and to judge the need for growth. At the size limit, an attempt stands.
         """
         network = self.network
+        require_classes(data)
         if data.num_inputs != network.num_inputs or data.num_outputs > network.num_outputs:
             raise InputError(
                 f"the learner has {network.num_inputs} inputs and {network.num_outputs} outputs,"

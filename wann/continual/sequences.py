@@ -12,6 +12,11 @@ from wann.randomness import Stream, generator
 from wann.scoring import SplitName
 
 
+def require_classes(data: Dataset) -> None:
+    if data.is_regression:
+        raise InputError(f"continual learning needs classes, and {data.name} is a regression")
+
+
 class TaskSequence(ABC):
     name: str
     num_inputs: int
@@ -43,6 +48,7 @@ class Permuted(TaskSequence):
     """The data as it is, then with `percent` of its features shuffled anew for each task."""
 
     def __init__(self, data: Dataset, num_tasks: int = 10, percent: float = 100) -> None:
+        require_classes(data)
         if num_tasks < 1 or not 0 <= percent <= 100:
             raise InputError(f"cannot make {num_tasks} tasks with {percent}% of features permuted")
         self.name, self.num_tasks = f"permuted {data.name}", num_tasks
@@ -65,6 +71,7 @@ class SplitByClass(TaskSequence):
     """Each task has the next few classes, relabelled from 0."""
 
     def __init__(self, data: Dataset, classes_per_task: int = 2) -> None:
+        require_classes(data)
         if classes_per_task < 2 or data.num_outputs % classes_per_task:
             raise InputError(
                 f"the {data.num_outputs} classes of {data.name} cannot be split into tasks of"
@@ -85,6 +92,8 @@ class TaskList(TaskSequence):
     """Your own data sets, in order. There are as many outputs as the largest has classes."""
 
     def __init__(self, datasets: Sequence[Dataset]) -> None:
+        for data in datasets:
+            require_classes(data)
         widths = [data.num_inputs for data in datasets]
         if len(set(widths)) != 1:
             raise InputError(f"the tasks need one number of features, and have {widths}")

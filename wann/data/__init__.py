@@ -1,1 +1,1 @@
-"""Labelled data: the `Dataset` type and the named data sets."""
+"""Labelled data: reading it, splitting it, and preparing it for a network."""

@@ -2,8 +2,11 @@
 
 import gzip
 import hashlib
+import io
+import itertools
 import math
 import os
+import re
 import sys
 import urllib.request
 import zlib
@@ -15,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.errors import InputError, blaming
-from wann.files import PathLike, read_bytes, write_atomically
+from wann.files import MAX_DATA_BYTES, PathLike, read_bytes, require_size, write_atomically
 
 FILES = (
     "train-images-idx3-ubyte",
@@ -23,6 +26,7 @@ FILES = (
     "t10k-images-idx3-ubyte",
     "t10k-labels-idx1-ubyte",
 )
+_LONGEST_HEADER = 16
 
 
 @dataclass(frozen=True)
@@ -73,10 +77,29 @@ def read_image_set(name: str, root: PathLike | None) -> list[NDArray[np.uint8]]:
                     " or set neither WANN_DATA nor a root to have them downloaded"
                 )
             _download(name, path, checksum)
-        with blaming(path):
-            content = read_bytes(path)
-            arrays.append(_parse(_decompressed(content) if path.suffix == ".gz" else content))
+        arrays.append(read_array(path))
     return arrays
+
+
+def read_folder(folder: Path) -> list[NDArray[np.uint8]]:
+    """As `read_image_set`, for a set of the user's. Its test files may be missing."""
+    arrays: list[NDArray[np.uint8]] = []
+    for split, kind in itertools.product(("train", "t10k|test"), ("images", "labels")):
+        name = re.compile(rf"({split})[-_.]{kind}[-_.]idx\d-ubyte(\.gz)?$", re.IGNORECASE)
+        paths = sorted(path for path in folder.iterdir() if name.search(path.name))
+        if len({path.name.removesuffix(".gz") for path in paths}) > 1:
+            raise InputError(f"has both {paths[0].name} and {paths[-1].name}; keep one set")
+        if not paths and len(arrays) == 2:
+            break
+        if not paths:
+            raise InputError(f"has no IDX file named like {FILES[len(arrays)]}")
+        arrays.append(read_array(paths[0]))
+    return arrays
+
+
+def read_array(path: Path) -> NDArray[np.uint8]:
+    with blaming(path):
+        return _parse(read_bytes(path, MAX_DATA_BYTES), is_gzipped=path.suffix == ".gz")
 
 
 def _download(name: str, path: Path, checksum: str) -> None:
@@ -100,18 +123,21 @@ def _download(name: str, path: Path, checksum: str) -> None:
     write_atomically(path, content)
 
 
-def _decompressed(content: bytes) -> bytes:
+def _decompressed(content: bytes, size: int = -1) -> bytes:
     try:
-        return gzip.decompress(content)
+        return gzip.GzipFile(fileobj=io.BytesIO(content)).read(size)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"damaged or truncated ({error})") from None
 
 
-def _parse(content: bytes) -> NDArray[np.uint8]:
-    if content[:4] not in (b"\0\0\x08\x01", b"\0\0\x08\x03"):
+def _parse(content: bytes, is_gzipped: bool) -> NDArray[np.uint8]:
+    head = _decompressed(content, _LONGEST_HEADER) if is_gzipped else content
+    if head[:4] not in (b"\0\0\x08\x01", b"\0\0\x08\x03"):
         raise InputError("not an IDX file of images or labels")
-    start = 4 + 4 * content[3]
-    shape = [int.from_bytes(content[at : at + 4]) for at in range(4, start, 4)]
-    if len(content) != start + math.prod(shape):
+    start = 4 + 4 * head[3]
+    shape = [int.from_bytes(head[at : at + 4]) for at in range(4, start, 4)]
+    require_size(size := start + math.prod(shape), MAX_DATA_BYTES)
+    content = _decompressed(content, size + 1) if is_gzipped else content
+    if len(content) != size:
         raise InputError(f"truncated or damaged: its length does not fit its shape {shape}")
     return np.frombuffer(content, np.uint8, offset=start).reshape(shape)

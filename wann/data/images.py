@@ -1,5 +1,7 @@
 """Resizing and deskewing of square images, as in the published MNIST experiments."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,11 +11,11 @@ from wann.arrays import Floats
 _SLICE = 2048
 
 
-def preprocess(images: NDArray[np.uint8], size: int, deskew: bool) -> Floats:
-    """Images x rows x columns in 0..255, to images x size² in [0, 1]."""
+def preprocess(images: NDArray[Any], size: int, deskew: bool, white: float = 255) -> Floats:
+    """Images x rows x columns in [0, white], to images x size² in [0, 1]."""
     features = np.empty((len(images), size * size), np.float32)
     for start in range(0, len(images), _SLICE):
-        part = _resized(np.divide(images[start : start + _SLICE], 255, dtype=np.float32), size)
+        part = _resized(np.divide(images[start : start + _SLICE], white, dtype=np.float32), size)
         features[start : start + _SLICE] = (_deskewed(part) if deskew else part).reshape(
             -1, size**2
         )

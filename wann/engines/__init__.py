@@ -57,7 +57,10 @@ class Trainer(Protocol):
 
 
 class Engine(Protocol):
-    """`weights` holds an array per network, and takes the place of the networks' own."""
+    """`weights` holds an array per network, and takes the place of the networks' own.
+
+    The loss is cross-entropy or, for regression, squared error, and the accuracy is then 0.
+    """
 
     name: str
 
@@ -85,7 +88,7 @@ class Engine(Protocol):
     def row_losses(
         self, networks: Sequence[Network], weights: Sequence[Floats], data: Split
     ) -> Floats:
-        """Cross-entropies, networks x rows."""
+        """Networks x rows."""
 
     def signals(self, network: Network, weights: Floats, data: Split) -> Signals:
         """One pass forward and, through the weights, one back."""

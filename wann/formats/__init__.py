@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from wann.errors import InputError, blaming
-from wann.files import read_bytes, read_json, without_stamp, write_json
+from wann.files import MAX_NETWORK_BYTES, read_bytes, read_json, without_stamp, write_json
 from wann.formats import native, rieke, wann_out
 from wann.network import Network
 
@@ -11,10 +11,10 @@ from wann.network import Network
 def load_network(path: Path, num_inputs: int | None, num_outputs: int | None) -> Network:
     with blaming(path):
         if path.suffix.lower() == ".out":
-            return wann_out.from_table(read_bytes(path), num_inputs, num_outputs)
+            return wann_out.from_table(read_bytes(path, MAX_NETWORK_BYTES), num_inputs, num_outputs)
         if (num_inputs, num_outputs) != (None, None):
             raise InputError("states its own numbers of inputs and outputs, unlike a .out file")
-        document = read_json(path)
+        document = read_json(path, MAX_NETWORK_BYTES)
         if "in_size" in document:
             return rieke.from_record(document)
         if "format" not in document and "connections" in document:

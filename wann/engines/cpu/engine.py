@@ -11,7 +11,7 @@ from wann.engines import Elastic, Signals
 from wann.engines.cpu import control, inference, signals
 from wann.engines.cpu.fisher import add_squared_gradients
 from wann.engines.cpu.packing import num_rows, pack, pack_values, unpack_values
-from wann.engines.cpu.tiles import LANES, new_table, new_tile, read_only
+from wann.engines.cpu.tiles import LANES, new_table, new_tile, read_only, tile_and_rows
 from wann.engines.cpu.training import CpuTrainer
 from wann.network import Network
 from wann.scoring import Training
@@ -39,9 +39,7 @@ class CpuEngine:
             packed,
             pack_values(packed, weights),
             read_only(scales),
-            new_tile(packed),
-            read_only(data.x),
-            read_only(data.y),
+            *tile_and_rows(packed, data),
             np.arange(count),
             totals,
         )
@@ -57,8 +55,7 @@ class CpuEngine:
     def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
         packed, count = pack([network]), len(data.y)
         values, sums = pack_values(packed, [weights]), np.zeros(len(weights), np.float32)
-        x, y = read_only(data.x), read_only(data.y)
-        add_squared_gradients(packed, values, new_tile(packed), x, y, np.arange(count), sums)
+        add_squared_gradients(packed, values, *tile_and_rows(packed, data), np.arange(count), sums)
         return unpack_values(packed, sums / np.float32(count))[0]
 
     def row_losses(
@@ -66,8 +63,7 @@ class CpuEngine:
     ) -> Floats:
         packed, count = pack(networks), len(data.y)
         table, values = _tiled(len(networks), count), pack_values(packed, weights)
-        x, y = read_only(data.x), read_only(data.y)
-        signals.row_losses(packed, values, new_tile(packed), x, y, np.arange(count), table)
+        signals.row_losses(packed, values, *tile_and_rows(packed, data), np.arange(count), table)
         return table.reshape(len(table), -1)[:, :count]
 
     def signals(self, network: Network, weights: Floats, data: Split) -> Signals:
@@ -78,9 +74,7 @@ class CpuEngine:
         signals.signals(
             packed,
             pack_values(packed, [weights]),
-            new_tile(packed),
-            read_only(data.x),
-            read_only(data.y),
+            *tile_and_rows(packed, data),
             np.arange(count),
             np.zeros(len(weights), np.float32),
             values,

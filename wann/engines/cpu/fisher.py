@@ -1,6 +1,6 @@
 """The Fisher diagonal in one backward pass."""
 
-from wann.arrays import Floats, Indices, Ints
+from wann.arrays import Floats, Indices
 from wann.engines.cpu import passes
 from wann.engines.cpu.compiling import kernel
 from wann.engines.cpu.packing import Packed
@@ -10,18 +10,20 @@ from wann.engines.cpu.vectors import vectors
 
 @kernel
 def add_squared_gradients(
-    packed: Packed, weights: Floats, tile: Tile, x: Floats, y: Ints, samples: Indices, sums: Floats
+    packed: Packed,
+    weights: Floats,
+    tile: Tile,
+    x: Floats,
+    y: Floats,
+    samples: Indices,
+    sums: Floats,
 ) -> None:
     """For the first network: each lane holds one row's own gradient, which is squared."""
     rows, slopes = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
-    exps = vectors(tile.exps, LANES)
     for start in range(0, len(samples), LANES):
         load_inputs(tile, x, samples[start:])
         load_labels(tile, y)
-        labels, occupied = vectors(tile.labels, LANES)[0], vectors(tile.occupied, LANES)[0]
         outputs = passes.forward(packed, 0, weights, None, rows, slopes)
-        _, _, denominator = passes.cross_entropy(
-            rows, outputs, packed.num_outputs, labels, occupied, exps
-        )
-        passes.output_errors(packed, 0, labels, occupied, denominator, rows, slopes, exps)
+        _, _, denominator = passes.tile_loss(tile, outputs, packed.num_outputs)
+        passes.output_errors(packed, 0, tile, vectors(tile.occupied, LANES)[0], denominator)
         passes.backward(packed, 0, weights, rows, slopes, sums, True)

@@ -1,9 +1,9 @@
 """Kernels that only run networks forward."""
 
-from wann.arrays import Doubles, Floats, Indices, Ints
+from wann.arrays import Doubles, Floats, Indices
 from wann.engines.cpu.compiling import kernel
 from wann.engines.cpu.packing import Packed
-from wann.engines.cpu.passes import cross_entropy, forward
+from wann.engines.cpu.passes import forward, tile_loss
 from wann.engines.cpu.tiles import LANES, Tile, load_inputs, load_labels
 from wann.engines.cpu.vectors import vectors
 
@@ -15,22 +15,19 @@ def classify(
     scales: Floats,
     tile: Tile,
     x: Floats,
-    y: Ints,
+    y: Floats,
     samples: Indices,
     totals: Doubles,
 ) -> None:
     """Add up `totals`: (loss, right answers) x networks x scales."""
-    rows, exps = vectors(tile.activities, LANES), vectors(tile.exps, LANES)
+    rows = vectors(tile.activities, LANES)
     for start in range(0, len(samples), LANES):
         load_inputs(tile, x, samples[start:])
         load_labels(tile, y)
-        labels, occupied = vectors(tile.labels, LANES)[0], vectors(tile.occupied, LANES)[0]
         for network in range(len(packed.first_neuron) - 1):
             for index in range(len(scales)):
                 outputs = forward(packed, network, weights, scales[index], rows, None)
-                loss, right, _ = cross_entropy(
-                    rows, outputs, packed.num_outputs, labels, occupied, exps
-                )
+                loss, right, _ = tile_loss(tile, outputs, packed.num_outputs)
                 totals[0, network, index] += loss
                 totals[1, network, index] += right
 

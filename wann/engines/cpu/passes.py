@@ -1,11 +1,14 @@
 """One network's passes over one tile: forward, loss and backward."""
 
+import math
+
 from wann.arrays import Floats
 from wann.engines.cpu.activations import activate, has_stored_slope, slope, through_activation
 from wann.engines.cpu.compiling import piece
 from wann.engines.cpu.functions import exp, log
 from wann.engines.cpu.packing import Packed, neuron_range
-from wann.engines.cpu.vectors import Rows, Vector, dot, filled, fma, where
+from wann.engines.cpu.tiles import LANES, Tile
+from wann.engines.cpu.vectors import Rows, Vector, dot, filled, fma, vectors, where
 
 
 @piece
@@ -36,20 +39,21 @@ def forward(
 
 
 @piece
-def lane_losses(
-    rows: Rows, first: int, count: int, labels: Vector, exps: Rows
-) -> tuple[Vector, Vector, Vector]:
-    """Each lane's cross-entropy, answer and softmax denominator.
+def lane_losses(tile: Tile, first: int, count: int) -> tuple[Vector, Vector, Vector]:
+    """Each lane's loss, answer and softmax denominator, for the outputs from row `first` on.
 
-    The numerators go to the first rows of `exps`. Of equal outputs, the first is the answer.
+    The numerators go to `tile.exps`. Of equal outputs, the first is the answer.
     """
+    rows, labels = vectors(tile.activities, LANES), vectors(tile.labels, LANES)[0]
     highest, labelled, answer = rows[first], rows[first], filled(rows, 0.0)
+    if tile.is_regression:
+        return (highest - labels) * (highest - labels), filled(rows, math.nan), filled(rows, 1.0)
     for output in range(1, count):
         value = rows[first + output]
         labelled = where(labels == output, value, labelled)
         answer = where(value > highest, output, answer)
         highest = where(value > highest, value, highest)
-    denominator = filled(rows, 0.0)
+    exps, denominator = vectors(tile.exps, LANES), filled(rows, 0.0)
     for output in range(count):
         numerator = exp(rows[first + output] - highest)
         exps[output] = numerator
@@ -58,31 +62,28 @@ def lane_losses(
 
 
 @piece
-def cross_entropy(
-    rows: Rows, first: int, count: int, labels: Vector, occupied: Vector, exps: Rows
-) -> tuple[float, float, Vector]:
+def tile_loss(tile: Tile, first: int, count: int) -> tuple[float, float, Vector]:
     """The summed loss, the number of right answers and the softmax's denominator."""
-    losses, answer, denominator = lane_losses(rows, first, count, labels, exps)
+    losses, answer, denominator = lane_losses(tile, first, count)
+    labels, occupied = vectors(tile.labels, LANES)[0], vectors(tile.occupied, LANES)[0]
     return dot(losses, occupied), dot(where(answer == labels, 1.0, 0.0), occupied), denominator
 
 
 @piece
 def output_errors(
-    packed: Packed,
-    network: int,
-    labels: Vector,
-    share: Vector,
-    denominator: Vector,
-    rows: Rows,
-    slopes: Rows,
-    exps: Rows,
+    packed: Packed, network: int, tile: Tile, share: Vector, denominator: Vector
 ) -> None:
     """Replace each output by the loss's gradient at its sum. `share` weighs each lane."""
     _, first_output, end, to_row = neurons_of(packed, network)
+    rows, slopes = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
+    labels, exps = vectors(tile.labels, LANES)[0], vectors(tile.exps, LANES)
     reciprocal = 1.0 / denominator
     for neuron in range(first_output, end):
         output, row = neuron - first_output, neuron + to_row
-        error = (exps[output] * reciprocal - where(labels == output, 1.0, 0.0)) * share
+        if tile.is_regression:
+            error = (rows[row] - labels) * 2.0 * share
+        else:
+            error = (exps[output] * reciprocal - where(labels == output, 1.0, 0.0)) * share
         rows[row] = through_activation(packed.activation[neuron], error, rows[row], slopes, row)
 
 

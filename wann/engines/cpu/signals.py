@@ -1,6 +1,6 @@
 """Kernels that report on single rows, for hints. Their tables are lines x tiles x lanes."""
 
-from wann.arrays import Floats, Indices, Ints
+from wann.arrays import Floats, Indices
 from wann.engines.cpu import passes
 from wann.engines.cpu.compiling import kernel
 from wann.engines.cpu.packing import Packed
@@ -10,18 +10,23 @@ from wann.engines.cpu.vectors import vectors
 
 @kernel
 def row_losses(
-    packed: Packed, weights: Floats, tile: Tile, x: Floats, y: Ints, samples: Indices, table: Floats
+    packed: Packed,
+    weights: Floats,
+    tile: Tile,
+    x: Floats,
+    y: Floats,
+    samples: Indices,
+    table: Floats,
 ) -> None:
     """Fill a line per network with each row's loss."""
-    rows, exps = vectors(tile.activities, LANES), vectors(tile.exps, LANES)
+    rows = vectors(tile.activities, LANES)
     num_networks, num_tiles, _ = table.shape
     for index in range(num_tiles):
         load_inputs(tile, x, samples[index * LANES :])
         load_labels(tile, y)
-        labels = vectors(tile.labels, LANES)[0]
         for network in range(num_networks):
             outputs = passes.forward(packed, network, weights, None, rows, None)
-            losses, _, _ = passes.lane_losses(rows, outputs, packed.num_outputs, labels, exps)
+            losses, _, _ = passes.lane_losses(tile, outputs, packed.num_outputs)
             vectors(table, LANES)[network * num_tiles + index] = losses
 
 
@@ -31,7 +36,7 @@ def signals(
     weights: Floats,
     tile: Tile,
     x: Floats,
-    y: Ints,
+    y: Floats,
     samples: Indices,
     gradients: Floats,
     values: Floats,
@@ -39,22 +44,19 @@ def signals(
 ) -> None:
     """For the first network. `gradients` is scratch memory."""
     rows, slopes = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
-    exps, num_inputs, num_tiles = vectors(tile.exps, LANES), packed.num_inputs, values.shape[1]
+    num_inputs, num_tiles = packed.num_inputs, values.shape[1]
     value_lines, error_lines = vectors(values, LANES), vectors(errors, LANES)
     for index in range(num_tiles):
         load_inputs(tile, x, samples[index * LANES :])
         load_labels(tile, y)
-        labels, occupied = vectors(tile.labels, LANES)[0], vectors(tile.occupied, LANES)[0]
         outputs = passes.forward(packed, 0, weights, None, rows, slopes)
         for neuron in range(num_inputs):
             value_lines[neuron * num_tiles + index] = rows[1 + neuron]
         for neuron in range(len(errors)):
             row = 1 + num_inputs + packed.place[neuron]
             value_lines[(num_inputs + neuron) * num_tiles + index] = rows[row]
-        _, _, denominator = passes.cross_entropy(
-            rows, outputs, packed.num_outputs, labels, occupied, exps
-        )
-        passes.output_errors(packed, 0, labels, occupied, denominator, rows, slopes, exps)
+        _, _, denominator = passes.tile_loss(tile, outputs, packed.num_outputs)
+        passes.output_errors(packed, 0, tile, vectors(tile.occupied, LANES)[0], denominator)
         passes.backward(packed, 0, weights, rows, slopes, gradients, None)
         for neuron in range(len(errors)):
             error_lines[neuron * num_tiles + index] = rows[1 + num_inputs + packed.place[neuron]]

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wann.arrays import Floats, Indices, Ints
+from wann.arrays import Floats, Indices
+from wann.data.dataset import Split
 from wann.engines.cpu.compiling import piece
 from wann.engines.cpu.packing import Packed, num_rows
 from wann.engines.cpu.vectors import BLOCK, prefetch, transpose_block
@@ -24,16 +25,26 @@ class Tile(NamedTuple):
     exps: Floats
     """Outputs x lanes: the softmax's numerators."""
     labels: Floats
+    """Classes or, for regression, targets."""
     occupied: Floats
     """1 in the lanes that hold a sample, and 0 in those that pad the last tile."""
     samples: Indices
+    is_regression: bool
 
 
-def new_tile(packed: Packed) -> Tile:
+def new_tile(packed: Packed, is_regression: bool = False) -> Tile:
     activities, slopes = (new_table(num_rows(packed), LANES) for _ in range(2))
     labels, occupied = np.zeros((2, LANES), np.float32)
     exps = new_table(packed.num_outputs, LANES)
-    return Tile(activities, slopes, exps, labels, occupied, np.zeros(LANES, np.int64))
+    return Tile(
+        activities, slopes, exps, labels, occupied, np.zeros(LANES, np.int64), is_regression
+    )
+
+
+def tile_and_rows(packed: Packed, data: Split) -> tuple[Tile, Floats, Floats]:
+    """Classes become floats, so that one compiled kernel serves regression too."""
+    y = read_only(np.asarray(data.y, np.float32))
+    return new_tile(packed, data.is_regression), read_only(data.x), y
 
 
 def new_table(rows: int, lanes: int) -> Floats:
@@ -73,6 +84,6 @@ def load_inputs(tile: Tile, x: Floats, samples: Indices) -> None:
 
 
 @piece
-def load_labels(tile: Tile, y: Ints) -> None:
+def load_labels(tile: Tile, y: Floats) -> None:
     for lane in range(LANES):
         tile.labels[lane] = y[tile.samples[lane]]

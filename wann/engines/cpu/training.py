@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wann.arrays import Doubles, Floats, Indices, Ints
+from wann.arrays import Doubles, Floats, Indices
 from wann.data.dataset import Split
 from wann.engines import Elastic
 from wann.engines.cpu import passes, updates
 from wann.engines.cpu.compiling import kernel, piece
 from wann.engines.cpu.packing import Packed, pack, pack_values, unpack_values
-from wann.engines.cpu.tiles import LANES, Tile, load_inputs, load_labels, new_tile, read_only
+from wann.engines.cpu.tiles import LANES, Tile, load_inputs, load_labels, read_only, tile_and_rows
 from wann.engines.cpu.vectors import vectors
 from wann.engines.rules import Optimizer, Rule, rule_and_optimizer
 from wann.network import Network
@@ -80,7 +80,7 @@ class CpuTrainer:
         packed, learning = self._packed, self._learning
         learning.largest_hebbian_update.fill(0)
         curves = np.zeros((2, len(packed.first_neuron) - 1, len(batches)))
-        x, y, tile = read_only(data.x), read_only(data.y), new_tile(packed)
+        tile, x, y = tile_and_rows(packed, data)
         rates = read_only(np.full(len(batches), self._lr) if rates is None else rates)
         _train(packed, learning, tile, x, y, read_only(batches), rates, self._steps_taken, curves)
         self._steps_taken += len(batches)
@@ -102,7 +102,7 @@ def _train(
     learning: _Learning,
     tile: Tile,
     x: Floats,
-    y: Ints,
+    y: Floats,
     batches: Indices,
     rates: Doubles,
     steps_taken: int,
@@ -126,13 +126,10 @@ def _learn_from_tile(
     packed: Packed, network: int, learning: _Learning, tile: Tile, batch_size: int
 ) -> tuple[float, float]:
     rows, slopes = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
-    labels, occupied = vectors(tile.labels, LANES)[0], vectors(tile.occupied, LANES)[0]
-    exps, share = vectors(tile.exps, LANES), occupied * (1 / batch_size)
+    share = vectors(tile.occupied, LANES)[0] * (1 / batch_size)
     outputs = passes.forward(packed, network, learning.weights, None, rows, slopes)
-    loss, right, denominator = passes.cross_entropy(
-        rows, outputs, packed.num_outputs, labels, occupied, exps
-    )
-    passes.output_errors(packed, network, labels, share, denominator, rows, slopes, exps)
+    loss, right, denominator = passes.tile_loss(tile, outputs, packed.num_outputs)
+    passes.output_errors(packed, network, tile, share, denominator)
     rule = learning.rule
     if rule == Rule.BACKPROP or rule == Rule.FEEDBACK_ALIGNMENT:
         passes.backward(packed, network, learning.feedback, rows, slopes, learning.gradients, None)

@@ -7,7 +7,7 @@ import functools
 import warnings
 import weakref
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,8 +18,8 @@ from wann.arrays import Floats, Indices
 from wann.data.dataset import Split
 from wann.engines import gpu
 from wann.engines.cpu.packing import pack, pack_values
-from wann.engines.cuda.compiling import LANES, Array
-from wann.engines.cuda.passes import Scratch, Wiring
+from wann.engines.cuda.compiling import LANES
+from wann.engines.cuda.passes import Scratch, Tiles, Wiring
 from wann.network import Network
 
 SHARED_FLOATS = 44 * 1024 // 4
@@ -28,15 +28,6 @@ STAGED_FLOATS = 2**27
 """Five epochs of MNIST at 16x16 fit. More rows than fit take further launches."""
 
 _resident: dict[int, torch.Tensor] = {}
-
-
-class Tiles(NamedTuple):
-    """Rows in the order of their use, laid out so that a block reads them side by side."""
-
-    inputs: Array
-    """Tiles x (the constant, then the inputs) x lanes."""
-    labels: Array
-    """Tiles x lanes, with -1 where there is no sample."""
 
 
 class Device:
@@ -62,11 +53,13 @@ class Device:
         # Spare lanes repeat a real sample, so they overflow only if that does.
         rows = self.put(np.pad(batches, [(0, 0), (0, spare)], "edge"))
         x, y = self._resident(data.x).view(data.x.shape), self._resident(data.y)
-        labels = y[rows].view(len(batches), -1)
+        targets = y[rows].float()
+        labels = torch.zeros_like(rows, dtype=torch.int32) if data.is_regression else y[rows]
+        labels = labels.view(len(batches), -1)
         labels[:, batches.shape[1] :] = -1
         inputs = x.new_ones((len(rows) // LANES, 1 + x.shape[1], LANES))
         inputs[:, 1:] = x[rows].view(len(inputs), LANES, -1).transpose(1, 2)
-        return Tiles(inputs.view(-1), labels.view(-1))
+        return Tiles(inputs.view(-1), labels.view(-1), targets, int(data.is_regression))
 
     def launch(self, kernel: Any, blocks: int, shared_floats: int, *arguments: Any) -> None:
         """On the default stream, which torch uses too, so each waits for the other."""

@@ -4,8 +4,7 @@ from numba import cuda
 
 from wann.engines.cuda import passes
 from wann.engines.cuda.compiling import FLOAT, LANES, ONE, Array, cell, kernel
-from wann.engines.cuda.device import Tiles
-from wann.engines.cuda.passes import Scratch, Wiring
+from wann.engines.cuda.passes import Scratch, Tiles, Wiring
 
 
 @kernel
@@ -19,7 +18,7 @@ def classify(
         inputs, label = passes.tile_of(wiring, tiles.inputs, tile), tiles.labels[cell(tile, lane)]
         for scale in range(len(scales) if label >= 0 else 0):
             passes.forward(wiring, network, weights, scales[scale], inputs, values, None, lane)
-            loss, is_right, _ = passes.cross_entropy(wiring, network, values, label, lane)
+            loss, is_right, _ = passes.loss_of(wiring, network, values, tiles, tile, lane)
             row = 2 * (network * len(scales) + scale)
             totals[row * LANES + lane] += loss
             totals[(row + 1) * LANES + lane] += is_right
@@ -36,7 +35,7 @@ def row_losses(
         inputs, label = passes.tile_of(wiring, tiles.inputs, tile), tiles.labels[cell(tile, lane)]
         if label >= 0:
             passes.forward(wiring, network, weights, ONE, inputs, values, None, lane)
-            loss, _, _ = passes.cross_entropy(wiring, network, values, label, lane)
+            loss, _, _ = passes.loss_of(wiring, network, values, tiles, tile, lane)
             losses[network * len(tiles.labels) + cell(tile, lane)] = loss
 
 
@@ -55,6 +54,6 @@ def signals(
     scale = scales[cell(tile, lane)]
     passes.forward(wiring, 0, weights, scale, inputs, own_values, own_errors, lane)
     if label >= 0:
-        _, _, log_total = passes.cross_entropy(wiring, 0, own_values, label, lane)
-        passes.output_errors(wiring, 0, own_values, own_errors, label, log_total, ONE, lane)
+        _, _, from_loss = passes.loss_of(wiring, 0, own_values, tiles, tile, lane)
+        passes.output_errors(wiring, 0, own_values, own_errors, tiles, tile, from_loss, ONE, lane)
         passes.backward(wiring, 0, weights, own_errors, lane)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wann.engines.cuda.activations import value_and_slope
-from wann.engines.cuda.compiling import LANES, ONE, ZERO, Array, at, cell, piece, view
+from wann.engines.cuda.compiling import LANES, ONE, TWO, ZERO, Array, at, cell, piece, view
 
 
 class Wiring(NamedTuple):
@@ -24,6 +24,18 @@ class Wiring(NamedTuple):
     """Per connection: its target's place in the network."""
     outgoing: Array
     outgoing_row: Array
+
+
+class Tiles(NamedTuple):
+    """Rows in the order of their use, laid out so that a block reads them side by side."""
+
+    inputs: Array
+    """Tiles x (the constant, then the inputs) x lanes."""
+    labels: Array
+    """Tiles x lanes: the class, 0 for regression, and -1 where there is no sample."""
+    targets: Array
+    """Tiles x lanes, for regression."""
+    is_regression: int
 
 
 class Scratch(NamedTuple):
@@ -81,12 +93,18 @@ def forward(
 
 
 @piece
-def cross_entropy(
-    wiring: Wiring, network: int, values: Array, label: int, lane: int
+def loss_of(
+    wiring: Wiring, network: int, values: Array, tiles: Tiles, tile: int, lane: int
 ) -> tuple[Any, Any, Any]:
-    """The loss, 1 if the answer is right, and the log of the softmax's denominator."""
+    """The loss, 1 if the answer is right, and what `output_errors` needs to know of them.
+
+    That is the log of the softmax's denominator or, for regression, the residual.
+    """
     _, count = neurons_of(wiring, network)
-    first_output = count - wiring.num_outputs
+    first_output, label = count - wiring.num_outputs, max(tiles.labels[cell(tile, lane)], 0)
+    if tiles.is_regression:
+        residual = values[cell(first_output, lane)] - tiles.targets[cell(tile, lane)]
+        return residual * residual, ZERO, residual
     answer, highest = first_output, values[cell(first_output, lane)]
     for place in range(first_output + 1, count):
         if values[cell(place, lane)] > highest:
@@ -105,16 +123,21 @@ def output_errors(
     network: int,
     values: Array,
     errors: Array,
-    label: int,
-    log_total: Any,
+    tiles: Tiles,
+    tile: int,
+    from_loss: Any,
     share: Any,
     lane: int,
 ) -> None:
     """Turn the outputs' slopes into `share` times the gradient of the loss at their sums."""
     _, count = neurons_of(wiring, network)
+    if tiles.is_regression:
+        errors[cell(count - 1, lane)] *= share * TWO * from_loss
+        return
+    label = tiles.labels[cell(tile, lane)]
     for output in range(wiring.num_outputs):
         own = cell(count - wiring.num_outputs + output, lane)
-        chance = np.float32(math.exp(values[own] - log_total))
+        chance = np.float32(math.exp(values[own] - from_loss))
         errors[own] *= share * (chance - ONE if output == label else chance)
 
 

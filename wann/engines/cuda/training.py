@@ -11,8 +11,8 @@ from wann.data.dataset import Split
 from wann.engines.cpu.packing import unpack_values
 from wann.engines.cuda import passes, updates
 from wann.engines.cuda.compiling import FLOAT, LANES, ONE, ZERO, Array, at, cell, kernel, piece
-from wann.engines.cuda.device import Device, Population, Tiles, spans
-from wann.engines.cuda.passes import Scratch, Wiring
+from wann.engines.cuda.device import Device, Population, spans
+from wann.engines.cuda.passes import Scratch, Tiles, Wiring
 from wann.engines.cuda.updates import PARTS, Learning
 from wann.engines.rules import BETA1, BETA2, Rule, rule_and_optimizer
 from wann.network import Network
@@ -107,7 +107,7 @@ def train(
             )
             share = ONE / np.float32(batch_size) if label >= 0 else ZERO
             own_loss, is_right = _there_and_back(
-                wiring, network, learning, inputs, max(label, 0), share, values, errors, lane
+                wiring, network, learning, tiles, tile, share, values, errors, lane
             )
             if label >= 0:
                 loss, right = loss + own_loss, right + is_right
@@ -153,16 +153,17 @@ def _there_and_back(
     wiring: Wiring,
     network: int,
     learning: Learning,
-    inputs: Array,
-    label: int,
+    tiles: Tiles,
+    tile: int,
     share: Any,
     values: Array,
     errors: Array,
     lane: int,
 ) -> tuple[Any, Any]:
+    inputs = passes.tile_of(wiring, tiles.inputs, tile)
     passes.forward(wiring, network, learning.weights, ONE, inputs, values, errors, lane)
-    loss, is_right, log_total = passes.cross_entropy(wiring, network, values, label, lane)
-    passes.output_errors(wiring, network, values, errors, label, log_total, share, lane)
+    loss, is_right, from_loss = passes.loss_of(wiring, network, values, tiles, tile, lane)
+    passes.output_errors(wiring, network, values, errors, tiles, tile, from_loss, share, lane)
     if learning.rule == Rule.BACKPROP or learning.rule == Rule.FEEDBACK_ALIGNMENT:
         passes.backward(wiring, network, learning.feedback, errors, lane)
     elif learning.rule == Rule.HEBBIAN:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch.nn.functional import cross_entropy
 
 from wann.arrays import Doubles, Floats
 from wann.control import swingup
@@ -12,7 +11,13 @@ from wann.control.episodes import Episodes, Policy
 from wann.data.dataset import Split
 from wann.engines import Elastic, Signals, gpu
 from wann.engines.torch.layers import Activity, layers_of
-from wann.engines.torch.training import TorchTrainer, as_tensors, loss_and_accuracy, one_thread
+from wann.engines.torch.training import (
+    TorchTrainer,
+    as_tensors,
+    loss_and_accuracy,
+    loss_of,
+    one_thread,
+)
 from wann.network import Network
 from wann.scoring import Training
 
@@ -68,7 +73,7 @@ class TorchEngine:
         for i, network in enumerate(networks):
             layers = layers_of(network, self._device)
             outputs = layers.outputs(x, layers.matrices(weights[i]))
-            row_losses[i] = cross_entropy(outputs, y, reduction="none").cpu().numpy()
+            row_losses[i] = loss_of(outputs, y, reduction="none").cpu().numpy()
         return row_losses
 
     @one_thread()
@@ -92,7 +97,7 @@ class TorchEngine:
         layers = layers_of(network, self._device)
         activities = layers.forward(x, [m.requires_grad_() for m in layers.matrices(weights)])
         # Rows do not mix, so the summed loss gives each row's own error at every sum.
-        loss = cross_entropy(activities[-1].post, y, reduction="sum")
+        loss = loss_of(activities[-1].post, y, reduction="sum")
         errors = torch.autograd.grad(loss, [activity.sums for activity in activities])
         return list(zip(activities, errors, strict=True))
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, mse_loss
 
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.dataset import Split
@@ -31,11 +31,19 @@ def one_thread() -> Iterator[None]:
 
 def as_tensors(data: Split, device: torch.device) -> tuple[Tensor, Tensor]:
     """Copies, since Ray shares the arrays between processes."""
-    return torch.tensor(data.x, device=device), torch.tensor(data.y, device=device).long()
+    x, y = torch.tensor(data.x, device=device), torch.tensor(data.y, device=device)
+    return x, y if data.is_regression else y.long()
+
+
+def loss_of(outputs: Tensor, y: Tensor, reduction: str = "mean") -> Tensor:
+    if y.is_floating_point():
+        return mse_loss(outputs[:, 0], y, reduction=reduction)
+    return cross_entropy(outputs, y, reduction=reduction)
 
 
 def loss_and_accuracy(outputs: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    return cross_entropy(outputs, y), (outputs.argmax(dim=1) == y).double().mean()
+    is_right = (outputs.argmax(dim=1) == y) & (not y.is_floating_point())
+    return loss_of(outputs, y), is_right.double().mean()
 
 
 class _Student:

@@ -1,0 +1,64 @@
+"""A config as YAML with a comment on every setting, for `wann init`."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from search.config.continual import KEYS_OF_KIND
+from search.config.schema import Config
+from search.evolution import BLIND_KEYS
+from wann.data.source import OWN_DATA_KEYS
+
+COMMENTS = Path(__file__).with_name("comments.yaml")
+_COMMENT_COLUMN = 34
+
+
+def commented(config: Config) -> str:
+    comments, sections = yaml.safe_load(COMMENTS.read_bytes()), config.sections()
+    lines = [
+        "# Every key is optional, and --set section.key=value overrides one.",
+        _line("seed", sections.pop("seed"), comments["seed"]),
+    ]
+    for name, section in sections.items():
+        own = [
+            _line(f"  {key}", section[key], comment)
+            for key, comment in comments[name].items()
+            if _applies(name, key, config) or section[key] != _default(config, name, key)
+        ]
+        lines += ["", f"{name}:", *own] if own else []
+    return "\n".join(lines) + "\n"
+
+
+def _line(key: str, value: Any, comment: str) -> str:
+    listed = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=math.inf)
+    return f"{f'{key}: {listed.strip()[1:-1]}':<{_COMMENT_COLUMN}}  # {comment}"
+
+
+def _default(config: Config, name: str, key: str) -> Any:
+    """What the key would be if it were left out."""
+    sections = config.sections()
+    del sections[name][key]
+    return Config.model_validate(sections).sections()[name][key]
+
+
+def _applies(name: str, key: str, config: Config) -> bool:
+    is_learner = bool(config.network or config.growth)
+    if name in ("evolution", "tuning") and is_learner:
+        return False
+    if name == "evolution":
+        idle = BLIND_KEYS if config.evolution.guided else {"num_sizes", "path_length"}
+        return key not in idle and (key != "path_length" or bool(config.agnostic))
+    if name == "tuning":
+        return (key in ("num_epochs", "lr", "batch_size")) != bool(config.environment)
+    if name == "tasks" and config.tasks:
+        return key == "kind" or key in KEYS_OF_KIND[config.tasks.kind]
+    if name == "data" and config.data:
+        if key in ("size", "deskew"):
+            return config.data.name in ("mnist", "fashion-mnist") or Path(config.data.name).is_dir()
+        return key != "root" if config.data.is_own else key not in OWN_DATA_KEYS
+    if name == "run":
+        of_search = "generations", "workers", "address", "start_from", "confirmation_trials"
+        return key not in of_search if is_learner else key != "baseline"
+    return True

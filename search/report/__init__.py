@@ -1,0 +1,1 @@
+"""Pictures of networks, and HTML pages on runs."""

@@ -1,0 +1,115 @@
+"""The sections of a report on a search's champion."""
+
+from typing import Any
+
+import numpy as np
+
+import wann
+from search.metrics import NAMES, shown_as, sweep_rows
+from search.report.blocks import Block, Grid, Section, Text, picture
+from search.report.charts import Line, Panel, line_charts, scatter_chart
+from search.report.drawing import draw_network
+from search.report.runs import SearchRun
+from wann import Dataset, GymTask, InputError, Network, WeightAgnostic
+from wann.evaluation import Task
+from wann.randomness import Stream, derived_seed
+from wann.scoring import WEIGHT_VALUES, SplitName
+
+_SWEPT = [step / 10 for step in range(-20, 21)]
+_SWEEP_TRIALS, _MOST_CLASSES = 10, 50
+
+
+def sections(run: SearchRun) -> list[Section]:
+    if (champion := run.checkpoint.champion) is None:
+        return [Section("Champion", [Text("There is no champion yet.")])]
+    network = run.checkpoint.for_saving(champion.network)
+    blocks: list[Block] = [Text(f"champion.json, from generation {champion.generation}.")]
+    if run.summary and run.summary["champion"]:
+        blocks += _measures(run.summary["champion"], run.metric)
+    try:
+        blocks.append(picture("The champion's wiring", lambda: draw_network(network)))
+    except InputError as error:
+        blocks.append(Text(f"Not drawn: {error}."))
+    return [Section("Champion", blocks), *_behaviour(network, run)]
+
+
+def headline(measures: dict[str, Any]) -> tuple[str, float | None]:
+    """The one figure by which champions are compared, and its name."""
+    name = NAMES[measures["metric"]]
+    name = name if name == "return" else f"test {name}"
+    if "splits" in measures:
+        return name, measures["splits"]["test"].get("accuracy")
+    if "tuned_shared" in measures:
+        return f"{name}, tuned shared", measures["tuned_shared"].get("mean")
+    return name, measures["final_accuracy"].get("mean")
+
+
+def _measures(measures: dict[str, Any], metric: str) -> list[Block]:
+    def shown(figure: dict[str, Any], key: str) -> str:
+        value = figure.get(key)
+        return str(figure.get("failure", "")) if value is None else shown_as(value, metric)
+
+    if "splits" in measures:
+        rows = [[n, f"{s['rows']:,}", shown(s, "accuracy")] for n, s in measures["splits"].items()]
+        return [Grid(["split", "rows", NAMES[metric]], rows)]
+    if "sweep" in measures:
+        rows = [[n, shown(f, "mean"), shown(f, "spread")] for n, f in sweep_rows(measures).items()]
+        where = "fresh episodes" if metric == "return" else "the test split"
+        return [Grid(["weights", NAMES[metric], "±"], rows, f"On {where}.")]
+    return [Text(f"Test accuracy after the last task: {shown(measures['final_accuracy'], 'mean')}")]
+
+
+def _behaviour(network: Network, run: SearchRun) -> list[Section]:
+    """The test split stays unseen while the run is going on."""
+    if run.config.continual:
+        return []
+    title = "Predictions" if run.metric == "r2" else "Confusion matrix"
+    title = "Weight sweep" if run.config.agnostic else title
+    try:
+        task = run.config.load_task(run.checkpoint.preprocessing)
+        run.checkpoint.require_same_rows(task)
+    except InputError as error:
+        return [Section(title, [Text(f"Left out, since the task cannot be loaded: {error}")])]
+    split: SplitName = task.held_out_name if isinstance(task, Dataset) else "train"
+    split = "test" if run.summary else split
+    if run.config.agnostic or not isinstance(task, Dataset):
+        return [Section(title, [_sweep(network, task, split, run)])]
+    x, y = task.splits[split]
+    outputs, known = wann.predict(network, x), task.preprocessing
+    if known.classes is None:
+        actual, predicted = known.answers(y[:, None]), known.answers(outputs)
+        name = f"{known.target or 'The target'}, on the {split} split"
+        return [Section(title, [scatter_chart(actual, predicted, name)])]
+    return [Section(title, [_confusion(y, outputs.argmax(axis=1), known.classes, split)])]
+
+
+def _confusion(actual: Any, predicted: Any, classes: tuple[object, ...], split: str) -> Grid:
+    pairs, counts = np.unique([actual, predicted], axis=1, return_counts=True)
+    if len(classes) > _MOST_CLASSES:
+        order = [i for i in np.argsort(-counts, kind="stable") if pairs[0, i] != pairs[1, i]]
+        rows = [[*(classes[c] for c in pairs[:, i]), counts[i]] for i in order[:_MOST_CLASSES]]
+        return Grid(["actual", "predicted", "rows"], rows, f"The {split} split's commonest errors.")
+    matrix = np.zeros((len(classes), len(classes)), int)
+    matrix[tuple(pairs)] = counts
+    shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
+    rows = [[name, *row] for name, row in zip(classes, matrix.tolist(), strict=True)]
+    note = f"Rows of the {split} split, by actual class (down) and prediction (across)."
+    return Grid(["", *classes], rows, note, np.sqrt(shares).tolist())
+
+
+def _sweep(network: Network, task: Task, split: SplitName, run: SearchRun) -> Block:
+    weights = list(WEIGHT_VALUES) if isinstance(task, GymTask) else _SWEPT  # Gymnasium is slow.
+    seed, results = derived_seed(run.config.seed, Stream.REPORTS, 0), []
+    for weight in weights:
+        scoring = WeightAgnostic(
+            weight_values=(weight,), split=split, num_samples=None, num_trials=_SWEEP_TRIALS
+        )
+        [score] = wann.evaluate([network], task, scoring, seed)
+        values = np.array(score.accuracy if score.returns is None else score.returns, float)
+        results.append((values.mean(), values.min(), values.max()))
+    means, least, most = np.array(results).T
+    title = f"{NAMES[run.metric].capitalize()} on the {split} split"
+    if run.metric == "return":
+        title = f"Return: the mean and range of {_SWEEP_TRIALS} fresh episodes"
+    line = Line(weights, means, (least, most))
+    return line_charts([Panel(title, "shared weight", {"": line}, run.metric == "accuracy")])

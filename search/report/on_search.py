@@ -1,0 +1,94 @@
+"""The sections of a report on one search."""
+
+from typing import Any
+
+import numpy as np
+
+from search.metrics import NAMES
+from search.report import on_champion
+from search.report.blocks import Block, Grid, Section, Text
+from search.report.charts import Line, Panel, line_charts
+from search.report.runs import SearchRun, duration
+
+
+def sections(run: SearchRun) -> list[Section]:
+    history, config = run.checkpoint.history, run.config
+    facts: list[list[object]] = [
+        ["Task", config.describe_task()],
+        ["Method", method(run)],
+        ["State", f"{run.state}, at generation {len(history):,} of {config.run.generations:,}"],
+        [
+            "Networks",
+            f"{sum(run.column('networks')):,} scored, {sum(run.column('failures')):,} failed",
+        ],
+        ["Seed", config.seed],
+    ]
+    overview = Section("", [Grid([], facts)])
+    if not history:
+        return [overview, run.settings()]
+    champion = on_champion.sections(run)
+    return [overview, _progress(run), _front(run), *champion, _time(run), run.settings()]
+
+
+def method(run: SearchRun) -> str:
+    config = run.config
+    scoring = "shared weights" if config.agnostic else "EWC over the tasks"
+    if config.training:
+        scoring = config.training.learning_rule.replace("_", " ")
+    return f"{'guided' if config.evolution.guided else 'blind'} search, scored by {scoring}"
+
+
+def front_line(run: SearchRun, may_test: bool = True) -> tuple[Line, bool]:
+    """Also whether it is on the test split, which is only used once a run has stopped."""
+    entries = run.summary["front"] if run.summary and may_test else []
+    tested = [entry for entry in entries if entry.get("test_accuracy") is not None]
+    points = [(entry["connections"], entry["test_accuracy"]) for entry in tested] or [
+        (found.network.num_connections, found.reward if found.accuracy is None else found.accuracy)
+        for found in run.checkpoint.search.front
+    ]
+    sizes, values = np.reshape(points, (-1, 2)).T
+    return Line(sizes[sizes > 0], values[sizes > 0]), bool(tested)
+
+
+def _progress(run: SearchRun) -> Section:
+    def lines(**fields: str) -> dict[str, Any]:
+        generations = run.column("generation")
+        return {name: Line(generations, run.column(field)) for name, field in fields.items()}
+
+    rewards = lines(champion="champion_reward", best="best_reward")
+    sizes = lines(champion="champion_connections", best="best_connections", mean="mean_connections")
+    panels = [Panel("Reward", "generation", rewards), Panel("Connections", "generation", sizes)]
+    if run.metric != "return":
+        accuracies = lines(champion="champion_accuracy", best="best_accuracy")
+        title = NAMES[run.metric].capitalize()
+        panels.insert(1, Panel(title, "generation", accuracies, run.metric == "accuracy"))
+    note = "On the rows or episodes that select. Best and mean are each generation's."
+    return Section("Progress", [line_charts(panels), Text(note)])
+
+
+def _front(run: SearchRun) -> Section:
+    line, is_tested = front_line(run)
+    if not len(line.x):
+        return Section("Front", [Text("No network has joined the front yet.")])
+    name = NAMES[run.metric]
+    title = f"Test {name}" if is_tested else f"{name.capitalize()} as the search scored it"
+    panel = Panel(title, "connections", {"": line}, run.metric == "accuracy", is_log_x=True)
+    note = f"The {len(line.x)} networks in front/, each chosen for beating all smaller ones."
+    return Section("Front", [line_charts([panel]), Text(note)])
+
+
+def _time(run: SearchRun) -> Section:
+    whole, scoring = np.array(run.column("seconds")), np.array(run.column("scoring_seconds"))
+    parts = {"scoring": scoring, "breeding and confirming": whole - scoring}
+    rows = [
+        [name, duration(seconds.sum()), f"{seconds.sum() / whole.sum():.0%}"]
+        for name, seconds in parts.items()
+    ]
+    generations = run.column("generation")
+    lines: dict[str, Any] = {name: Line(generations, s.cumsum()) for name, s in parts.items()}
+    speed = f"{sum(run.column('networks')) / whole.sum():,.0f} networks a second"
+    note = (
+        f"{speed} on the {run.checkpoint.engine} engine. Loading and checkpoints are not counted."
+    )
+    blocks: list[Block] = [line_charts([Panel("Seconds so far", "generation", lines)])]
+    return Section("Where the time went", [*blocks, Grid(["", "time", "share"], rows, note)])

@@ -1,0 +1,41 @@
+"""One HTML page, with nothing to fetch and no script."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+
+from search.report import comparison, on_continual, on_search
+from search.report.runs import SearchRun, read_run
+
+_MARK = b'<meta name="generator" content="wann'
+
+
+def html_for(directories: Sequence[Path]) -> str:
+    runs = [read_run(path) for path in dict.fromkeys(directories)]
+    reports = {
+        run.name: on_search.sections(run)
+        if isinstance(run, SearchRun)
+        else on_continual.sections(run)
+        for run in runs
+    }
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    is_single = len(runs) == 1
+    return environment.get_template("page.html").render(
+        title=runs[0].name if is_single else f"{len(runs)} runs compared",
+        sections=reports[runs[0].name] if is_single else comparison.sections(runs),
+        runs={} if is_single else reports,
+        version=version("wann"),
+    )
+
+
+def is_report(path: Path) -> bool:
+    """Only a page of ours may be written over."""
+    with path.open("rb") as file:
+        return _MARK in file.read(500)

@@ -1,0 +1,87 @@
+"""A run folder as a report sees it. Nothing is locked or written, so the run may be going on."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from search.config.reading import load_config, to_yaml
+from search.config.schema import Config
+from search.continual.metrics import FILE as METRICS
+from search.continual.metrics import Metrics
+from search.report.blocks import Section, Text
+from search.run.checkpoint import Checkpoint
+from search.run.folder import read_checkpoint
+from search.run.folder_base import BACKUP, CHECKPOINT, LEARNER, SUMMARY_FORMAT, Folder
+from wann import InputError
+from wann.errors import blaming
+from wann.files import read_json, without_stamp
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    config: Config
+    summary: dict[str, Any] | None
+    """None while it is going on, and after an interruption."""
+
+    @property
+    def state(self) -> str:
+        if self.summary is None:
+            return "running or interrupted"
+        if self.summary.get("failure"):
+            return f"diverged in task {self.summary['failure']}"
+        return "finished" if self.summary["finished"] else "stopped at its time limit"
+
+    def settings(self) -> Section:
+        changes = [
+            Text("After {after}, {setting} went from {old} to {new}.".format(**change))
+            for change in (self.summary or {}).get("changes", [])
+        ]
+        return Section("Settings", [*changes, Text(to_yaml(self.config).decode(), is_code=True)])
+
+
+@dataclass(frozen=True)
+class SearchRun(Run):
+    checkpoint: Checkpoint
+
+    @property
+    def metric(self) -> str:
+        if self.config.environment:
+            return "return"
+        known = self.checkpoint.preprocessing
+        return "r2" if known and known.classes is None else "accuracy"
+
+    def column(self, name: str) -> list[Any]:
+        return [getattr(row, name) for row in self.checkpoint.history]
+
+
+@dataclass(frozen=True)
+class ContinualRun(Run):
+    metrics: Metrics
+    baseline: Metrics | None
+
+
+def read_run(path: Path) -> SearchRun | ContinualRun:
+    folder = Folder(path)
+    folder.require_run()
+    name, summary = str(path) if path.name else path.resolve().name, None
+    if folder.summary.exists():
+        with blaming(folder.summary):
+            summary = without_stamp(read_json(folder.summary), *SUMMARY_FORMAT)
+    if (path / LEARNER).exists():
+        baseline = _metrics(path / "baseline") if (path / "baseline").is_dir() else None
+        return ContinualRun(name, load_config(folder.config), summary, _metrics(path), baseline)
+    try:
+        checkpoint = read_checkpoint(path / CHECKPOINT)
+    except InputError:
+        checkpoint = read_checkpoint(path / BACKUP)
+    return SearchRun(name, checkpoint.config, summary, checkpoint)
+
+
+def _metrics(path: Path) -> Metrics:
+    return Metrics.load(path / METRICS) if (path / METRICS).exists() else Metrics()
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 120 else str(timedelta(seconds=round(seconds)))

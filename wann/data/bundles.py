@@ -1,0 +1,121 @@
+"""NPZ and HDF5 files: arrays whose names say what they are, as x_train or test/labels do."""
+
+import math
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wann.data.inputs import as_numbers
+from wann.data.labels import as_labels
+from wann.data.rows import Rows
+from wann.errors import InputError, blaming, unknown
+from wann.files import MAX_DATA_BYTES, require_size
+from wann.scoring import SplitName
+
+SUFFIXES = (".npz", ".npy", ".h5", ".hdf5", ".hdf")
+_X, _Y = (
+    ("x", "features", "data", "images", "inputs"),
+    ("y", "labels", "label", "target", "targets"),
+)
+_SPLITS: dict[str, SplitName] = {
+    "train": "train",
+    "training": "train",
+    "validation": "validation",
+    "valid": "validation",
+    "val": "validation",
+    "test": "test",
+}
+_NAMES = "feature_names"
+
+
+def read_splits(path: Path, target: str | None) -> dict[SplitName, Rows]:
+    with _opened(path) as arrays:
+        features = _by_split(arrays, _X)
+        labels = _by_split(arrays, _Y if target is None else (_role(target)[0],))
+        if target is not None and not labels:
+            raise unknown("array", target, arrays)
+        if set(arrays) == {"arr_0", "arr_1"}:  # np.savez(path, x, y)
+            features, labels = {"train": "arr_0"}, {"train": "arr_1"}
+        if not features or features.keys() != labels.keys():
+            raise InputError(
+                "needs the arrays x and y, or x_train, y_train, x_test and y_test, and has"
+                f" {', '.join(arrays) or 'none':.200}. --target names another array for y"
+            )
+        splits = {}
+        for split, key in features.items():
+            with blaming(f"'{key}' with '{labels[split]}'"):
+                x = as_numbers(arrays[key])
+                y = as_labels(arrays[labels[split]], len(x))
+                splits[split] = Rows(x, y, _feature_names(arrays, x), target)
+    return {"train": splits.popitem()[1]} if len(splits) == 1 else splits
+
+
+def read_features(path: Path) -> tuple[NDArray[Any], tuple[str, ...] | None]:
+    """The rows to predict for, and their columns' names."""
+    with _opened(path) as arrays:
+        keys = list(_by_split(arrays, _X).values()) if len(arrays) > 1 else list(arrays)
+        if len(keys) != 1:
+            raise InputError(f"needs one array x, and has {', '.join(arrays) or 'none':.200}")
+        x = as_numbers(arrays[keys[0]])
+        return x, _feature_names(arrays, x)
+
+
+def _feature_names(arrays: Mapping[str, Any], x: NDArray[Any]) -> tuple[str, ...] | None:
+    if _NAMES not in arrays or x.ndim != 2:
+        return None
+    with blaming(_NAMES):
+        return tuple(map(str, as_labels(arrays[_NAMES], x.shape[1]).tolist()))
+
+
+def _role(key: str) -> tuple[str, SplitName]:
+    words = re.findall(r"[^\W_]+", key.lower())
+    split = next((_SPLITS[word] for word in words if word in _SPLITS), _SPLITS["train"])
+    return " ".join(word for word in words if word not in _SPLITS), split
+
+
+def _by_split(arrays: Mapping[str, Any], roles: tuple[str, ...]) -> dict[SplitName, str]:
+    keys: dict[SplitName, str] = {}
+    for key in arrays:
+        role, split = _role(key)
+        if role in roles and keys.setdefault(split, key) != key:
+            raise InputError(f"has both '{keys[split]}' and '{key}'; keep only the one to use")
+    return keys
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Mapping[str, Any]]:
+    """An array is read when it is used. The size limit is for the arrays unpacked."""
+    try:
+        require_size(path.stat().st_size, MAX_DATA_BYTES)
+        if path.suffix.lower() == ".npy":
+            yield {"x": np.load(path, mmap_mode="r")}
+        elif path.suffix.lower() == ".npz":
+            with zipfile.ZipFile(path) as archive:
+                require_size(sum(part.file_size for part in archive.infolist()), MAX_DATA_BYTES)
+            with np.load(path) as arrays:
+                yield arrays
+        else:
+            import h5py
+
+            with h5py.File(path, "r") as file:
+                keys: list[str] = []
+                file.visit(keys.append)
+                found = {key: file[key] for key in keys if isinstance(file[key], h5py.Dataset)}
+                sizes = (math.prod(a.shape or ()) * a.dtype.itemsize for a in found.values())
+                require_size(sum(sizes), MAX_DATA_BYTES)
+                yield found
+    except InputError:
+        raise
+    except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        if "allow_pickle" in str(error):
+            raise InputError(
+                "holds Python objects, which are not safe to read; save text with .astype(str)"
+            ) from None
+        raise InputError(f"cannot be read ({getattr(error, 'strerror', None) or error})") from None

@@ -1,0 +1,61 @@
+"""Arrays from what Python users hold: lists, tensors, DataFrames and torch data sets."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wann.arrays import Floats
+from wann.errors import InputError
+
+
+def is_frame(x: Any) -> bool:
+    """Without importing pandas."""
+    return hasattr(x, "columns") and hasattr(x, "iloc")
+
+
+def as_array(values: Any) -> NDArray[Any]:
+    is_tensor = hasattr(values, "detach")
+    try:
+        return np.asarray(values.detach().cpu().numpy() if is_tensor else values)
+    except ValueError:
+        raise InputError("the rows are not all of one length") from None
+
+
+def as_numbers(x: Any) -> NDArray[Any]:
+    """Rows of finite numbers, in the shape and precision that they have."""
+    numbers = as_array(x)
+    if numbers.ndim < 2 or numbers.size == 0 or numbers.dtype.kind not in "biuf":
+        raise InputError(
+            f"x must be numbers, rows x features, not {numbers.dtype} of shape {numbers.shape}"
+        )
+    if not np.isfinite(numbers).all():
+        rows = numbers.reshape(len(numbers), -1)
+        row, column = np.argwhere(~np.isfinite(rows))[0]
+        raise InputError(f"x is {rows[row, column]} at row {row}, column {column}")
+    return numbers
+
+
+def as_features(x: Any) -> Floats:
+    """Rows x features, in the layout that the engines read."""
+    numbers = as_numbers(x)
+    if numbers.dtype != np.float32:
+        with np.errstate(over="ignore"):
+            numbers = as_numbers(numbers.astype(np.float32))
+    return np.ascontiguousarray(numbers.reshape(len(numbers), -1))
+
+
+def as_pair(dataset: Any) -> tuple[Any, Any]:
+    """(x, y) of such a pair, a torch data set, or a `Dataset`'s training split."""
+    pair = getattr(dataset, "tensors", dataset)
+    if isinstance(train := getattr(dataset, "train", None), tuple):
+        pair = train
+    if is_frame(pair) or hasattr(pair, "shape"):
+        raise InputError("y is missing: give the labels too or, with a DataFrame, their column")
+    if not isinstance(pair, tuple | list):
+        is_indexed = hasattr(pair, "__len__") and not hasattr(pair, "__iter__")
+        samples = [pair[row] for row in range(len(pair))] if is_indexed else list(pair)
+        return [as_array(x) for x, _ in samples], [as_array(y) for _, y in samples]
+    if len(pair) != 2:
+        raise InputError(f"a data set must hold x and y, not {len(pair)} things")
+    return pair[0], pair[1]

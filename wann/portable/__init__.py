@@ -1,0 +1,1 @@
+"""A network for use without wann: as a torch module, or an ONNX file."""
