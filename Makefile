@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
-CONTRACT := $(addprefix tests/wann/test_,engines.py agnostic.py control.py hints.py training.py cuda.py)
+CONTRACT := $(addprefix tests/wann/test_,engines.py agnostic.py control.py hints.py training.py regression.py cuda.py)
 
 .PHONY: run test lint install test-gpu
 

@@ -23,6 +23,7 @@ class Evolution(Settings):
     # Guided search.
     num_sizes: int = Field(7, ge=1)
     path_length: int | None = None
+    linear_start: bool = False
 
     # Blind search.
     p_initial_connection_enabled: float = Field(0.05, ge=0, le=1)
@@ -82,6 +83,8 @@ class Evolution(Settings):
             raise InputError("p_add_connection, p_add_node and p_change_activation are all 0")
         if self.hinting and self.biases == "all":
             raise InputError("guided search keeps only the biases that help; set biases: evolved")
+        if self.linear_start and self.path_length:
+            raise InputError("linear_start gives paths of one connection, against path_length")
         return self
 
 

@@ -14,6 +14,7 @@ from search.mutation import initial_network
 from wann import Hinting, InputError, Network, Preprocessing
 from wann.errors import blaming
 from wann.evaluation import Task, preprocessing_for
+from wann.graph import BIAS
 
 _CONNECTIONS_PER_HIDDEN = 24
 _WIDEST_FIRST_LAYER, _FIRST_FAN_IN = 40, 2
@@ -24,7 +25,13 @@ def first_population(
 ) -> list[Network]:
     places = range(settings.population_size)
     if not saved:
-        return [first_network(num_inputs, num_outputs, settings, rng) for _ in places]
+        top = rungs(num_inputs, num_outputs, settings)[0]
+        return [
+            _linear(num_inputs, num_outputs, top, settings, rng)
+            if settings.linear_start and place % 2 == 0
+            else first_network(num_inputs, num_outputs, settings, rng)
+            for place in places
+        ]
     saved = [_adopted(network, num_inputs, num_outputs, settings) for network in saved]
     if not settings.guided:
         if len(saved) > len(places):  # Evenly spaced, and with the last: a front's best.
@@ -92,6 +99,17 @@ def _adopted(network: Network, num_inputs: int, num_outputs: int, settings: Evol
             " blind search removes none"
         )
     return network if settings.inherit_weights else network.with_weights(None)
+
+
+def _linear(
+    num_inputs: int, num_outputs: int, size: int, settings: Evolution, rng: Generator
+) -> Network:
+    """As much of the whole linear model as fits in `size`."""
+    sources = np.append(np.arange(num_inputs), [BIAS] * (settings.biases != "none")).astype(int)
+    count = len(sources) * num_outputs
+    chosen = np.sort(rng.choice(count, min(size, count), replace=False))
+    pairs = np.column_stack([sources[chosen // num_outputs], num_inputs + chosen % num_outputs])
+    return Network(num_inputs, num_outputs, pairs, ["linear"] * num_outputs)
 
 
 def _with_one_hidden_layer(

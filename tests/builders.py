@@ -39,12 +39,17 @@ def random_data(seed, rows, num_inputs, num_outputs):
     return wann.Dataset(x, y, num_classes=num_outputs)
 
 
-def networks(activations=ACTIVATIONS):
+def random_amounts(seed, rows, num_inputs):
+    rng = np.random.default_rng(seed)
+    return wann.Dataset(rng.normal(size=(rows, num_inputs)), rng.normal(size=rows))
+
+
+def networks(activations=ACTIVATIONS, num_outputs=None):
     return st.builds(
         random_network,
         seed=st.integers(0, 10_000),
         num_inputs=st.sampled_from([1, 3, 16, 21]),
-        num_outputs=st.integers(1, 4),
+        num_outputs=st.integers(1, 4) if num_outputs is None else num_outputs,
         num_hidden=st.integers(0, 9),
         density=st.sampled_from([0.3, 0.1, 0.6, 0, 1]),
         activations=st.just(activations),

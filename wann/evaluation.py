@@ -9,6 +9,7 @@ from wann.continual.scoring import score_continual
 from wann.continual.sequences import TaskSequence
 from wann.control.gym import GymTask
 from wann.control.swingup import SwingUp
+from wann.costs import charged
 from wann.data.dataset import Dataset
 from wann.data.inputs import as_array, as_pair
 from wann.data.preprocessing import Preprocessing
@@ -18,7 +19,7 @@ from wann.files import PathLike
 from wann.hints.advice import Hinting
 from wann.hints.attaching import with_hints
 from wann.network import Network
-from wann.scoring import Continual, FixedWeights, Score, Scoring, Training, WeightAgnostic
+from wann.scoring import Continual, FixedWeights, Priced, Score, Scoring, Training, WeightAgnostic
 from wann.training import score_by_training
 from wann.untrained import score_untrained
 
@@ -81,8 +82,12 @@ def _score_on(
         scores = score_by_training(networks, task, scoring, seed, engine, verbose)
     else:
         raise InputError(f"Training needs a data set, and {task.name} is an environment")
-    if hints and isinstance(task, Dataset):
-        return with_hints(scores, networks, task, scoring, hints, seed, engine)
+    if not isinstance(task, Dataset):
+        return scores
+    if hints:
+        scores = with_hints(scores, networks, task, scoring, hints, seed, engine)
+    if isinstance(scoring, Priced):
+        scores = [charged(*each, task, scoring) for each in zip(scores, networks, strict=True)]
     return scores
 
 

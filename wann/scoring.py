@@ -27,7 +27,16 @@ def _none_from_text(value: Any) -> Any:
     return None if value in ("None", "none") else value
 
 
-class Training(Settings):
+class Priced(Settings):
+    """By how much a connection must lower the loss, summed over the training rows, to pay."""
+
+    direct_cost: float = Field(0.0, ge=0)
+    """For one from an input or the bias to an output."""
+    hidden_cost: float = Field(0.0, ge=0)
+    """For one into or out of a hidden neuron."""
+
+
+class Training(Priced):
     """Train the network. The reward is its negative loss over the evaluation period."""
 
     learning_rule: LearningRule = "backprop"
@@ -68,7 +77,7 @@ class WeightAgnostic(Settings):
     num_trials: int = Field(3, ge=1)
 
 
-class FixedWeights(Settings):
+class FixedWeights(Priced):
     """Score the network with the weights it has: on every row of a split, or on episodes."""
 
     split: SplitName = "train"

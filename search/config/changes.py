@@ -26,6 +26,8 @@ _FIXED = (
     "tasks.",
     "network.",
     "training.evaluation_period",
+    "training.direct_cost",
+    "training.hidden_cost",
     "evolution.path_length",
     "run.start_from",
     "agnostic.weight_values",

@@ -28,6 +28,8 @@ training:
   num_epochs: Per network and generation.
   min_steps: Epochs are added until there are this many steps.
   evaluation_period: What the reward is measured on, such as last_epoch or validation.
+  direct_cost: By how much a connection must lower the loss, summed over the rows.
+  hidden_cost: The same for one into or out of a hidden neuron.
   shuffle: A fresh order in every epoch.
 agnostic:
   weight_values: Every connection takes each of these in turn.
@@ -65,6 +67,7 @@ evolution:
   biases: none, evolved or, in a blind search, all.
   inherit_weights: Children start from their parent's trained weights.
   num_sizes: Sizes searched at once, each 0.7 of the one above.
+  linear_start: Half of the first networks have no hidden neuron.
   path_length: An even length for all paths, or null.
   p_initial_connection_enabled: The chance of each input-output connection at the start.
   p_initial_split: The chance that a new neuron then splits it.

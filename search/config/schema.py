@@ -16,7 +16,7 @@ from wann.engines import NO_CONTINUAL_ON_CUDA
 from wann.evaluation import Task
 from wann.files import absolute
 from wann.measures import Evaluator, Measurer
-from wann.scoring import WEIGHT_VALUES, Scoring
+from wann.scoring import WEIGHT_VALUES, Priced, Scoring
 from wann.settings import Settings
 from workers.settings import PoolSettings
 
@@ -150,7 +150,8 @@ class Config(Settings):
             )
         validates = self.training and self.training.evaluation_period == "validation"
         has_split = self.data and self.data.validation_fraction > 0
-        return FixedWeights(split="validation" if validates and has_split else "train")
+        prices = (self.training or Training()).model_dump(include=set(Priced.model_fields))
+        return FixedWeights(split="validation" if validates and has_split else "train", **prices)
 
     def measurer(self, task: Task, evaluate: Evaluator, trials: int) -> Measurer:
         searched = self.agnostic.weight_values if self.agnostic else ()

@@ -28,7 +28,8 @@ def assert_engines_agree(contender, network, data, training):
     changes = [score.network.weights - network.weights for score in (ours, definition)]
     tolerance = min(2e-4, 1e-6 + 0.02 * np.abs(changes[1]).max(initial=0))
     np.testing.assert_allclose(*changes, atol=tolerance)
-    np.testing.assert_allclose(ours.batch_accuracies, definition.batch_accuracies, atol=1e-6)
+    accuracies, slack = (ours.batch_accuracies, definition.batch_accuracies), 2e-4
+    np.testing.assert_allclose(*accuracies, *((slack, slack) if data.is_regression else (0, 1e-6)))
 
 
 def assert_signals_agree(contender, network, rows):

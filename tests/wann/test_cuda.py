@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import wann
-from tests.builders import ACTIVATIONS, ROOT, random_data, random_network
+from tests.builders import ACTIVATIONS, ROOT, random_amounts, random_data, random_network
 from tests.wann.contract import AWKWARD, assert_engines_agree, assert_signals_agree
 from wann import Network, Training, WeightAgnostic
 
@@ -43,6 +43,17 @@ def test_every_rule_and_optimizer(rule, optimizer):
     rates = {"lr": lr, "lr_schedule": "linear", "weight_decay": 0.1}
     training = BRIEF.model_copy(update={"learning_rule": rule, "optimizer": optimizer} | rates)
     assert_engines_agree(CUDA, DEEP, DATA, training)
+
+
+def test_regression():
+    network, data = random_network(3, 3, 1, num_hidden=2, density=0.8), random_amounts(0, 24, 3)
+    assert_engines_agree(CUDA, network, data, BRIEF)
+    assert_signals_agree(CUDA, network, data.train)
+    [ours], [definition] = (
+        wann.evaluate([network], data, WeightAgnostic(weight_values=[1]), 0, *on)
+        for on in (CUDA, ("torch", False))
+    )
+    assert ours.reward == pytest.approx(definition.reward, rel=1e-4)
 
 
 @pytest.mark.parametrize(

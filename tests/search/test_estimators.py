@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_iris, make_friedman1
+from sklearn.linear_model import LinearRegression
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import wann
+from search import WannClassifier, WannRegressor
+
+BRIEF = {"generations": 2, "settings": {"evolution.population_size": 2}}
+
+
+@parametrize_with_checks([WannClassifier(**BRIEF), WannRegressor(**BRIEF)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_the_champion_is_a_network_that_works_without_the_estimator(tmp_path):
+    iris = load_iris(as_frame=True)
+    x, y = iris.data, iris.target_names[iris.target]
+    classifier = WannClassifier(generations=5, max_connections=9).fit(x, y)
+    assert classifier.score(x, y) > 0.9
+    assert all(net.num_connections <= 9 for net in [classifier.network_, *classifier.front_])
+    classifier.network_.save(tmp_path / "iris.json")
+    labels = wann.predict_labels(wann.Network.load(tmp_path / "iris.json"), x[x.columns[::-1]])
+    assert labels.tolist() == classifier.predict(x).tolist()
+
+
+def test_hidden_neurons_are_kept_only_where_they_pay():
+    x, curved = make_friedman1(800, n_features=6, noise=1, random_state=0)
+    regressor = WannRegressor(generations=15).fit(x[:400], curved[:400])
+    linear = LinearRegression().fit(x[:400], curved[:400])
+    assert regressor.score(x[400:], curved[400:]) > linear.score(x[400:], curved[400:]) + 0.1
+
+    straight = x[:100, 0] + np.random.default_rng(0).normal(0, 0.3, 100)
+    free = {"training.direct_cost": 0, "training.hidden_cost": 0}
+    assert WannRegressor(15).fit(x[:100], straight).network_.num_hidden == 0
+    assert WannRegressor(15, settings=free).fit(x[:100], straight).network_.num_hidden > 0
+
+
+def test_a_config_for_another_kind_of_task_is_refused():
+    with pytest.raises(wann.InputError, match="swingup is not a search on one data set"):
+        WannRegressor(config="swingup").fit([[0], [1]], [0.5, 1.5])

@@ -1,0 +1,54 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import r2_score
+
+import wann
+from tests.builders import networks, random_amounts, random_data, random_network
+from tests.wann.contract import AWKWARD, assert_engines_agree, assert_signals_agree
+from wann import FixedWeights, Network, Training
+
+NETWORK, DATA = random_network(0, 3, 1, density=0.6), random_amounts(0, 150, 3)
+
+
+@pytest.mark.parametrize("rule", ["backprop", "feedback_alignment", "hebbian", "last_layer"])
+@given(networks(num_outputs=st.just(1)), st.sampled_from([7, 128, 129]))
+def test_engines_agree(contender, rule, network, batch_size):
+    data = random_amounts(0, 2 * batch_size + 3, network.num_inputs)
+    training = Training(learning_rule=rule, lr=0.001, batch_size=batch_size, num_epochs=2)
+    assert_engines_agree(contender, network, data, training)
+
+
+def test_the_signals_for_hints_agree(contender):
+    assert_signals_agree(contender, NETWORK, DATA.train)
+
+
+def test_the_loss_is_the_squared_error_and_the_accuracy_r2(engine):
+    for scoring, weight in [(FixedWeights(), None), (wann.WeightAgnostic(weight_values=[2]), 2)]:
+        [score] = wann.evaluate([NETWORK], DATA, scoring, engine=engine)
+        outputs = wann.predict(NETWORK, DATA.x, weight)[:, 0]
+        assert -score.reward == pytest.approx(np.mean((outputs - DATA.y) ** 2), rel=1e-4)
+        assert score.accuracy == pytest.approx(r2_score(DATA.y, outputs), rel=1e-4)
+
+
+def test_training_finds_the_coefficients(engine):
+    data = wann.Dataset(DATA.x, DATA.x @ [2, -1, 0] + 0.5)
+    line = Network(3, 1, [[0, 3], [1, 3], [2, 3], [wann.BIAS, 3]])
+    training = Training(optimizer="sgd", lr=0.1, batch_size=150, num_epochs=80)
+    [score] = wann.evaluate([line], data, training, engine=engine)
+    np.testing.assert_allclose(score.network.weights, [2, -1, 0, 0.5], atol=1e-3)
+
+
+def test_costs_are_shared_among_the_rows():
+    """AWKWARD's five connections each touch a hidden neuron."""
+    priced = FixedWeights(direct_cost=1, hidden_cost=3)
+    for network, data, expected in [
+        (AWKWARD, random_data(0, 50, 2, 2), lambda free: free - 5 * 3 / 50),
+        (Network(3, 1, [[0, 3]], weights=[1]), DATA, lambda free: free * math.exp(2 / 150)),
+    ]:
+        free, paid = (wann.evaluate([network], data, each)[0] for each in (FixedWeights(), priced))
+        assert paid.reward == pytest.approx(expected(free.reward))
+        assert paid.accuracy == free.accuracy
