@@ -1,4 +1,5 @@
 import re
+import shlex
 
 import pytest
 
@@ -17,8 +18,28 @@ PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob
 
 @pytest.mark.parametrize("page", sorted(name for name in PAGES if "```python" in PAGES[name]))
 def test_the_examples_run(page, tmp_path):
-    blocks = re.findall(r"```python\n(.*?)```", PAGES[page], re.DOTALL)
-    assert run_python("\n".join(blocks), cwd=tmp_path)
+    """A page's Python and console blocks, in their order and in one process."""
+    script = ["from search.cli import app"]
+    for kind, code in re.findall(r"```(python|console)\n(.*?)```", PAGES[page], re.DOTALL):
+        if kind == "console":
+            commands = [shlex.split(line.removeprefix("$ wann ")) for line in code.splitlines()]
+            code = "\n".join(
+                f"assert not app({words}, standalone_mode=False)" for words in commands
+            )
+        script.append(code)
+    assert run_python("\n".join(script), cwd=tmp_path)
+
+
+def test_links_lead_somewhere():
+    for page, text in PAGES.items():
+        folder = ROOT if page == "README.md" else ROOT / "docs"
+        for file, anchor in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", text):
+            assert (folder / file).exists()
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", (folder / (file or page)).read_text(), re.M)
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles
+                ]
 
 
 @pytest.mark.parametrize(

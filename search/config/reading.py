@@ -66,6 +66,8 @@ def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source:
     for name, replaced in (("data.name", "environment"), ("environment.id", "data")):
         if name in overrides:
             changed.pop(replaced, None)
+    if overrides.get("data.name") == "digits" and isinstance(changed.get("data"), dict):
+        changed["data"].pop("size", None)  # It was meant for other images.
     if "network.file" in overrides:
         changed.pop("network", None)
     for dotted, value in overrides.items():
