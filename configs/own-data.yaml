@@ -4,7 +4,7 @@ data:
 
 training:
   lr: 0.03
-  weight_decay: 0.3
+  weight_decay: 0.05
   batch_size: 128
   num_epochs: 2
   min_steps: 150
@@ -15,8 +15,8 @@ training:
 evolution:
   guided: true
   linear_start: true
-  num_sizes: 5
-  population_size: 10
+  num_sizes: 10
+  population_size: 20
 
 run:
-  generations: 100
+  generations: 70
