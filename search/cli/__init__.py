@@ -1,7 +1,9 @@
 """The `wann` command."""
 
 import sys
+from io import TextIOWrapper
 from pathlib import Path
+from typing import cast
 
 import typer
 
@@ -37,6 +39,7 @@ app.add_typer(service.app, name="service")
 
 
 def main() -> None:
+    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
     sys.path.append(str(Path.cwd()))  # For an id like "my_module:MyEnv-v0". Last, to hide nothing.
     try:
         app(prog_name="wann")
