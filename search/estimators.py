@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from search.config.reading import FOR_OWN_DATA, find_config, load_config
+from search.config.reading import config_for_rows, find_config, load_config
 from search.config.schema import Config
 from search.run.checkpoint import Checkpoint
 from search.run.generation import advance
@@ -29,7 +29,7 @@ class _Estimator(BaseEstimator):
 
     Args:
         generations, max_connections: by default the config's.
-        config: a YAML file or a shipped config's name.
+        config: a YAML file or a shipped config's name; by default as for a file of as many rows.
         settings: changes to it, as in {"training.lr": 0.1}.
         workers: Ray workers. 0 scores in this process, and None uses every core.
 
@@ -40,7 +40,7 @@ class _Estimator(BaseEstimator):
         self,
         generations: int | None = None,
         max_connections: int | None = None,
-        config: PathLike = FOR_OWN_DATA.stem,
+        config: PathLike | None = None,
         settings: dict[str, Any] | None = None,
         workers: int | None = 0,
         random_state: int | np.random.RandomState | None = 0,
@@ -50,7 +50,7 @@ class _Estimator(BaseEstimator):
         self.workers, self.random_state = workers, random_state
 
     def _search(self, rows: Rows, kind: TaskKind) -> Self:
-        config = self._config()
+        config = self._config(len(rows.y))
         if config.data is None or config.continual:
             raise InputError(f"{self.config} is not a search on one data set")
         config.require_searchable()
@@ -73,7 +73,7 @@ class _Estimator(BaseEstimator):
         )
         return self
 
-    def _config(self) -> Config:
+    def _config(self, num_rows: int) -> Config:
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
@@ -83,7 +83,8 @@ class _Estimator(BaseEstimator):
         }
         overrides = (self.settings or {}) | {k: v for k, v in given.items() if v is not None}
         overrides |= {"seed": int(seed), "run.workers": self.workers}
-        return load_config(find_config(Path(self.config), {}), overrides)
+        path = find_config(Path(self.config), {}) if self.config else config_for_rows(num_rows)
+        return load_config(path, overrides)
 
     def _outputs(self, x: Any) -> Floats:
         check_is_fitted(self)

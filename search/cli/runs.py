@@ -27,7 +27,7 @@ _OUT_OF_SPACE = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 def search(
     config: Annotated[
         Path | None,
-        Argument(help="A YAML file, or a shipped config's name. By default digits or own-data."),
+        Argument(help="A YAML file, or a shipped config's name. By default, one for the data."),
     ] = None,
     out: options.OutFolder = None,
     data: options.Data = None,

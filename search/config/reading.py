@@ -14,7 +14,9 @@ from wann.errors import InputError, blaming, unknown
 from wann.files import MAX_CONFIG_BYTES, MAX_NESTING, read_bytes
 
 SHIPPED = Path(__file__).parent.parent / "configs"
-DEFAULT, FOR_OWN_DATA = SHIPPED / "digits.yaml", SHIPPED / "own-data.yaml"
+DEFAULT = SHIPPED / "digits.yaml"
+MANY_ROWS = 2_000
+"""On held-out rows, own-data does better with 1,000 and own-data-large with 3,000."""
 MAX_VALUES = 20_000
 """In a config, with each alias counted as what it stands for."""
 
@@ -31,10 +33,17 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def config_for_rows(num_training_rows: int) -> Path:
+    return SHIPPED / ("own-data.yaml" if num_training_rows < MANY_ROWS else "own-data-large.yaml")
+
+
 def find_config(name: Path | None, overrides: Mapping[str, Any]) -> Path:
     """A file, or else a shipped config by its name, or else the default for the data."""
     if name is None:
-        return FOR_OWN_DATA if is_path(str(overrides.get("data.name", "digits"))) else DEFAULT
+        if not is_path(str(overrides.get("data.name", "digits"))):
+            return DEFAULT
+        source = load_config(config_for_rows(0), overrides).data
+        return config_for_rows(len(source.load().train.y) if source else 0)
     if name.is_file():
         return name
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}

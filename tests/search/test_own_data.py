@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_diabetes, load_wine
 
+from search.config.reading import load_config
 from tests.search.runs import results
 
 BRIEF = "--workers=0", "--generations=3", "--set=evolution.population_size=4"
@@ -95,3 +96,11 @@ def test_a_folder_of_idx_files(cli):
     cli("search", "--data=set", "--out=run", "--set=data.size=4", *BRIEF)
     found = table(cli("predict", CHAMPION, "set/train-images-idx3-ubyte").out)
     assert found.prediction.tolist() == (labels + 4).tolist()
+
+
+@pytest.mark.parametrize(("rows", "is_cautious"), [(2_400, True), (2_600, False)])
+def test_the_default_config_goes_by_the_number_of_training_rows(cli, rows, is_cautious):
+    x = np.random.default_rng(0).normal(size=(rows, 3))
+    np.savez("rows.npz", x=x, y=x.argmax(axis=1))
+    cli("init", "--data=rows.npz")
+    assert load_config(Path("wann.yaml")).evolution.linear_start == is_cautious
