@@ -35,7 +35,8 @@ print("ray" in sys.modules)"""
 
 def test_train_learns_and_goes_on_with_the_rule_that_it_saved(cli):
     hebbian = "--set=training.learning_rule=hebbian"
-    linear = "--set=evolution.guided=false", "--set=evolution.p_initial_connection_enabled=0.5"
+    start = "guided=false", "p_initial_connection_enabled=0.5", "p_initial_split=0"
+    linear = [f"--set=evolution.{setting}" for setting in start]
     printed = cli("train", DEFAULT, hebbian, *linear, "--out=first.json").out
     assert "Epoch 20/20" in printed
     printed = cli("train", "first.json", "--verbose=0", "--out=second.json").out

@@ -79,8 +79,8 @@ def test_the_summary_is_what_the_saved_networks_score(cli):
 
 def test_selection_never_sees_the_test_split(tmp_path, monkeypatch):
     expected = undisturbed(tmp_path / "expected", 3)
-    data = wann.load_dataset(validation_fraction=0)
-    scrambled = wann.Dataset(*data.train, test=(data.test.x, data.test.y[::-1]))
+    scrambled = wann.load_dataset(validation_fraction=0)
+    scrambled.splits["test"] = scrambled.test._replace(y=scrambled.test.y[::-1].copy())
     monkeypatch.setattr("search.config.schema.Config.load_task", lambda _: scrambled)
     assert undisturbed(tmp_path / "scrambled", 3) == expected
 

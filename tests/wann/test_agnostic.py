@@ -99,7 +99,7 @@ def test_the_measures_of_a_network_that_is_right_at_positive_weights():
     assert report["random_weights"] == pytest.approx({"mean": 0.5, "spread": 0.35}, abs=0.1)
 
     # The tuned weight follows the training rows, even where the test rows want the opposite.
-    data.test = data.test._replace(y=1 - data.test.y)
+    data.splits["test"] = data.test._replace(y=1 - data.test.y)
     assert measurer.measure(Network(2, 2, [[0, 2], [1, 3]]))["tuned_shared"]["mean"] == 0
 
 

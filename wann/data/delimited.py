@@ -126,7 +126,6 @@ def _cells(text: str, layout: _Layout, first: int, as_text: list[int]) -> pd.Dat
                 keep_default_na=False,
                 na_values=[""],
                 dtype=dict.fromkeys(as_text, str),
-                float_precision="round_trip",
             )
         except pd.errors.ParserError as error:
             cause = str(error).rpartition("error: ")[2].strip()
