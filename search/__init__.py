@@ -1,21 +1,25 @@
 """Evolution, the driver that keeps a run folder, and the `wann` command."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
-
-from search.evolution import Evolution
-from search.search import Search
 
 if TYPE_CHECKING:
     from search.estimators import WannClassifier, WannRegressor
+    from search.evolution import Evolution
+    from search.search import Search
 
 __all__ = ["Evolution", "Search", "WannClassifier", "WannRegressor"]
+_MODULES = {
+    "Evolution": "evolution",
+    "Search": "search",
+    "WannClassifier": "estimators",
+    "WannRegressor": "estimators",
+}
 
 
 def __getattr__(name: str) -> type:
-    """The estimators are loaded when they are asked for, since scikit-learn takes a second."""
-    if name not in __all__:
+    """Loads on demand: scikit-learn takes a second, and `wann --help` needs none of these."""
+    if name not in _MODULES:
         raise AttributeError(f"module 'search' has no attribute '{name}'")
-    from search import estimators
-
-    estimator: type = getattr(estimators, name)
-    return estimator
+    found: type = getattr(import_module(f"search.{_MODULES[name]}"), name)
+    return found

@@ -19,7 +19,7 @@ PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob
 @pytest.mark.parametrize("page", sorted(name for name in PAGES if "```python" in PAGES[name]))
 def test_the_examples_run(page, tmp_path):
     """A page's Python and console blocks, in their order and in one process."""
-    script = ["from search.cli import app"]
+    script = ["from search.cli.commands import app"]
     for kind, code in re.findall(r"```(python|console)\n(.*?)```", PAGES[page], re.DOTALL):
         if kind == "console":
             commands = [shlex.split(line.removeprefix("$ wann ")) for line in code.splitlines()]

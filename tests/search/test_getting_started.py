@@ -7,10 +7,11 @@ import pytest
 import typer
 import yaml
 
-from search.cli import app
+from search.cli.commands import app
 from search.config.reading import SHIPPED, load_config
 from search.config.schema import Config
 from search.config.template import COMMENTS
+from tests.builders import run_python
 
 
 def commands(command=None, words=()):
@@ -68,3 +69,15 @@ def test_a_mistyped_name_lists_the_shipped_configs(cli):
 def test_a_config_past_a_limit_is_refused(cli, text, message):
     Path("odd.yaml").write_text(text)
     assert message in cli("search", "odd.yaml", status=2).err
+
+
+def test_the_list_of_commands_imports_no_numerical_library():
+    script = """
+import atexit, sys
+from search.cli import main
+atexit.register(lambda: print(*sys.modules))
+sys.argv = ["wann", "--help"]
+main()"""
+    words = run_python(script).split()
+    assert set(typer.main.get_command(app).commands) <= set(words)
+    assert "numpy" not in words

@@ -27,7 +27,7 @@ def test_evaluate_does_not_load_ray(tmp_path):
     random_network(0).save(tmp_path / "net.json")
     script = """
 import sys
-from search.cli import app
+from search.cli.commands import app
 app(["evaluate", "net.json"], standalone_mode=False)
 print("ray" in sys.modules)"""
     assert run_python(script, cwd=tmp_path).splitlines()[-1] == "False"

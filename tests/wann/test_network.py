@@ -141,5 +141,5 @@ def test_predict_computes_the_definition(engine):
 
 
 def test_imports_are_light():
-    script = "import sys, wann, workers, search.cli; print(*sys.modules)"
+    script = "import sys, wann, workers, search.cli.commands; print(*sys.modules)"
     assert not {"torch", "numba", "ray", "sklearn"} & set(run_python(script).split())
