@@ -1,7 +1,7 @@
 """The first networks, and the published mutations. Each gives None where it cannot apply."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.random import Generator
@@ -32,12 +32,12 @@ def initial_network(
 
 
 def add_node(network: Network, settings: Evolution, rng: Generator) -> Network | None:
-    candidates = np.arange(network.num_connections)
+    candidates: Sequence[int] = range(network.num_connections)
     if settings.biases == "all":
-        candidates = candidates[network.connections[:, 0] != BIAS]
+        candidates = np.flatnonzero(network.connections[:, 0] != BIAS).tolist()
     if not len(candidates):
         return None
-    connection = int(candidates[_below(len(candidates), rng)])
+    connection = candidates[_below(len(candidates), rng)]
     split = network.with_split(connection, _draw(settings.activations, rng), _new_weight(rng))
     return split.with_connection(BIAS, network.num_neurons) if settings.biases == "all" else split
 
@@ -63,7 +63,7 @@ def change_activation(network: Network, settings: Evolution, rng: Generator) -> 
         return None
     neuron = network.first_hidden + _below(network.num_hidden, rng)
     present = NAMES[int(network.activation_ids[neuron - network.num_inputs])]
-    others = tuple(name for name in settings.activations if name != present)
+    others = [name for name in settings.activations if name != present]
     return network.with_activation(neuron, _draw(others, rng)) if others else None
 
 
@@ -86,7 +86,7 @@ def _below(bound: int, rng: Generator) -> int:
     return int(rng.random() * bound)  # Several times quicker than rng.integers.
 
 
-def _draw(names: tuple[str, ...], rng: Generator) -> str:
+def _draw(names: Sequence[str], rng: Generator) -> str:
     return names[_below(len(names), rng)]
 
 

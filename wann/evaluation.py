@@ -19,6 +19,7 @@ from wann.files import PathLike
 from wann.hints.advice import Hinting
 from wann.hints.attaching import with_hints
 from wann.network import Network
+from wann.population import one_of_each_shape
 from wann.scoring import Continual, FixedWeights, Priced, Score, Scoring, Training, WeightAgnostic
 from wann.training import score_by_training
 from wann.untrained import score_untrained
@@ -49,7 +50,7 @@ def evaluate(
     if hints and hints.path_length and not isinstance(scoring, WeightAgnostic):
         raise InputError("path_length is for shared weights")
     networks = list(networks)
-    for network in networks:
+    for network in one_of_each_shape(networks):
         check_fit(network, task)
 
     def score(batch: Sequence[Network]) -> list[Score]:

@@ -1,6 +1,7 @@
 """The network: an immutable acyclic graph that is valid from the moment it exists."""
 
 import json
+import struct
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from wann.portable.module import SparseModule
 
 MAX_NEURONS = 1_000_000
+_PAIR = struct.Struct("ii")
 
 
 class Network:
@@ -98,15 +100,15 @@ class Network:
 
     @property
     def num_hidden(self) -> int:
-        return len(self._activations) - self.num_outputs
+        return len(self._activations) - self._sizes[1]
 
     @property
     def first_hidden(self) -> int:
-        return self.num_inputs + self.num_outputs
+        return sum(self._sizes)
 
     @property
     def num_neurons(self) -> int:
-        return self.num_inputs + len(self._activations)
+        return self._sizes[0] + len(self._activations)
 
     @property
     def num_connections(self) -> int:
@@ -173,8 +175,8 @@ class Network:
             return None
         if not self.num_inputs <= target < self.num_neurons:
             return None
-        pair = np.array([source, target], np.int32).tobytes()
-        if np.frombuffer(pair, np.int64)[0] in np.frombuffer(self._connections, np.int64):
+        pair = _PAIR.pack(source, target)
+        if pair in self._connections and (self.connections == (source, target)).all(axis=1).any():
             return None
         if is_hidden and graph.reaches(self.connections, self.num_neurons, target, source):
             return None

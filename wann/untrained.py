@@ -1,7 +1,7 @@
 """Scoring without training: with shared weights, or with the network's own."""
 
-import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -30,8 +30,9 @@ def score_untrained(
 ) -> list[Score]:
     """Engines multiply all weights by a scale, so a shared weight is a scale on weights of 1."""
     if isinstance(scoring, WeightAgnostic):
-        ones = np.ones(max(network.num_connections for network in networks), np.float32)
-        weights = [ones[: network.num_connections] for network in networks]
+        counts = [network.num_connections for network in networks]
+        ones = np.ones(max(counts), np.float32)
+        weights = [ones[:count] for count in counts]
         scales = shared_values(scoring, seed)
     else:
         weights, scales = [own_weights(network) for network in networks], np.ones(1, np.float32)
@@ -61,6 +62,8 @@ def score_untrained(
 
 
 def shared_values(scoring: WeightAgnostic, seed: int) -> Floats:
+    if not scoring.weight_jitter:
+        return np.array(scoring.weight_values, np.float32)
     octaves = generator(seed, Stream.JITTER).uniform(-1, 1, len(scoring.weight_values))
     return np.array(scoring.weight_values * 2 ** (scoring.weight_jitter * octaves), np.float32)
 
@@ -110,24 +113,32 @@ def _scores(
     episodes: Episodes | None = None,
 ) -> list[Score]:
     """From arrays of networks x weights."""
-    values = scoring.weight_values if isinstance(scoring, WeightAgnostic) else None
-    scores = []
-    for i, own in enumerate(rewards.tolist()):
-        if not all(map(math.isfinite, own)):
-            failed = [f"{value:g}" for value in np.extract(~np.isfinite(own), values or ())]
-            where = f" at weight {', '.join(failed)}" if failed else ""
-            scores.append(Score.failed(f"overflow{where}: a result is not finite", engine.name))
-            continue
-        right = () if accuracies is None else tuple(accuracies[i].tolist())
-        scores.append(
-            Score(
-                reward=sum(own) / len(own),
-                accuracy=sum(right) / len(right) if right else None,
-                engine=engine.name,
-                rewards=tuple(own),
-                accuracies=right,
-                returns=None if episodes is None else episodes.returns[i],
-                terminated=None if episodes is None else episodes.terminated[i],
-            )
+    nothing: list[Any] = [None] * len(rewards)
+    columns = zip(
+        map(tuple, rewards.tolist()),
+        np.isfinite(rewards).all(axis=1).tolist(),
+        [()] * len(rewards) if accuracies is None else map(tuple, accuracies.tolist()),
+        *(episodes or (nothing, nothing)),
+        strict=True,
+    )
+    return [
+        Score(
+            reward=sum(own) / len(own),
+            accuracy=sum(right) / len(right) if right else None,
+            engine=engine.name,
+            rewards=own,
+            accuracies=right,
+            returns=returns,
+            terminated=terminated,
         )
-    return scores
+        if is_finite
+        else Score.failed(_overflow(own, scoring), engine.name)
+        for own, is_finite, right, returns, terminated in columns
+    ]
+
+
+def _overflow(rewards: Sequence[float], scoring: WeightAgnostic | FixedWeights) -> str:
+    values = scoring.weight_values if isinstance(scoring, WeightAgnostic) else ()
+    failed = [f"{value:g}" for value in np.extract(~np.isfinite(rewards), values)]
+    where = f" at weight {', '.join(failed)}" if failed else ""
+    return f"overflow{where}: a result is not finite"

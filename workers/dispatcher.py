@@ -7,8 +7,9 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from wann import InputError
@@ -18,6 +19,7 @@ from workers.fitness import Sealed
 from workers.gpus import Usage
 from workers.job import Job
 from workers.pace import Pace
+from workers.parcels import NetworkParcel
 from workers.settings import PoolSettings
 from workers.worker import Request
 
@@ -41,12 +43,17 @@ class _Call(NamedTuple):
     pace: Pace
     began: float
 
+    def seconds_left(self, member: Member) -> float:
+        expected = self.pace.expected_seconds(member, self.cost) or 0.0
+        return max(0.0, self.began + expected - time.monotonic())
+
 
 class Dispatcher:
     """All state belongs to the one thread. Other threads, Ray's among them, only post events."""
 
     def __init__(self, task: Any, settings: PoolSettings) -> None:
         self.networks_scored = self.workers_lost = 0
+        self.kernel_seconds = 0.0
         self.gpu_usage: dict[str, Usage] = {}
         self._settings = settings
         self._events: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
@@ -77,6 +84,28 @@ class Dispatcher:
             if self._is_closed:
                 raise InputError("the pool is closed")
             self._events.put(accept)
+
+    def catch_up(self) -> None:
+        """Let the thread hand out what has been started, which a busy caller would delay."""
+        has_worked = threading.Event()
+
+        def work() -> None:
+            try:
+                if self._jobs:
+                    self._work()
+            finally:
+                has_worked.set()
+
+        self._events.put(work)
+        has_worked.wait(_TICK)
+
+    @contextmanager
+    def abandoning_on_interrupt(self, job: Job) -> Iterator[None]:
+        try:
+            yield
+        except KeyboardInterrupt:
+            self.abandon(job)
+            raise
 
     def abandon(self, job: Job) -> None:
         """Its workers are replaced, since nothing else can stop them."""
@@ -169,14 +198,14 @@ class Dispatcher:
             idle = self._idle()
 
     def _deal(self, job: Job, idle: list[Member]) -> None:
-        pace, now = self._pace(job.request), time.monotonic()
+        pace = self._pace(job.request)
         while job.suspects and idle:
             self._send(idle.pop(), job, [min(job.suspects)], pace)
         if job.waiting and idle:
-            busy: dict[Hashable, tuple[float, float]] = {
-                member: (call.cost, now - call.began)
+            busy: dict[Hashable, float] = {
+                member: call.seconds_left(member)
                 for member, call in self._calls.items()
-                if call.job is job and not self._is_late(member, call)
+                if not self._is_late(member, call)
             }
             for member, share in zip(idle, pace.deal(job.waiting, idle, busy), strict=True):
                 if share:
@@ -192,7 +221,8 @@ class Dispatcher:
         return pace
 
     def _send(self, member: Member, job: Job, share: list[int], pace: Pace) -> None:
-        reference = member.actor.score.remote([job.networks[i] for i in share], job.request)
+        networks = NetworkParcel(map(job.networks.__getitem__, share))
+        reference = member.actor.score.remote(networks, job.request)
         for index in share:
             job.withdraw(index)
         cost = sum(job.costs[index] for index in share)
@@ -212,10 +242,11 @@ class Dispatcher:
             cause = getattr(error, "cause", None)
             call.job.fail(cause if isinstance(cause, InputError) else error)
             return
-        scores, usage = answer.result()
+        scores, usage, seconds, kernel_seconds = answer.result()
+        self.kernel_seconds += kernel_seconds
         self.gpu_usage = self.gpu_usage | usage
         self.networks_scored += len(scores)
-        call.pace.note(member, call.cost, time.monotonic() - call.began)
+        call.pace.note(member, call.cost, seconds)
         call.job.record(call.share, scores)
 
     def _dismiss(self, member: Member) -> _Call:

@@ -10,7 +10,7 @@ from wann import Network
 # In connections: what a neuron's activation, or an output's part of the loss, roughly costs.
 _COST_OF_A_NEURON = 8
 # A call has costs of its own, which favours few; short ones lose less and even out better.
-_SHORTEST_SHARE, _LONGEST_SHARE = 0.02, 10.0
+_SECONDS_PER_CALL, _SHORTEST_SHARE, _LONGEST_SHARE = 0.003, 0.01, 10.0
 # Speeds waver, so of shares longer than these seconds a part is kept to even out the finish.
 _LONG_SHARE, _KEPT_BACK = 1.5, 0.2
 # Until speeds are known, a worker gets this part of its fair share at a time.
@@ -54,19 +54,18 @@ class Pace:
         self,
         waiting: Mapping[int, float],
         idle: Sequence[Hashable],
-        busy: Mapping[Hashable, tuple[float, float]],
+        busy: Mapping[Hashable, float],
     ) -> list[list[int]]:
         """A share for each idle worker, so that all finish together. Some work may be left over.
 
         Args:
             waiting: each network's cost, the highest first.
-            busy: the cost of each other worker's share, and the seconds that it has had it.
+            busy: the seconds that each other worker still needs for its share.
         """
         typical = median(self._speeds.values()) if self._speeds else 1.0
         speeds = {worker: self._speeds.get(worker, typical) for worker in [*idle, *busy]}
         work = sum(waiting.values())
-        ahead = sum(max(0, cost - speeds[own] * spent) for own, (cost, spent) in busy.items())
-        horizon = (work + ahead) / sum(speeds.values())
+        horizon = _time_to_finish(work, speeds, busy)
         mean_cost, fastest = work / len(waiting), max(speeds.values())
         slowest_useful = 2 * max(horizon, mean_cost / fastest)
         if not self._speeds:
@@ -92,3 +91,14 @@ class Pace:
             if not share and worker in self._speeds:  # Or it would never be measured again.
                 self._speeds[worker] = min(fastest, _BENEFIT_OF_THE_DOUBT * speeds[worker])
         return shares
+
+
+def _time_to_finish(
+    work: float, speeds: Mapping[Hashable, float], busy: Mapping[Hashable, float]
+) -> float:
+    """If each busy worker joins in when it is free."""
+    speed = sum(own for worker, own in speeds.items() if worker not in busy)
+    for worker in sorted(busy, key=busy.__getitem__):
+        if (seconds := busy[worker] + _SECONDS_PER_CALL) < work / speed:
+            work, speed = work + seconds * speeds[worker], speed + speeds[worker]
+    return work / speed

@@ -1,11 +1,13 @@
 """A pool of long-lived Ray actors, each of which holds the task."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 from wann import Hinting, InputError, Network, Score
+from wann.engines.clock import KERNEL_CLOCK
 from wann.errors import blaming
 from wann.evaluation import Task, check_fit
+from wann.population import one_of_each_shape
 from wann.scoring import Scoring
 from workers import cluster, gpus, worker
 from workers.dispatcher import Dispatcher
@@ -77,6 +79,11 @@ class WorkerPool:
             return self._dispatcher.gpu_usage
         return self._monitor.latest() if self._monitor else {}
 
+    @property
+    def kernel_seconds(self) -> float:
+        """The CPU time that the workers, or without any this process, have spent in kernels."""
+        return self._dispatcher.kernel_seconds if self._dispatcher else KERNEL_CLOCK.seconds
+
     def evaluate(
         self,
         networks: Iterable[Network],
@@ -89,16 +96,33 @@ class WorkerPool:
 
         `scoring` may be a function of a network, the task and the seed that gives a reward.
         """
+        return self.start(networks, scoring, seed, engine, hints)()
+
+    def start(
+        self,
+        networks: Iterable[Network],
+        scoring: Scoring | Fitness,
+        seed: int = 0,
+        engine: str | None = None,
+        hints: Hinting | None = None,
+    ) -> Callable[[], list[Score]]:
+        """Like `evaluate`, but gives a function that waits for the scores.
+
+        Without workers, nothing is scored until that is called.
+        """
         networks, request = list(networks), Request(scoring, seed, engine or self.engine, hints)
         if self._settings.workers == 0:
-            return worker.score(networks, self.task, request, self._settings.on_gpu)
+            return lambda: worker.score(networks, self.task, request, self._settings.on_gpu)
         dispatcher, job = self._open_dispatcher(), job_for(networks, self.task, request.sealed())
-        try:
+
+        def wait() -> list[Score]:
+            with dispatcher.abandoning_on_interrupt(job):
+                return job.future.result()
+
+        with dispatcher.abandoning_on_interrupt(job):
             dispatcher.start(job)
-            return job.future.result()
-        except KeyboardInterrupt:
-            dispatcher.abandon(job)
-            raise
+            dispatcher.catch_up()
+        return wait
 
     def submit(
         self,
@@ -142,6 +166,6 @@ def job_for(networks: list[Network], task: Any, request: Request) -> Job:
     if not callable(request.scoring):
         if not isinstance(task, Task):
             raise InputError(f"only a function of your own can score on a {type(task).__name__}")
-        for network in networks:
+        for network in one_of_each_shape(networks):
             check_fit(network, task)
     return Job(networks, request)

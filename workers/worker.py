@@ -1,14 +1,17 @@
 """Scoring a share of networks, in one of a pool's actors or in the caller's process."""
 
+import time
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any, NamedTuple, Self
 
 from wann import Hinting, InputError, Network, Score, evaluate
 from wann.engines import gpu
+from wann.engines.clock import KERNEL_CLOCK
 from wann.scoring import Scoring
 from workers.fitness import Fitness, Sealed, as_score, extend_path
 from workers.gpus import Monitor, Usage
+from workers.parcels import ScoreParcel
 
 
 class Request(NamedTuple):
@@ -23,6 +26,14 @@ class Request(NamedTuple):
     def sealed(self) -> Self:
         """Ready to be sent."""
         return self._replace(scoring=Sealed(self.scoring)) if callable(self.scoring) else self
+
+
+class Answer(NamedTuple):
+    scores: list[Score]
+    gpu_usage: dict[str, Usage]
+    seconds: float
+    """On the worker's clock, since the driver may be too busy to note the answer at once."""
+    kernel_seconds: float
 
 
 def score(networks: Sequence[Network], task: Any, request: Request, use_cuda: bool) -> list[Score]:
@@ -50,8 +61,9 @@ class Worker:
         """Also tells the driver that this worker is ready."""
         return version("wann")
 
-    def score(
-        self, networks: list[Network], request: Request
-    ) -> tuple[list[Score], dict[str, Usage]]:
+    def score(self, networks: list[Network], request: Request) -> Answer:
+        began, in_kernels = time.monotonic(), KERNEL_CLOCK.seconds
         scores = score(networks, self._task, request, self._monitor is not None)
-        return scores, self._monitor.latest() if self._monitor else {}
+        usage = self._monitor.latest() if self._monitor else {}
+        spent = time.monotonic() - began, KERNEL_CLOCK.seconds - in_kernels
+        return Answer(ScoreParcel(scores), usage, *spent)

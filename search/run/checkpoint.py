@@ -30,6 +30,7 @@ class Generation(Settings):
     champion_connections: int | None
     seconds: float
     scoring_seconds: float
+    kernel_seconds: float | None = None
     gpus: dict[str, Usage] = Field(default_factory=dict)
 
 

@@ -8,7 +8,7 @@ from search.config.schema import Config
 from search.run import tensorboard
 from search.run.checkpoint import Checkpoint
 from search.run.folder import RunFolder
-from search.run.generation import advance
+from search.run.generation import generations
 from search.run.interruption import terminate_as_interrupt, uninterrupted
 from search.run.summary import summarise
 from wann.evaluation import Task
@@ -54,14 +54,14 @@ def _pool(config: Config, task: Task) -> WorkerPool:
 
 
 def drive(
-    checkpoint: Checkpoint,
+    first: Checkpoint,
     pool: WorkerPool,
     folder: RunFolder,
     watch: Watcher,
     started: float | None = None,
 ) -> dict[str, Any]:
     """Go on to the last generation, or to the time limit counted from `started`."""
-    run = checkpoint.config.run
+    checkpoint, run = first, first.config.run
     deadline = (started or time.monotonic()) + (run.time_limit or float("inf"))
     with terminate_as_interrupt(), tensorboard.log(folder.path, run.tensorboard) as log:
         next_save = _save(checkpoint, folder)
@@ -69,12 +69,9 @@ def drive(
         try:
             log(checkpoint.history, first_step=1)
             watch(checkpoint)
-            while checkpoint.search.generation < run.generations:
-                checkpoint = advance(checkpoint, pool)
+            for checkpoint in generations(first, pool, deadline):
                 log(checkpoint.history[-1:], first_step=len(checkpoint.history))
                 watch(checkpoint)
-                if time.monotonic() >= deadline:
-                    break
                 if time.monotonic() >= next_save:
                     next_save = _save(checkpoint, folder)
         finally:

@@ -1,10 +1,13 @@
-"""One generation of a run: scoring, breeding, the contest for champion, and its record."""
+"""A run's generations: scoring, breeding and their record."""
 
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
+from typing import Any
 
 from search.config.schema import Config
+from search.run.champion import Contest
 from search.run.checkpoint import Checkpoint, Generation
 from search.search import Found, Search
 from wann import Network, Score
@@ -12,105 +15,110 @@ from wann.randomness import Stream, derived_seed
 from workers import WorkerPool
 
 
-def advance(checkpoint: Checkpoint, pool: WorkerPool) -> Checkpoint:
-    """Score, rank and breed one generation."""
-    began = time.perf_counter()
+def generations(
+    checkpoint: Checkpoint, pool: WorkerPool, deadline: float = math.inf
+) -> Iterator[Checkpoint]:
+    """The run after each generation, up to its last or the first that ends after `deadline`.
+
+    Workers wait only for breeding, and confirm a champion meanwhile. They already score the next
+    generation while this one is recorded, and while the caller shows and saves it.
+    """
     config, search = checkpoint.config, Search.from_state(checkpoint.search)
-    networks = search.ask()
+    provenance, last = config.provenance(), config.run.generations
+    began, in_kernels = time.perf_counter(), pool.kernel_seconds
+    wait_for_scores = _start(search, config, pool) if search.generation < last else None
+    while wait_for_scores:
+        networks, asked = search.ask(), time.perf_counter()
+        scores = wait_for_scores()
+        waited = time.perf_counter() - asked
+        scored = _Scored(networks, scores, search.generation + 1, config, provenance)
+        contest = Contest(checkpoint.champion, scored.challenger, config, pool)
+        search.tell(scores)
+        goes_on = search.generation < last and time.monotonic() < deadline
+        wait_for_scores = _start(search, config, pool) if goes_on else None
+
+        front = [scored.labelled(found) for found in search.front]
+        search.state = search.state.model_copy(update={"front": front})
+        champion = contest.winner()
+        ended, in_kernels_now = time.perf_counter(), pool.kernel_seconds
+        row = Generation(
+            **scored.figures(),
+            champion_reward=champion.reward if champion else None,
+            champion_accuracy=champion.accuracy if champion else None,
+            champion_connections=champion.network.num_connections if champion else None,
+            seconds=ended - began,
+            scoring_seconds=waited,
+            kernel_seconds=in_kernels_now - in_kernels,
+            gpus=pool.gpu_usage,
+        )
+        began, in_kernels = ended, in_kernels_now
+        changes = {"search": search.state, "champion": champion, "engine": scored.engine}
+        checkpoint = checkpoint.model_copy(update=changes | {"history": (*checkpoint.history, row)})
+        yield checkpoint
+
+
+def _start(search: Search, config: Config, pool: WorkerPool) -> Callable[[], list[Score]]:
     seed = derived_seed(config.seed, Stream.GENERATIONS, search.generation)
-    scores = pool.evaluate(networks, config.scoring, seed, hints=search.hinting)
-    scoring_seconds = time.perf_counter() - began
-    search.tell(scores)
+    return pool.start(search.ask(), config.scoring, seed, hints=search.hinting)
 
-    # Saved networks that a search starts from may be over its budget for a while.
-    can_win = [
-        s.succeeded and config.evolution.allows(n) for s, n in zip(scores, networks, strict=True)
-    ]
-    leader = max(range(len(scores)), key=lambda i: (can_win[i], scores[i].reward))
-    origin = config.provenance() | {
-        "generation": search.generation,
-        "engine": scores[leader].engine,
-    }
-    score_of = {id(s.network or net): s for s, net in zip(scores, networks, strict=True)}
 
-    def labelled(network: Network) -> Network:
-        """Now, since the settings may be others by the time that it is written."""
-        if not config.agnostic:
-            return network.with_metadata(origin)
-        score = score_of[id(network)]
-        weight = config.agnostic.weight_values[score.rewards.index(score.best_reward)]
-        return network.with_metadata(origin | {"shared_weight": weight})
+class _Scored:
+    """One generation with its scores."""
 
-    best = Found(
-        network=labelled(scores[leader].network or networks[leader]),
-        reward=scores[leader].reward,
-        accuracy=scores[leader].accuracy,
-        generation=search.generation,
-    )
-    front = [
-        found.model_copy(update={"network": labelled(found.network)})
-        if found.generation == search.generation
-        else found
-        for found in search.front
-    ]
-    champion = checkpoint.champion
-    if can_win[leader]:
-        champion = _defend(champion, best, config, pool)
-    row = _row(networks, scores, best, champion, time.perf_counter() - began, scoring_seconds)
-    row = row.model_copy(update={"gpus": pool.gpu_usage})
-    return checkpoint.model_copy(
-        update={
-            "search": search.state.model_copy(update={"front": front}),
-            "champion": champion,
-            "history": (*checkpoint.history, row),
-            "engine": scores[leader].engine,
+    def __init__(
+        self,
+        networks: Sequence[Network],
+        scores: Sequence[Score],
+        generation: int,
+        config: Config,
+        provenance: dict[str, Any],
+    ) -> None:
+        self._networks = [s.network or net for s, net in zip(scores, networks, strict=True)]
+        self._scores, self._generation, self._agnostic = scores, generation, config.agnostic
+        by_reward = sorted(
+            range(len(scores)), key=[s.reward for s in scores].__getitem__, reverse=True
+        )
+        # Saved networks that a search starts from may be over its budget for a while.
+        eligible = (
+            i for i in by_reward if scores[i].succeeded and config.evolution.allows(networks[i])
+        )
+        leader = next(eligible, None)
+        self._leader = by_reward[0] if leader is None else leader
+        self.engine = scores[self._leader].engine
+        self._origin = provenance | {"generation": generation, "engine": self.engine}
+        self.challenger = None
+        if leader is not None:
+            best = scores[leader]
+            self.challenger = Found(
+                network=self._with_origin(leader),
+                reward=best.reward,
+                accuracy=best.accuracy,
+                generation=generation,
+            )
+
+    def labelled(self, found: Found) -> Found:
+        """Now, since the settings may be others by the time that its network is written."""
+        if found.generation != self._generation:
+            return found
+        index = next(i for i, network in enumerate(self._networks) if network is found.network)
+        return found.model_copy(update={"network": self._with_origin(index)})
+
+    def figures(self) -> dict[str, Any]:
+        rewards = [score.reward for score in self._scores if score.succeeded]
+        return {
+            "generation": self._generation,
+            "best_reward": self._scores[self._leader].reward,
+            "best_accuracy": self._scores[self._leader].accuracy,
+            "best_connections": self._networks[self._leader].num_connections,
+            "mean_reward": fmean(rewards),
+            "mean_connections": fmean([network.num_connections for network in self._networks]),
+            "networks": len(self._scores),
+            "failures": len(self._scores) - len(rewards),
         }
-    )
 
-
-def _defend(champion: Found | None, best: Found, config: Config, pool: WorkerPool) -> Found | None:
-    """The generation's best takes over only if it is still better when scored again."""
-    seed = derived_seed(config.seed, Stream.CONFIRMATIONS, best.generation)
-    if champion is None:
-        [score] = pool.evaluate([best.network], config.confirmation, seed)
-        return _rescored(best, score) if score.succeeded else None
-    # With shared weights a confirmation costs as much as dozens of networks, so it must be earned.
-    if best.network == champion.network or (config.agnostic and best.reward <= champion.reward):
-        return champion
-    # On fresh episodes or permutations the champion competes too, or one lucky draw would last.
-    is_redrawn = config.environment or config.continual
-    rivals = [best.network, champion.network] if is_redrawn else [best.network]
-    score, *defence = pool.evaluate(rivals, config.confirmation, seed)
-    if defence and defence[0].succeeded:
-        champion = _rescored(champion, defence[0])
-    return _rescored(best, score) if score.reward > champion.reward else champion
-
-
-def _rescored(found: Found, score: Score) -> Found:
-    return found.model_copy(update={"reward": score.reward, "accuracy": score.accuracy})
-
-
-def _row(
-    networks: Sequence[Network],
-    scores: Sequence[Score],
-    best: Found,
-    champion: Found | None,
-    seconds: float,
-    scoring_seconds: float,
-) -> Generation:
-    rewards = [score.reward for score in scores if score.succeeded]
-    return Generation(
-        generation=best.generation,
-        best_reward=best.reward,
-        best_accuracy=best.accuracy,
-        best_connections=best.network.num_connections,
-        mean_reward=fmean(rewards),
-        mean_connections=fmean(network.num_connections for network in networks),
-        networks=len(scores),
-        failures=len(scores) - len(rewards),
-        champion_reward=champion.reward if champion else None,
-        champion_accuracy=champion.accuracy if champion else None,
-        champion_connections=champion.network.num_connections if champion else None,
-        seconds=seconds,
-        scoring_seconds=scoring_seconds,
-    )
+    def _with_origin(self, index: int) -> Network:
+        origin, score = self._origin, self._scores[index]
+        if self._agnostic:
+            weight = self._agnostic.weight_values[score.rewards.index(score.best_reward)]
+            origin = origin | {"shared_weight": weight}
+        return self._networks[index].with_metadata(origin)

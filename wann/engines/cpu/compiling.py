@@ -1,11 +1,15 @@
 """The two decorators that all kernels are compiled with."""
 
+import functools
 import hashlib
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
+
+from wann.engines.clock import KERNEL_CLOCK
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,7 +32,16 @@ def piece(function: Function) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """An entry point from Python, cached on disk."""
+    """An entry point from Python, cached on disk and timed."""
     # Numba watches only the entry point's own file. The name makes it notice a changed piece.
     function.__qualname__ += f"_{_DIGEST}"
-    return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))
+    compiled = njit(cache=True, nogil=True, **_OPTIONS)(function)
+
+    @functools.wraps(function)
+    def timed(*arguments: Any) -> None:
+        versions, began = len(compiled.overloads), time.thread_time()
+        compiled(*arguments)
+        if len(compiled.overloads) == versions:
+            KERNEL_CLOCK.seconds += time.thread_time() - began
+
+    return cast(Function, timed)

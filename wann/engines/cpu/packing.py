@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wann.arrays import Floats, Ints
+from wann.arrays import Floats, Indices, Ints
 from wann.engines.cpu.compiling import kernel, piece
 from wann.network import Network
+from wann.population import end_to_end
 
 # Unsigned, or Numba would test every index for being negative.
 Offsets = NDArray[np.uint32]
@@ -56,28 +57,25 @@ def _pack_topology(network: Network) -> Packed:
 
 
 def _pack(networks: Sequence[Network]) -> Packed:
-    activations = [network.activation_ids for network in networks]
-    first_neuron = _offsets([len(ids) for ids in activations])
-    first_connection = _offsets([network.num_connections for network in networks])
-    neurons, connections = int(first_neuron[-1]), int(first_connection[-1])
-    packed = Packed(
-        networks[0].num_inputs,
-        networks[0].num_outputs,
+    connections, num_connections, activations, num_neurons = end_to_end(networks)
+    packed = unfilled(networks[0], _offsets(num_neurons), len(activations), len(connections))
+    scratch = np.empty((5, max(num_neurons.max(), num_connections.max()) + 2), np.int64)
+    _pack_all(packed, connections, _offsets(num_connections), activations, scratch)
+    return packed
+
+
+def unfilled(
+    like: Network | Packed, first_neuron: Offsets, neurons: int, connections: int
+) -> Packed:
+    return Packed(
+        like.num_inputs,
+        like.num_outputs,
         first_neuron,
         np.empty(neurons, np.uint8),
         np.empty(neurons, np.uint32),
         *np.zeros((3, neurons + 1), np.uint32),
         *np.empty((4, connections), np.uint32),
     )
-    largest = max(np.diff(first_neuron).max(), np.diff(first_connection).max())
-    _pack_all(
-        packed,
-        np.concatenate([network.connections for network in networks]),
-        first_connection,
-        np.concatenate(activations),
-        np.empty((5, int(largest) + 2), np.int64),
-    )
-    return packed
 
 
 def num_rows(packed: Packed) -> int:
@@ -95,8 +93,10 @@ def unpack_values(packed: Packed, values: Floats) -> list[Floats]:
     return np.split(original, packed.first_incoming[packed.first_neuron[1:-1]])
 
 
-def _offsets(counts: list[int]) -> Offsets:
-    return np.cumsum([0, *counts], dtype=np.uint32)
+def _offsets(counts: Indices) -> Offsets:
+    offsets = np.zeros(len(counts) + 1, np.uint32)
+    offsets[1:] = counts.cumsum()
+    return offsets
 
 
 @piece

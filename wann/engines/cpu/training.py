@@ -1,6 +1,8 @@
 """The whole training of a batch of networks in one kernel."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +12,17 @@ from wann.data.dataset import Split
 from wann.engines import Elastic
 from wann.engines.cpu import passes, updates
 from wann.engines.cpu.compiling import kernel, piece
-from wann.engines.cpu.packing import Packed, pack, pack_values, unpack_values
+from wann.engines.cpu.packing import Offsets, Packed, pack, pack_values, unpack_values
+from wann.engines.cpu.pruning import live_part
 from wann.engines.cpu.tiles import LANES, Tile, load_inputs, load_labels, read_only, tile_and_rows
 from wann.engines.cpu.vectors import vectors
 from wann.engines.rules import Optimizer, Rule, rule_and_optimizer
 from wann.network import Network
 from wann.scoring import Training
+
+# Most neurons that die do so early.
+_PRUNE_AT = (0, 16, 64, 256, 1024, 4096)
+_FEWEST_ROWS_TO_PRUNE = 20_000
 
 
 class _Learning(NamedTuple):
@@ -79,14 +86,37 @@ class CpuTrainer:
     ) -> tuple[Floats, Floats]:
         packed, learning = self._packed, self._learning
         learning.largest_hebbian_update.fill(0)
-        curves = np.zeros((2, len(packed.first_neuron) - 1, len(batches)))
-        tile, x, y = tile_and_rows(packed, data)
+        curves = np.zeros((len(batches), 2, len(packed.first_neuron) - 1))
+        rows = tile_and_rows(packed, data)
         rates = read_only(np.full(len(batches), self._lr) if rates is None else rates)
-        _train(packed, learning, tile, x, y, read_only(batches), rates, self._steps_taken, curves)
+        batches = read_only(batches)
+        if self._is_worth_pruning(batches, rates):
+            has_negative_inputs = bool(data.x.min() < 0)
+            for start, end in pairwise([*(s for s in _PRUNE_AT if s < len(batches)), len(batches)]):
+                live = live_part(
+                    packed, learning.weights, learning.first_moment, has_negative_inputs
+                )
+                steps = batches[start:end], rates[start:end], self._steps_taken + start
+                with _reordered(learning, live.origin) as reordered:
+                    _train(live, reordered, *rows, *steps, curves[start:end])
+        else:
+            _train(packed, learning, *rows, batches, rates, self._steps_taken, curves)
         self._steps_taken += len(batches)
         with np.errstate(over="ignore"):
-            losses, accuracies = (curves / batches.shape[1]).astype(np.float32)
+            losses, accuracies = (curves.transpose(1, 2, 0) / batches.shape[1]).astype(
+                np.float32, "C"
+            )
         return losses, accuracies
+
+    def _is_worth_pruning(self, batches: Indices, rates: Doubles) -> bool:
+        """Oja's rule, EWC's springs and a decay past zero move weights that have no gradient."""
+        learning = self._learning
+        return (
+            batches.size >= _FEWEST_ROWS_TO_PRUNE
+            and learning.rule != Rule.HEBBIAN
+            and learning.optimizer != Optimizer.ELASTIC_SGD
+            and learning.decay.max(initial=0) * rates.max() < 1
+        )
 
     def weights(self) -> list[Floats]:
         return unpack_values(self._packed, self._learning.weights)
@@ -94,6 +124,21 @@ class CpuTrainer:
     def largest_hebbian_updates(self) -> list[float]:
         largest = unpack_values(self._packed, self._learning.largest_hebbian_update)
         return [float(values.max(initial=0)) for values in largest]
+
+
+@contextmanager
+def _reordered(learning: _Learning, order: Offsets) -> Iterator[_Learning]:
+    """With its values in another order. What the optimizers change is then put back."""
+    changing = {
+        name: getattr(learning, name).take(order)
+        for name in ("weights", "first_moment", "second_moment")
+    }
+    aligns = learning.feedback is not learning.weights
+    feedback = learning.feedback.take(order) if aligns else changing["weights"]
+    decay = learning.decay.take(order) if len(learning.decay) else learning.decay
+    yield learning._replace(**changing, feedback=feedback, decay=decay)
+    for name, values in changing.items():
+        getattr(learning, name)[order] = values
 
 
 @kernel
@@ -116,8 +161,8 @@ def _train(
             load_labels(tile, y)
             for network in range(len(packed.first_neuron) - 1):
                 loss, right = _learn_from_tile(packed, network, learning, tile, batch_size)
-                curves[0, network, step] += loss
-                curves[1, network, step] += right
+                curves[step, 0, network] += loss
+                curves[step, 1, network] += right
         _update(learning, rates[step], steps_taken + step + 1)
 
 
