@@ -51,7 +51,7 @@ def act(
         for lane in range(count):
             for column in range(packed.num_inputs):
                 table[1 + column, lane] = observations[start + lane, column]
-        first = forward(packed, 0, weights, vectors(scales, EPISODE_LANES)[tile], rows, None)
+        first = forward(packed, 0, weights, rows, vectors(scales, EPISODE_LANES)[tile])
         for lane in range(count):
             for output in range(packed.num_outputs):
                 outputs[start + lane, output] = table[first + output, lane]
@@ -82,7 +82,7 @@ def _episodes(
     total, running = filled(rows, 0.0), filled(rows, 1.0)
     for _ in range(max_steps):
         rows[1], rows[2], rows[3], rows[4], rows[5] = x, v, cos, sin, spin
-        action = rows[forward(packed, network, weights, scale, rows, None)]
+        action = rows[forward(packed, network, weights, rows, scale)]
         dv, dspin = _accelerations(action, v, spin, cos, sin)
         x, angle = fma(v, TIME_STEP, x), fma(spin, TIME_STEP, angle)
         v, spin = fma(dv, TIME_STEP, v), fma(dspin, TIME_STEP, spin)

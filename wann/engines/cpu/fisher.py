@@ -23,7 +23,7 @@ def add_squared_gradients(
     for start in range(0, len(samples), LANES):
         load_inputs(tile, x, samples[start:])
         load_labels(tile, y)
-        outputs = passes.forward(packed, 0, weights, None, rows, slopes)
+        outputs = passes.forward(packed, 0, weights, rows, None, slopes)
         _, _, denominator = passes.tile_loss(tile, outputs, packed.num_outputs)
         passes.output_errors(packed, 0, tile, vectors(tile.occupied, LANES)[0], denominator)
         passes.backward(packed, 0, weights, rows, slopes, sums, True)

@@ -19,15 +19,45 @@ def neurons_of(packed: Packed, network: int) -> tuple[int, int, int, int]:
 
 
 @piece
+def _weighted_sum(
+    packed: Packed, first: int, end: int, weights: Floats, rows: Rows, total: Vector
+) -> Vector:
+    for connection in range(first, end):
+        total = fma(weights[connection], rows[packed.source_row[connection]], total)
+    return total
+
+
+@piece
+def sum_inputs(packed: Packed, network: int, weights: Floats, rows: Rows, sums: Rows) -> None:
+    """The part of each neuron's sum that is the same at every scale."""
+    first, _, end, to_row = neurons_of(packed, network)
+    for neuron in range(first, end):
+        start, stop = packed.first_incoming[neuron], packed.first_from_hidden[neuron]
+        if stop > start + 1:
+            sums[neuron + to_row] = _weighted_sum(
+                packed, start, stop, weights, rows, filled(rows, 0.0)
+            )
+
+
+@piece
 def forward(
-    packed: Packed, network: int, weights: Floats, scale: Vector, rows: Rows, slopes: Rows
+    packed: Packed,
+    network: int,
+    weights: Floats,
+    rows: Rows,
+    scale: Vector = None,
+    slopes: Rows = None,
+    input_sums: Rows = None,
 ) -> int:
-    """Fill the neurons' rows and give the first output's. `scale` and `slopes` may be None."""
+    """Fill the neurons' rows and give the first output's."""
     first, first_output, end, to_row = neurons_of(packed, network)
     for neuron in range(first, end):
-        total = filled(rows, 0.0)
-        for connection in range(packed.first_incoming[neuron], packed.first_incoming[neuron + 1]):
-            total = fma(weights[connection], rows[packed.source_row[connection]], total)
+        start, total = packed.first_incoming[neuron], filled(rows, 0.0)
+        if input_sums is not None and packed.first_from_hidden[neuron] > start + 1:
+            start, total = packed.first_from_hidden[neuron], input_sums[neuron + to_row]
+        total = _weighted_sum(
+            packed, start, packed.first_incoming[neuron + 1], weights, rows, total
+        )
         if scale is not None:
             total = total * scale
         activation = packed.activation[neuron]

@@ -25,7 +25,7 @@ def row_losses(
         load_inputs(tile, x, samples[index * LANES :])
         load_labels(tile, y)
         for network in range(num_networks):
-            outputs = passes.forward(packed, network, weights, None, rows, None)
+            outputs = passes.forward(packed, network, weights, rows)
             losses, _, _ = passes.lane_losses(tile, outputs, packed.num_outputs)
             vectors(table, LANES)[network * num_tiles + index] = losses
 
@@ -49,7 +49,7 @@ def signals(
     for index in range(num_tiles):
         load_inputs(tile, x, samples[index * LANES :])
         load_labels(tile, y)
-        outputs = passes.forward(packed, 0, weights, None, rows, slopes)
+        outputs = passes.forward(packed, 0, weights, rows, None, slopes)
         for neuron in range(num_inputs):
             value_lines[neuron * num_tiles + index] = rows[1 + neuron]
         for neuron in range(len(errors)):

@@ -21,7 +21,7 @@ class Tile(NamedTuple):
     activities: Floats
     """Rows x lanes."""
     slopes: Floats
-    """Rows x lanes."""
+    """Rows x lanes. Without a backward pass, it holds the sums from the inputs."""
     exps: Floats
     """Outputs x lanes: the softmax's numerators."""
     labels: Floats

@@ -172,7 +172,7 @@ def _learn_from_tile(
 ) -> tuple[float, float]:
     rows, slopes = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
     share = vectors(tile.occupied, LANES)[0] * (1 / batch_size)
-    outputs = passes.forward(packed, network, learning.weights, None, rows, slopes)
+    outputs = passes.forward(packed, network, learning.weights, rows, None, slopes)
     loss, right, denominator = passes.tile_loss(tile, outputs, packed.num_outputs)
     passes.output_errors(packed, network, tile, share, denominator)
     rule = learning.rule
