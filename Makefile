@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 CONTRACT := $(addprefix tests/wann/test_,engines.py agnostic.py control.py hints.py training.py regression.py cuda.py)
 
-.PHONY: run test lint install test-gpu
+.PHONY: run test lint bench install test-gpu
 
 run: $(VENV)/.installed
 	$(BIN)/wann search configs/digits.yaml
@@ -17,6 +17,11 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks.engines
+	$(BIN)/python -m benchmarks.floors
+	$(BIN)/python -m benchmarks.scaling
 
 # Installs nothing: it uses the Python at hand, with its own CUDA build of torch.
 test-gpu:

@@ -16,7 +16,7 @@ from search.config.reading import SHIPPED, load_config
 from search.run import driver
 from search.run.checkpoint import Checkpoint
 from search.run.folder import RunFolder
-from search.run.generation import advance
+from search.run.generation import generations
 from workers import WorkerPool
 
 CONNECTIONS, GENERATIONS = 1000, 100
@@ -39,7 +39,7 @@ def main() -> None:
 
     times = []
     with WorkerPool(data, num_workers=1) as pool, tempfile.TemporaryDirectory() as folder:
-        checkpoint = advance(checkpoint, pool)  # Starts the worker.
+        checkpoint = next(generations(checkpoint, pool, deadline=0))  # Starts the worker.
         driver.drive(
             checkpoint, pool, RunFolder(Path(folder)), lambda _: times.append(time.perf_counter())
         )

@@ -9,7 +9,7 @@ import time
 from search.config.reading import SHIPPED, load_config
 from search.run.checkpoint import Checkpoint
 from search.run.driver import WORK_PER_CHECKPOINT_TIME
-from search.run.generation import advance
+from search.run.generation import generations
 from workers import WorkerPool
 
 # With the number of real generations.
@@ -26,24 +26,24 @@ STAND_INS, NAP, SECONDS = 8, 1e-4, 8
 class Recording(WorkerPool):
     """Keeps the latest generation's networks, their real scores, and what each cost."""
 
-    def evaluate(self, networks, *how, **more):
+    def start(self, networks, *how, **more):
         began = time.process_time()
-        scores = super().evaluate(networks, *how, **more)
+        scores = super().start(networks, *how, **more)()
         if "hints" in more:  # A generation, and not a confirmation.
             self.scores = dict(zip(networks, scores, strict=True))
             self.seconds_each = (time.process_time() - began) / len(scores)
-        return scores
+        return lambda: scores
 
 
 class StandIns(WorkerPool):
     """The task is a table of real scores."""
 
-    def evaluate(self, networks, *how, **more):
+    def start(self, networks, *how, **more):
         def sleep(network, scores, seed):
             time.sleep(NAP)
             return scores.get(network) or next(iter(scores.values()))
 
-        return super().evaluate(networks, sleep)
+        return super().start(networks, sleep)
 
 
 def fed(checkpoint: Checkpoint, scores: dict) -> tuple[float, float]:
@@ -52,7 +52,7 @@ def fed(checkpoint: Checkpoint, scores: dict) -> tuple[float, float]:
         for seconds in (SECONDS, SECONDS):  # The first round starts the workers.
             wall, own, count = time.monotonic(), time.process_time(), 0
             while time.monotonic() - wall < seconds:
-                count += advance(checkpoint, pool).history[-1].networks
+                count += next(generations(checkpoint, pool, deadline=0)).history[-1].networks
             spent = time.monotonic() - wall, time.process_time() - own
     # The driver spaces its checkpoints so that they add at most this.
     with_checkpoints = 1 + 1 / WORK_PER_CHECKPOINT_TIME
@@ -62,12 +62,12 @@ def fed(checkpoint: Checkpoint, scores: dict) -> tuple[float, float]:
 def main() -> None:
     print("| search | population | scoring | driver | networks a second | cores |")
     print("|---" * 6 + "|")
-    for name, generations in SEARCHES.items():
+    for name, count in SEARCHES.items():
         config = load_config(SHIPPED / f"{name}.yaml")
         task, size = config.load_task(), config.evolution.population_size
         checkpoint, real = Checkpoint.first(config, task), Recording(task, 0)
-        for _ in range(generations):
-            last, checkpoint = checkpoint, advance(checkpoint, real)
+        for _ in range(count):
+            last, checkpoint = checkpoint, next(generations(checkpoint, real, deadline=0))
         wall, own = fed(last, real.scores)
         cores = min(size, real.seconds_each / own)
         times = [f"{seconds * 1e3:.3g} ms" for seconds in (real.seconds_each, own)]

@@ -1,7 +1,7 @@
 """The cuda engine beside the torch engine on the same card, and one core of the cpu engine.
 
-The data is random, in the shape of MNIST at 16x16, so that no files are needed. The slower engines
-are timed on the first few networks, since their time per network does not depend on the number.
+The slower engines are timed on the first few networks, since their time per network does not
+depend on the number.
 
 python -m benchmarks.gpu
 """
@@ -9,22 +9,8 @@ python -m benchmarks.gpu
 import argparse
 import time
 
-import numpy as np
-
 import wann
-
-DIRECT, HIDDEN = 200, 100
-
-
-def random_network(rng: np.random.Generator, inputs: int, outputs: int, share: float):
-    """For a share of 1, 600 connections: like the champions of the MNIST training search."""
-    direct, hidden = min(round(share * DIRECT), inputs * outputs), round(share * HIDDEN)
-    sources, targets = np.divmod(rng.choice(inputs * outputs, direct, replace=False), outputs)
-    pairs = list(zip(sources, inputs + targets, strict=True))
-    for neuron in range(inputs + outputs, inputs + outputs + hidden):
-        pairs += [(source, neuron) for source in rng.choice(inputs, 3, replace=False)]
-        pairs.append((neuron, inputs + rng.integers(outputs)))
-    return wann.Network(inputs, outputs, pairs, ["linear"] * outputs + ["relu"] * hidden)
+from benchmarks import workload
 
 
 def seconds_each(networks, task, scoring, engine: str, repeats: int) -> float:
@@ -42,10 +28,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--networks", type=int, default=1024)
     parser.add_argument("--rows", type=int, default=60_000)
-    given, rng = parser.parse_args(), np.random.default_rng(0)
-    data = wann.Dataset(rng.random((given.rows, 256)), np.arange(given.rows) % 10)
-    classifiers = [random_network(rng, 256, 10, 1) for _ in range(given.networks)]
-    policies = [random_network(rng, 5, 1, 0.12) for _ in range(given.networks)]
+    given = parser.parse_args()
+    data = workload.random_rows(given.rows)
+    classifiers = workload.classifiers(given.networks, 600)
+    policies = workload.policies(given.networks)
     jobs = {
         "five epochs, Adam": (classifiers, data, wann.Training()),
         "six weights, 1,000 rows": (classifiers, data, wann.WeightAgnostic()),

@@ -10,7 +10,7 @@ from collections import Counter
 import wann
 from search.config.reading import SHIPPED, load_config
 from search.run.checkpoint import Checkpoint
-from search.run.generation import advance
+from search.run.generation import generations
 from workers import WorkerPool
 
 WARM_UP, GENERATIONS = 1, 16
@@ -30,7 +30,7 @@ def main() -> None:
             networks = checkpoint.search.population
             for count, pool in ((1, one), (2, two)):
                 began = time.perf_counter()
-                following = advance(checkpoint, pool)
+                following = next(generations(checkpoint, pool, deadline=0))
                 between = time.perf_counter()
                 plain.map(score, [networks[start::count] for start in range(count)])
                 if generation >= WARM_UP:

@@ -1,5 +1,6 @@
 """The search as scikit-learn estimators."""
 
+from collections import deque
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from search.config.reading import config_for_rows, find_config, load_config
 from search.config.schema import Config
 from search.run.checkpoint import Checkpoint
-from search.run.generation import advance
+from search.run.generation import generations
 from wann import InputError
 from wann.arrays import Doubles, Floats
 from wann.data.labels import TaskKind
@@ -61,8 +62,7 @@ class _Estimator(BaseEstimator):
         data = prepare({"train": rows}, preparation, "the data")
         checkpoint = Checkpoint.first(config, data)
         with WorkerPool.from_settings(data, config.run) as pool:
-            for _ in range(config.run.generations):
-                checkpoint = advance(checkpoint, pool)
+            [checkpoint] = deque(generations(checkpoint, pool), maxlen=1)
         if checkpoint.champion is None:
             raise InputError("no network could be confirmed as champion; run more generations")
         *self.front_, self.network_ = (

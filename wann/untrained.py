@@ -116,7 +116,7 @@ def _scores(
     nothing: list[Any] = [None] * len(rewards)
     columns = zip(
         map(tuple, rewards.tolist()),
-        np.isfinite(rewards).all(axis=1).tolist(),
+        np.all(np.isfinite(rewards), axis=1).tolist(),
         [()] * len(rewards) if accuracies is None else map(tuple, accuracies.tolist()),
         *(episodes or (nothing, nothing)),
         strict=True,

@@ -79,7 +79,7 @@ def _front(run: SearchRun) -> Section:
 
 def _time(run: SearchRun) -> Section:
     whole, scoring = np.array(run.column("seconds")), np.array(run.column("scoring_seconds"))
-    parts = {"scoring": scoring, "breeding and confirming": whole - scoring}
+    parts = {"waiting for scores": scoring, "breeding, confirming and saving": whole - scoring}
     rows = [
         [name, duration(seconds.sum()), f"{seconds.sum() / whole.sum():.0%}"]
         for name, seconds in parts.items()
@@ -87,8 +87,6 @@ def _time(run: SearchRun) -> Section:
     generations = run.column("generation")
     lines: dict[str, Any] = {name: Line(generations, s.cumsum()) for name, s in parts.items()}
     speed = f"{sum(run.column('networks')) / whole.sum():,.0f} networks a second"
-    note = (
-        f"{speed} on the {run.checkpoint.engine} engine. Loading and checkpoints are not counted."
-    )
+    note = f"{speed} on the {run.checkpoint.engine} engine. Loading is not counted."
     blocks: list[Block] = [line_charts([Panel("Seconds so far", "generation", lines)])]
     return Section("Where the time went", [*blocks, Grid(["", "time", "share"], rows, note)])

@@ -45,6 +45,12 @@ def test_workers_of_different_speeds_finish_together():
     assert seconds == pytest.approx([sum(costs.values()) / sum(speeds)] * 3, rel=0.1)
 
 
+@pytest.mark.parametrize(("seconds_left", "share"), [(0, 50), (0.4, 70), (5, 100)])
+def test_work_is_left_for_a_busy_worker_only_if_it_will_be_free_in_time(seconds_left, share):
+    [dealt] = pace_of([100, 100]).deal(dict.fromkeys(range(100), 1), [0], {1: seconds_left})
+    assert len(dealt) == pytest.approx(share, abs=1)
+
+
 def test_a_far_slower_worker_is_passed_over_but_tried_again():
     pace, costs = pace_of([1000, 10]), dict.fromkeys(range(5), 100)
     turns = [bool(pace.deal(costs, [0, 1], {})[1]) for _ in range(30)]
