@@ -13,6 +13,7 @@ from neat.nn import FeedForwardNetwork
 
 import wann
 from benchmarks import workload
+from benchmarks.workload import TO_THE_END
 from wann import graph
 from wann.control import swingup
 from wann.randomness import Stream, generator
@@ -49,7 +50,7 @@ def neat_classifies(network: wann.Network, data: wann.Dataset) -> float:
 
 
 def neat_swings(network: wann.Network, task: wann.SwingUp) -> float:
-    trials, weights = AGNOSTIC.num_trials, AGNOSTIC.weight_values
+    trials, weights = TO_THE_END.num_trials, TO_THE_END.weight_values
     nets = [in_neat(network, weight) for weight in weights for _ in range(trials)]
     starts = swingup.start_states(trials, generator(0, Stream.EPISODES))
 
@@ -90,7 +91,7 @@ def comparisons():
         networks = workload.classifiers(480, size)
         yield compare("six weights on 1,000 rows", networks, few, AGNOSTIC, neat_classifies)
     policies = workload.policies(96)
-    yield compare("18 swing-up episodes", policies, wann.SwingUp(), AGNOSTIC, neat_swings)
+    yield compare("18 swing-up episodes", policies, wann.SwingUp(), TO_THE_END, neat_swings)
 
 
 def main() -> None:

@@ -23,6 +23,7 @@ def in_kernels(networks, task, scoring, repeats: int) -> float:
     def work() -> None:
         wann.evaluate(networks, task, scoring, engine="cpu")
 
+    work()  # The clock leaves out the call that compiles.
     return workload.least_seconds(work, repeats, lambda: KERNEL_CLOCK.seconds) / len(networks)
 
 
@@ -57,9 +58,7 @@ def agnostic(connections: int) -> tuple[float, float]:
 
 def swing_up() -> tuple[float, float]:
     """Each step waits for the last, so the longest chain of dependent operations is the floor."""
-    networks, task = workload.policies(96), wann.SwingUp()
-    # At a weight of 0 the cart stays on the track, so that every step is taken.
-    scoring = wann.WeightAgnostic(weight_values=(-2, -1, -0.5, 0, 0.5, 1))
+    networks, task, scoring = workload.policies(96), wann.SwingUp(), workload.TO_THE_END
     if any(score.terminated.all() for score in wann.evaluate(networks, task, scoring)):
         raise RuntimeError("all episodes of a network ended early")
     fan_in = np.bincount(networks[0].connections[:, 1])[task.num_inputs :]

@@ -35,7 +35,7 @@ def main() -> None:
     jobs = {
         "five epochs, Adam": (classifiers, data, wann.Training()),
         "six weights, 1,000 rows": (classifiers, data, wann.WeightAgnostic()),
-        "18 swing-up episodes": (policies, wann.SwingUp(), wann.WeightAgnostic()),
+        "18 swing-up episodes": (policies, wann.SwingUp(), workload.TO_THE_END),
     }
     print("| ms per network | `cuda` | `torch` on the card | `cpu`, one core |\n|---|---|---|---|")
     for name, (networks, task, scoring) in jobs.items():

@@ -8,6 +8,8 @@ import numpy as np
 import wann
 
 INPUTS, OUTPUTS = 256, 10
+# Random networks soon drive the cart off the track. At a weight of 0 every step is taken.
+TO_THE_END = wann.WeightAgnostic(weight_values=(-2, -1, -0.5, 0, 0.5, 1))
 
 
 def random_network(
