@@ -17,6 +17,12 @@ from wann.errors import InputError, blaming
 from wann.files import PathLike
 from wann.graph import BIAS
 from wann.hints.advice import Addition
+from wann.network_checks import (
+    checked_connections,
+    checked_metadata,
+    checked_weights,
+    finite_floats,
+)
 
 if TYPE_CHECKING:
     from wann.portable.module import SparseModule
@@ -58,12 +64,12 @@ class Network:
         names = ["linear"] * num_outputs if activations is None else activations
         if len(names) < num_outputs:
             raise InputError(f"{num_outputs} outputs need an activation each, not {len(names)}")
-        pairs = _checked_connections(connections, num_inputs, num_outputs, num_neurons)
+        pairs = checked_connections(connections, num_inputs, num_outputs, num_neurons)
         self._sizes = (int(num_inputs), int(num_outputs))
         self._connections = pairs.tobytes()
         self._activations = bytes(map(activation_id, names))
-        self._weights = _checked_weights(weights, len(pairs))
-        self._metadata = _checked_metadata(metadata or {})
+        self._weights = checked_weights(weights, len(pairs))
+        self._metadata = checked_metadata(metadata or {})
 
     @classmethod
     def load(
@@ -139,7 +145,7 @@ class Network:
 
     def with_metadata(self, metadata: Mapping[str, Any]) -> Self:
         edited = self._edited(self._connections, self._activations, self._weights)
-        edited._metadata = _checked_metadata(metadata)
+        edited._metadata = checked_metadata(metadata)
         return edited
 
     @property
@@ -158,7 +164,7 @@ class Network:
         return self.with_metadata(self.metadata | {"preprocessing": saved})
 
     def with_weights(self, weights: ArrayLike | None) -> Self:
-        checked = _checked_weights(weights, self.num_connections)
+        checked = checked_weights(weights, self.num_connections)
         return self._edited(self._connections, self._activations, checked)
 
     def with_activation(self, neuron: int, activation: str) -> Self:
@@ -258,7 +264,7 @@ class Network:
     def _and_weight(self, *weights: float) -> bytes | None:
         if self._weights is None:
             return None
-        return self._weights + _finite_floats(weights).tobytes()
+        return self._weights + finite_floats(weights).tobytes()
 
     def _edited(self, connections: bytes, activations: bytes, weights: bytes | None) -> Self:
         """Skips the constructor's checks, which cost more than scoring a network can."""
@@ -285,56 +291,3 @@ class Network:
             f" outputs, {self.num_connections} connections,"
             f" {'no' if self._weights is None else 'with'} weights>"
         )
-
-
-def _checked_connections(
-    connections: ArrayLike, num_inputs: int, num_outputs: int, num_neurons: int
-) -> Ints:
-    try:
-        pairs = np.asarray(connections)
-    except ValueError:
-        raise InputError("connections must all be (source, target) pairs") from None
-    if pairs.size == 0:
-        return np.zeros((0, 2), np.int32)
-    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
-        raise InputError("connections must be (source, target) pairs of whole numbers")
-
-    def refuse(faulty: NDArray[np.bool_], reason: str) -> None:
-        if faulty.any():
-            raise InputError(f"connection {pairs[faulty.argmax()].tolist()} {reason}")
-
-    sources, targets = pairs.T
-    is_outside = (sources < BIAS) | (targets < 0) | (pairs >= num_neurons).any(axis=1)
-    refuse(is_outside, f"names a neuron outside 0 to {num_neurons - 1}")
-    checked = pairs.astype(np.int32, order="C")
-    graph.depths(checked, num_neurons)
-    refuse(targets < num_inputs, "ends at an input")
-    refuse((sources >= num_inputs) & (sources < num_inputs + num_outputs), "starts at an output")
-    is_repeat = np.ones(len(pairs), bool)
-    is_repeat[np.unique(checked.view(np.int64), return_index=True)[1]] = False
-    refuse(is_repeat, "is listed twice")
-    return checked
-
-
-def _checked_weights(weights: ArrayLike | None, num_connections: int) -> bytes | None:
-    if weights is None:
-        return None
-    values = _finite_floats(weights)
-    if values.shape != (num_connections,):
-        raise InputError(f"{num_connections} connections need as many weights, not {values.shape}")
-    return values.tobytes()
-
-
-def _checked_metadata(metadata: Mapping[str, Any]) -> str:
-    try:
-        return json.dumps(dict(metadata), allow_nan=False)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"the metadata is not strict JSON ({error})") from None
-
-
-def _finite_floats(weights: ArrayLike) -> Floats:
-    with np.errstate(over="ignore"):
-        values = np.asarray(weights, np.float32)
-    if not np.isfinite(values).all():
-        raise InputError("weights must be finite 32-bit numbers")
-    return values

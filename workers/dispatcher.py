@@ -10,10 +10,11 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 from wann import InputError
 from workers import cluster
+from workers.call import Call
 from workers.crew import Crew, Member
 from workers.fitness import Sealed
 from workers.gpus import Usage
@@ -24,9 +25,6 @@ from workers.settings import PoolSettings
 from workers.worker import Request
 
 _TICK, _PACES_KEPT = 0.1, 16
-# A share is late after twice its expected time and a little, and hung after twenty times.
-_LATE_FACTOR, _LATE_SLACK, _HUNG_FACTOR = 2, 0.25, 20
-_LEAST_TIMEOUT, _FIRST_TIMEOUT = 60.0, 600.0
 _FIRST_NOTICE, _SECONDS_BETWEEN_NOTICES = 15.0, 60.0
 
 _log = logging.getLogger("wann")
@@ -34,18 +32,6 @@ _log = logging.getLogger("wann")
 
 class NoWorkersError(RuntimeError):
     """A pool has been without workers for its `wait_limit`."""
-
-
-class _Call(NamedTuple):
-    job: Job
-    share: list[int]
-    cost: float
-    pace: Pace
-    began: float
-
-    def seconds_left(self, member: Member) -> float:
-        expected = self.pace.expected_seconds(member, self.cost) or 0.0
-        return max(0.0, self.began + expected - time.monotonic())
 
 
 class Dispatcher:
@@ -59,7 +45,7 @@ class Dispatcher:
         self._events: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._closing, self._is_closed = threading.Lock(), False
         self._jobs: deque[Job] = deque()
-        self._calls: dict[Member, _Call] = {}
+        self._calls: dict[Member, Call] = {}
         self._paces: dict[Hashable, Pace] = {}
         self._next_tick = self._alone_since = self._next_notice = 0.0
         self._seconds_between_looks: float | None = None
@@ -175,8 +161,8 @@ class Dispatcher:
             self._wait_for_workers()
         self._hand_out()
         if self._idle():
-            for member, call in self._calls.items():
-                if self._is_late(member, call):
+            for call in self._calls.values():
+                if call.is_late():
                     call.job.back_up(call.share)
             self._hand_out()
 
@@ -203,9 +189,9 @@ class Dispatcher:
             self._send(idle.pop(), job, [min(job.suspects)], pace)
         if job.waiting and idle:
             busy: dict[Hashable, float] = {
-                member: call.seconds_left(member)
+                member: call.seconds_left()
                 for member, call in self._calls.items()
-                if not self._is_late(member, call)
+                if not call.is_late()
             }
             for member, share in zip(idle, pace.deal(job.waiting, idle, busy), strict=True):
                 if share:
@@ -226,7 +212,7 @@ class Dispatcher:
         for index in share:
             job.withdraw(index)
         cost = sum(job.costs[index] for index in share)
-        self._calls[member] = _Call(job, share, cost, pace, time.monotonic())
+        self._calls[member] = Call(member, job, share, cost, pace, time.monotonic())
         self._follow(reference, functools.partial(self._on_answer, member))
 
     def _on_answer(self, member: Member, answer: Future[Any]) -> None:
@@ -249,7 +235,7 @@ class Dispatcher:
         call.pace.note(member, call.cost, seconds)
         call.job.record(call.share, scores)
 
-    def _dismiss(self, member: Member) -> _Call:
+    def _dismiss(self, member: Member) -> Call:
         self.crew.dismiss(member)
         for pace in self._paces.values():
             pace.forget(member)
@@ -264,23 +250,11 @@ class Dispatcher:
         # Idle workers may have gone with it, and handing them the share would count against it.
         self.crew.call_the_roll(self._idle())
 
-    def _is_late(self, member: Member, call: _Call) -> bool:
-        expected = call.pace.expected_seconds(member, call.cost)
-        spent = time.monotonic() - call.began
-        return expected is not None and spent > _LATE_FACTOR * expected + _LATE_SLACK
-
     def _time_out(self) -> None:
         for member, call in list(self._calls.items()):
-            limit = self._settings.worker_timeout or self._patience(member, call)
-            if time.monotonic() - call.began > limit:
+            limit = self._settings.worker_timeout or call.patience()
+            if call.seconds_spent() > limit:
                 self._lose(member, f"gave no answer in {limit:.3g} s")
-
-    def _patience(self, member: Member, call: _Call) -> float:
-        """Doubles with each loss, in case the networks are only slower than they look."""
-        expected = call.pace.expected_seconds(member, call.cost)
-        is_known = expected is not None and call.pace.is_warm(member)
-        limit = max(_LEAST_TIMEOUT if is_known else _FIRST_TIMEOUT, _HUNG_FACTOR * (expected or 0))
-        return float(limit * 2 ** max(call.job.losses[index] for index in call.share))
 
     def _stop_waiting(self) -> None:
         self._alone_since = time.monotonic()

@@ -10,7 +10,7 @@ from wann import Network
 # In connections: what a neuron's activation, or an output's part of the loss, roughly costs.
 _COST_OF_A_NEURON = 8
 # A call has costs of its own, which favours few; short ones lose less and even out better.
-_SECONDS_PER_CALL, _SHORTEST_SHARE, _LONGEST_SHARE = 0.003, 0.01, 10.0
+_SECONDS_PER_CALL, _SHORTEST_SHARE, _LONGEST_SHARE = 0.003, 0.015, 10.0
 # Speeds waver, so of shares longer than these seconds a part is kept to even out the finish.
 _LONG_SHARE, _KEPT_BACK = 1.5, 0.2
 # Until speeds are known, a worker gets this part of its fair share at a time.
@@ -77,6 +77,8 @@ class Pace:
         # Each network goes to the worker that would finish one more soonest.
         turns = [(mean_cost / speeds[worker], place, 0.0) for place, worker in enumerate(idle)]
         turns = [turn for turn in turns if turn[0] <= slowest_useful]
+        if self._speeds:
+            turns = sorted(turns)[: math.ceil(work / fastest / _SHORTEST_SHARE)]
         heapq.heapify(turns)
         shares: list[list[int]] = [[] for _ in idle]
         for index, cost in waiting.items():

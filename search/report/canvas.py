@@ -9,14 +9,8 @@ import matplotlib
 from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which readers with any colour vision can tell apart.
-BLUE, ORANGE, GREEN, PURPLE, SKY, YELLOW = COLOURS = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#56b4e9",
-    "#e69f00",
-)
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00")
+BLUE, ORANGE = COLOURS[:2]
 GREY = "#8a8f98"
 
 _STYLE: dict[Any, Any] = {

@@ -84,37 +84,40 @@ class CpuTrainer:
     def run(
         self, data: Split, batches: Indices, rates: Doubles | None = None
     ) -> tuple[Floats, Floats]:
-        packed, learning = self._packed, self._learning
-        learning.largest_hebbian_update.fill(0)
-        curves = np.zeros((len(batches), 2, len(packed.first_neuron) - 1))
-        rows = tile_and_rows(packed, data)
+        self._learning.largest_hebbian_update.fill(0)
+        curves = np.zeros((len(batches), 2, len(self._packed.first_neuron) - 1))
+        rows, batches = tile_and_rows(self._packed, data), read_only(batches)
         rates = read_only(np.full(len(batches), self._lr) if rates is None else rates)
-        batches = read_only(batches)
-        if self._is_worth_pruning(batches, rates):
-            has_negative_inputs = bool(data.x.min() < 0)
-            for start, end in pairwise([*(s for s in _PRUNE_AT if s < len(batches)), len(batches)]):
-                live = live_part(
-                    packed, learning.weights, learning.first_moment, has_negative_inputs
-                )
-                steps = batches[start:end], rates[start:end], self._steps_taken + start
-                with _reordered(learning, live.origin) as reordered:
-                    _train(live, reordered, *rows, *steps, curves[start:end])
-        else:
-            _train(packed, learning, *rows, batches, rates, self._steps_taken, curves)
+        for packed, learning, part in self._stages(data, batches, rates):
+            steps_taken = self._steps_taken + part.start
+            _train(packed, learning, *rows, batches[part], rates[part], steps_taken, curves[part])
         self._steps_taken += len(batches)
         with np.errstate(over="ignore"):
-            losses, accuracies = (curves.transpose(1, 2, 0) / batches.shape[1]).astype(
-                np.float32, "C"
-            )
+            means = curves.transpose(1, 2, 0) / batches.shape[1]
+            losses, accuracies = means.astype(np.float32, order="C")
         return losses, accuracies
 
+    def _stages(
+        self, data: Split, batches: Indices, rates: Doubles
+    ) -> Iterator[tuple[Packed, _Learning, slice]]:
+        """Runs of steps, each with the part of the networks that is still alive at its start."""
+        packed, learning, count = self._packed, self._learning, len(batches)
+        if not self._is_worth_pruning(batches, rates):
+            yield packed, learning, slice(0, count)
+            return
+        has_negative_inputs = bool(data.x.min() < 0)
+        for start, end in pairwise([*(step for step in _PRUNE_AT if step < count), count]):
+            live = live_part(packed, learning.weights, learning.first_moment, has_negative_inputs)
+            with _reordered(learning, live.origin) as reordered:
+                yield live, reordered, slice(start, end)
+
     def _is_worth_pruning(self, batches: Indices, rates: Doubles) -> bool:
-        """Oja's rule, EWC's springs and a decay past zero move weights that have no gradient."""
+        """Only where a weight without a gradient stays down: not under Oja's rule or EWC."""
         learning = self._learning
         return (
             batches.size >= _FEWEST_ROWS_TO_PRUNE
-            and learning.rule != Rule.HEBBIAN
-            and learning.optimizer != Optimizer.ELASTIC_SGD
+            and learning.rule in (Rule.BACKPROP, Rule.FEEDBACK_ALIGNMENT, Rule.LAST_LAYER)
+            and learning.optimizer in (Optimizer.SGD, Optimizer.ADAM, Optimizer.ADADELTA)
             and learning.decay.max(initial=0) * rates.max() < 1
         )
 
