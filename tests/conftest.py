@@ -1,5 +1,7 @@
 import os
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -35,6 +37,24 @@ def shared():
 @pytest.fixture(scope="session")
 def digits():
     return wann.load_dataset("digits")
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Runs the command in this process, which spares the imports, and in an empty folder."""
+    from search.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["wann", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        assert stop.value.code == status, err
+        return SimpleNamespace(out=out, err=err)
+
+    return run
 
 
 def pytest_addoption(parser):
