@@ -23,7 +23,7 @@ types = cuda.types
 FLOATS, INTS, NUMBER = types.float32[::1], types.int32[::1], types.int64
 WIRING = types.NamedTuple([NUMBER] * 2 + [INTS] * (len(Wiring._fields) - 2), Wiring)
 SCRATCH = types.NamedTuple([FLOATS, types.int64[::1]], Scratch)
-TILES = types.NamedTuple([FLOATS, INTS, FLOATS, NUMBER], Tiles)
+TILES = types.NamedTuple([FLOATS, INTS, FLOATS, FLOATS, NUMBER], Tiles)
 LEARNING = types.NamedTuple([NUMBER, NUMBER, types.float32] + [FLOATS] * 6, Learning)
 KERNELS = {
     training.train: (WIRING, SCRATCH, LEARNING, TILES, NUMBER, FLOATS, FLOATS),

@@ -1,13 +1,15 @@
 """The search as scikit-learn estimators."""
 
+import time
 from collections import deque
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -17,21 +19,25 @@ from search.run.checkpoint import Checkpoint
 from search.run.generation import generations
 from wann import InputError
 from wann.arrays import Doubles, Floats
-from wann.data.labels import TaskKind
-from wann.data.preparing import Preparation, prepare
-from wann.data.rows import Rows, rows_from
+from wann.data.dataset import rows_from
+from wann.data.inputs import as_array, is_frame
+from wann.data.options import Preparation, TaskKind
+from wann.data.preparing import prepare, with_roles
+from wann.errors import blaming
 from wann.files import PathLike
-from wann.prediction import finite_outputs, preprocessing_of, probabilities_of
+from wann.prediction import feature_matrix, finite_outputs, preprocessing_of, probabilities_of
 from workers import WorkerPool
 
 
 class _Estimator(BaseEstimator):
-    """Searches on all the rows that `fit` is given, standardised, and writes no files.
+    """Searches on all the rows that `fit` is given, and writes no files.
+
+    They are encoded as a file's would be, so a DataFrame may hold text, dates and gaps.
 
     Args:
         generations, max_connections: by default the config's.
         config: a YAML file or a shipped config's name; by default as for a file of as many rows.
-        settings: changes to it, as in {"training.lr": 0.1}.
+        settings: changes to it, as in {"run.time_limit": 60, "data.class_weights": "balanced"}.
         workers: Ray workers. 0 scores in this process, and None uses every core.
 
     After `fit`, `network_` is the champion and `front_` the best of each size, smallest first.
@@ -50,19 +56,32 @@ class _Estimator(BaseEstimator):
         self.config, self.settings = config, settings
         self.workers, self.random_state = workers, random_state
 
-    def _search(self, rows: Rows, kind: TaskKind) -> Self:
-        config = self._config(len(rows.y))
-        if config.data is None or config.continual:
-            raise InputError(f"{self.config} is not a search on one data set")
-        config.require_searchable()
-        if hasattr(self, "feature_names_in_"):
-            rows = rows._replace(features=tuple(self.feature_names_in_))
-        splitting = config.data.model_dump(include=set(Preparation.model_fields))
-        preparation = Preparation(**splitting | {"task": kind, "test_fraction": 0})
-        data = prepare({"train": rows}, preparation, "the data")
-        checkpoint = Checkpoint.first(config, data)
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.target_tags.multi_output = isinstance(self, RegressorMixin)
+        return tags
+
+    def _checked(self, x: Any, y: Any = "no_validation", reset: bool = False) -> Any:
+        if not is_frame(x):
+            x = check_array(x, "csr", ensure_all_finite="allow-nan", estimator=self)
+        validate_data(self, x, y, reset=reset, skip_check_array=True)
+        return x
+
+    def _search(self, x: Any, y: Any, sample_weight: Any, kind: TaskKind) -> Self:
+        started = time.monotonic()
+        check_consistent_length(x, y)
+        config, options = self._settings(len(y), kind)
+        if is_frame(x) and not hasattr(self, "feature_names_in_"):
+            x = x.set_axis(range(x.shape[1]), axis=1)
+        rows = with_roles(rows_from(x, y, options), weight=sample_weight)
+        data = prepare({"train": rows}, options, "the data")
+        checkpoint, deadline = (
+            Checkpoint.first(config, data),
+            started + (config.run.time_limit or np.inf),
+        )
         with WorkerPool.from_settings(data, config.run) as pool:
-            [checkpoint] = deque(generations(checkpoint, pool), maxlen=1)
+            [checkpoint] = deque(generations(checkpoint, pool, deadline), maxlen=1)
         if checkpoint.champion is None:
             raise InputError("no network could be confirmed as champion; run more generations")
         *self.front_, self.network_ = (
@@ -73,7 +92,7 @@ class _Estimator(BaseEstimator):
         )
         return self
 
-    def _config(self, num_rows: int) -> Config:
+    def _settings(self, num_rows: int, kind: TaskKind) -> tuple[Config, Preparation]:
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
@@ -83,22 +102,39 @@ class _Estimator(BaseEstimator):
         }
         overrides = (self.settings or {}) | {k: v for k, v in given.items() if v is not None}
         overrides |= {"seed": int(seed), "run.workers": self.workers}
-        path = find_config(Path(self.config), {}) if self.config else config_for_rows(num_rows)
-        return load_config(path, overrides)
+        path = find_config(Path(self.config)) if self.config else config_for_rows(num_rows)
+        keys = [key for key in Preparation.model_fields if f"data.{key}" in overrides]
+        of_data = {key: overrides.pop(f"data.{key}") for key in keys}
+        config = load_config(path, overrides)
+        if config.data is None or config.continual:
+            raise InputError(f"{self.config} is not a search on one data set")
+        of_files = {"target", "ignore", "group", "time", "weight"}
+        saved = config.data.model_dump(include=Preparation.model_fields.keys() - of_files)
+        with blaming("settings: data"):
+            options = Preparation(**saved | of_data | {"task": kind, "test_fraction": 0})
+        source = config.data.model_copy(update={"validation_fraction": options.validation_fraction})
+        (config := config.model_copy(update={"data": source})).require_searchable()
+        return config, options
 
     def _outputs(self, x: Any) -> Floats:
         check_is_fitted(self)
-        return finite_outputs(self.network_, validate_data(self, x, reset=False))
+        x, known = self._checked(x), preprocessing_of(self.network_)
+        # By now the columns are known to be those of `fit`, in their order.
+        if known.features:
+            names = getattr(self, "feature_names_in_", range(x.shape[1]))
+            x = pd.DataFrame(x if is_frame(x) else as_array(x)).set_axis(list(names), axis=1)
+        return finite_outputs(self.network_, feature_matrix(self.network_, x))
 
 
 class WannClassifier(ClassifierMixin, _Estimator):
     __doc__ = _Estimator.__doc__
 
-    def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X = self._checked(X, y, reset=True)
+        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_classification_targets(y)
         self.classes_: NDArray[Any] = np.unique(y)
-        return self._search(rows_from(X, y), "classification")
+        return self._search(X, y, sample_weight, "classification")
 
     def predict(self, X: Any) -> NDArray[Any]:
         winners = self._outputs(X).argmax(axis=1)
@@ -111,8 +147,10 @@ class WannClassifier(ClassifierMixin, _Estimator):
 class WannRegressor(RegressorMixin, _Estimator):
     __doc__ = _Estimator.__doc__
 
-    def fit(self, X: Any, y: Any) -> Self:
-        return self._search(rows_from(*validate_data(self, X, y, y_numeric=True)), "regression")
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X = self._checked(X, y, reset=True)
+        y = check_array(y, ensure_2d=False, dtype=float, input_name="y")
+        return self._search(X, y, sample_weight, "regression")
 
     def predict(self, X: Any) -> Doubles:
         outputs = self._outputs(X)

@@ -33,3 +33,30 @@ def sizes(network: Network) -> dict[str, int]:
         "hidden_neurons": network.num_hidden,
         "inputs_used": len(network.used_inputs),
     }
+
+
+def is_lopsided(figure: dict[str, Any]) -> bool:
+    """Whether a split has one class twice as often as another."""
+    rows = [each["rows"] for each in figure.get("classes", ())]
+    return bool(rows) and max(rows) >= 2 * min(rows)
+
+
+def breakdown_rows(figure: dict[str, Any]) -> list[list[str]]:
+    """A header and rows: each target's R², or lopsided classes' recalls from the lowest up."""
+    if "targets" in figure:
+        rows = [[str(own["name"]), shown_as(own["r2"], "r2")] for own in figure["targets"]]
+        return [["target", NAMES["r2"]], *rows]
+    if not is_lopsided(figure):
+        return []
+    classes = sorted(figure["classes"], key=lambda own: own["recall"])
+    rows = [[str(own["label"]), str(own["rows"]), f"{own['recall']:.2%}"] for own in classes]
+    balanced = ["balanced accuracy", "", f"{figure['balanced_accuracy']:.2%}"]
+    return [["class", "rows", "recall"], *rows, balanced]
+
+
+def last_split(report: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The test split if there is one, with the figures of the saved or the tuned shared weights."""
+    if "splits" in report:
+        name = list(report["splits"])[-1]
+        return name, report["splits"][name]
+    return report.get("split", "test"), report.get("tuned_shared", {})

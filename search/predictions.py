@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from wann import InputError, Network
+from wann.data.options import Preparation
 from wann.data.reading import read_features
-from wann.data.rows import DecimalMark
-from wann.data.table import Table
+from wann.errors import counted, warn
 from wann.prediction import finite_outputs, preprocessing_of, probabilities_of, table_features
 
 Column = tuple[str, list[Any]]
@@ -21,31 +21,45 @@ Column = tuple[str, list[Any]]
 _FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![\d.,]*(?:[eE][-+]?\d+)?\Z))")
 
 
+def read_rows(
+    network: Network, path: Path, options: Preparation, encoding: str | None
+) -> tuple[list[Column], Any]:
+    """The columns to keep, which `options` lists as `ignore`, and the features."""
+    rows = read_features(path, preprocessing_of(network), encoding, options.ignore)
+    if isinstance(rows, np.ndarray):
+        if options.ignore:
+            raise InputError("--keep is for files whose columns have names")
+        return [], rows
+    warn(rows.warnings)
+    if (is_empty := rows.is_empty_row).any():
+        warn(
+            [
+                f"no cell is filled in {counted(is_empty.sum(), 'row')}, first row"
+                f" {rows.row_names[is_empty.argmax()]}; each gets a line all the same"
+            ]
+        )
+    kept = {name: rows.cells(name) for name in map(rows.find, options.ignore)}
+    columns = [(name, own.texts.take(own.codes).to_pylist()) for name, own in kept.items()]
+    return columns, table_features(rows, network, options)
+
+
 def columns_for(
-    network: Network,
-    path: Path,
-    shared_weight: float | None,
-    keep: Sequence[str],
-    with_probabilities: bool,
-    decimal: DecimalMark | None,
+    network: Network, features: Any, shared_weight: float | None, with_probabilities: bool
 ) -> list[Column]:
-    known = preprocessing_of(network)
-    rows = read_features(path, known, decimal, keep)
-    columns: list[Column] = []
-    if isinstance(rows, Table):
-        kept = list(map(rows.find, keep))
-        columns += [(name, rows.frame[name].fillna("").tolist()) for name in kept]
-        rows = table_features(rows, network, kept)
-    elif keep:
-        raise InputError("--keep is for CSV and TSV files")
-    outputs = finite_outputs(network, rows, shared_weight)
+    known, outputs = preprocessing_of(network), finite_outputs(network, features, shared_weight)
     if "environment" in network.metadata:
-        return columns + [(f"output {i}", _short(own)) for i, own in enumerate(outputs.T)]
+        return [(f"output {i}", _short(own)) for i, own in enumerate(outputs.T)]
     answers = known.answers(outputs)
-    columns.append(("prediction", _short(answers) if known.classes is None else answers.tolist()))
-    if with_probabilities:
-        if known.classes is None:
+    if known.classes is None:
+        if with_probabilities:
             raise InputError("a regression has no probabilities")
+        digits = 15 if known.needs_double_outputs else 9
+        if answers.ndim == 1:
+            return [("prediction", _short(answers, digits))]
+        amounts = zip(known.target_names or range(known.num_outputs), answers.T, strict=True)
+        return [(f"prediction({name})", _short(own, digits)) for name, own in amounts]
+    columns = [("prediction", answers.tolist())]
+    if with_probabilities:
         chances = zip(known.classes, probabilities_of(outputs).T, strict=True)
         columns += [(f"p({label})", _short(own)) for label, own in chances]
     return columns
@@ -65,5 +79,5 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _short(values: np.ndarray[Any, Any]) -> list[float]:
-    return [float(f"{value:.9g}") for value in values.tolist()]
+def _short(values: np.ndarray[Any, Any], digits: int = 9) -> list[float]:
+    return [float(f"{value:.{digits}g}") for value in values.tolist()]

@@ -15,12 +15,12 @@ from search.selection import breed
 from search.starting import first_population
 from wann import Hinting, InputError, Network, Score
 from wann.errors import blaming
-from wann.files import PathLike, read_json, without_stamp, write_json
+from wann.files import Format, PathLike, gained_optional_keys, read_json, write_json
 from wann.formats.native import StoredNetwork
 from wann.randomness import Stream, generator
 from wann.settings import Settings
 
-_FORMAT, _VERSION = "wann.search", 1
+_FORMAT = Format("wann.search", (gained_optional_keys,))
 
 
 class GenerationFailedError(RuntimeError):
@@ -79,11 +79,11 @@ class Search:
     @classmethod
     def load(cls, path: PathLike) -> Self:
         with blaming(path):
-            content = without_stamp(read_json(Path(path)), _FORMAT, _VERSION)
+            content = _FORMAT.content(read_json(Path(path)))
             return cls.from_state(SearchState.model_validate(content))
 
     def save(self, path: PathLike) -> None:
-        write_json(Path(path), _FORMAT, _VERSION, self.state.model_dump())
+        write_json(Path(path), _FORMAT, self.state.model_dump())
 
     @property
     def generation(self) -> int:

@@ -70,17 +70,20 @@ def load_networks(paths: Iterable[str], task: Task, settings: Evolution) -> list
         for file in files:
             network = Network.load(file)
             with blaming(file):
-                networks.append(_adopted(network, task.num_inputs, task.num_outputs, settings))
+                adopted = _adopted(network, task.num_inputs, task.num_outputs, settings)
+                networks.append(adopted.with_preprocessing(None))
                 _require_same_columns(network.preprocessing, preprocessing_for(task))
     return networks
 
 
 def _require_same_columns(old: Preprocessing | None, new: Preprocessing | None) -> None:
-    if old and new and old.features and new.features:
-        from wann.data.table import loosely  # It imports pandas.
+    if old and new and old.input_names and new.input_names:
+        from wann.data.tables.table import loosely
 
-        for place, (was, now) in enumerate(zip(old.features, new.features, strict=True), start=1):
-            if loosely(was) != loosely(now):
+        for place, (was, now) in enumerate(
+            zip(old.input_names, new.input_names, strict=True), start=1
+        ):
+            if loosely(was.removesuffix(" (log)")) != loosely(now.removesuffix(" (log)")):
                 raise InputError(f"its input {place} is '{was}', and the data's is '{now}'")
 
 
@@ -90,7 +93,7 @@ def _adopted(network: Network, num_inputs: int, num_outputs: int, settings: Evol
             f"the network to start from has {network.num_inputs} inputs and {network.num_outputs}"
             f" outputs, but the search needs {num_inputs} and {num_outputs}"
         )
-    network = network.without_dead_parts()
+    network = network.without_dead_parts().with_metadata({})
     if settings.guided and settings.path_length:
         network.layers(settings.path_length)  # Refuses paths of other lengths.
     if not settings.guided and not settings.allows(network):

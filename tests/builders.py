@@ -44,6 +44,33 @@ def random_amounts(seed, rows, num_inputs):
     return wann.Dataset(rng.normal(size=(rows, num_inputs)), rng.normal(size=rows))
 
 
+def random_weighted(seed, rows, has_classes):
+    """Three inputs, two classes or two amounts, and a weight for each row."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(2, size=rows) if has_classes else rng.normal(size=(rows, 2))
+    return wann.Dataset(rng.normal(size=(rows, 3)), y, sample_weight=rng.random(rows))
+
+
+def mixed_table(rows=400):
+    """Text, gaps, dates, a sentinel and a heavy tail. The label follows colour and size."""
+    import pandas as pd
+
+    rng = np.random.default_rng(0)
+    size, colour = rng.normal(size=rows), rng.choice(["red", "green", "blue"], rows)
+    frame = pd.DataFrame(
+        {
+            "size": np.where(np.arange(rows) % 25, size, np.nan),
+            "colour": np.where(np.arange(rows) % 30, colour, None),
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=rows), "D"),
+            "income": rng.lognormal(0, 4, rows),
+            "depth": np.where(np.arange(rows) % 10, rng.normal(size=rows), -999.9),
+            "label": np.where(size + 2 * (colour == "red") > 0.5, "yes", "no"),
+        }
+    )
+    frame.loc[1, "colour"] = "mauve"
+    return frame
+
+
 def networks(activations=ACTIVATIONS, num_outputs=None):
     return st.builds(
         random_network,

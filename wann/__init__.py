@@ -10,17 +10,18 @@ from wann.data.dataset import Dataset
 from wann.data.preparing import prepare_dataset
 from wann.data.preprocessing import Preprocessing
 from wann.data.source import load_dataset
-from wann.errors import InputError
+from wann.errors import DataWarning, InputError
 from wann.evaluation import evaluate, train_and_evaluate
 from wann.graph import BIAS
 from wann.hints.advice import Hinting, Hints
 from wann.network import Network
-from wann.prediction import predict, predict_labels
+from wann.prediction import feature_matrix, predict, predict_labels
 from wann.scoring import Continual, FixedWeights, Score, Training, WeightAgnostic
 
 __all__ = [
     "BIAS",
     "Continual",
+    "DataWarning",
     "Dataset",
     "DivergenceError",
     "FixedWeights",
@@ -42,6 +43,7 @@ __all__ = [
     "WeightAgnostic",
     "dense_network",
     "evaluate",
+    "feature_matrix",
     "load_dataset",
     "predict",
     "predict_labels",

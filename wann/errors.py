@@ -1,6 +1,7 @@
 """The error for a user's mistake, and the wording that its messages share."""
 
 import difflib
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -9,6 +10,25 @@ from pydantic import ValidationError
 
 class InputError(ValueError):
     """A file, setting or argument is wrong. The message names the cause."""
+
+
+class DataWarning(UserWarning):
+    """The data can be used, but perhaps not as its owner meant."""
+
+
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, DataWarning, stacklevel=2)
+
+
+def quoted(text: object, longest: int = 40) -> str:
+    """A user's cell or name, on one line and of a length to be read."""
+    line = "".join(each if each.isprintable() else " " for each in str(text)[: longest + 1])
+    return f"'{line}'" if len(line) <= longest else f"'{line[: longest - 1]}…'"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:

@@ -10,7 +10,7 @@ from wann.continual.sequences import TaskSequence
 from wann.control.gym import GymTask
 from wann.control.swingup import SwingUp
 from wann.costs import charged
-from wann.data.dataset import Dataset
+from wann.data.dataset import Dataset, Split
 from wann.data.inputs import as_array, as_pair
 from wann.data.preprocessing import Preprocessing
 from wann.engines import Engine, choose_engine, gpu
@@ -135,7 +135,9 @@ def train_and_evaluate(
         raise InputError(f"save_net needs a filename in a folder that exists, not {filename}")
     training = Training(**settings.model_dump(include=set(Training.model_fields)))
     x, y = as_pair(train_dataset)
-    regresses = net.num_outputs == 1 and as_array(y).dtype.kind == "f"
+    given = train_dataset.train if isinstance(train_dataset, Dataset) else train_dataset
+    labels = as_array(y)
+    regresses = labels.dtype.kind == "f" and labels.size == len(labels) * net.num_outputs
     data = Dataset(
         x,
         y,
@@ -143,6 +145,7 @@ def train_and_evaluate(
         test=as_pair(test_dataset) if verbose and test_dataset is not None else None,
         num_classes=None if regresses else net.num_outputs,
         task="regression" if regresses else None,
+        sample_weight=given.weights if isinstance(given, Split) else None,
     )
     [score] = evaluate(
         [net], data, training, settings.seed, settings.engine, settings.use_cuda, verbose
@@ -152,5 +155,6 @@ def train_and_evaluate(
         return score.reward, 0.0
     if save_net and filename is not None:
         origin = {"training": training.model_dump(), "seed": settings.seed, "engine": score.engine}
-        score.network.with_metadata(origin).save(filename)
+        known = preprocessing_for(train_dataset) or net.preprocessing
+        score.network.with_metadata(origin).with_preprocessing(known).save(filename)
     return score.reward, score.accuracy

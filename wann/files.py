@@ -5,9 +5,9 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,44 @@ from wann.errors import InputError
 PathLike = str | os.PathLike[str]
 
 MAX_DATA_BYTES, MAX_NETWORK_BYTES, MAX_CONFIG_BYTES = 2 * 10**9, 200 * 10**6, 100_000
+MAX_CELLS, MAX_COLUMNS, MAX_VALUES = 100_000_000, 100_000, 500_000_000
 MAX_NESTING = 32
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+
+
+class Format(NamedTuple):
+    """A kind of file. To change one, append a migration, which raises its version."""
+
+    name: str
+    migrations: tuple[Callable[[dict[str, Any]], dict[str, Any]], ...] = ()
+    """Each turns one version's content into the next one's, from version 1 on."""
+
+    @property
+    def stamp(self) -> dict[str, Any]:
+        return {"format": self.name, "version": 1 + len(self.migrations)}
+
+    def content(self, document: Mapping[str, Any], is_sealed: bool = False) -> dict[str, Any]:
+        """Without the stamp, and migrated to the present version."""
+        content, latest = dict(document), self.stamp["version"]
+        name, version = content.pop("format", None), content.pop("version", None)
+        if not isinstance(name, str) or name != self.name:
+            raise InputError(f"not a {self.name} file (its format is {name!r:.60})")
+        if not isinstance(version, int | np.integer) or not 1 <= version <= latest:
+            raise InputError(
+                f"has {name} version {version!r:.60}, and this release reads up to version"
+                f" {latest}; a newer release of wann may open it"
+            )
+        if is_sealed:
+            content = _without_seal(content)
+        for migrate in self.migrations[version - 1 :]:
+            content = migrate(content)
+        return content
+
+
+def gained_optional_keys(content: dict[str, Any]) -> dict[str, Any]:
+    """The migration to a version that exists so that older releases can say why they refuse it."""
+    return content
 
 
 def absolute(path: str) -> str:
@@ -45,47 +80,41 @@ def require_size(size: int, limit: int) -> None:
         raise InputError(f"holds {size / 1e6:,.1f} MB, over the limit of {limit / 1e6:,g} MB")
 
 
+def require_count(count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise InputError(f"has {count:,} {things}, over the limit of {limit:,}")
+
+
 @contextlib.contextmanager
-def _reading(path: Path, limit: int | None) -> Iterator[None]:
+def reading(path: Path, limit: int | None) -> Iterator[None]:
     try:
         if limit is not None:
             require_size(path.stat().st_size, limit)
         yield
     except OSError as error:
-        raise InputError(f"cannot be read ({error.strerror})") from None
+        raise InputError(f"cannot be read ({error.strerror or error})") from None
 
 
 def read_bytes(path: Path, limit: int | None = None) -> bytes:
-    with _reading(path, limit):
+    with reading(path, limit):
         return path.read_bytes()
 
 
-def read_text(path: Path, limit: int) -> str:
-    try:
-        with _reading(path, limit):
-            return path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"line {line} is not UTF-8; save the file in that encoding") from None
-
-
 def write_json(
-    path: Path, name: str, version: int, content: Mapping[str, Any], indent: int | None = None
+    path: Path, kind: Format, content: Mapping[str, Any], indent: int | None = None
 ) -> None:
     """Write strict JSON, stamped with the format's name and version."""
-    write_atomically(path, _strict({"format": name, "version": version, **content}, indent) + b"\n")
+    write_atomically(path, _strict({**kind.stamp, **content}, indent) + b"\n")
 
 
-def sealed_json(name: str, version: int, content: Mapping[str, Any]) -> bytes:
+def sealed_json(kind: Format, content: Mapping[str, Any]) -> bytes:
     """As `write_json` would write it, with a checksum against damage that leaves valid JSON."""
     body = _strict(content)
-    head = _strict({"format": name, "version": version, "crc32": zlib.crc32(body)})
+    head = _strict(kind.stamp | {"crc32": zlib.crc32(body)})
     return b"%b,%b\n" % (head[:-1], body[1:])  # Spares encoding the content twice.
 
 
-def without_seal(content: Mapping[str, Any]) -> dict[str, Any]:
-    """Takes what `without_stamp` has left of a document from `sealed_json`."""
-    content = dict(content)
+def _without_seal(content: dict[str, Any]) -> dict[str, Any]:
     with contextlib.suppress(ValueError):  # NaN, which we did not write.
         if content.pop("crc32", None) == zlib.crc32(_strict(content)):
             return content
@@ -110,17 +139,3 @@ def read_json(path: Path, limit: int | None = None) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise InputError(f"holds a JSON {type(document).__name__} where an object is expected")
     return document
-
-
-def without_stamp(document: Mapping[str, Any], name: str, version: int) -> dict[str, Any]:
-    """The content of a document from `write_json`, if this release can read it."""
-    content = dict(document)
-    found_name, found_version = content.pop("format", None), content.pop("version", None)
-    if found_name != name:
-        raise InputError(f"not a {name} file (its format is {found_name!r})")
-    if found_version != version:
-        raise InputError(
-            f"has {name} version {found_version!r}, and this release reads version {version};"
-            " a newer release of wann may open it"
-        )
-    return content

@@ -10,31 +10,31 @@ from pathlib import Path
 from typing import Any
 
 from wann.errors import InputError
-from wann.files import read_bytes, without_stamp, write_atomically
+from wann.files import Format, read_bytes, write_atomically
 
 
 @contextmanager
-def writing(path: Path, name: str, version: int) -> Iterator[Any]:
+def writing(path: Path, kind: Format) -> Iterator[Any]:
     import h5py
 
     content = io.BytesIO()
     with h5py.File(content, "w") as file:
-        file.attrs.update(format=name, version=version)
+        file.attrs.update(kind.stamp)
         yield file
     write_atomically(path, content.getvalue())
 
 
 @contextmanager
-def reading(path: Path, name: str, version: int) -> Iterator[Any]:
+def reading(path: Path, kind: Format) -> Iterator[dict[str, Any]]:
+    """The attributes and the data sets, by name."""
     import h5py
 
     content = io.BytesIO(read_bytes(path))
     try:
         with h5py.File(content, "r") as file:
-            without_stamp(file.attrs, name, version)
-            yield file
+            yield kind.content({**file.attrs, **file})
     except (OSError, KeyError) as error:
-        raise InputError(f"not a whole {name} file in HDF5 ({error})") from None
+        raise InputError(f"not a whole {kind.name} file in HDF5 ({error})") from None
 
 
 def ragged(kind: type) -> Any:

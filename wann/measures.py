@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from wann import breakdown
 from wann.continual.sequences import TaskSequence
 from wann.data.dataset import Dataset
-from wann.errors import InputError
 from wann.evaluation import Task
 from wann.network import Network
 from wann.prediction import predict
@@ -68,6 +68,12 @@ class Measurer:
     def choosing_split(self) -> SplitName:
         return self.task.held_out_name if isinstance(self.task, Dataset) else "train"
 
+    @property
+    def reported_split(self) -> SplitName:
+        """Without a test split, the figures are for rows that the search has seen."""
+        lacks_test = isinstance(self.task, Dataset) and self.task.test is None
+        return self.choosing_split if lacks_test else "test"
+
     def best_shared_weight(self, network: Network) -> float:
         """Chosen on other rows or episodes than those that are reported."""
         trials = math.ceil(_CHOOSING_SHARE * self.trials)
@@ -91,17 +97,21 @@ class Measurer:
         for name, split in data.splits.items():
             [score] = self.evaluate([network], FixedWeights(split=name), 0)
             result = {"loss": -score.reward, "accuracy": score.accuracy}
-            splits[name if len(data.splits) > 1 else "all"] = {"rows": len(split.y)} | (
+            if score.succeeded:
+                result |= breakdown.of(
+                    predict(network, split.x, engine=score.engine or "auto"), data, name
+                )
+            title = "all" if data.is_unseen and len(data.splits) == 1 else name
+            splits[title] = {"rows": len(split.y)} | (
                 result if score.succeeded else {"failure": score.failure}
             )
         return splits
 
     def _without_weights(self, network: Network) -> dict[str, Any]:
-        if isinstance(self.task, Dataset) and self.task.test is None:
-            raise InputError(f"{self.task.name} has no test split to measure on")
+        split = self.reported_split
 
         def at(weight: float) -> dict[str, Any]:
-            score = self._shared(network, weight, "test", self.trials, self._seed(0))
+            score = self._shared(network, weight, split, self.trials, self._seed(0))
             return {"weight": weight} | self._figure([score])
 
         rng = generator(self.seed, Stream.REPORTS)
@@ -111,10 +121,10 @@ class Measurer:
             weight, *weights = rng.uniform(
                 -_WEIGHT_RANGE, _WEIGHT_RANGE, 1 + network.num_connections
             )
-            once = FixedWeights(split="test", num_trials=1)
+            once = FixedWeights(split=split, num_trials=1)
             individual += self.evaluate([network.with_weights(weights)], once, seed)
-            shared.append(self._shared(network, weight, "test", 1, seed))
-        report = {
+            shared.append(self._shared(network, weight, split, 1, seed))
+        report: dict[str, Any] = {
             "weights": "shared",
             "trials": self.trials,
             "sweep": [at(weight) for weight in self.weight_values],
@@ -122,18 +132,25 @@ class Measurer:
             "random_shared": self._figure(shared),
             "tuned_shared": at(self.best_shared_weight(network)),
         }
-        if isinstance(self.task, Dataset) and not self.task.is_regression:
-            report["ensemble"] = self._ensemble(network, self.task, shared[0].engine or "auto")
+        if isinstance(self.task, Dataset):
+            report["split"], engine = split, shared[0].engine or "auto"
+            if "failure" not in (tuned := report["tuned_shared"]):
+                outputs = predict(network, self.task.splits[split].x, tuned["weight"], engine)
+                tuned |= breakdown.of(outputs, self.task, split)
+            if not self.task.is_regression:
+                report["ensemble"] = self._ensemble(network, self.task, engine)
         return report
 
     def _ensemble(self, network: Network, data: Dataset, engine: str) -> dict[str, Any]:
         """A majority vote among the weight values. A tie goes to the first class."""
-        x, y = data.splits["test"]
+        x, y = split = data.splits[self.reported_split]
         votes = np.zeros((len(y), data.num_outputs), int)
         for weight in self.weight_values:
             outputs = predict(network, x, weight, engine)
             votes[np.arange(len(y)), outputs.argmax(axis=1)] += np.isfinite(outputs).all(axis=1)
-        return _accuracy(float(np.mean(votes.argmax(axis=1) == y)), len(y))
+        return _accuracy(
+            float(np.average(votes.argmax(axis=1) == y, weights=split.weights)), len(y)
+        )
 
     def _shared(
         self, network: Network, weight: float, split: SplitName, trials: int, seed: int
@@ -153,7 +170,7 @@ class Measurer:
             if len(values) == 1 and self.task.is_regression:
                 return {"mean": float(values[0]), "spread": None}
             if len(values) == 1:
-                return _accuracy(float(values[0]), len(self.task.splits["test"].y))
+                return _accuracy(float(values[0]), len(self.task.splits[self.reported_split].y))
             return {"mean": float(values.mean()), "spread": float(values.std())}
         values = np.array([score.returns for score in scores])
         terminated = float(np.array([score.terminated for score in scores]).mean())
@@ -168,4 +185,4 @@ class Measurer:
 
 
 def _accuracy(share: float, rows: int) -> dict[str, Any]:
-    return {"mean": share, "spread": math.sqrt(share * (1 - share) / rows)}
+    return {"mean": share, "spread": math.sqrt(max(0, share * (1 - share)) / rows)}

@@ -1,5 +1,6 @@
 """The network: an immutable acyclic graph that is valid from the moment it exists."""
 
+import functools
 import json
 import struct
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,9 +20,9 @@ from wann.graph import BIAS
 from wann.hints.advice import Addition
 from wann.network_checks import (
     checked_connections,
-    checked_metadata,
     checked_weights,
     finite_floats,
+    strict_json,
 )
 
 if TYPE_CHECKING:
@@ -41,11 +42,12 @@ class Network:
         weights: one per connection, or None for a bare topology.
         metadata: JSON values that are saved with the network and say where it came from.
 
-    The `with_` methods return changed copies. Those that change the function drop the metadata.
+    The `with_` methods return changed copies. All keep the preprocessing, and those that change
+    the function drop the rest of the metadata.
     """
 
     # The arrays are kept as bytes, which cannot be altered, hash quickly and pickle cheaply.
-    __slots__ = ("_activations", "_connections", "_metadata", "_sizes", "_weights")
+    __slots__ = ("_activations", "_connections", "_encoding", "_metadata", "_sizes", "_weights")
 
     def __init__(
         self,
@@ -69,7 +71,8 @@ class Network:
         self._connections = pairs.tobytes()
         self._activations = bytes(map(activation_id, names))
         self._weights = checked_weights(weights, len(pairs))
-        self._metadata = checked_metadata(metadata or {})
+        self._encoding: str | None = None
+        self._take_metadata(metadata or {})
 
     @classmethod
     def load(
@@ -141,27 +144,31 @@ class Network:
 
     @property
     def metadata(self) -> dict[str, Any]:
-        return dict(json.loads(self._metadata))
+        """With the preprocessing, if there is any, under that key."""
+        encoding = {} if self._encoding is None else {"preprocessing": json.loads(self._encoding)}
+        return dict(json.loads(self._metadata)) | encoding
 
     def with_metadata(self, metadata: Mapping[str, Any]) -> Self:
         edited = self._edited(self._connections, self._activations, self._weights)
-        edited._metadata = checked_metadata(metadata)
+        edited._take_metadata(metadata)
         return edited
 
     @property
     def preprocessing(self) -> Preprocessing | None:
-        """The names, classes and scaling of the data, which are part of the metadata."""
-        if (saved := self.metadata.get("preprocessing")) is None:
+        """The way from the user's rows to the inputs, and from the outputs to their labels."""
+        if self._encoding is None:
             return None
-        with blaming("metadata.preprocessing"):
-            preprocessing = Preprocessing.model_validate(saved)
+        preprocessing = _parsed(self._encoding)
         preprocessing.check_sizes(*self._sizes)
         return preprocessing
 
-    def with_preprocessing(self, preprocessing: Preprocessing) -> Self:
-        preprocessing.check_sizes(*self._sizes)
-        saved = preprocessing.model_dump(exclude_defaults=True)
-        return self.with_metadata(self.metadata | {"preprocessing": saved})
+    def with_preprocessing(self, preprocessing: Preprocessing | None) -> Self:
+        if preprocessing is not None:
+            preprocessing.check_sizes(*self._sizes)
+        edited = self._edited(self._connections, self._activations, self._weights)
+        edited._metadata = self._metadata
+        edited._encoding = preprocessing.as_json if preprocessing else None
+        return edited
 
     def with_weights(self, weights: ArrayLike | None) -> Self:
         checked = checked_weights(weights, self.num_connections)
@@ -223,7 +230,9 @@ class Network:
             weights += [0.0] * len(targets)
         connections = np.concatenate([self.connections, np.array(pairs, np.int32).reshape(-1, 2)])
         all_weights = None if self.weights is None else np.append(self.weights, weights)
-        return type(self)(*self._sizes, connections, names, all_weights)
+        grown = type(self)(*self._sizes, connections, names, all_weights)
+        grown._encoding = self._encoding
+        return grown
 
     def without_connections(self, indices: ArrayLike) -> Self:
         dropped = np.asarray(indices, np.int64)
@@ -244,7 +253,9 @@ class Network:
         numbers = np.append(np.cumsum(is_alive[:-1]) - 1, BIAS).astype(np.int32)
         activations = self.activation_ids[is_alive[self.num_inputs : -1]]
         pairs = numbers[kept.connections]
-        return self._edited(pairs.tobytes(), activations.tobytes(), kept._weights)
+        pruned = self._edited(pairs.tobytes(), activations.tobytes(), kept._weights)
+        pruned._metadata = self._metadata
+        return pruned
 
     @property
     def used_inputs(self) -> Ints:
@@ -261,6 +272,12 @@ class Network:
             raise InputError(f"path_length is {path_length}, but the network has other paths")
         return layer
 
+    def _take_metadata(self, metadata: Mapping[str, Any]) -> None:
+        rest = dict(metadata)
+        if rest.get("preprocessing") is not None:
+            self._encoding = strict_json(rest.pop("preprocessing"))
+        self._metadata = strict_json(rest)
+
     def _and_weight(self, *weights: float) -> bytes | None:
         if self._weights is None:
             return None
@@ -269,21 +286,23 @@ class Network:
     def _edited(self, connections: bytes, activations: bytes, weights: bytes | None) -> Self:
         """Skips the constructor's checks, which cost more than scoring a network can."""
         edited = object.__new__(type(self))
-        edited.__setstate__((self._sizes, connections, activations, weights, "{}"))
+        edited.__setstate__((self._sizes, connections, activations, weights, "{}", self._encoding))
         return edited
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self._sizes, self._connections, self._activations, self._weights, self._metadata
+        function = self._sizes, self._connections, self._activations, self._weights
+        return *function, self._metadata, self._encoding
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._sizes, self._connections, self._activations, self._weights, self._metadata = state
+        self._sizes, self._connections, self._activations, self._weights = state[:4]
+        self._metadata, self._encoding = state[4:]
 
     def __eq__(self, other: object) -> bool:
-        """Equal wiring, activations and weights, whatever the metadata."""
-        return isinstance(other, Network) and self.__getstate__()[:-1] == other.__getstate__()[:-1]
+        """Equal wiring, activations and weights, whatever the metadata and preprocessing."""
+        return isinstance(other, Network) and self.__getstate__()[:4] == other.__getstate__()[:4]
 
     def __hash__(self) -> int:
-        return hash(self.__getstate__()[:-1])
+        return hash(self.__getstate__()[:4])
 
     def __repr__(self) -> str:
         return (
@@ -291,3 +310,10 @@ class Network:
             f" outputs, {self.num_connections} connections,"
             f" {'no' if self._weights is None else 'with'} weights>"
         )
+
+
+@functools.lru_cache(maxsize=8)
+def _parsed(encoding: str) -> Preprocessing:
+    """A whole population shares one."""
+    with blaming("metadata.preprocessing"):
+        return Preprocessing.model_validate(json.loads(encoding))

@@ -1,7 +1,6 @@
 """What a network's parts must satisfy. Each check gives the part as the network keeps it."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -51,9 +50,9 @@ def checked_weights(weights: ArrayLike | None, num_connections: int) -> bytes | 
     return values.tobytes()
 
 
-def checked_metadata(metadata: Mapping[str, Any]) -> str:
+def strict_json(metadata: Any) -> str:
     try:
-        return json.dumps(dict(metadata), allow_nan=False)
+        return json.dumps(metadata, allow_nan=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"the metadata is not strict JSON ({error})") from None
 

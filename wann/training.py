@@ -65,7 +65,7 @@ def score_by_training(
             Score(
                 reward=-np.inf if failure else -float(judged[0][i].mean()),
                 accuracy=None if failure else float(judged[1][i].mean()),
-                network=None if failure else network.with_weights(weights[i]),
+                network=None if failure else _trained(network, weights[i], data),
                 failure=failure,
                 engine=engine.name,
                 batch_losses=losses[i],
@@ -73,6 +73,14 @@ def score_by_training(
             )
         )
     return scores
+
+
+def _trained(network: Network, weights: Floats, data: Dataset) -> Network:
+    """Bare arrays may be inputs that the network's own preprocessing made, so that one stays."""
+    network, known = network.with_weights(weights), data.preprocessing
+    if known.is_bare and network.preprocessing:
+        return network
+    return network.with_preprocessing(known)
 
 
 def _divergence(losses: Floats, weights: Floats, judged: Floats) -> str | None:

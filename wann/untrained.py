@@ -81,8 +81,7 @@ def _rows(data: Dataset, scoring: WeightAgnostic | FixedWeights, seed: int) -> S
     count = scoring.num_samples if isinstance(scoring, WeightAgnostic) else None
     if count is None or count >= len(split.y):
         return split
-    rows = generator(seed, Stream.SAMPLES).choice(len(split.y), count, replace=False)
-    return Split(split.x[rows], split.y[rows])
+    return split.at(generator(seed, Stream.SAMPLES).choice(len(split.y), count, replace=False))
 
 
 def _play(

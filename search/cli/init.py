@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from search.cli import options
-from search.config.reading import find_config, load_config
+from search.config.reading import config_and_task
 from search.config.template import commented
 from wann import InputError
 from wann.files import write_atomically
@@ -23,6 +23,10 @@ def init(
     target: options.Target = None,
     ignore: options.Ignore = None,
     task: options.TaskKind = None,
+    test: options.Test = None,
+    group: options.Group = None,
+    time_column: options.Time = None,
+    weight: options.Weight = None,
     assignments: options.Assignments = None,
 ) -> None:
     """Write a config with every setting that applies, and a comment on each.
@@ -33,8 +37,18 @@ def init(
     """
     if file.exists():
         raise InputError(f"{file} already exists; name another file")
-    overrides = options.overrides(assignments, data, target=target, ignore=ignore, task=task)
-    config = load_config(find_config(source, overrides), overrides)
+    overrides = options.overrides(
+        assignments,
+        data,
+        target=target,
+        ignore=ignore,
+        test=test,
+        group=group,
+        time=time_column,
+        weight=weight,
+        task=task,
+    )
+    _, config, _ = config_and_task(source, overrides)
     write_atomically(file, commented(config).encode())
     command = "continual" if config.network or config.growth else "search"
     print(f"Wrote {file}. Run it with: wann {command} {shlex.quote(str(file))}")

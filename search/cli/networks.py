@@ -37,6 +37,7 @@ def evaluate(
     file: options.NetworkFile,
     data: options.Data = None,
     target: options.Target = None,
+    test: options.Test = None,
     trials: options.Trials = 100,
     seed: options.Seed = None,
     engine: options.Engine = None,
@@ -53,7 +54,9 @@ def evaluate(
     Example: wann evaluate runs/mnist/champion.json
     """
     network = Network.load(file, inputs, outputs)
-    overrides = options.overrides(assignments, data, target=target, seed=seed, engine=engine)
+    overrides = options.overrides(
+        assignments, data, target=target, test=test, seed=seed, engine=engine
+    )
     config = config_of(network, file, overrides)
     # A shared weight is chosen on some rows and measured on others, so those need their splits.
     task = fitting_task(network, file, config, splits_new_rows=network.weights is None)
@@ -65,6 +68,7 @@ def tune(
     out: options.OutFile = None,
     data: options.Data = None,
     target: options.Target = None,
+    test: options.Test = None,
     trials: options.Trials = 100,
     seed: options.Seed = None,
     workers: options.Workers = None,
@@ -83,7 +87,14 @@ def tune(
     out = options.new_file(out, "tuned")
     network = Network.load(file, inputs, outputs)
     overrides = options.overrides(
-        assignments, data, target=target, seed=seed, workers=workers, address=address, engine=engine
+        assignments,
+        data,
+        target=target,
+        test=test,
+        seed=seed,
+        workers=workers,
+        address=address,
+        engine=engine,
     )
     config = config_of(network, file, overrides, leave_out=("continual", "tasks"))
     task = fitting_task(network, file, config)
@@ -129,6 +140,7 @@ def train(
     out: options.OutFile = None,
     data: options.Data = None,
     target: options.Target = None,
+    test: options.Test = None,
     seed: options.Seed = None,
     engine: options.Engine = None,
     verbose: Annotated[
@@ -142,9 +154,11 @@ def train(
     """
     if config_file is None and file is not None and _is_config(file):
         file, config_file = None, file
-    config_file = config_file and find_config(config_file, {})
+    config_file = config_file and find_config(config_file)
     out = options.new_file(out, "trained")
-    overrides = options.overrides(assignments, data=data, target=target, seed=seed, engine=engine)
+    overrides = options.overrides(
+        assignments, data=data, target=target, test=test, seed=seed, engine=engine
+    )
     if file is not None:
         network = Network.load(file)
         config = (

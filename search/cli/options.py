@@ -17,11 +17,24 @@ Data = Annotated[
     str | None,
     Option(
         metavar="NAME|PATH",
-        help="A CSV, TSV, NPZ or HDF5 file, an IDX folder, digits, mnist, fashion-mnist, swingup"
+        help="A table, an NPZ or HDF5 file, an IDX folder, digits, mnist, fashion-mnist, swingup"
         " or a Gymnasium id.",
     ),
 ]
-Target = Annotated[str | None, Option(metavar="COLUMN", help="What to predict, in your own file.")]
+Target = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COLUMN", help="What to predict, in your own file. Repeat it for several amounts."
+    ),
+]
+Test = Annotated[
+    str | None, Option(metavar="FILE", help="The test split, in place of held-out rows.")
+]
+Group = Annotated[
+    str | None, Option(metavar="COLUMN", help="Rows that share its value stay in one split.")
+]
+Time = Annotated[str | None, Option("--time", metavar="COLUMN", help="Hold out the latest rows.")]
+Weight = Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts.")]
 Ignore = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Not a feature. May be repeated.")
 ]
@@ -78,6 +91,10 @@ _SETTINGS = {
     "target": "data.target",
     "ignore": "data.ignore",
     "task": "data.task",
+    "test": "data.test",
+    "group": "data.group",
+    "time": "data.time",
+    "weight": "data.weight",
 }
 
 
@@ -89,6 +106,8 @@ def overrides(
         for name, value in flags.items()
         if value is not None and value is not False and value != []
     }
+    if len(targets := given.get("data.target", ())) == 1:
+        given["data.target"] = targets[0]
     is_gym_id = re.search(r"-v\d+$|^[\w.]+:[\w/-]+$", data or "") and not Path(data or "").exists()
     if data == SwingUp.name or is_gym_id:
         given["environment.id"] = data

@@ -4,9 +4,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from search.metrics import NAMES, shown_as, sweep_rows
+from search.metrics import NAMES, breakdown_rows, last_split, shown_as, sweep_rows
+from wann.errors import quoted
 
-_MOST_COLUMNS = 10
+_MOST_COLUMNS, _MOST_CLASSES = 10, 30
 
 
 def run_summary(summary: dict[str, Any], folder: Path) -> str:
@@ -92,6 +93,20 @@ def size(report: dict[str, Any]) -> str:
 
 
 def measures(report: dict[str, Any]) -> str:
+    name, figure = last_split(report)
+    lines = [_overall(report)]
+    if rows := breakdown_rows(figure):
+        lines.append(f"  On {'all rows' if name == 'all' else f'the {name} split'}:")
+        if (more := len(rows) - 2 - _MOST_CLASSES) > 0:
+            rows[1 + _MOST_CLASSES : -1] = [[f"and {more:,} more"]]
+        for label, *cells in rows:
+            lines.append(f"  {quoted(label, 21)[1:-1]:<22}" + "".join(f"{c:>9}" for c in cells))
+    if name in ("train", "validation"):
+        lines.append("  There is no test split, so these figures are for rows that the search saw.")
+    return "\n".join(lines)
+
+
+def _overall(report: dict[str, Any]) -> str:
     metric = report["metric"]
     if "splits" in report:
         return _splits(report["splits"], metric)
@@ -102,7 +117,8 @@ def measures(report: dict[str, Any]) -> str:
     rows = sweep_rows(report)
     if metric != "return":
         spread = " ± standard error" * (metric == "accuracy")
-        title = f"test {NAMES[metric]}{spread} (random: ± deviation of {report['trials']} draws)"
+        title = f"{report['split']} {NAMES[metric]}{spread}"
+        title += f" (random: ± deviation of {report['trials']} draws)"
     else:
         title = f"return ± deviation over {report['trials']} fresh trials"
     return "\n".join(

@@ -7,14 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from textwrap import shorten
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from search.run.checkpoint import Checkpoint
 from search.run.driver import Watcher
-from wann import Preprocessing
 
 _SECONDS_BETWEEN_LINES = 10
 _RECENT_GENERATIONS = 10
@@ -55,8 +53,8 @@ def search_progress(folder: Path) -> Iterator[Watcher]:
                 f"Searching on {checkpoint.config.describe_task()}, writing to {folder}",
                 file=sys.stderr,
             )
-            if (known := checkpoint.preprocessing) and known.checksum is not None:
-                print(_as_understood(known), file=sys.stderr)
+            for line in checkpoint.about_data():
+                print(line, file=sys.stderr)
             is_first = False
         if checkpoint.history:
             done = checkpoint.search.generation / checkpoint.config.run.generations
@@ -64,16 +62,6 @@ def search_progress(folder: Path) -> Iterator[Watcher]:
 
     with status_bar() as show:
         yield watch
-
-
-def _as_understood(known: Preprocessing) -> str:
-    """What was inferred from a file, for its owner to check."""
-    task = "Regression"
-    if known.classes is not None:
-        task = f"{len(known.classes)} classes ({shorten(', '.join(map(str, known.classes)), 80)})"
-    if known.features is None:
-        return task
-    return f"{task} from {len(known.features)} features ({shorten(', '.join(known.features), 80)})"
 
 
 def _status(checkpoint: Checkpoint, elapsed: float) -> str:

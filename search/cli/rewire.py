@@ -10,7 +10,7 @@ from search.cli.saved import config_of, fitting_task
 from search.config.schema import Config
 from search.controls import KINDS, against_rewired
 from search.metrics import NAMES, shown_as, sizes
-from wann import Continual, Network, Training, WeightAgnostic
+from wann import Continual, Dataset, InputError, Network, Training, WeightAgnostic
 from wann.measures import metric_of
 from workers import WorkerPool
 
@@ -26,6 +26,7 @@ def rewire(
     ] = 3,
     data: options.Data = None,
     target: options.Target = None,
+    test: options.Test = None,
     seed: options.Seed = None,
     workers: options.Workers = None,
     address: options.Address = None,
@@ -43,10 +44,19 @@ def rewire(
     """
     network = Network.load(file, inputs, outputs)
     overrides = options.overrides(
-        assignments, data, target=target, seed=seed, workers=workers, address=address, engine=engine
+        assignments,
+        data,
+        target=target,
+        test=test,
+        seed=seed,
+        workers=workers,
+        address=address,
+        engine=engine,
     )
     config = config_of(network, file, overrides)
     task = fitting_task(network, file, config)
+    if isinstance(task, Dataset) and task.test is None:
+        raise InputError("the copies are compared on a test split, and there is none; give --test")
     scoring = _scoring(config, keeps_epochs="training.num_epochs" in overrides)
     with WorkerPool.from_settings(task, config.run) as pool:
         report = against_rewired(network, scoring, pool.evaluate, copies, repeats, config.seed)

@@ -3,6 +3,7 @@
 import errno
 import shlex
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,7 @@ import typer
 from typer import Argument, Option
 
 from search.cli import options, printing
-from search.config.reading import find_config, load_config
+from search.config.reading import config_and_task, find_config, load_config
 from search.continual import driver as continual_driver
 from search.run import driver
 from search.run.folder import RunFolder
@@ -34,6 +35,10 @@ def search(
     target: options.Target = None,
     ignore: options.Ignore = None,
     task: options.TaskKind = None,
+    test: options.Test = None,
+    group: options.Group = None,
+    time_column: options.Time = None,
+    weight: options.Weight = None,
     generations: options.Generations = None,
     time_limit: options.TimeLimit = None,
     seed: options.Seed = None,
@@ -59,6 +64,10 @@ def search(
         target=target,
         ignore=ignore,
         task=task,
+        test=test,
+        group=group,
+        time=time_column,
+        weight=weight,
         generations=generations,
         time_limit=time_limit,
         seed=seed,
@@ -68,10 +77,10 @@ def search(
         start_from=start_from,
         tensorboard=tensorboard,
     )
-    path = find_config(config, overrides)
-    settings = load_config(path, overrides)
+    started = time.monotonic()
+    path, settings, loaded = config_and_task(config, overrides)
     folder = RunFolder(out or options.unused_path(path.stem))
-    _follow_search(folder, lambda watch: driver.start(settings, folder, watch))
+    _follow_search(folder, lambda watch: driver.start(settings, folder, watch, loaded, started))
 
 
 def resume(
@@ -134,7 +143,7 @@ def continual(
         seed=seed,
         engine=engine,
     )
-    settings = load_config(find_config(config, overrides), overrides)
+    settings = load_config(find_config(config), overrides)
     folder = Folder(out or options.unused_path(config.stem))
     _follow_learner(folder, lambda watch: continual_driver.start(settings, folder, watch))
 

@@ -1,11 +1,14 @@
 """The settings and the task that a saved network was found with."""
 
+import contextlib
+import glob
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from search.config.reading import build_config
-from search.config.schema import Config
+from search.config.reading import build_config, load_config
+from search.config.schema import Config, paths_in
+from search.run.folder_base import Folder
 from wann import InputError, Network
 from wann.errors import blaming
 from wann.evaluation import Task, check_fit
@@ -20,7 +23,20 @@ def config_of(
     }
     if metadata.get("engine") not in (None, "cuda"):  # Opening a network must not need a GPU.
         saved["run"] = {"engine": metadata["engine"]}
+    for section, key in paths_in(saved):
+        section[key] = _located(section[key], file)
     return build_config(saved, overrides, source=f"{file}: metadata")
+
+
+def _located(name: str, network_file: Path) -> str:
+    """A network names its data without the full path, which its run's config still has."""
+    folders = network_file.absolute().parents[:3]
+    candidates = [Path(name), *(folder / name for folder in folders), Path(Path(name).name)]
+    for config in (folder / "config.yaml" for folder in folders[:2] if Folder(folder).holds_run()):
+        with contextlib.suppress(InputError):
+            paths = (Path(own[key]) for own, key in paths_in(load_config(config).sections()))
+            candidates[:0] = [path for path in paths if path.match(glob.escape(name))]
+    return str(next(filter(Path.exists, candidates), Path(name)).absolute())
 
 
 def fitting_task(
@@ -28,6 +44,8 @@ def fitting_task(
 ) -> Task:
     if config.data and config.data.is_own and not Path(config.data.name).exists():
         raise InputError(f"there is no {config.data.name}; say where the data is with --data")
+    if config.data and config.data.test and splits_new_rows and not Path(config.data.test).exists():
+        raise InputError(f"there is no {config.data.test}; say where the test rows are with --test")
     with blaming(file):
         known = network.preprocessing
     task = config.load_task(known, splits_new_rows)

@@ -53,7 +53,7 @@ def start(
         engine=engine,
     )
     config = (
-        load_config(find_config(config_file, overrides), overrides)
+        load_config(find_config(config_file), overrides)
         if config_file
         else build_config({}, overrides, "")
     )

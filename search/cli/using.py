@@ -6,17 +6,21 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from search import predictions
 from search.cli import options
 from wann import InputError, Network
-from wann.data.rows import DecimalMark
+from wann.data import bundles, reading
+from wann.data.options import DateOrder, DecimalMark, Preparation
 from wann.errors import blaming
 from wann.files import write_atomically
 from wann.prediction import preprocessing_of, weights_for
 
+_NOT_TEXT = (*reading.OTHER_TABLE_SUFFIXES, *bundles.SUFFIXES, ".gz", ".zip", ".json", ".xls")
+
 
 def predict(
     file: options.NetworkFile,
-    data: Annotated[Path, Argument(metavar="DATA", help="A CSV, TSV, NPZ, HDF5 or IDX file.")],
+    data: Annotated[Path, Argument(metavar="DATA", help="A table, or an NPZ, HDF5 or IDX file.")],
     out: Annotated[
         Path | None, Option(metavar="FILE", help="A new CSV or TSV file. By default, printed.")
     ] = None,
@@ -31,19 +35,27 @@ def predict(
     decimal: Annotated[
         DecimalMark | None, Option(help="The decimal mark, where the file leaves it open.")
     ] = None,
+    dates: Annotated[
+        DateOrder | None, Option(help="For dates like 01/02/2024. By default as in training.")
+    ] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The file's, if not UTF-8.")
+    ] = None,
     inputs: options.Size = None,
     outputs: options.Size = None,
 ) -> None:
-    """Predict for each row of a file. Columns are matched by name, and others are ignored.
+    """Predict for each row of a file. It needs only the columns that the network uses, by name.
 
     Example: wann predict runs/wine/champion.json new.csv --keep id --out predictions.csv
     """
-    from search import predictions  # It imports pandas.
-
+    if out and out.suffix.lower() in _NOT_TEXT:
+        raise InputError(f"predictions are written as text, so name a .csv or .tsv, not {out}")
     out = out and options.new_file(out, "predictions")
     network = _usable(file, inputs, outputs, weight)
     with blaming(data):
-        columns = predictions.columns_for(network, data, weight, keep or [], probabilities, decimal)
+        how = Preparation(ignore=tuple(keep or ()), decimal=decimal, dates=dates)
+        columns, features = predictions.read_rows(network, data, how, encoding)
+        columns += predictions.columns_for(network, features, weight, probabilities)
     text = predictions.as_text(columns, "\t" if out and out.suffix.lower() == ".tsv" else ",")
     if out is None:
         sys.stdout.write(text)
@@ -57,28 +69,35 @@ def export(
     out: options.OutFile = None,
     weight: options.SharedWeight = None,
     bare: Annotated[
-        bool, Option("--bare", help="Leave out the scaling of the features and the target.")
+        bool, Option("--bare", help="Leave out the encoding of the features and the target.")
+    ] = False,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Add an output of that name.")
     ] = False,
     inputs: options.Size = None,
     outputs: options.Size = None,
 ) -> None:
-    """Write a network as ONNX, with its scaling, and its feature and class names as metadata.
+    """Write a network as ONNX, with its encoding, and its feature and class names as metadata.
 
     Example: wann export runs/wine/champion.json --out wine.onnx
     """
-    from wann.portable.onnx_model import to_onnx
+    from wann.portable.onnx_model import ports_of, to_onnx
 
     out = options.new_file(out, file.stem, ".onnx")
+    if out.suffix.lower() not in (".onnx", ".pb", ""):
+        raise InputError(
+            f"export writes ONNX, and not {out.suffix}; name a file that ends in .onnx"
+        )
     network = _usable(file, inputs, outputs, weight)
+    model = to_onnx(network, weight, not bare, probabilities)
     out.parent.mkdir(exist_ok=True)
-    write_atomically(out, to_onnx(network, weight, not bare).SerializeToString())
-    print(
-        f"Wrote {out}: from 'input' (rows x {network.num_inputs}, float32) to 'output'"
-        f" (rows x {network.num_outputs})"
-    )
-    if pictures := preprocessing_of(network).pictures:
-        deskewed = ", deskewed" * pictures.deskew
-        print(f"It takes images of {pictures.size}x{pictures.size} pixels in [0, 1]{deskewed}.")
+    write_atomically(out, model.SerializeToString())
+    print(f"Wrote {out}: from {ports_of(model.graph.input)} to {ports_of(model.graph.output)}")
+    known = preprocessing_of(network)
+    if known.pictures and not bare:
+        print(f"A row is one raw image, flattened, with pixels from 0 to {known.pictures.white:g}.")
+    elif known.features and not bare:
+        print("Its metadata names the columns in order. NaN is a gap, and dates are Unix seconds.")
 
 
 def _usable(file: Path, inputs: int | None, outputs: int | None, weight: float | None) -> Network:

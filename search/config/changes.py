@@ -1,5 +1,6 @@
 """Which settings may change when a run is resumed, and the record of those that did."""
 
+from collections.abc import Collection
 from typing import Any
 
 from search.config.schema import Config
@@ -45,9 +46,9 @@ class Change(Settings):
 
 
 def changes_between(
-    old: dict[str, Any], new: dict[str, Any], after: int, free: str = ""
+    old: dict[str, Any], new: dict[str, Any], after: int, free: Collection[str] = ()
 ) -> list[Change]:
-    """From one `Config.portable()` to another. Refuses to change a fixed setting but `free`."""
+    """From one `Config.portable()` to another. Of the fixed settings, only the `free` change."""
     before, now = _flat(old), _flat(new)
     changes = [
         Change(after=after, setting=key, old=before.get(key), new=now.get(key))
@@ -55,7 +56,7 @@ def changes_between(
         if before.get(key) != now.get(key) and not key.startswith(_NO_EFFECT_ON_RESULTS)
     ]
     for change in changes:
-        if change.setting.startswith(_FIXED) and change.setting != free:
+        if change.setting.startswith(_FIXED) and change.setting not in free:
             raise InputError(
                 f"{change.setting} cannot change from {change.old} to {change.new} within a run;"
                 " start a new one"

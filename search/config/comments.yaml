@@ -2,14 +2,25 @@
 seed: Decides every random draw but the data's split.
 data:
   name: A file, an IDX folder, digits, mnist or fashion-mnist.
-  target: The column or array to predict.
+  target: The column or array to predict, or a list of columns of amounts.
   ignore: Columns that are not features, such as [id].
   task: classification or regression. With null, the target decides.
+  test: A file with the test split.
+  group: A column. Rows that share its value stay in one split.
+  time: A column. The latest rows are held out.
+  weight: A column that says how much each row counts.
+  class_weights: balanced, or a weight for some of the classes.
+  merge_case: Classes that differ only in letter case are one.
+  columns: "Overrules what a column is, as in {zip: category}."
+  gaps: What stands for no value, in place of ?, NA and the like.
+  max_categories: Of one column, that get an input. null is up to 100.
+  encoding: Of a text file. null is UTF-8.
+  dates: day-first or month-first, for a file that leaves it open.
   decimal: point or comma, for a file that leaves it open.
   root: The folder with mnist/ or fashion-mnist/. null is $WANN_DATA.
   size: Images are resized to this many pixels a side.
   deskew: Stand slanted images upright.
-  test_fraction: Held out for reports alone, unless the file has a test split.
+  test_fraction: Held out for reports alone, unless there is a test split. May be 0.
   validation_fraction: Of the other rows, for evaluation_period validation.
   split_seed: Decides which rows are held out.
   standardise: To mean 0 and deviation 1. With null, files are and IDX images not.

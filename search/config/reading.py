@@ -9,8 +9,9 @@ import yaml
 
 from search.config import rieke
 from search.config.schema import Config
-from wann.data.source import is_path
+from wann.data.source import DataSource, is_path
 from wann.errors import InputError, blaming, unknown
+from wann.evaluation import Task
 from wann.files import MAX_CONFIG_BYTES, MAX_NESTING, read_bytes
 
 SHIPPED = Path(__file__).parent.parent / "configs"
@@ -37,13 +38,20 @@ def config_for_rows(num_training_rows: int) -> Path:
     return SHIPPED / ("own-data.yaml" if num_training_rows < MANY_ROWS else "own-data-large.yaml")
 
 
-def find_config(name: Path | None, overrides: Mapping[str, Any]) -> Path:
-    """A file, or else a shipped config by its name, or else the default for the data."""
-    if name is None:
-        if not is_path(str(overrides.get("data.name", "digits"))):
-            return DEFAULT
-        source = load_config(config_for_rows(0), overrides).data
-        return config_for_rows(len(source.load().train.y) if source else 0)
+def config_and_task(
+    name: Path | None, overrides: Mapping[str, Any]
+) -> tuple[Path, Config, Task | None]:
+    """Without a name, the default for the data. Also the task, if that had to be loaded to tell."""
+    if name is None and is_path(str(overrides.get("data.name", "digits"))):
+        data = (load_config(config_for_rows(0), overrides).data or DataSource()).load()
+        path = config_for_rows(len(data.y))
+        return path, load_config(path, overrides), data
+    path = DEFAULT if name is None else find_config(name)
+    return path, load_config(path, overrides), None
+
+
+def find_config(name: Path) -> Path:
+    """A file, or else a shipped config by its name."""
     if name.is_file():
         return name
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}
@@ -80,12 +88,15 @@ def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source:
     if "network.file" in overrides:
         changed.pop("network", None)
     for dotted, value in overrides.items():
-        section, _, key = dotted.rpartition(".")
-        place = changed.setdefault(section, {}) if section else changed
-        if isinstance(place, dict):
-            place[key] = value
-        else:
-            raise InputError(f"cannot set {dotted}: {section} is not a section")
+        # A third part, such as a column's name, may hold dots itself.
+        *sections, key = dotted.split(".", 2)
+        place = changed
+        for section in sections:
+            if place.get(section) is None:
+                place[section] = {}
+            if not isinstance(place := place[section], dict):
+                raise InputError(f"cannot set {dotted}: {section} is not a section")
+        place[key] = copy.deepcopy(value)
     try:
         with blaming("command line"):
             return Config.model_validate(changed)

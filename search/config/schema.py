@@ -1,5 +1,7 @@
 """What a config holds."""
 
+import os
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -167,11 +169,14 @@ class Config(Settings):
         }
 
     def provenance(self) -> dict[str, Any]:
-        """The sections that a saved network carries."""
+        """The sections that a saved network carries, which may be shared, so without full paths."""
         left_out = ["evolution", "tuning", "run"]
         if self.tasks and self.tasks.datasets:
             left_out.append("data")
-        return {key: value for key, value in self.portable().items() if key not in left_out}
+        sections = {key: value for key, value in self.portable().items() if key not in left_out}
+        for section, key in paths_in(sections):
+            section[key] = _short_path(section[key])
+        return sections
 
     def portable(self) -> dict[str, Any]:
         """The sections without the data's folders, which say nothing about the experiment."""
@@ -181,6 +186,29 @@ class Config(Settings):
             for key in OWN_DATA_KEYS if source.get("name") in NAMES else ():
                 del source[key]
         return sections
+
+
+def paths_in(sections: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
+    """Each section that names a file of the user's, with the key that does."""
+    tasks = sections.get("tasks")
+    listed = tasks.get("datasets") if isinstance(tasks, dict) else None
+    sources = [sections.get("data"), *(listed if isinstance(listed, list) else [])]
+    places = [(own, key) for own in sources for key in ("name", "test")]
+    return [
+        (section, key)
+        for section, key in [*places, (sections.get("network"), "file")]
+        if isinstance(section, dict)
+        and isinstance(section.get(key), str)
+        and section[key] not in NAMES
+    ]
+
+
+def _short_path(full: str) -> str:
+    """From the current folder if it is inside that, and otherwise only the name."""
+    path, here = Path(os.path.normpath(full)), Path.cwd()
+    is_inside = path.is_relative_to(here) and here.parent != here
+    short = path.relative_to(here).as_posix() if is_inside else path.name
+    return f"./{short}" if short in NAMES else short
 
 
 def _with_defaults_of_the_method(

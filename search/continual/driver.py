@@ -42,7 +42,7 @@ def resume(folder: Folder, overrides: dict[str, Any], watch: Watcher) -> dict[st
             saved = Config.model_validate(learner.metadata.get("config"))
         config = folder.read_config(saved, overrides)
         changes = changes_between(
-            saved.portable(), config.portable(), learner.num_tasks, free="tasks.num_tasks"
+            saved.portable(), config.portable(), learner.num_tasks, free=["tasks.num_tasks"]
         )
         learner.metadata = {
             "config": config.sections(),
@@ -55,6 +55,7 @@ def _load_tasks(config: Config) -> TaskSequence:
     tasks = config.load_task() if config.continual else None
     if not isinstance(tasks, TaskSequence):
         raise InputError("this config has no 'continual' section; run it with `wann search`")
+    tasks.required_split(0, "test", config.seed)
     if config.run.tensorboard:
         tensorboard.require_installed()
     if config.run.on_gpu:

@@ -10,9 +10,10 @@ from wann import Learner, hdf5
 from wann.continual.learner import Lesson
 from wann.continual.wiring import in_head
 from wann.errors import blaming
+from wann.files import Format
 
 FILE = "metrics.h5"
-_FORMAT, _VERSION = "wann.metrics", 1
+_FORMAT = Format("wann.metrics")
 _KINDS = {
     # The strain metrics, named as in the original expandable-EWC code.
     "post_training_loss": np.float64,
@@ -81,7 +82,7 @@ class Metrics:
     def save(self, path: Path) -> None:
         count = len(self.rows)
         accuracy = np.full((count, count), np.nan)
-        with hdf5.writing(path, _FORMAT, _VERSION) as file:
+        with hdf5.writing(path, _FORMAT) as file:
             for name, kind in _KINDS.items():
                 file[name] = np.array(self.column(name), kind)
             ragged = file.create_dataset("fisher_information", count, hdf5.ragged(np.float32))
@@ -93,7 +94,7 @@ class Metrics:
     @classmethod
     def load(cls, path: Path, num_tasks: int | None = None) -> Self:
         """The first `num_tasks` rows, with no failure: the next task is to be tried again."""
-        with blaming(path), hdf5.reading(path, _FORMAT, _VERSION) as file:
+        with blaming(path), hdf5.reading(path, _FORMAT) as file:
             columns = {name: file[name][()].tolist() for name in (*_KINDS, "accuracy")}
             fishers = file["fisher_information"][:num_tasks]
         rows = [

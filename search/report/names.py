@@ -28,8 +28,8 @@ def names_of(network: Network, task: str | None = None) -> Names:
     inputs = [f"input {i}" for i in range(network.num_inputs)]
     outputs = [f"output {i}" for i in range(network.num_outputs)]
     if known := network.preprocessing:
-        outputs = list(map(str, known.classes or [known.target or "output"]))
-        return Names(list(known.features or inputs), outputs, known.image_shape)
+        outputs = list(map(str, known.classes or known.target_names or outputs))
+        return Names(list(known.input_names or inputs), outputs, known.image_shape)
     side = math.isqrt(network.num_inputs)
     # Rieke's files are all for ten classes of square images.
     is_image = side**2 == network.num_inputs and (task in NAMES or (side >= 8 and sizes[1] == 10))

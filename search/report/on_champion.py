@@ -1,11 +1,12 @@
 """The sections of a report on a search's champion."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
 import wann
-from search.metrics import NAMES, shown_as, sweep_rows
+from search.metrics import NAMES, breakdown_rows, last_split, shown_as, sweep_rows
 from search.report.blocks import Block, Grid, Section, Text, picture
 from search.report.charts import Line, Panel, line_charts, scatter_chart
 from search.report.drawing import draw_network
@@ -16,7 +17,7 @@ from wann.randomness import Stream, derived_seed
 from wann.scoring import WEIGHT_VALUES, SplitName
 
 _SWEPT = [step / 10 for step in range(-20, 21)]
-_SWEEP_TRIALS, _MOST_CLASSES = 10, 50
+_SWEEP_TRIALS, _MOST_CLASSES, _MOST_TARGETS = 10, 50, 12
 
 
 def sections(run: SearchRun) -> list[Section]:
@@ -26,6 +27,11 @@ def sections(run: SearchRun) -> list[Section]:
     blocks: list[Block] = [Text(f"champion.json, from generation {champion.generation}.")]
     if run.summary and run.summary["champion"]:
         blocks += _measures(run.summary["champion"], run.metric)
+        name, figure = last_split(run.summary["champion"])
+        if rows := breakdown_rows(figure):
+            blocks.append(
+                Grid(list(rows[0]), [list(row) for row in rows[1:]], f"On the {name} split.")
+            )
     try:
         blocks.append(picture("The champion's wiring", lambda: draw_network(network)))
     except InputError as error:
@@ -36,9 +42,10 @@ def sections(run: SearchRun) -> list[Section]:
 def headline(measures: dict[str, Any]) -> tuple[str, float | None]:
     """The one figure by which champions are compared, and its name."""
     name = NAMES[measures["metric"]]
-    name = name if name == "return" else f"test {name}"
+    split, figure = last_split(measures)
+    name = name if name == "return" else f"{split} {name}"
     if "splits" in measures:
-        return name, measures["splits"]["test"].get("accuracy")
+        return name, figure.get("accuracy")
     if "tuned_shared" in measures:
         return f"{name}, tuned shared", measures["tuned_shared"].get("mean")
     return name, measures["final_accuracy"].get("mean")
@@ -54,7 +61,7 @@ def _measures(measures: dict[str, Any], metric: str) -> list[Block]:
         return [Grid(["split", "rows", NAMES[metric]], rows)]
     if "sweep" in measures:
         rows = [[n, shown(f, "mean"), shown(f, "spread")] for n, f in sweep_rows(measures).items()]
-        where = "fresh episodes" if metric == "return" else "the test split"
+        where = "fresh episodes" if metric == "return" else f"the {last_split(measures)[0]} split"
         return [Grid(["weights", NAMES[metric], "±"], rows, f"On {where}.")]
     return [Text(f"Test accuracy after the last task: {shown(measures['final_accuracy'], 'mean')}")]
 
@@ -66,20 +73,27 @@ def _behaviour(network: Network, run: SearchRun) -> list[Section]:
     title = "Predictions" if run.metric == "r2" else "Confusion matrix"
     title = "Weight sweep" if run.config.agnostic else title
     try:
-        task = run.config.load_task(run.checkpoint.preprocessing)
+        with warnings.catch_warnings(action="ignore", category=wann.DataWarning):  # Shown above.
+            task = run.config.load_task(run.checkpoint.preprocessing)
         run.checkpoint.require_same_rows(task)
     except InputError as error:
         return [Section(title, [Text(f"Left out, since the task cannot be loaded: {error}")])]
     split: SplitName = task.held_out_name if isinstance(task, Dataset) else "train"
-    split = "test" if run.summary else split
+    split = "test" if run.summary and getattr(task, "test", True) else split
     if run.config.agnostic or not isinstance(task, Dataset):
         return [Section(title, [_sweep(network, task, split, run)])]
     x, y = task.splits[split]
     outputs, known = wann.predict(network, x), task.preprocessing
     if known.classes is None:
-        actual, predicted = known.answers(y[:, None]), known.answers(outputs)
-        name = f"{known.target or 'The target'}, on the {split} split"
-        return [Section(title, [scatter_chart(actual, predicted, name)])]
+        actual, predicted = (
+            known.answers(a.reshape(len(y), -1)).reshape(len(y), -1) for a in (y, outputs)
+        )
+        names = known.target_names or ["The target"] * known.num_outputs
+        charts: list[Block] = [
+            scatter_chart(actual[:, at], predicted[:, at], f"{name}, on the {split} split")
+            for at, name in enumerate(names[:_MOST_TARGETS])
+        ]
+        return [Section(title, charts)]
     return [Section(title, [_confusion(y, outputs.argmax(axis=1), known.classes, split)])]
 
 

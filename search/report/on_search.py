@@ -23,7 +23,10 @@ def sections(run: SearchRun) -> list[Section]:
         ],
         ["Seed", config.seed],
     ]
-    overview = Section("", [Grid([], facts)])
+    blocks: list[Block] = [Grid([], facts)]
+    if lines := run.checkpoint.about_data():
+        blocks.append(Text("\n".join(lines), is_code=True))
+    overview = Section("", blocks + [Text(f"Warning: {each}.") for each in run.checkpoint.warnings])
     if not history:
         return [overview, run.settings()]
     champion = on_champion.sections(run)

@@ -15,7 +15,7 @@ from search.run.folder import read_checkpoint
 from search.run.folder_base import BACKUP, CHECKPOINT, LEARNER, SUMMARY_FORMAT, Folder
 from wann import InputError
 from wann.errors import blaming
-from wann.files import read_json, without_stamp
+from wann.files import read_json
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def read_run(path: Path) -> SearchRun | ContinualRun:
     name, summary = str(path) if path.name else path.resolve().name, None
     if folder.summary.exists():
         with blaming(folder.summary):
-            summary = without_stamp(read_json(folder.summary), *SUMMARY_FORMAT)
+            summary = SUMMARY_FORMAT.content(read_json(folder.summary))
     if (path / LEARNER).exists():
         baseline = _metrics(path / "baseline") if (path / "baseline").is_dir() else None
         return ContinualRun(name, load_config(folder.config), summary, _metrics(path), baseline)

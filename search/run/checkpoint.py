@@ -9,9 +9,12 @@ from search.config.schema import Config
 from search.search import Found, Search, SearchState
 from search.starting import load_networks
 from wann import InputError, Network, Preprocessing
+from wann.data.description import describe_data
 from wann.evaluation import Task, preprocessing_for
 from wann.settings import Settings
 from workers.gpus import Usage
+
+_HOW_TO_READ = "data.name", "data.test", "data.encoding", "data.decimal", "data.dates"
 
 
 class Generation(Settings):
@@ -39,6 +42,8 @@ class Checkpoint(Settings):
     changes: tuple[Change, ...] = ()
     preprocessing: Preprocessing | None = None
     """Once for all the networks, which get it when they are written."""
+    warnings: tuple[str, ...] = ()
+    """About the data."""
     engine: str | None = None
     """The one that scored the latest generation."""
     champion: Found | None = None
@@ -51,13 +56,18 @@ class Checkpoint(Settings):
         saved = load_networks(config.run.start_from, task, config.evolution)
         sizes = task.num_inputs, task.num_outputs
         search = Search(*sizes, config.seed, saved, **dict(config.evolution))
-        return cls(config=config, search=search.state, preprocessing=preprocessing_for(task))
+        known, warnings = preprocessing_for(task), getattr(task, "warnings", ())
+        return cls(config=config, search=search.state, preprocessing=known, warnings=warnings)
+
+    def about_data(self) -> list[str]:
+        known, source = self.preprocessing, self.config.data
+        return describe_data(known, source) if known and source and source.is_own else []
 
     def continued_with(self, config: Config) -> Self:
         """Take up changed settings, unless they would make earlier scores meaningless."""
         # A file may move, since `require_same_rows` knows it again.
         may_move = all(data and data.is_own for data in (self.config.data, config.data))
-        free = "data.name" if may_move and self.preprocessing else ""
+        free = _HOW_TO_READ if may_move and self.preprocessing else ()
         old, new = self.config.portable(), config.portable()
         changes = changes_between(old, new, self.search.generation, free)
         if not all(config.evolution.allows(found.network) for found in self._kept()):
@@ -71,7 +81,11 @@ class Checkpoint(Settings):
 
     def require_same_rows(self, task: Task) -> None:
         before, now = self.preprocessing, preprocessing_for(task)
-        if before and now and before.checksum != now.checksum:
+        if (
+            before
+            and now
+            and (before.checksum, before.test_checksum) != (now.checksum, now.test_checksum)
+        ):
             raise InputError(
                 f"{self.config.source}: the rows are not those that this run began with. Restore"
                 " them, or start a new run with --start-from"
@@ -80,7 +94,7 @@ class Checkpoint(Settings):
     def for_saving(self, network: Network) -> Network:
         if self.preprocessing is None:
             return network
-        if (data := self.config.portable().get("data")) and "data" in network.metadata:
+        if (data := self.config.provenance().get("data")) and "data" in network.metadata:
             network = network.with_metadata(network.metadata | {"data": data})
         return network.with_preprocessing(self.preprocessing)
 

@@ -22,11 +22,17 @@ _LEAST_SECONDS_BETWEEN_CHECKPOINTS = 1.0
 WORK_PER_CHECKPOINT_TIME = 30
 
 
-def start(config: Config, folder: RunFolder, watch: Watcher) -> dict[str, Any]:
+def start(
+    config: Config,
+    folder: RunFolder,
+    watch: Watcher,
+    task: Task | None = None,
+    started: float | None = None,
+) -> dict[str, Any]:
     """Run a new search, and give its summary. A mistake is found before anything is written."""
-    started = time.monotonic()
+    started = started or time.monotonic()
     folder.require_unused()
-    task = config.load_task()
+    task = task or config.load_task()
     checkpoint = Checkpoint.first(config, task)
     with _pool(config, task) as pool, folder.locked():
         folder.require_unused()

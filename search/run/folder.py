@@ -10,9 +10,15 @@ from search.run.history import write_history
 from search.search import Found
 from wann import InputError, Network
 from wann.errors import blaming
-from wann.files import read_json, sealed_json, without_seal, without_stamp, write_atomically
+from wann.files import (
+    Format,
+    gained_optional_keys,
+    read_json,
+    sealed_json,
+    write_atomically,
+)
 
-_FORMAT, _VERSION = "wann.checkpoint", 1
+_FORMAT = Format("wann.checkpoint", (gained_optional_keys,))
 
 
 class RunFolder(Folder):
@@ -41,7 +47,7 @@ class RunFolder(Folder):
 
     def write(self, checkpoint: Checkpoint) -> None:
         """The checkpoint goes first: after a crash, the rest is written again from it."""
-        content = sealed_json(_FORMAT, _VERSION, checkpoint.model_dump())
+        content = sealed_json(_FORMAT, checkpoint.model_dump())
         write_atomically(self.checkpoint, content)
         write_atomically(self.path / BACKUP, content)
         self.write_config(checkpoint.config)
@@ -72,5 +78,4 @@ def front_file(network: Network) -> str:
 
 def read_checkpoint(path: Path) -> Checkpoint:
     with blaming(path):
-        content = without_stamp(read_json(path), _FORMAT, _VERSION)
-        return Checkpoint.model_validate(without_seal(content))
+        return Checkpoint.model_validate(_FORMAT.content(read_json(path), is_sealed=True))

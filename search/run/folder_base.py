@@ -8,10 +8,10 @@ from typing import Any
 from search.config.reading import load_config, to_yaml
 from search.config.schema import Config
 from wann import InputError
-from wann.files import write_atomically, write_json
+from wann.files import Format, write_atomically, write_json
 
 CHECKPOINT, BACKUP, LEARNER = "checkpoint.json", "checkpoint.backup.json", "learner.h5"
-SUMMARY_FORMAT = "wann.summary", 1
+SUMMARY_FORMAT = Format("wann.summary")
 _LOCK = ".lock"
 
 
@@ -66,7 +66,7 @@ class Folder:
         write_atomically(self.config, to_yaml(config))
 
     def write_summary(self, summary: dict[str, Any]) -> None:
-        write_json(self.summary, *SUMMARY_FORMAT, summary, indent=2)
+        write_json(self.summary, SUMMARY_FORMAT, summary, indent=2)
 
 
 def _is_left_by_a_crash(entry: Path) -> bool:

@@ -1,5 +1,6 @@
 """A run's generations: scoring, breeding and their record."""
 
+import dataclasses
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -29,7 +30,7 @@ def generations(
     wait_for_scores = _start(search, config, pool) if search.generation < last else None
     while wait_for_scores:
         networks, asked = search.ask(), time.perf_counter()
-        scores = wait_for_scores()
+        scores = list(map(_without_preprocessing, wait_for_scores()))
         waited = time.perf_counter() - asked
         scored = _Scored(networks, scores, search.generation + 1, config, provenance)
         contest = Contest(checkpoint.champion, scored.challenger, config, pool)
@@ -55,6 +56,13 @@ def generations(
         changes = {"search": search.state, "champion": champion, "engine": scored.engine}
         checkpoint = checkpoint.model_copy(update=changes | {"history": (*checkpoint.history, row)})
         yield checkpoint
+
+
+def _without_preprocessing(score: Score) -> Score:
+    """The checkpoint holds it once for all networks."""
+    if score.network is None:
+        return score
+    return dataclasses.replace(score, network=score.network.with_preprocessing(None))
 
 
 def _start(search: Search, config: Config, pool: WorkerPool) -> Callable[[], list[Score]]:

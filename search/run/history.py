@@ -7,13 +7,14 @@ import numpy as np
 
 from search.run.checkpoint import Generation
 from wann import hdf5
+from wann.files import Format
 from workers.gpus import Usage
 
-_FORMAT, _VERSION = "wann.history", 1
+_FORMAT = Format("wann.history")
 
 
 def write_history(path: Path, history: Sequence[Generation]) -> None:
-    with hdf5.writing(path, _FORMAT, _VERSION) as file:
+    with hdf5.writing(path, _FORMAT) as file:
         for name, field in Generation.model_fields.items():
             if name != "gpus":
                 kind = np.int64 if field.annotation is int else np.float64  # None becomes NaN.

@@ -11,7 +11,7 @@ from search.ranking import smallest_for_their_reward
 from search.run.checkpoint import Checkpoint
 from search.run.folder import front_file
 from search.search import Found
-from wann import Score
+from wann import Dataset, Score
 from wann.randomness import Stream, derived_seed
 from workers import WorkerPool
 
@@ -42,6 +42,7 @@ def summarise(checkpoint: Checkpoint, pool: WorkerPool) -> tuple[dict[str, Any],
         "seconds": sum(row.seconds for row in history),
         "engine": checkpoint.engine,
         **config.provenance(),
+        "warnings": checkpoint.warnings,
         "start_from": config.run.start_from,
         "changes": [change.model_dump() for change in checkpoint.changes],
         "selection": config.confirmation.model_dump(mode="json") | {"seed": seed},
@@ -54,7 +55,7 @@ def summarise(checkpoint: Checkpoint, pool: WorkerPool) -> tuple[dict[str, Any],
 
 def _on_test_split(front: list[Found], config: Config, pool: WorkerPool) -> list[dict[str, Any]]:
     """For the report alone: the front has been chosen by now."""
-    if config.environment or config.continual:
+    if not isinstance(pool.task, Dataset) or pool.task.test is None:
         return [{} for _ in front]
     scoring = config.confirmation.model_copy(update={"split": "test"})
     scores = pool.evaluate([found.network for found in front], scoring)

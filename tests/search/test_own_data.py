@@ -10,7 +10,9 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_diabetes, load_wine
 
+import wann
 from search.config.reading import load_config
+from tests.builders import mixed_table
 from tests.search.runs import results
 
 BRIEF = "--workers=0", "--generations=3", "--set=evolution.population_size=4"
@@ -58,8 +60,10 @@ def test_predictions_are_labels_and_columns_match_by_name(cli, wine):
     assert (found.prediction == wine.cultivar.replace("=1+1", "'=1+1")).mean() > 0.9
     np.testing.assert_allclose(found.filter(like="p(").sum(axis=1), 1, atol=1e-6)
 
-    wine.drop(columns="proline").to_csv("short.csv", index=False)
-    assert "missing: 'proline'" in cli("predict", CHAMPION, "short.csv", status=2).err
+    network = wann.Network.load(CHAMPION)
+    used = network.preprocessing.features[network.used_inputs[0]]
+    wine.drop(columns=used).to_csv("short.csv", index=False)
+    assert f"missing: '{used}'" in cli("predict", CHAMPION, "short.csv", status=2).err
 
 
 def test_a_run_follows_its_file_but_not_other_rows(cli, wine):
@@ -104,3 +108,101 @@ def test_the_default_config_goes_by_the_number_of_training_rows(cli, rows, is_ca
     np.savez("rows.npz", x=x, y=x.argmax(axis=1))
     cli("init", "--data=rows.npz")
     assert load_config(Path("wann.yaml")).evolution.linear_start == is_cautious
+
+
+def test_a_table_with_text_gaps_and_dates(cli):
+    frame = mixed_table()
+    frame.to_csv("mixed.csv.gz", index=False, na_rep="?")
+    said = cli("search", "--data=mixed.csv.gz", "--target=label", "--out=run", *BRIEF).err
+    for line in (
+        "log scale: income",
+        "common one: colour (3)",
+        "cycles: day (year",
+        "own: size, colour",
+    ):
+        assert line in said
+    predicted = table(cli("predict", CHAMPION, "mixed.csv.gz").out).prediction
+    assert predicted.tolist() == wann.predict_labels(wann.Network.load(CHAMPION), frame).tolist()
+    assert (predicted == frame.label).mean() > 0.8
+    cli("report", "run")
+    cli("resume", "run", "--generations=4")
+    assert "'text' (rows x 1, text)" in cli("export", CHAMPION, "--out=net.onnx").out
+    assert "writes ONNX, and not .c" in cli("export", CHAMPION, "--out=net.c", status=2).err
+
+
+def test_a_row_of_empty_cells_gets_its_line(cli, wine):
+    lines = wine[::40].to_csv(index=False).splitlines()
+    empty = "," * lines[0].count(",")
+    Path("new.csv").write_text("\n".join([*lines[:3], empty, "", *lines[3:], empty]))
+    result = cli("predict", CHAMPION, "new.csv", "--keep=id")
+    assert table(result.out).id.fillna("").tolist() == ["0000", "0040", "", "0080", "0120", "0160"]
+    assert "no cell is filled in 1 row, first row 4" in result.err
+
+
+def test_a_headerless_file_may_lack_its_first_column_the_target(cli, wine):
+    wine[wine.columns[:0:-1]].to_csv("bare.data", header=False, index=False)
+    wine[wine.columns[-2:0:-1]].to_csv("new.data", header=False, index=False)
+    cli("search", "--data=bare.data", "--target=column1", "--out=bare", *BRIEF)
+    whole, short = (cli("predict", "bare/champion.json", f).out for f in ("bare.data", "new.data"))
+    assert whole == short and len(table(whole)) == len(wine)
+
+
+def test_a_network_holds_no_full_path_and_still_finds_its_data(cli, wine, tmp_path, monkeypatch):
+    cli("train", CHAMPION, "--out=trained.json", "--verbose=0")
+    for path in (Path("trained.json"), Path(CHAMPION), *Path("run/front").iterdir()):
+        assert str(tmp_path) not in path.read_text()
+    Path("far/a/b/c").mkdir(parents=True)
+    Path("run").rename("far/a/b/c/run")
+    monkeypatch.chdir("far")
+    for file in ("a/b/c/run/champion.json", "../trained.json"):
+        assert json.loads(cli("evaluate", file, "--json").out)["splits"]["test"]["rows"] == 36
+
+
+def test_a_test_file_is_the_test_split(cli, wine):
+    wine[::3].to_csv("test.csv", index=False)
+    wine.drop(wine.index[::3]).to_csv("train.csv", index=False)
+    Path("run").rename("first")
+    cli("search", "--data=train.csv", "--test=test.csv", "--target=cultivar", "--out=run", *BRIEF)
+    splits = champion_in_summary()["splits"]
+    assert (splits["train"]["rows"], splits["test"]["rows"]) == (118, 60)
+    assert json.loads(cli("evaluate", CHAMPION, "--json").out)["splits"] == splits
+    wine[3::3].to_csv("test.csv", index=False)
+    assert "not those that this run began with" in cli("resume", "run", status=2).err
+
+
+@pytest.mark.parametrize("config", ["own-data", "digits-agnostic"])
+def test_a_run_without_a_test_split_says_so(cli, wine, config):
+    flags = "--data=wine.csv", "--target=cultivar", "--ignore=id", "--set=data.test_fraction=0"
+    assert "There is no test split" in cli("search", config, *flags, "--out=all", *BRIEF).out
+    cli("report", "all", "run", "--out=both.html")
+    assert "there is none" in cli("rewire", "all/champion.json", status=2).err
+
+
+def test_several_targets_give_an_output_each(cli):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
+    frame = frame.assign(u=frame.a + frame.b, v=1000 * (frame.a - frame.b))
+    frame.to_csv("two.csv", index=False)
+    cli("search", "--data=two.csv", "--target=u", "--target=v", "--out=run", *BRIEF)
+    predicted = table(cli("predict", CHAMPION, "two.csv").out)
+    for own in champion_in_summary()["splits"]["test"]["targets"]:
+        assert own["r2"] > 0.98
+        errors = predicted[f"prediction({own['name']})"] - frame[own["name"]]
+        assert errors.abs().mean() < 0.1 * frame[own["name"]].std()
+    cli("report", "run")
+
+
+def test_lopsided_classes_show_their_recalls_and_can_be_weighted(cli):
+    rng = np.random.default_rng(0)
+    is_rare = np.arange(2000) % 20 == 0
+    frame = pd.DataFrame({"x": rng.normal(size=2000) + 1.5 * is_rare, "target": is_rare * 1})
+    frame.to_csv("rare.csv", index=False)
+    recalls = []
+    for weights in ("null", "balanced"):
+        flags = f"--set=data.class_weights={weights}", f"--out={weights}"
+        assert "balanced accuracy" in cli("search", "--data=rare.csv", *flags, *BRIEF).out
+        train = json.loads(Path(weights, "summary.json").read_text())["champion"]["splits"]["train"]
+        common, rare = (own["recall"] for own in train["classes"])
+        assert train["accuracy"] == pytest.approx(0.95 * common + 0.05 * rare, abs=1e-6)
+        assert train["balanced_accuracy"] == pytest.approx((common + rare) / 2)
+        recalls.append(rare)
+    assert recalls[0] < 0.4 and recalls[1] > 0.65

@@ -28,7 +28,7 @@ def test_files_and_frames_give_what_arrays_give(tmp_path):
     with h5py.File(tmp_path / "pets.h5", "w") as file:
         file["x"], file["y"], file["feature_names"] = X, Y.tolist(), list("abc")
     frame = pd.DataFrame(X, columns=list("abc")).assign(label=Y)
-    frame.to_csv(tmp_path / "pets.tsv", sep="\t", index=False)
+    frame.rename(columns={"label": "target"}).to_csv(tmp_path / "pets.tsv", sep="\t", index=False)
     loaded = [wann.load_dataset(path) for path in sorted(tmp_path.iterdir())]
     for data in [*loaded, wann.prepare_dataset(frame, "label")]:
         assert_same(data, wann.prepare_dataset(X, Y))
@@ -58,7 +58,7 @@ def test_a_torch_data_set_with_gaps_in_its_labels():
         ({"x": X, "y": Y[:5]}, "40 rows need as many labels"),
         ({"x": X, "y": Y.astype(object)}, "holds Python objects"),
         ({"x": X, "data": X, "y": Y}, "has both 'x' and 'data'"),
-        ({"x": np.where(X[2, 1] == X, np.nan, X), "y": Y}, "nan at row 2, column 1"),
+        ({"x": np.where(X[2, 1] == X, np.inf, X), "y": Y}, "inf at row 2, column 1"),
     ],
 )
 def test_a_fault_is_named(tmp_path, arrays, message):

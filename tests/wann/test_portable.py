@@ -3,12 +3,13 @@ import json
 import numpy as np
 import onnx
 import onnxruntime
+import pandas as pd
 import pytest
 import torch
 from hypothesis import example, given
 
 import wann
-from tests.builders import ACTIVATIONS, networks, random_network
+from tests.builders import ACTIVATIONS, mixed_table, networks, random_network
 from tests.wann.contract import AWKWARD
 from wann.portable.onnx_model import to_onnx
 
@@ -83,3 +84,60 @@ def test_the_module_trains_and_keeps_its_wiring(digits):
     assert trained.connections.tolist() == network.connections.tolist()
     [score] = wann.evaluate([trained], digits, wann.FixedWeights())
     assert score.accuracy > 0.7 and -score.reward == pytest.approx(loss.item(), rel=0.05)
+
+
+def with_random_network(data):
+    network = random_network(0, data.num_inputs, data.num_outputs, density=0.5)
+    return network.with_preprocessing(data.preprocessing)
+
+
+def session_of(network, **options):
+    onnx.checker.check_model(model := to_onnx(network, **options), full_check=True)
+    return onnxruntime.InferenceSession(model.SerializeToString())
+
+
+@pytest.mark.filterwarnings("ignore::wann.DataWarning")
+def test_text_gaps_and_dates_are_encoded_alike():
+    frame = mixed_table()
+    network = with_random_network(wann.prepare_dataset(frame, "label"))
+    frame.loc[2:5, "colour"], frame.loc[6, "size"] = ["RED", " blue", "unseen", "?"], 1e6
+    expected = wann.predict(network, frame)
+    module = network.to_torch(preprocess=True)
+    for x in (frame, torch.tensor(wann.feature_matrix(network, frame))):
+        np.testing.assert_allclose(module(x).detach(), expected, atol=1e-5)
+
+    session = session_of(network, probabilities=True)
+    names = {
+        key: json.loads(own) for key, own in session.get_modelmeta().custom_metadata_map.items()
+    }
+    numbers = frame.assign(day=(frame.day - pd.Timestamp(0)).dt.total_seconds())[names["features"]]
+    feed = {"input": numbers.to_numpy(), "text": frame[names["text"]].fillna("").to_numpy(object)}
+    outputs, chances = session.run(["output", "probabilities"], feed)
+    np.testing.assert_allclose(outputs, expected, atol=1e-5)
+    np.testing.assert_allclose(chances, torch.tensor(expected).softmax(dim=1), atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:column 0 looks like a row number")
+def test_unix_seconds_keep_their_digits():
+    x = 1.7e9 + np.arange(100.0)[:, None]
+    network = with_random_network(wann.prepare_dataset(x, x[:, 0] + 0.5))
+    expected, module = wann.predict_labels(network, x), network.to_torch(preprocess=True)
+    [outputs] = session_of(network).run(None, {"input": x})
+    for got in (outputs, module(torch.tensor(x)).detach()):
+        np.testing.assert_allclose(got[:, 0], expected, atol=1e-3, rtol=0)
+    with pytest.warns(wann.DataWarning, match="use float64"):
+        module(torch.tensor(x).float())
+
+
+@both_ways
+@pytest.mark.parametrize("shape", [(28, 28), (16, 16), (12, 20)])
+def test_raw_pictures_are_prepared_alike_and_each_by_itself(through, shape):
+    pictures = {"white": 255, "size": 16, "deskew": True, "shape": None if shape[0] > 12 else shape}
+    known = wann.Preprocessing(pictures=pictures, classes=[0, 1, 2])
+    network = random_network(0, 256, 3).with_preprocessing(known)
+    rng = np.random.default_rng(0)
+    x = (rng.integers(256, size=(6, *shape)) * np.tri(*shape)).reshape(6, -1)
+    x[1], x[2] = x[1] / 255, 0
+    expected = np.vstack([wann.predict(network, known.inputs(row[None])) for row in x])
+    np.testing.assert_array_equal(wann.predict(network, known.inputs(x)), expected)
+    np.testing.assert_allclose(through(network, x, None, True), expected, atol=1e-4)

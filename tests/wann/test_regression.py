@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import r2_score
 
 import wann
-from tests.builders import networks, random_amounts, random_data, random_network
+from tests.builders import networks, random_amounts, random_data, random_network, random_weighted
 from tests.wann.contract import AWKWARD, assert_engines_agree, assert_signals_agree
 from wann import FixedWeights, Network, Training
+from wann.data.dataset import Split
 
 NETWORK, DATA = random_network(0, 3, 1, density=0.6), random_amounts(0, 150, 3)
 
@@ -52,3 +53,30 @@ def test_costs_are_shared_among_the_rows():
         free, paid = (wann.evaluate([network], data, each)[0] for each in (FixedWeights(), priced))
         assert paid.reward == pytest.approx(expected(free.reward))
         assert paid.accuracy == free.accuracy
+
+
+@pytest.mark.parametrize("rule", ["backprop", "hebbian"])
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_engines_agree_on_weighted_rows_and_several_targets(contender, rule, has_classes):
+    network, data = random_network(0, 3, 2, density=0.6), random_weighted(0, 150, has_classes)
+    training = Training(learning_rule=rule, lr=0.001, batch_size=70, num_epochs=2)
+    assert_engines_agree(contender, network, data, training)
+    assert_signals_agree(contender, network, Split(*data.train))
+
+
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_a_weight_counts_as_repeating_the_row(engine, has_classes):
+    network, (x, y) = (
+        random_network(0, 3, 2, density=0.6),
+        random_weighted(0, 40, has_classes).train,
+    )
+    counts = np.arange(40) % 4
+    weighted, repeated = (
+        wann.evaluate([network], data, Training(optimizer="sgd", lr=0.1), engine=engine)[0]
+        for data in (
+            wann.Dataset(x, y, sample_weight=counts),
+            wann.Dataset(x.repeat(counts, 0), y.repeat(counts, 0)),
+        )
+    )
+    np.testing.assert_allclose(weighted.network.weights, repeated.network.weights, atol=1e-5)
+    assert weighted.accuracy == pytest.approx(repeated.accuracy, abs=1e-5)

@@ -1,4 +1,6 @@
-"""CSV and TSV files as people save them."""
+"""Tables as people save them."""
+
+import gzip
 
 import numpy as np
 import pandas as pd
@@ -23,8 +25,8 @@ SEMICOLONS = text_of([HEADER, *ROWS], ";").replace(".", ",")
 
 @pytest.fixture
 def load(tmp_path):
-    def load(content, target="kind", **settings):
-        path = tmp_path / "plants.csv"
+    def load(content, target="kind", name="plants.csv", **settings):
+        path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return wann.load_dataset(path, target=target, **settings)
 
@@ -52,6 +54,10 @@ SAVED_AS = {
     "padded title": "Plants;;\n;;\n" + SEMICOLONS,
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
     "pandas' index": pd.DataFrame(ROWS, columns=HEADER).to_csv(),
+    "spaces": text_of([['"Petal length"', *HEADER[1:]], *ROWS], "   "),
+    "spaces and tabs": "# length width kind\n" + "".join(f" {a}  {b}\t{c}\n" for a, b, c in ROWS),
+    "R's row names": text_of([HEADER, *([f"r{i}", *row] for i, row in enumerate(ROWS))]),
+    "currency": text_of([HEADER, *([f"${a}", f"{b} €", c] for a, b, c in ROWS)]),
     "all at once": "\ufeffPlants\r\n\r\n"
     + SEMICOLONS.replace("kind", " Kind ").replace("\n", "\r\n"),
 }
@@ -66,29 +72,128 @@ def test_names_and_labels_are_kept(load):
     known = load(CLEAN).preprocessing
     assert (known.features, known.target) == (("Petal length", "width"), "kind")
     assert known.classes == ("größer", "tall")
-    for written, classes in [(("10", "3"), (3, 10)), (("007", "NA"), ("007", "NA"))]:
+    for written, classes in [(("10", "3"), (3, 10)), (("007", "None"), ("007", "None"))]:
         text = CLEAN.replace("größer", written[0]).replace("tall", written[1])
         assert load(text).preprocessing.classes == classes
 
 
-def test_a_table_without_a_header_loses_no_row(load):
-    assert essence(load(text_of(ROWS), "column3")) == essence(load(CLEAN))
+def test_other_kinds_of_file_read_as_the_clean_one(load, tmp_path):
+    frame = pd.DataFrame(ROWS, columns=HEADER).astype({"Petal length": float, "width": float})
+    frame.to_parquet(tmp_path / "plants.parquet")
+    frame.to_excel(tmp_path / "plants.xlsx", index=False, startrow=2)
+    declarations = "'Petal length' real", "width numeric", "kind {tall,größer}"
+    arff = "% A note\n@relation plants\n" + "".join(f"@attribute {d}\n" for d in declarations)
+    for data in (
+        wann.load_dataset(tmp_path / "plants.parquet", target="kind"),
+        wann.load_dataset(tmp_path / "plants.xlsx", target="kind"),
+        load(f"{arff}@data\n{text_of(ROWS)}", name="plants.arff"),
+        load(gzip.compress(SEMICOLONS.encode()), name="plants.csv.gz"),
+        load(CLEAN.encode("cp1252"), encoding="cp1252"),
+        load(CLEAN.encode("utf-16"), encoding="utf-16"),
+    ):
+        assert essence(data) == essence(load(CLEAN))
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "arff", "csv.gz"])
+def test_a_damaged_file_is_refused(load, suffix):
+    with pytest.raises(InputError, match=f"plants.{suffix}: "):
+        load(gzip.compress(CLEAN.encode())[:60], name=f"plants.{suffix}")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ROWS,
+        [["mf"[i % 3 > 0], *row] for i, row in enumerate(ROWS)],
+        [["?", *ROWS[0][1:]], *ROWS[1:]],
+        [["", "", ROWS[0][2]], *ROWS[1:]],
+        [["yn"[i % 3 > 0], "yn"[i % 4 > 0], row[2]] for i, row in enumerate(ROWS)],
+    ],
+    ids=["numbers", "two texts", "a gap", "empty cells", "only texts"],
+)
+def test_a_table_without_a_header_loses_no_row(load, rows):
+    header = [*(f"feature {i}" for i in range(len(rows[0]) - 1)), "kind"]
+    with pytest.warns(wann.DataWarning, match=f"a guess: column 'column{len(header)}'"):
+        assert essence(load(text_of(rows), None)) == essence(load(text_of([header, *rows])))
+
+
+def test_an_unused_column_does_not_decide_the_decimal_mark(load):
+    text = "x,note,kind\n" + "".join(f'{i + 1}.125,"{i},1",{"ab"[i % 2]}\n' for i in range(20))
+    assert load(text, ignore="note", test_fraction=0).preprocessing.columns[0].range[1] < 21
+    with pytest.raises(InputError, match="could have decimals or thousands"):
+        load(text)
+
+
+def labelled(labels):
+    return "a,kind\n" + "".join(f"{i % 7},{labels[i % len(labels)]}\n" for i in range(60))
+
+
+@pytest.mark.parametrize(
+    ("labels", "settings", "classes"),
+    [
+        (["1.1", "1.10", "2.1"], {}, ("1.1", "1.10", "2.1")),
+        (["1", "1.0", "2"], {}, (1, 2)),
+        (["caf\u00e9", "cafe\u0301", "tea"], {}, ("café", "tea")),
+        (["Yes", "yes", "yes", "no"], {"merge_case": True}, ("no", "yes")),
+        (["NA", "EU"], {"gaps": []}, ("EU", "NA")),
+    ],
+)
+def test_what_counts_as_one_class(load, labels, settings, classes):
+    assert load(labelled(labels), **settings).preprocessing.classes == classes
+
+
+def test_classes_with_fractions_match_in_a_split_of_whole_ones():
+    data = wann.Dataset(
+        np.eye(3), [1.0, 1.5, 2.0], test=(np.eye(3)[:2], [2.0, 1.0]), task="classification"
+    )
+    assert data.test.y.tolist() == [2, 0]
+
+
+def test_rows_without_a_target_are_left_out_and_counted(load):
+    with pytest.warns(wann.DataWarning, match="left out 30 rows without a value in 'kind'"):
+        data = load(labelled(["3", "NA", "4", ""]))
+    assert data.preprocessing.classes == (3, 4)
+    assert sum(len(split.y) for split in data.splits.values()) == 30
+
+
+NOISE = np.random.default_rng(0).uniform(1, 9, (60, 3)).round(2)
+PLAIN = pd.DataFrame(NOISE, columns=["a", "b", "kind"])
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("4.25", "", 1), "row 5, column 'Petal length' is empty; fill it in"),
-        ("Title\n\n" + CLEAN.replace("4.25", "n/a", 1), "row 7, column 'Petal length' is 'n/a'"),
-        (CLEAN.replace("tall", "", 1), "row 3, column 'kind' is empty"),
+        (labelled(["Yes", "yes", "no"]), "'Yes' and 'yes' differ only in letter case"),
+        (PLAIN.assign(n=range(60)).to_csv(index=False), "column 'n' looks like a row number"),
+        (PLAIN.assign(cents=100 * PLAIN.kind).to_csv(index=False), "'cents' gives the target away"),
+        (pd.concat([PLAIN, PLAIN.sum().to_frame().T]).to_csv(), "row 62 is the total"),
+        (PLAIN.replace({"kind": {NOISE[3, 2]: -9999}}).to_csv(), "such as -9999 in row 5"),
+        (PLAIN.assign(note=[f"n{i}" for i in range(60)]).to_csv(), "'note' is left out: its 60"),
+        (PLAIN[["kind", "a", "b"]].to_csv(index=False) + "1.5,2\n", "too few cells, first row 62"),
+    ],
+)
+def test_what_may_mislead_is_warned_of(load, text, message):
+    with pytest.warns(wann.DataWarning, match=message):
+        assert load(text).warnings
+    assert not load(PLAIN.to_csv()).warnings
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Title\n\n" + CLEAN.replace("4.25", "4.2S", 1), "row 7, column 'Petal length' is '4.2S'"),
+        (CLEAN.replace("4.25", "inf", 1), "row 5, column 'Petal length' is 'inf'"),
+        (CLEAN.replace("4.25", '"4.25', 1), "row 5 has a quote that is never closed"),
+        (CLEAN.replace("tall", "x" * 3000, 1), "only row 3 .*x…', of 3,000 characters"),
+        ("a,kind\n" + "".join(f"{i},t{i}\n" for i in range(200)), "200 different values"),
         (CLEAN.replace("tall", "tal", 1), "only row 3 has the class 'tal'"),
-        (CLEAN.replace("\n", ",red\n"), "column 'red' holds text.*--ignore 'red'"),
         (CLEAN.replace("kind", "kinds"), "unknown column 'kind'.*kinds"),
         (CLEAN.replace("Petal length", "width"), "2 columns are named 'width'"),
         (CLEAN.replace("tall\n", "tall,5\n", 1), "row 3 has '5.*' in column 4"),
         ("a;kind\n1.234;x\n5.678;y\n", "'1.234' could have decimals or thousands"),
         (CLEAN.replace("größer", "tall"), "nothing to learn"),
-        (CLEAN.encode("cp1252"), "UTF-8"),
+        (CLEAN.encode("cp1252"), "line 2 is not UTF-8.*data.encoding"),
+        (CLEAN.encode("utf-16"), "data.encoding"),
         (text_of([HEADER]), "0 rows"),
         ("", "is empty"),
     ],

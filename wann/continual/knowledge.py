@@ -41,7 +41,9 @@ class Knowledge(NamedTuple):
         weights = network.weights
         if weights is None:
             weights = wiring.xavier_weights(network, generator(seed, Stream.WEIGHTS))
-        return cls(network.with_weights(weights), Penalty.none(network.num_connections), ())
+        # Tasks differ in their columns and classes, so no one preprocessing fits them all.
+        network = network.with_weights(weights).with_preprocessing(None)
+        return cls(network, Penalty.none(network.num_connections), ())
 
     def network_for(self, task: int) -> Network:
         """The sub-network that learnt the task, with its head and today's other weights."""

@@ -15,6 +15,8 @@ from wann.scoring import SplitName
 def require_classes(data: Dataset) -> None:
     if data.is_regression:
         raise InputError(f"continual learning needs classes, and {data.name} is a regression")
+    if data.train.weights is not None:
+        raise InputError(f"continual learning cannot weigh rows or classes, as {data.name} does")
 
 
 class TaskSequence(ABC):

@@ -10,9 +10,10 @@ from wann.continual.knowledge import Head, Knowledge
 from wann.continual.penalty import Penalty
 from wann.continual.wiring import in_head
 from wann.errors import InputError
+from wann.files import Format
 from wann.network import Network
 
-_FORMAT, _VERSION = "wann.learner", 1
+_FORMAT = Format("wann.learner")
 
 
 def write(path: Path, knowledge: Knowledge, options: str) -> None:
@@ -27,7 +28,7 @@ def write(path: Path, knowledge: Knowledge, options: str) -> None:
         "head_num_connections": np.array([head.num_connections for head in heads], np.int64),
         "head_num_hidden": np.array([head.num_hidden for head in heads], np.int64),
     }
-    with hdf5.writing(path, _FORMAT, _VERSION) as file:
+    with hdf5.writing(path, _FORMAT) as file:
         file.attrs.update(
             num_inputs=network.num_inputs,
             num_outputs=network.num_outputs,
@@ -39,20 +40,20 @@ def write(path: Path, knowledge: Knowledge, options: str) -> None:
 
 
 def read(path: Path) -> tuple[Knowledge, str]:
-    with hdf5.reading(path, _FORMAT, _VERSION) as file:
+    with hdf5.reading(path, _FORMAT) as file:
         network = Network(
-            int(file.attrs["num_inputs"]),
-            int(file.attrs["num_outputs"]),
+            int(file["num_inputs"]),
+            int(file["num_outputs"]),
             file["connections"][()],
             [NAMES[number] for number in file["activations"][()].tolist()],
             file["weights"][()],
         )
-        constant = float(file.attrs["penalty_constant"])
+        constant = float(file["penalty_constant"])
         penalty = Penalty(file["fisher"][()], file["anchor"][()], constant)
         sizes, hidden = (
             file[f"head_num_{name}"][()].tolist() for name in ("connections", "hidden")
         )
-        head_weights, options = file["head_weights"][()], str(file.attrs["options"])
+        head_weights, options = file["head_weights"][()], str(file["options"])
     is_head = in_head(network)
     lengths = [int(is_head[:size].sum()) for size in sizes]
     fits = len(penalty.fisher) == len(penalty.anchor) == network.num_connections

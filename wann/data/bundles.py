@@ -51,7 +51,7 @@ def read_splits(path: Path, target: str | None) -> dict[SplitName, Rows]:
         splits = {}
         for split, key in features.items():
             with blaming(f"'{key}' with '{labels[split]}'"):
-                x = as_numbers(arrays[key])
+                x = as_numbers(arrays[key], allow_gaps=True)
                 y = as_labels(arrays[labels[split]], len(x))
                 splits[split] = Rows(x, y, _feature_names(arrays, x), target)
     return {"train": splits.popitem()[1]} if len(splits) == 1 else splits
@@ -63,7 +63,7 @@ def read_features(path: Path) -> tuple[NDArray[Any], tuple[str, ...] | None]:
         keys = list(_by_split(arrays, _X).values()) if len(arrays) > 1 else list(arrays)
         if len(keys) != 1:
             raise InputError(f"needs one array x, and has {', '.join(arrays) or 'none':.200}")
-        x = as_numbers(arrays[keys[0]])
+        x = as_numbers(arrays[keys[0]], allow_gaps=True)
         return x, _feature_names(arrays, x)
 
 

@@ -1,14 +1,59 @@
 """Resizing and deskewing of square images, as in the published MNIST experiments."""
 
-from typing import Any
+import math
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from wann.arrays import Floats
+from wann.data.operations import NUMPY, Array, Operations
+from wann.errors import InputError
+from wann.settings import Settings
 
 # Working in slices keeps the temporary arrays small.
 _SLICE = 2048
+
+
+class Pictures(Settings):
+    """How the pixels of digits and of IDX files are brought to [0, 1] and to one size.
+
+    Each picture is judged by itself. One of floats with no pixel over 1 is in [0, 1] already, and
+    if it also has the right size it is taken to be prepared, as a `Dataset`'s are.
+    """
+
+    white: PositiveFloat
+    size: int = Field(ge=1, le=1000)
+    deskew: bool = False
+    shape: tuple[PositiveInt, PositiveInt] | None = None
+    """Of the raw pictures, if they are not square."""
+
+    def for_images_like(self, x: NDArray[Any]) -> Self:
+        is_square = x.ndim != 3 or x.shape[1] == x.shape[2]
+        return self if is_square else self.model_copy(update={"shape": x.shape[1:]})
+
+    def shape_of(self, shape: tuple[int, ...]) -> tuple[int, int]:
+        """The height and width of a picture that may be flat, or have an axis for its channel."""
+        sides, count = [side for side in shape if side > 1], math.prod(shape)
+        if len(sides) == 2:
+            return sides[0], sides[1]
+        if self.shape and math.prod(self.shape) == count:
+            return self.shape
+        if math.isqrt(count) ** 2 != count or len(sides) > 2:
+            raise InputError(f"rows of {count} values are not square images")
+        return math.isqrt(count), math.isqrt(count)
+
+    def prepared(self, x: NDArray[Any]) -> Floats:
+        x = x.reshape(len(x), *self.shape_of(x.shape[1:]))
+        is_raw = (x.max(axis=(1, 2)) > 1) | (x.dtype.kind in "iu")
+        if is_raw.all():
+            return preprocess(x, self.size, self.deskew, self.white)
+        features = np.empty((len(x), self.size**2), np.float32)
+        features[is_raw] = preprocess(x[is_raw], self.size, self.deskew, self.white)
+        deskew = self.deskew and x.shape[1:] != (self.size, self.size)
+        features[~is_raw] = preprocess(x[~is_raw], self.size, deskew, 1)
+        return features
 
 
 def preprocess(images: NDArray[Any], size: int, deskew: bool, white: float = 255) -> Floats:
@@ -16,9 +61,8 @@ def preprocess(images: NDArray[Any], size: int, deskew: bool, white: float = 255
     features = np.empty((len(images), size * size), np.float32)
     for start in range(0, len(images), _SLICE):
         part = _resized(np.divide(images[start : start + _SLICE], white, dtype=np.float32), size)
-        features[start : start + _SLICE] = (_deskewed(part) if deskew else part).reshape(
-            -1, size**2
-        )
+        part = deskewed(NUMPY, part, size) if deskew else part
+        features[start : start + _SLICE] = part.reshape(-1, size**2)
     return features
 
 
@@ -37,20 +81,25 @@ def _resized(images: Floats, size: int) -> Floats:
     return images
 
 
-def _deskewed(images: Floats) -> Floats:
+def deskewed(ops: Operations, images: Array, size: int) -> Array:
     """Shear each image along x so that its second moments have no cross term."""
-    size = images.shape[1]
-    axis = np.arange(size, dtype=np.float64)
-    row_mass, row_moment = images.sum(axis=2, dtype=np.float64), (images * axis).sum(axis=2)
-    mass = np.maximum(row_mass.sum(axis=1, keepdims=True), 1e-12)
-    from_centre = axis - (row_mass * axis).sum(axis=1, keepdims=True) / mass
-    mu11, mu02 = (row_moment * from_centre).sum(axis=1), (row_mass * from_centre**2).sum(axis=1)
-    skew = np.divide(mu11, mu02, out=np.zeros_like(mu11), where=np.abs(mu02) >= 0.01)
+    across, down = ops.constant(np.arange(size)), ops.constant(np.arange(size)[:, None])
+    pixels = ops.double(images)
+    row_mass, row_moment = ops.sum(pixels, 2), ops.sum(pixels * across, 2)
+    mass = ops.apply("maximum", ops.sum(row_mass, 1), ops.constant(1e-12))
+    from_centre = down - ops.sum(row_mass * down, 1) / mass
+    mu11 = ops.sum(row_moment * from_centre, 1)
+    mu02 = ops.sum(row_mass * (from_centre * from_centre), 1)
+    skew = mu11 / ops.apply("where", ops.apply("abs", mu02) < 0.01, ops.constant(math.inf), mu02)
 
-    shift = (skew[:, None] * (axis - size / 2))[:, :, None]
-    share = (shift - np.floor(shift)).astype(np.float32)
-    padded = np.pad(images, ((0, 0), (0, 0), (1, 1)))
-    before = np.floor(shift).astype(int) + np.arange(1, size + 1)
-    left, right = (np.take_along_axis(padded, (before + i).clip(0, size + 1), 2) for i in (0, 1))
-    sheared: Floats = left * (1 - share) + right * share
-    return sheared
+    shift = skew * (down - size / 2)
+    whole = ops.apply("floor", shift)
+
+    def sampled(step: float) -> Array:
+        wanted = whole + across + step
+        inside = ops.apply("maximum", wanted, ops.constant(0))
+        inside = ops.apply("minimum", inside, ops.constant(size - 1))
+        return ops.picked(images, inside) * ops.single(inside == wanted)
+
+    share = ops.single(shift - whole)
+    return sampled(0) * (ops.single(ops.constant(1)) - share) + sampled(1) * share

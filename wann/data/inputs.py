@@ -1,5 +1,6 @@
-"""Arrays from what Python users hold: lists, tensors, DataFrames and torch data sets."""
+"""Arrays from what Python users hold: lists, tensors, sparse matrices and torch data sets."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from wann.arrays import Floats
 from wann.errors import InputError
+from wann.files import MAX_VALUES, require_count
 
 
 def is_frame(x: Any) -> bool:
@@ -16,23 +18,31 @@ def is_frame(x: Any) -> bool:
 
 def as_array(values: Any) -> NDArray[Any]:
     is_tensor = hasattr(values, "detach")
+    if hasattr(values, "toarray"):
+        require_count(math.prod(values.shape), MAX_VALUES, "values, with its zeros")
+        values = values.toarray()
     try:
         return np.asarray(values.detach().cpu().numpy() if is_tensor else values)
     except ValueError:
         raise InputError("the rows are not all of one length") from None
 
 
-def as_numbers(x: Any) -> NDArray[Any]:
-    """Rows of finite numbers, in the shape and precision that they have."""
+def as_numbers(x: Any, allow_gaps: bool = False) -> NDArray[Any]:
+    """Rows of finite numbers, in the shape and precision that they have. A gap is NaN."""
     numbers = as_array(x)
     if numbers.ndim < 2 or numbers.size == 0 or numbers.dtype.kind not in "biuf":
         raise InputError(
             f"x must be numbers, rows x features, not {numbers.dtype} of shape {numbers.shape}"
         )
-    if not np.isfinite(numbers).all():
+    # A sum needs no array of the rows' size.
+    with np.errstate(all="ignore"):
+        is_finite = numbers.dtype.kind != "f" or np.isfinite(numbers.sum())
+    if not is_finite:
         rows = numbers.reshape(len(numbers), -1)
-        row, column = np.argwhere(~np.isfinite(rows))[0]
-        raise InputError(f"x is {rows[row, column]} at row {row}, column {column}")
+        is_fault = np.isinf(rows) if allow_gaps and numbers.ndim == 2 else ~np.isfinite(rows)
+        if is_fault.any():
+            row, column = np.unravel_index(is_fault.argmax(), rows.shape)
+            raise InputError(f"x is {rows[row, column]} at row {row}, column {column}")
     return numbers
 
 

@@ -1,137 +1,175 @@
-"""From a user's rows to a `Dataset`: seeded, stratified splits, and scaling."""
+"""From a user's rows to a `Dataset`: splits, and an encoding fitted on the training rows."""
 
 import zlib
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from pydantic import Field
 
-from wann.data.dataset import Dataset, describe
-from wann.data.labels import TaskKind
-from wann.data.preprocessing import Pictures, Preprocessing
-from wann.data.rows import Rows, rows_from
-from wann.errors import InputError, blaming
-from wann.randomness import Stream, generator
+from wann.arrays import Doubles, Indices
+from wann.data import suspicions
+from wann.data.dataset import Dataset, Split, describe, rows_from, with_fitted_columns
+from wann.data.fitting import moments_of, recode
+from wann.data.images import Pictures
+from wann.data.inputs import is_frame
+from wann.data.labels import distinct, places_among
+from wann.data.options import Preparation
+from wann.data.preprocessing import Preprocessing
+from wann.data.rows import Rows, checked_weights
+from wann.data.splitting import split_rows
+from wann.errors import InputError, blaming, quoted, warn
 from wann.scoring import SplitName
-from wann.settings import Settings
 
-# Rows with neighbouring targets that form one stratum of a regression.
-_STRATUM = 10
-
-
-class Preparation(Settings):
-    task: TaskKind | None = None
-    test_fraction: float = Field(0.2, ge=0, le=0.5)
-    validation_fraction: float = Field(0.1, ge=0, le=0.5)
-    split_seed: int = Field(0, ge=0)
-    standardise: bool | None = None
-    """By default true, except for pictures that are brought to [0, 1]."""
+_ROWS_AT_ONCE, _MOST_CLASSES_OF_A_ROW_OR_TWO = 4096, 100
 
 
 def prepare_dataset(x: Any, y: Any = None, name: str = "the data", **settings: Any) -> Dataset:
-    """Split the rows and standardise them, as the commands do with a file.
+    """Split the rows, and encode and scale them, as the commands do with a file.
 
     Args:
         x, y: as for `Dataset`.
-        settings: `task`, `test_fraction`, `validation_fraction`, `split_seed` and `standardise`.
+        settings: the keys of a config's `data` section that are not about files. `group`, `time`
+            and `weight` each name a DataFrame's column, or hold a value per row.
     """
+    roles = ("group", "time", "weight")
+    arrays = {r: settings.pop(r) for r in roles if not isinstance(settings.get(r), str | None)}
     with blaming("prepare_dataset"):
-        preparation = Preparation(**settings)
-    return prepare({"train": rows_from(x, y)}, preparation, name)
+        options = Preparation(**settings)
+    y = options.target if y is None and is_frame(x) else y
+    return prepare({"train": with_roles(rows_from(x, y, options), **arrays)}, options, name)
+
+
+def with_roles(rows: Rows, group: Any = None, time: Any = None, weight: Any = None) -> Rows:
+    """From a value per row."""
+    if weight is not None:
+        rows = rows._replace(weights=checked_weights(weight, range(len(rows.y))))
+    if group is not None:
+        rows = rows._replace(groups=_ranks(group, "group", len(rows.y)))
+    return rows if time is None else rows._replace(times=_ranks(time, "time", len(rows.y)))
+
+
+def _ranks(given: Any, role: str, count: int) -> Doubles:
+    values = np.asarray(given)
+    if values.shape != (count,) or any(each is None or each != each for each in values):
+        raise InputError(f"{role} needs a value for each of the {count} rows, without gaps")
+    return distinct(values)[1].astype(float)
 
 
 def prepare(
-    splits: dict[SplitName, Rows],
-    settings: Preparation,
+    given: dict[SplitName, Rows],
+    options: Preparation,
     name: str,
     pictures: Pictures | None = None,
     known: Preprocessing | None = None,
+    test_file: Rows | None = None,
 ) -> Dataset:
     """The splits that are missing come from the training rows. What is `known` is not refitted."""
-    splits, checksum = dict(splits), checksum_of(splits)
-    described = known or describe(splits, settings.task)
-    is_regression = described.classes is None
+    rows = given["train"]
+    described = known or describe(given, options.task)
+    if not known:
+        _require_repeated_classes(rows, described)
+    apart: dict[SplitName, Rows] = given | ({"test": test_file} if test_file else {})
     fractions: dict[SplitName, float] = {
-        "test": 0 if "test" in splits else settings.test_fraction,
-        "validation": 0 if "validation" in splits else settings.validation_fraction,
+        "test": 0 if "test" in apart else options.test_fraction,
+        "validation": 0 if "validation" in given else options.validation_fraction,
     }
-    if any(fractions.values()):
-        _require_enough(splits["train"], is_regression)
-    for place, (split, fraction) in enumerate(fractions.items()):
-        rng = generator(settings.split_seed, Stream.SPLITS, place)
-        held = _held_out(splits["train"].y, fraction, is_regression, rng)
-        if held.any():
-            splits[split], splits["train"] = splits["train"].at(held), splits["train"].at(~held)
-        elif fraction:
-            raise InputError(f"{len(held)} rows are too few to hold out a {split} split")
+    chosen = split_rows(rows, fractions, described.classes is None, options.split_seed)
+    warnings = [message for own in apart.values() for message in own.warnings]
     if known is None:
-        described = fitted(described, splits["train"], pictures, settings.standardise)
-    return Dataset.prepared(splits, described.model_copy(update={"checksum": checksum}), name)
+        described = fitted(described, rows, chosen["train"], options, pictures)
+        for own in apart.values():
+            recode(own, described.columns or ())
+        warnings += suspicions.about_training(rows, described, options)
+    if test_file and described.columns:
+        places = range(len(described.columns))
+        strange = suspicions.about_new_rows(test_file.x, described, places, test_file.name_of)
+        warnings += [f"in the test file, {message}" for message in strange]
+    described = described.changed(
+        checksum=checksum_of(given), test_checksum=test_file and checksum_of({"test": test_file})
+    )
+    parts = {split: (own, None) for split, own in apart.items()}
+    data = Dataset.prepared(parts | {s: (rows, at) for s, at in chosen.items()}, described, name)
+    _weigh_classes(data, options)
+    data.warnings = tuple(warnings + _classes_never_trained_on(data))
+    warn(data.warnings)
+    return data
 
 
 def fitted(
-    described: Preprocessing, train: Rows, pictures: Pictures | None, standardise: bool | None
+    described: Preprocessing,
+    rows: Rows,
+    train: Indices,
+    options: Preparation,
+    pictures: Pictures | None = None,
 ) -> Preprocessing:
     """Columns are scaled each by itself, and an image's pixels all alike."""
     found: dict[str, Any] = {}
+    standardises = not pictures if options.standardise is None else options.standardise
     if pictures:
+        pictures = pictures.for_images_like(rows.x)
         found = {"pictures": pictures, "image_shape": (pictures.size, pictures.size)}
-    if not pictures if standardise is None else standardise:
-        x = pictures.prepared(train.x) if pictures else train.x
-        is_image = pictures is not None or x.ndim > 2
-        found["shift"], found["scale"] = _moments(x.reshape(-1, 1) if is_image else x)
-        if described.classes is None:
-            [found["target_shift"]], [found["target_scale"]] = _moments(train.y[:, None])
     with blaming("the values are too large to standardise"):
-        return Preprocessing.model_validate(dict(described) | found)
+        if not pictures and rows.x.ndim == 2:
+            described = with_fitted_columns(described, rows, train, options)
+        elif standardises:
+            pixels = pictures.prepared(rows.x[train]) if pictures else rows.x[train]
+            found["shift"], found["scale"] = zip(moments_of(pixels), strict=True)
+        if standardises and described.classes is None:
+            amounts = rows.y[train]
+            moments = (
+                moments_of(amounts)
+                if amounts.ndim == 1
+                else zip(*map(moments_of, amounts.T), strict=True)
+            )
+            found["target_shift"], found["target_scale"] = moments
+        return described.changed(**found)
 
 
 def checksum_of(splits: dict[SplitName, Rows]) -> int:
     checksum = 0
     for _, rows in sorted(splits.items()):
-        checksum = zlib.crc32(np.ascontiguousarray(rows.x).data, checksum)
+        for start in range(0, len(rows.x), _ROWS_AT_ONCE):
+            part = np.ascontiguousarray(rows.x[start : start + _ROWS_AT_ONCE])
+            checksum = zlib.crc32(part.data, checksum)
         checksum = zlib.crc32(str(rows.y.tolist()).encode(), checksum)
+        for values in (rows.weights, rows.groups, rows.times):
+            checksum = checksum if values is None else zlib.crc32(values.tobytes(), checksum)
     return checksum
 
 
-def _moments(columns: NDArray[Any]) -> tuple[list[float], list[float]]:
-    """Means and deviations. A constant column is only shifted."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        means, deviations = columns.mean(axis=0, dtype=float), columns.std(axis=0, dtype=float)
-    varies = (columns.min(axis=0) < columns.max(axis=0)) & (deviations != 0)
-    return means.tolist(), np.where(varies, deviations, 1).tolist()
-
-
-def _require_enough(rows: Rows, is_regression: bool) -> None:
-    labels, firsts, counts = np.unique(rows.y, return_index=True, return_counts=True)
-    target = "the target" if rows.target is None else f"column '{rows.target}'"
-    if len(labels) == 1:
-        raise InputError(f"{target} is '{labels[0]}' in every row, so there is nothing to learn")
-    if not is_regression and counts.min() == 1:
-        first = firsts[counts == 1].min()
-        label, row = rows.y[first], first if rows.names is None else rows.names[first]
-        is_number = labels.dtype.kind != "U"
+def _require_repeated_classes(rows: Rows, described: Preprocessing) -> None:
+    count = len(described.classes or ())
+    if count > max(_MOST_CLASSES_OF_A_ROW_OR_TWO, len(rows.y) / 2):
+        target = f"column {quoted(rows.target)}" if rows.target else "the target"
         raise InputError(
-            f"only row {row} has the class '{f'{label:.15g}' if is_number else label}' in {target},"
-            " and a split needs two. Correct or remove that row"
-            + ", or use --task regression if these are amounts"
-            * is_number
+            f"{target} has {count:,} different values in {len(rows.y):,} rows, which are too many"
+            " to be classes; choose another --target, or --task regression if these are amounts"
         )
 
 
-def _held_out(
-    labels: NDArray[Any], fraction: float, is_regression: bool, rng: np.random.Generator
-) -> NDArray[np.bool_]:
-    """Evenly spaced rows of an order that is by stratum, and random within each."""
-    shuffled = rng.permutation(len(labels))
-    if is_regression:
-        strata = labels[shuffled].argsort(kind="stable").argsort() // _STRATUM
+def _weigh_classes(data: Dataset, options: Preparation) -> None:
+    """They steer training and selection, and leave the test split as it is."""
+    classes = data.preprocessing.classes
+    if options.class_weights is None:
+        return
+    if classes is None:
+        raise InputError("class_weights is set, but this is a regression")
+    if options.class_weights == "balanced":
+        totals = np.bincount(data.y, data.train.weights, len(classes))
+        weights = totals.mean() / np.where(totals > 0, totals, totals.mean())
     else:
-        strata = np.unique(labels[shuffled], return_inverse=True)[1]
-    order = strata.argsort(kind="stable")
-    is_held = np.diff(np.floor(np.arange(len(labels) + 1) * fraction + 0.5)) > 0
-    is_held &= np.bincount(strata)[strata[order]] > 1  # Every class keeps a training row.
-    held = np.zeros(len(labels), bool)
-    held[shuffled[order]] = is_held
-    return held
+        weights = np.ones(len(classes))
+        with blaming("class_weights"):
+            places = places_among(classes, list(options.class_weights))
+        weights[places] = list(options.class_weights.values())
+    data.class_weights = weights
+    for name, split in data.splits.items():
+        if name != "test":
+            own = weights[split.y] * (1 if split.weights is None else split.weights)
+            data.splits[name] = Split.weighted(split.x, split.y, own)
+
+
+def _classes_never_trained_on(data: Dataset) -> list[str]:
+    classes = data.preprocessing.classes or ()
+    counts = np.bincount(data.y, minlength=len(classes)) if classes else ()
+    absent = [quoted(label) for label, count in zip(classes, counts, strict=True) if not count]
+    return [f"no training row has the class {' or '.join(absent):.200}"] * bool(absent)

@@ -4,74 +4,108 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from wann.data import bundles, idx
+from wann.data.dataset import describe
 from wann.data.named import image_splits
+from wann.data.options import Preparation, names_in
 from wann.data.preprocessing import Preprocessing
-from wann.data.rows import DecimalMark, Rows
+from wann.data.rows import Rows
 from wann.errors import InputError
 from wann.scoring import SplitName
 
 if TYPE_CHECKING:
-    from wann.data.table import Table
+    from wann.data.tables.table import Table
 
-_TABLES = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
-
-
-def is_table(path: Path) -> bool:
-    return path.suffix.lower() in _TABLES
+TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".train", ".test", ".trn", ".tst")
+OTHER_TABLE_SUFFIXES = (".arff", ".xlsx", ".xlsm", ".parquet", ".pq")
 
 
 def read_splits(
     path: Path,
-    target: str | None,
-    ignore: Sequence[str],
-    decimal: DecimalMark | None,
+    options: Preparation,
+    encoding: str | None,
     known: Preprocessing | None,
+    needs_roles: bool = True,
 ) -> dict[SplitName, Rows]:
-    """With the features in the order that is `known`, if the file names them."""
-    known = known or Preprocessing()
+    """With the features in the order that is `known`, if the file names them.
+
+    Without `needs_roles`, the file may lack the columns of groups, times and weights.
+    """
     if path.is_dir():
+        _require_no_columns(options)
         return image_splits(idx.read_folder(path))
-    if is_table(path):
-        target = known.target if target is None else target
-        table = _table(path, target, known, decimal)
-        return {"train": table.rows(target, known.features, ignore)}
-    _require_bundle(path)
-    splits = bundles.read_splits(path, target)
-    if "train" not in splits:
-        raise InputError(f"has the splits {' and '.join(splits)}, and none to train on")
-    for split, rows in splits.items():
-        x, features = _chosen(rows.x, rows.features, known.features, ignore)
-        splits[split] = rows._replace(x=x, features=features)
-    return splits
+    roles = {"group": options.group, "time": options.time, "weight": options.weight}
+    if _table_suffix(path):
+        names = [*names_in(options.target), *options.ignore, *filter(None, roles.values())]
+        table = _table(path, names, known, encoding)
+        tables: dict[SplitName, tuple[Table, Any]] = {"train": (table, None)}
+    else:
+        _require_bundle(path)
+        target, *others = names_in(options.target) or [None]
+        if others:
+            raise InputError("takes one --target: an array of rows x targets")
+        splits = bundles.read_splits(path, target)
+        if "train" not in splits:
+            raise InputError(f"has the splits {' and '.join(splits)}, and none to train on")
+        if splits["train"].features is None:
+            _require_no_columns(options)
+            return splits
+        tables = {name: (_of_array(rows.x, rows.features), rows.y) for name, rows in splits.items()}
+    from wann.data.tables.labelled import labelled_rows
+
+    found: dict[SplitName, Rows] = {}
+    for name in sorted(tables, key=lambda name: name != "train"):
+        table, y = tables[name]
+        absent = {role: None for role, column in roles.items() if column and not table.has(column)}
+        own = options if needs_roles else options.model_copy(update=absent)
+        found[name] = labelled_rows(table, own, known, y)
+        known = known or (describe(found, options.task) if len(tables) > 1 else None)
+    return found
 
 
 def read_features(
-    path: Path, known: Preprocessing, decimal: DecimalMark | None, as_text: Sequence[str] = ()
+    path: Path, known: Preprocessing, encoding: str | None, expected: Sequence[str] = ()
 ) -> "NDArray[Any] | Table":
     """The rows to predict for, with or without labels."""
-    if is_table(path):
-        return _table(path, known.target, known, decimal, as_text)
+    if _table_suffix(path):
+        return _table(path, expected, known, encoding)
     if "ubyte" in path.name:
         return idx.read_array(path)
     _require_bundle(path)
-    return _chosen(*bundles.read_features(path), known.features, ())[0]
+    x, names = bundles.read_features(path)
+    return x if names is None else _of_array(x, names)
+
+
+def _table_suffix(path: Path) -> str | None:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    return suffix if suffix in TEXT_SUFFIXES + OTHER_TABLE_SUFFIXES else None
 
 
 def _table(
-    path: Path,
-    target: str | None,
-    known: Preprocessing,
-    decimal: DecimalMark | None,
-    as_text: Sequence[str] = (),
+    path: Path, names: Sequence[str], known: Preprocessing | None, encoding: str | None
 ) -> "Table":
-    from wann.data.delimited import read_table  # It imports pandas.
-    from wann.data.table import USUAL_TARGETS
+    from wann.data.tables.files import read_table
+    from wann.data.tables.table import USUAL_TARGETS
 
-    targets = USUAL_TARGETS if target is None else [target]
-    return read_table(path, [*targets, *as_text], known.features or (), decimal)
+    expected = [*names, *((*known.target_names, *(known.features or ())) if known else ())]
+    return read_table(path, _table_suffix(path) or "", expected or USUAL_TARGETS, encoding)
+
+
+def _of_array(x: NDArray[Any], names: Sequence[str] | None) -> "Table":
+    import pyarrow as pa
+
+    from wann.data.tables.table import Table
+
+    return Table(names or (), lambda place: pa.array(x[:, place].astype(float)), np.arange(len(x)))
+
+
+def _require_no_columns(options: Preparation) -> None:
+    named = {"ignore", "group", "time", "weight", "columns"}
+    for key in options.model_dump(include=named, exclude_defaults=True):
+        raise InputError(f"has no feature_names, so {key} cannot name a column")
 
 
 def _require_bundle(path: Path) -> None:
@@ -79,25 +113,6 @@ def _require_bundle(path: Path) -> None:
         raise InputError("there is no such file or folder")
     if path.suffix.lower() not in bundles.SUFFIXES:
         raise InputError(
-            "is not a kind of file that wann reads; save it as .csv, .tsv, .npz or .h5, or name a"
-            " folder of IDX files"
+            "is not a kind of file that wann reads; save it as .csv, .txt, .xlsx, .parquet, .arff,"
+            " .npz or .h5, or name a folder of IDX files"
         )
-
-
-def _chosen(
-    x: NDArray[Any],
-    names: tuple[str, ...] | None,
-    wanted: Sequence[str] | None,
-    ignore: Sequence[str],
-) -> tuple[NDArray[Any], tuple[str, ...] | None]:
-    if names is None:
-        if ignore:
-            raise InputError("has no feature_names, so none can be ignored")
-        return x, None
-    import pandas as pd
-
-    from wann.data.table import Table
-
-    table = Table(pd.DataFrame(x, columns=list(names)))
-    columns = table.others(ignore) if wanted is None else table.find_all(wanted)
-    return table.numbers(columns), tuple(columns)

@@ -1,44 +1,52 @@
 """Labelled rows as a user has them, before any scaling."""
 
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wann.data.inputs import as_numbers, as_pair, is_frame
-from wann.data.labels import as_labels
-
-DecimalMark = Literal["point", "comma"]
+from wann.arrays import Doubles
+from wann.data.columns import Column
+from wann.data.inputs import as_array
+from wann.errors import InputError
 
 
 class Rows(NamedTuple):
     x: NDArray[Any]
+    """From a table: numbers, seconds and the codes of categories, with NaN for a gap."""
     y: NDArray[Any]
     features: tuple[str, ...] | None = None
-    target: str | None = None
+    target: str | tuple[str, ...] | None = None
+    columns: tuple[Column, ...] | None = None
+    """What each of a table's features is, with the categories that its codes count."""
+    headerless_width: int | None = None
+    warnings: tuple[str, ...] = ()
     names: NDArray[Any] | None = None
     """What messages call each row, if not its index."""
+    weights: Doubles | None = None
+    groups: Doubles | None = None
+    times: Doubles | None = None
 
-    def at(self, chosen: NDArray[np.bool_]) -> "Rows":
-        return self._replace(x=self.x[chosen], y=self.y[chosen], names=None)
+    def at(self, chosen: NDArray[Any]) -> "Rows":
+        arrays = {key: own for key, own in self._asdict().items() if isinstance(own, np.ndarray)}
+        return self._replace(**{key: own[chosen] for key, own in arrays.items()})
+
+    def name_of(self, row: int) -> object:
+        return row if self.names is None else self.names[row]
 
 
-def rows_from(x: Any, y: Any = None, features: Sequence[str] | None = None) -> Rows:
-    """A DataFrame's columns are taken by name if there are `features`, and `y` may name one."""
-    if y is None:
-        x, y = as_pair(x)
-    if not is_frame(x):
-        numbers = as_numbers(x)
-        return Rows(numbers, as_labels(y, len(numbers)))
-    from wann.data.table import Table  # It imports pandas.
-
-    table = Table(x)
-    if isinstance(y, str):
-        return table.rows(y, features)
-    columns = table.columns if features is None else table.find_all(features)
-    name = getattr(y, "name", None)
-    target = None if name is None else str(name)
-    return Rows(
-        table.numbers(columns), as_labels(y, len(x)), tuple(columns), target, x.index.to_numpy()
-    )
+def checked_weights(given: Any, row_names: Any) -> Doubles:
+    weights = as_array(given)
+    if weights.shape != (len(row_names),) or weights.dtype.kind not in "biuf":
+        raise InputError(
+            f"{len(row_names)} rows need as many numbers as weights, not {weights.dtype} of shape"
+            f" {weights.shape}"
+        )
+    if not (is_valid := np.isfinite(weights) & (weights >= 0)).all():
+        row = is_valid.argmin()
+        raise InputError(
+            f"row {row_names[row]} has the weight {weights[row]}; it must be 0 or more"
+        )
+    if not weights.any():
+        raise InputError("the weights are all zero")
+    return weights.astype(float)

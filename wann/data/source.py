@@ -4,17 +4,25 @@ import os
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from wann.data import preparing, reading
+from wann.data import preparing, reading, suspicions
 from wann.data.dataset import Dataset, describe
+from wann.data.images import Pictures
 from wann.data.named import NAMES, read_named
-from wann.data.preprocessing import Pictures, Preprocessing
-from wann.data.rows import DecimalMark
-from wann.errors import InputError, blaming, unknown
+from wann.data.options import Preparation, names_in
+from wann.data.preprocessing import Preprocessing
+from wann.data.rows import Rows
+from wann.errors import InputError, blaming, quoted, unknown, warn
 from wann.files import PathLike, absolute
+from wann.scoring import SplitName
 
-OWN_DATA_KEYS = ("target", "ignore", "decimal", "task", "test_fraction", "split_seed")
+_KEYS_OF_ALL_DATA = ("validation_fraction", "standardise")
+OWN_DATA_KEYS = (
+    *(key for key in Preparation.model_fields if key not in _KEYS_OF_ALL_DATA),
+    *("test", "encoding"),
+)
 
 
 def is_path(name: str) -> bool:
@@ -22,34 +30,28 @@ def is_path(name: str) -> bool:
     return name not in NAMES and (os.sep in name or "." in name or os.path.exists(name))  # noqa: PTH110
 
 
-class DataSource(preparing.Preparation):
+class DataSource(Preparation):
     name: str = Field("digits", min_length=1)
     root: str | None = None
     size: int = Field(16, ge=1, le=256)
     deskew: bool = True
-    target: str | None = Field(None, coerce_numbers_to_str=True)
-    ignore: tuple[str, ...] = ()
-    decimal: DecimalMark | None = None
-    test_fraction: float = Field(0.2, gt=0, le=0.5)
+    test: str | None = None
+    encoding: str | None = None
 
-    @field_validator("root")
+    @field_validator("root", "test")
     @classmethod
-    def _absolute_root(cls, root: str | None) -> str | None:
-        return root and absolute(root)
+    def _absolute(cls, path: str | None) -> str | None:
+        return path and absolute(path)
 
     @field_validator("name")
     @classmethod
     def _absolute_path(cls, name: str) -> str:
         return absolute(name) if is_path(name) else name
 
-    @field_validator("ignore", mode="before")
-    @classmethod
-    def _one_or_several(cls, names: Any) -> Any:
-        names = [names] if isinstance(names, str | int) else names
-        return list(map(str, names)) if isinstance(names, list) else names
-
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.test == self.name:
+            raise InputError("the test file is the training file")
         if self.is_own:
             return self
         if self.name not in NAMES:
@@ -68,20 +70,40 @@ class DataSource(preparing.Preparation):
         """A file is read as a network's `known` preprocessing says, if there is one."""
         if not self.is_own:
             splits = read_named(self.name, self.root, self.validation_fraction)
-            described = describe(splits, "classification")
-            found = preparing.fitted(described, splits["train"], self._pictures(), self.standardise)
-            return Dataset.prepared(splits, found, self.name)
+            described, train = describe(splits, "classification"), splits["train"]
+            found = preparing.fitted(
+                described, train, np.arange(len(train.y)), self, self._pictures()
+            )
+            return Dataset.prepared(
+                {s: (rows, None) for s, rows in splits.items()}, found, self.name
+            )
         path = Path(self.name)
         with blaming(path):
-            splits = reading.read_splits(path, self.target, self.ignore, self.decimal, known)
+            splits = reading.read_splits(path, self, self.encoding, known, splits_new_rows)
             if known and not splits_new_rows and preparing.checksum_of(splits) != known.checksum:
-                return Dataset.prepared(splits, known, path.name)
+                return _unseen(splits, known, path.name)
+            if self.test and "test" in splits:
+                raise InputError("has a test split of its own, and data.test names another")
+            like = known or (
+                describe(splits, self.task).changed(gaps=self.gaps) if self.test else None
+            )
+        test = self._test_rows(Path(self.test), like) if self.test and like else None
+        with blaming(path):
             pictures = self._pictures() if path.is_dir() else None
-            return preparing.prepare(splits, self, path.name, pictures, known)
+            return preparing.prepare(splits, self, path.name, pictures, known, test)
+
+    def _test_rows(self, path: Path, like: Preprocessing) -> Rows:
+        options = self.model_copy(update={"group": None, "time": None})
+        with blaming(path):
+            splits = reading.read_splits(path, options, self.encoding, like, needs_roles=False)
+            rows = splits.get("test", splits["train"])
+            like.targets(rows.y)  # Refuses a class that training lacks.
+        return rows._replace(warnings=tuple(f"in the test file, {each}" for each in rows.warnings))
 
     def __str__(self) -> str:
         if self.is_own:
-            return self.name + ("" if self.target is None else f", predicting '{self.target}'")
+            targets = " and ".join(map(quoted, names_in(self.target)))
+            return self.name + f", predicting {targets}" * bool(targets)
         pictures = self._pictures()
         more = ", deskewed" * pictures.deskew + ", standardised" * bool(self.standardise)
         return f"{self.name} ({pictures.size}x{pictures.size}{more})"
@@ -90,6 +112,14 @@ class DataSource(preparing.Preparation):
         if self.name == "digits":
             return Pictures(white=16, size=8)
         return Pictures(white=255, size=self.size, deskew=self.deskew)
+
+
+def _unseen(splits: dict[SplitName, Rows], known: Preprocessing, name: str) -> Dataset:
+    data = Dataset.prepared({split: (rows, None) for split, rows in splits.items()}, known, name)
+    data.is_unseen, places = True, range(len(known.columns or ()))
+    for rows in splits.values():
+        warn([*rows.warnings, *suspicions.about_new_rows(rows.x, known, places, rows.name_of)])
+    return data
 
 
 def load_dataset(
@@ -101,7 +131,7 @@ def load_dataset(
     standardise: bool | None = None,
     **settings: Any,
 ) -> Dataset:
-    """Load "digits", "mnist", "fashion-mnist", a CSV, TSV, NPZ or HDF5 file, or an IDX folder.
+    """Load "digits", "mnist", "fashion-mnist", a table, an NPZ or HDF5 file, or an IDX folder.
 
     Args:
         root: the folder that holds `mnist/` or `fashion-mnist/`. It defaults to $WANN_DATA, and
@@ -113,6 +143,8 @@ def load_dataset(
         settings: the other keys of a config's `data` section, such as `target`.
     """
     with blaming("load_dataset"):
+        if settings.get("test") is not None:
+            settings["test"] = os.fspath(settings["test"])
         source = DataSource(
             name=name if isinstance(name, str) else absolute(os.fspath(name)),
             root=None if root is None else str(root),

@@ -59,7 +59,8 @@ class Trainer(Protocol):
 class Engine(Protocol):
     """`weights` holds an array per network, and takes the place of the networks' own.
 
-    The loss is cross-entropy or, for regression, squared error, and the accuracy is then 0.
+    The loss is cross-entropy or, for regression, the outputs' mean squared error, and the accuracy
+    is then 0. In `classify` and in training, each row's part is multiplied by its weight.
     """
 
     name: str

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from wann.errors import InputError, blaming
-from wann.files import MAX_NETWORK_BYTES, read_bytes, read_json, without_stamp, write_json
+from wann.files import MAX_NETWORK_BYTES, read_bytes, read_json, write_json
 from wann.formats import native, rieke, wann_out
 from wann.network import Network
 
@@ -19,8 +19,8 @@ def load_network(path: Path, num_inputs: int | None, num_outputs: int | None) ->
             return rieke.from_record(document)
         if "format" not in document and "connections" in document:
             return native.from_record(document)  # Just the arguments of `Network`.
-        return native.from_record(without_stamp(document, native.FORMAT, native.VERSION))
+        return native.from_record(native.FORMAT.content(document))
 
 
 def save_network(network: Network, path: Path) -> None:
-    write_json(path, native.FORMAT, native.VERSION, native.to_record(network))
+    write_json(path, native.FORMAT, native.to_record(network))

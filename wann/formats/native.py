@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
 
+from wann.files import Format, gained_optional_keys
 from wann.network import Network
 from wann.settings import Settings
 
-FORMAT = "wann.network"
-VERSION = 1
+FORMAT = Format("wann.network", (gained_optional_keys,))
 
 
 class _Record(Settings):

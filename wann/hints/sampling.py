@@ -29,8 +29,7 @@ class Sample(NamedTuple):
 def scanned_rows(split: Split, rng: Generator) -> Split:
     if len(split.y) <= _MOST_SCANNED_ROWS:
         return split
-    rows = at_most(_MOST_SCANNED_ROWS, np.arange(len(split.y)), rng)
-    return Split(split.x[rows], split.y[rows])
+    return split.at(at_most(_MOST_SCANNED_ROWS, np.arange(len(split.y)), rng))
 
 
 def affordable_rows(network: Network, wanted: int) -> int:
@@ -43,13 +42,14 @@ def hard_rows(split: Split, losses: Floats, count: int, floor: float, rng: Gener
 
     Nearly all of a good network's gradient comes from the few rows that it is unsure of.
     """
-    chances = np.fmin(losses, 1).astype(float) + floor
+    weights = np.ones(len(losses)) if split.weights is None else split.weights
+    chances = (np.fmin(losses, 1).astype(float) + floor) * weights
     for _ in range(4):  # Passes on what the certain rows cannot use.
         chances = np.minimum(1, chances * (count / chances.sum()))
     if count >= len(chances):
-        chances[:] = 1
+        chances = np.sign(chances)
     rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chances) + rng.random()), prepend=0))
-    shares = (1 / (chances[rows] * len(chances))).astype(np.float32)
+    shares = (weights[rows] / (chances[rows] * len(chances))).astype(np.float32)
     return Sample(Split(split.x[rows], split.y[rows]), shares)
 
 

@@ -1,87 +1,103 @@
-"""A network as an ONNX model, from `input` (rows x inputs) to `output` (rows x outputs)."""
+"""A network as an ONNX model, from rows of features to `output` (rows x outputs)."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, TensorProto, ValueInfoProto, helper
 
 from wann.activations import Activation
+from wann.arrays import Floats
+from wann.data.preprocessing import Preprocessing
+from wann.errors import InputError
 from wann.network import Network
+from wann.portable.onnx_graph import Graph, Value
+from wann.portable.onnx_inputs import Port, network_inputs, text_places
 from wann.portable.stages import stages_of
 from wann.prediction import preprocessing_of, weights_for
 
 # Old enough for any runtime in use.
-_OPSET, _IR_VERSION = 13, 7
+_OPSET, _ML_OPSET, _IR_VERSION = 13, 2, 7
 
-
-class _Graph:
-    def __init__(self) -> None:
-        self.nodes: list[NodeProto] = []
-        self.constants: list[TensorProto] = []
-
-    def constant(self, values: ArrayLike, kind: type = np.float32) -> str:
-        name = f"constant{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(values, kind), name))
-        return name
-
-    def __call__(self, operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
-        output = output or f"{operator.lower()}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
-        return output
-
-
-_FUNCTIONS: dict[int, Callable[[_Graph, str], str]] = {
+_FUNCTIONS: dict[int, Callable[[Graph, Value], Value]] = {
     Activation.LINEAR: lambda g, x: x,
     Activation.STEP: lambda g, x: g("Relu", g("Sign", x)),
-    Activation.SINE: lambda g, x: g("Sin", g("Mul", x, g.constant(np.pi))),
-    Activation.GAUSSIAN: lambda g, x: g("Exp", g("Mul", g("Mul", x, x), g.constant(-0.5))),
+    Activation.SINE: lambda g, x: g("Sin", x * g.singles(np.pi)),
+    Activation.GAUSSIAN: lambda g, x: g("Exp", x * x * g.singles(-0.5)),
     Activation.TANH: lambda g, x: g("Tanh", x),
     Activation.SIGMOID: lambda g, x: g("Sigmoid", x),
     Activation.INVERSE: lambda g, x: g("Neg", x),
     Activation.ABS: lambda g, x: g("Abs", x),
     Activation.RELU: lambda g, x: g("Relu", x),
-    Activation.COSINE: lambda g, x: g("Cos", g("Mul", x, g.constant(np.pi))),
-    Activation.SQUARED: lambda g, x: g("Mul", x, x),
+    Activation.COSINE: lambda g, x: g("Cos", x * g.singles(np.pi)),
+    Activation.SQUARED: lambda g, x: x * x,
 }
 
 
 def to_onnx(
-    network: Network, shared_weight: float | None = None, preprocess: bool = True
+    network: Network,
+    shared_weight: float | None = None,
+    preprocess: bool = True,
+    probabilities: bool = False,
 ) -> ModelProto:
     """With `preprocess`, the features and a regression's output are in the user's own units."""
-    weights, known, g = weights_for(network, shared_weight), preprocessing_of(network), _Graph()
-    values = "input"
-    if preprocess and known.scales_inputs:
-        values = g("Div", g("Sub", values, g.constant(known.shift)), g.constant(known.scale))
-    values = g("Pad", values, g.constant([0, 1, 0, 0], np.int64), g.constant(1))
-    stages, outputs = stages_of(network)
-    for stage in stages:
-        matrix = np.zeros((len(stage.columns), stage.width), np.float32)
-        matrix.ravel()[stage.entries] = weights[stage.connections]
-        sources = g("Gather", values, g.constant(stage.columns, np.int64), axis=1)
-        sums = g("MatMul", sources, g.constant(matrix))
-        values = g("Concat", values, _FUNCTIONS[stage.activation](g, sums), axis=1)
-    values = g("Gather", values, g.constant(outputs, np.int64), axis=1)
+    known, g = preprocessing_of(network), Graph()
+    applied = known if preprocess else Preprocessing()
+    values, inputs = network_inputs(g, applied, network.num_inputs)
+    values = _through(g, values, network, weights_for(network, shared_weight))
+    is_double = applied.needs_double_outputs
     if preprocess and known.classes is None:
-        values = g("Mul", values, g.constant(known.target_scale))
-        values = g("Add", values, g.constant(known.target_shift))
+        values = g.double(values) * g.constant(known.target_scale) + g.constant(known.target_shift)
+        values = values if is_double else g.single(values)
     g("Identity", values, output="output")
+    kind = TensorProto.DOUBLE if is_double else TensorProto.FLOAT
+    outputs = [Port("output", kind, network.num_outputs)]
+    if probabilities:
+        if known.classes is None:
+            raise InputError("a regression has no probabilities")
+        g("Softmax", values, output="probabilities")
+        outputs.append(Port("probabilities", kind, network.num_outputs))
 
     ends = [
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])]
-        for name, width in (("input", network.num_inputs), ("output", network.num_outputs))
+        [helper.make_tensor_value_info(name, kind, ["rows", width]) for name, kind, width in ports]
+        for ports in (inputs, outputs)
     ]
+    opsets = {"": _OPSET} | ({"ai.onnx.ml": _ML_OPSET} if text_places(applied) else {})
     model = helper.make_model(
         helper.make_graph(g.nodes, "wann", ends[0], ends[1], g.constants),
-        opset_imports=[helper.make_opsetid("", _OPSET)],
+        opset_imports=[helper.make_opsetid(*each) for each in opsets.items()],
         ir_version=_IR_VERSION,
         producer_name="wann",
         producer_version=version("wann"),
     )
-    names = known.model_dump(include={"features", "classes", "target"}, exclude_none=True)
-    helper.set_model_props(model, {key: json.dumps(value) for key, value in names.items()})
+    features, texts = known.features if preprocess else known.input_names, text_places(applied)
+    names = {
+        "features": features and [name for at, name in enumerate(features) if at not in texts],
+        "text": features and [features[place] for place in texts],
+        "classes": known.classes,
+        "target": known.target,
+    }
+    helper.set_model_props(model, {key: json.dumps(own) for key, own in names.items() if own})
     return model
+
+
+def ports_of(ends: Iterable[ValueInfoProto]) -> str:
+    """A model's inputs or outputs, in words."""
+    words = []
+    for end in ends:
+        kind, width = end.type.tensor_type.elem_type, end.type.tensor_type.shape.dim[1]
+        name = "text" if kind == TensorProto.STRING else helper.tensor_dtype_to_np_dtype(kind)
+        words.append(f"'{end.name}' (rows x {width.dim_param or width.dim_value}, {name})")
+    return " and ".join(words)
+
+
+def _through(g: Graph, inputs: Value, network: Network, weights: Floats) -> Value:
+    values = g("Pad", inputs, g.whole([0, 1, 0, 0]), g.singles(1))
+    stages, outputs = stages_of(network)
+    for stage in stages:
+        matrix = np.zeros((len(stage.columns), stage.width), np.float32)
+        matrix.ravel()[stage.entries] = weights[stage.connections]
+        sums = g("MatMul", g.columns(values, stage.columns.tolist()), g.singles(matrix))
+        values = g.joined([values, _FUNCTIONS[stage.activation](g, sums)])
+    return g.columns(values, outputs.tolist())

@@ -77,7 +77,11 @@ def lane_losses(tile: Tile, first: int, count: int) -> tuple[Vector, Vector, Vec
     rows, labels = vectors(tile.activities, LANES), vectors(tile.labels, LANES)[0]
     highest, labelled, answer = rows[first], rows[first], filled(rows, 0.0)
     if tile.is_regression:
-        return (highest - labels) * (highest - labels), filled(rows, math.nan), filled(rows, 1.0)
+        squares = filled(rows, 0.0)
+        for output in range(count):
+            residual = rows[first + output] - vectors(tile.labels, LANES)[output]
+            squares += residual * residual
+        return squares * (1 / count), filled(rows, math.nan), filled(rows, 1.0)
     for output in range(1, count):
         value = rows[first + output]
         labelled = where(labels == output, value, labelled)
@@ -111,7 +115,8 @@ def output_errors(
     for neuron in range(first_output, end):
         output, row = neuron - first_output, neuron + to_row
         if tile.is_regression:
-            error = (rows[row] - labels) * 2.0 * share
+            residual = rows[row] - vectors(tile.labels, LANES)[output]
+            error = residual * (2 / packed.num_outputs) * share
         else:
             error = (exps[output] * reciprocal - where(labels == output, 1.0, 0.0)) * share
         rows[row] = through_activation(packed.activation[neuron], error, rows[row], slopes, row)

@@ -25,26 +25,27 @@ class Tile(NamedTuple):
     exps: Floats
     """Outputs x lanes: the softmax's numerators."""
     labels: Floats
-    """Classes or, for regression, targets."""
+    """Classes in one row or, for regression, a row of targets per output."""
     occupied: Floats
-    """1 in the lanes that hold a sample, and 0 in those that pad the last tile."""
+    """Each sample's weight, and 0 in the lanes that pad the last tile."""
     samples: Indices
+    row_weights: Floats
+    """Of all the data, or empty if they are 1."""
     is_regression: bool
 
 
-def new_tile(packed: Packed, is_regression: bool = False) -> Tile:
+def new_tile(packed: Packed, is_regression: bool = False, weights: Floats | None = None) -> Tile:
     activities, slopes = (new_table(num_rows(packed), LANES) for _ in range(2))
-    labels, occupied = np.zeros((2, LANES), np.float32)
-    exps = new_table(packed.num_outputs, LANES)
-    return Tile(
-        activities, slopes, exps, labels, occupied, np.zeros(LANES, np.int64), is_regression
-    )
+    exps, labels = (new_table(packed.num_outputs, LANES) for _ in range(2))
+    occupied, samples = np.zeros(LANES, np.float32), np.zeros(LANES, np.int64)
+    weights = read_only(np.zeros(0, np.float32) if weights is None else weights)
+    return Tile(activities, slopes, exps, labels, occupied, samples, weights, is_regression)
 
 
 def tile_and_rows(packed: Packed, data: Split) -> tuple[Tile, Floats, Floats]:
-    """Classes become floats, so that one compiled kernel serves regression too."""
-    y = read_only(np.asarray(data.y, np.float32))
-    return new_tile(packed, data.is_regression), read_only(data.x), y
+    """Classes become a column of floats, so that one compiled kernel serves regression too."""
+    y = read_only(np.asarray(data.y, np.float32).reshape(len(data.y), -1))
+    return new_tile(packed, data.is_regression, data.weights), read_only(data.x), y
 
 
 def new_table(rows: int, lanes: int) -> Floats:
@@ -85,5 +86,8 @@ def load_inputs(tile: Tile, x: Floats, samples: Indices) -> None:
 
 @piece
 def load_labels(tile: Tile, y: Floats) -> None:
-    for lane in range(LANES):
-        tile.labels[lane] = y[tile.samples[lane]]
+    for target in range(y.shape[1]):
+        for lane in range(LANES):
+            tile.labels[target, lane] = y[tile.samples[lane], target]
+    for lane in range(LANES if len(tile.row_weights) else 0):
+        tile.occupied[lane] *= tile.row_weights[tile.samples[lane]]

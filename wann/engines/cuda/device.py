@@ -53,13 +53,18 @@ class Device:
         # Spare lanes repeat a real sample, so they overflow only if that does.
         rows = self.put(np.pad(batches, [(0, 0), (0, spare)], "edge"))
         x, y = self._resident(data.x).view(data.x.shape), self._resident(data.y)
-        targets = y[rows].float()
+        targets = y[rows].float().view(len(rows) // LANES, LANES, -1).transpose(1, 2).contiguous()
         labels = torch.zeros_like(rows, dtype=torch.int32) if data.is_regression else y[rows]
         labels = labels.view(len(batches), -1)
         labels[:, batches.shape[1] :] = -1
+        weights = (labels.view(-1) >= 0).float()
+        if data.weights is not None:
+            weights *= self._resident(data.weights)[rows]
         inputs = x.new_ones((len(rows) // LANES, 1 + x.shape[1], LANES))
         inputs[:, 1:] = x[rows].view(len(inputs), LANES, -1).transpose(1, 2)
-        return Tiles(inputs.view(-1), labels.view(-1), targets, int(data.is_regression))
+        return Tiles(
+            inputs.view(-1), labels.view(-1), targets.view(-1), weights, int(data.is_regression)
+        )
 
     def launch(self, kernel: Any, blocks: int, shared_floats: int, *arguments: Any) -> None:
         """On the default stream, which torch uses too, so each waits for the other."""

@@ -20,8 +20,8 @@ def classify(
             passes.forward(wiring, network, weights, scales[scale], inputs, values, None, lane)
             loss, is_right, _ = passes.loss_of(wiring, network, values, tiles, tile, lane)
             row = 2 * (network * len(scales) + scale)
-            totals[row * LANES + lane] += loss
-            totals[(row + 1) * LANES + lane] += is_right
+            totals[row * LANES + lane] += loss * tiles.weights[cell(tile, lane)]
+            totals[(row + 1) * LANES + lane] += is_right * tiles.weights[cell(tile, lane)]
 
 
 @kernel

@@ -34,7 +34,9 @@ class Tiles(NamedTuple):
     labels: Array
     """Tiles x lanes: the class, 0 for regression, and -1 where there is no sample."""
     targets: Array
-    """Tiles x lanes, for regression."""
+    """Tiles x outputs x lanes, for regression."""
+    weights: Array
+    """Tiles x lanes: each sample's weight, and 0 where there is none."""
     is_regression: int
 
 
@@ -98,13 +100,17 @@ def loss_of(
 ) -> tuple[Any, Any, Any]:
     """The loss, 1 if the answer is right, and what `output_errors` needs to know of them.
 
-    That is the log of the softmax's denominator or, for regression, the residual.
+    That is the log of the softmax's denominator.
     """
     _, count = neurons_of(wiring, network)
     first_output, label = count - wiring.num_outputs, max(tiles.labels[cell(tile, lane)], 0)
     if tiles.is_regression:
-        residual = values[cell(first_output, lane)] - tiles.targets[cell(tile, lane)]
-        return residual * residual, ZERO, residual
+        squares = ZERO
+        for output in range(wiring.num_outputs):
+            target = tiles.targets[cell(tile * wiring.num_outputs + output, lane)]
+            residual = values[cell(first_output + output, lane)] - target
+            squares += residual * residual
+        return squares / np.float32(wiring.num_outputs), ZERO, ZERO
     answer, highest = first_output, values[cell(first_output, lane)]
     for place in range(first_output + 1, count):
         if values[cell(place, lane)] > highest:
@@ -131,14 +137,15 @@ def output_errors(
 ) -> None:
     """Turn the outputs' slopes into `share` times the gradient of the loss at their sums."""
     _, count = neurons_of(wiring, network)
-    if tiles.is_regression:
-        errors[cell(count - 1, lane)] *= share * TWO * from_loss
-        return
     label = tiles.labels[cell(tile, lane)]
     for output in range(wiring.num_outputs):
         own = cell(count - wiring.num_outputs + output, lane)
-        chance = np.float32(math.exp(values[own] - from_loss))
-        errors[own] *= share * (chance - ONE if output == label else chance)
+        if tiles.is_regression:
+            residual = values[own] - tiles.targets[cell(tile * wiring.num_outputs + output, lane)]
+            errors[own] *= share * TWO * residual / np.float32(wiring.num_outputs)
+        else:
+            chance = np.float32(math.exp(values[own] - from_loss))
+            errors[own] *= share * (chance - ONE if output == label else chance)
 
 
 @piece

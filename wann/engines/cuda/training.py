@@ -105,12 +105,13 @@ def train(
                 passes.tile_of(wiring, tiles.inputs, tile),
                 tiles.labels[cell(tile, lane)],
             )
-            share = ONE / np.float32(batch_size) if label >= 0 else ZERO
+            weight = tiles.weights[cell(tile, lane)]
+            share = weight / np.float32(batch_size)
             own_loss, is_right = _there_and_back(
                 wiring, network, learning, tiles, tile, share, values, errors, lane
             )
             if label >= 0:
-                loss, right = loss + own_loss, right + is_right
+                loss, right = loss + weight * own_loss, right + weight * is_right
             cuda.syncthreads()  # From a thread for each sample, to PARTS for each connection.
             for connection in range(first + lane // PARTS, end, LANES // PARTS):
                 is_hebbian = connection < first_optimized

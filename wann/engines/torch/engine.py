@@ -15,7 +15,7 @@ from wann.engines.torch.training import (
     TorchTrainer,
     as_tensors,
     loss_and_accuracy,
-    loss_of,
+    losses_of,
     one_thread,
 )
 from wann.network import Network
@@ -42,13 +42,15 @@ class TorchEngine:
     def classify(
         self, networks: Sequence[Network], weights: Sequence[Floats], scales: Floats, data: Split
     ) -> tuple[Doubles, Doubles]:
-        x, y = as_tensors(data, self._device)
+        x, y, row_weights = as_tensors(data, self._device)
         losses, accuracies = np.empty((2, len(networks), len(scales)))
         for i, network in enumerate(networks):
             layers = layers_of(network, self._device)
             matrices = layers.matrices(weights[i])
             for j, scale in enumerate(scales.tolist()):
-                loss, accuracy = loss_and_accuracy(layers.outputs(x, matrices, scale), y)
+                loss, accuracy = loss_and_accuracy(
+                    layers.outputs(x, matrices, scale), y, row_weights
+                )
                 losses[i, j], accuracies[i, j] = loss.item(), accuracy.item()
         return losses, accuracies
 
@@ -68,12 +70,12 @@ class TorchEngine:
     def row_losses(
         self, networks: Sequence[Network], weights: Sequence[Floats], data: Split
     ) -> Floats:
-        x, y = as_tensors(data, self._device)
+        x, y, _ = as_tensors(data, self._device)
         row_losses = np.empty((len(networks), len(y)), np.float32)
         for i, network in enumerate(networks):
             layers = layers_of(network, self._device)
             outputs = layers.outputs(x, layers.matrices(weights[i]))
-            row_losses[i] = loss_of(outputs, y, reduction="none").cpu().numpy()
+            row_losses[i] = losses_of(outputs, y).cpu().numpy()
         return row_losses
 
     @one_thread()
@@ -93,11 +95,11 @@ class TorchEngine:
         self, network: Network, weights: Floats, data: Split
     ) -> list[tuple[Activity, torch.Tensor]]:
         """Each layer's activity, and the errors at its sums."""
-        x, y = as_tensors(data, self._device)
+        x, y, _ = as_tensors(data, self._device)
         layers = layers_of(network, self._device)
         activities = layers.forward(x, [m.requires_grad_() for m in layers.matrices(weights)])
         # Rows do not mix, so the summed loss gives each row's own error at every sum.
-        loss = loss_of(activities[-1].post, y, reduction="sum")
+        loss = losses_of(activities[-1].post, y).sum()
         errors = torch.autograd.grad(loss, [activity.sums for activity in activities])
         return list(zip(activities, errors, strict=True))
 

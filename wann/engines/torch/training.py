@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, mse_loss
+from torch.nn.functional import cross_entropy
 
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.dataset import Split
@@ -29,21 +29,23 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def as_tensors(data: Split, device: torch.device) -> tuple[Tensor, Tensor]:
-    """Copies, since Ray shares the arrays between processes."""
+def as_tensors(data: Split, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """Inputs, labels and each row's weight. Copies, since Ray shares arrays between processes."""
     x, y = torch.tensor(data.x, device=device), torch.tensor(data.y, device=device)
-    return x, y if data.is_regression else y.long()
+    weights = np.ones(len(y), np.float32) if data.weights is None else data.weights
+    return x, y if data.is_regression else y.long(), torch.tensor(weights, device=device)
 
 
-def loss_of(outputs: Tensor, y: Tensor, reduction: str = "mean") -> Tensor:
+def losses_of(outputs: Tensor, y: Tensor) -> Tensor:
+    """Per row."""
     if y.is_floating_point():
-        return mse_loss(outputs[:, 0], y, reduction=reduction)
-    return cross_entropy(outputs, y, reduction=reduction)
+        return (outputs - y.view(len(y), -1)).square().mean(dim=1)
+    return cross_entropy(outputs, y, reduction="none")
 
 
-def loss_and_accuracy(outputs: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    is_right = (outputs.argmax(dim=1) == y) & (not y.is_floating_point())
-    return loss_of(outputs, y), is_right.double().mean()
+def loss_and_accuracy(outputs: Tensor, y: Tensor, row_weights: Tensor) -> tuple[Tensor, Tensor]:
+    is_right = False if y.is_floating_point() else outputs.argmax(dim=1) == y
+    return (losses_of(outputs, y) * row_weights).mean(), (row_weights * is_right).double().mean()
 
 
 class _Student:
@@ -71,9 +73,9 @@ class _Student:
         parts = self.weights, self.layers.matrices(stiffness), self.layers.matrices(anchors)
         self.springs = [(w, k, anchor, k.clamp(min=1)) for w, k, anchor in zip(*parts, strict=True)]
 
-    def step(self, x: Tensor, y: Tensor, lr: float) -> Tensor:
+    def step(self, x: Tensor, y: Tensor, row_weights: Tensor, lr: float) -> Tensor:
         activities = self.layers.forward(x, self.weights, self.feedback)
-        loss, accuracy = loss_and_accuracy(activities[-1].post, y)
+        loss, accuracy = loss_and_accuracy(activities[-1].post, y, row_weights)
         if self.training.learns:
             self.optimizer.zero_grad()
             torch.autograd.backward(loss)
@@ -86,14 +88,15 @@ class _Student:
                 weight.detach().mul_(1 - lr * self.training.weight_decay)
             self.optimizer.step()
             if self.training.learning_rule == "hebbian":
-                self._apply_ojas_rule(activities[:-1], lr)
+                self._apply_ojas_rule(activities[:-1], row_weights, lr)
         return torch.stack([loss.detach(), accuracy.float()])
 
-    def _apply_ojas_rule(self, hidden: Sequence[Activity], lr: float) -> None:
+    def _apply_ojas_rule(self, hidden: Sequence[Activity], row_weights: Tensor, lr: float) -> None:
         for (pre, _, post), layer, weight in zip(
             hidden, self.layers.layers, self.weights, strict=False
         ):
-            change = pre.T @ post / len(pre) - post.square().mean(dim=0) * weight
+            weighted = post * row_weights[:, None]
+            change = pre.T @ weighted / len(pre) - (post * weighted).mean(dim=0) * weight
             update = layer.masked(lr * change)
             weight += update
             if update.numel():
@@ -125,14 +128,15 @@ class TorchTrainer:
         self, data: Split, batches: Indices, rates: Doubles | None = None
     ) -> tuple[Floats, Floats]:
         rates = np.full(len(batches), self._lr) if rates is None else rates
-        x, y = as_tensors(data, self._device)
+        x, y, row_weights = as_tensors(data, self._device)
         steps = torch.tensor(batches, device=self._device)
         # Allocated once, since small results kept among large temporaries fragment the heap.
         curves = torch.empty((2, len(self._students), len(steps)), device=self._device)
         for i, student in enumerate(self._students):
             student.largest_hebbian_update.zero_()
             for step, rows in enumerate(steps):
-                curves[:, i, step] = student.step(x[rows], y[rows], float(rates[step]))
+                batch = x[rows], y[rows], row_weights[rows]
+                curves[:, i, step] = student.step(*batch, float(rates[step]))
         losses, accuracies = curves.cpu().numpy()
         return losses, accuracies
 

@@ -1,0 +1,66 @@
+"""What was made of a file's columns, in a few lines for its owner to check."""
+
+from collections.abc import Callable, Sequence
+
+from wann.data.columns import Column
+from wann.data.options import Preparation
+from wann.data.preprocessing import Preprocessing
+from wann.errors import counted, quoted
+
+_WIDTH = 80
+
+
+def describe_data(known: Preprocessing, options: Preparation) -> list[str]:
+    targets = " and ".join(map(quoted, known.target_names))
+    task = "Regression" + f" of {targets}" * bool(targets)
+    if known.classes is not None:
+        task = f"{len(known.classes)} classes" + f" of {targets}" * bool(targets)
+        task += f" ({_listed(known.classes)})"
+    if known.columns is None:
+        return [task + (f" from {_listed(known.features)}" if known.features else "")]
+    names = known.features or [f"#{place}" for place in range(len(known.columns))]
+    columns = list(zip(names, known.columns, strict=True))
+    inputs = counted(sum(column.num_inputs for column in known.columns), "input")
+    lines = [f"{task} from {counted(len(columns), 'column')}, as {inputs}:"]
+    if known.headerless_width:
+        lines.append("  no header, so the columns are named column1, column2 and so on")
+    plain = "numbers" + ", standardised" * known.scales_inputs
+    kinds: dict[str, Callable[[Column], object]] = {
+        plain: lambda own: own.kind == "number" and not own.log,
+        "heavy tails, on a log scale": lambda own: own.log,
+        "categories, an input for each common one": lambda own: own.kind == "category",
+        "dates, as a trend and cycles": lambda own: own.kind == "date",
+        "gaps, marked by an input of their own": lambda own: own.has_gaps,
+    }
+    for title, applies in kinds.items():
+        if own := [name + _detail(column, title) for name, column in columns if applies(column)]:
+            lines.append(f"  {title}: {_listed(own)}")
+    if options.group:
+        lines.append(f"  splits keep each {quoted(options.group)} whole; it is not a feature")
+    if options.time:
+        lines.append(f"  the rows held out are the latest by {quoted(options.time)}")
+    if options.weight:
+        lines.append(f"  rows are weighted by {quoted(options.weight)}, which is not a feature")
+    if known.features:
+        lines.append("  To overrule: --set data.columns.NAME=number, linear, log, category or date")
+    return lines
+
+
+def _detail(column: Column, title: str) -> str:
+    parts: list[str] = []
+    if title.startswith("gaps"):
+        parts = [f"{value:.10g} is one" for value in column.sentinels]
+    elif column.kind == "category":
+        parts = [str(len(column.categories))]
+    elif column.kind == "date":
+        parts = list(filter(None, [column.order, *column.cycles]))
+    return f" ({', '.join(parts)})" if parts else ""
+
+
+def _listed(names: Sequence[object]) -> str:
+    shown: list[str] = []
+    for name in names:
+        if sum(map(len, shown)) + 2 * len(shown) > _WIDTH:
+            return f"{', '.join(shown)} and {len(names) - len(shown):,} more"
+        shown.append(quoted(name, _WIDTH)[1:-1])
+    return ", ".join(shown)

@@ -1,0 +1,190 @@
+"""Fitting each column's encoding and scaling to the training rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wann.arrays import Doubles, Indices
+from wann.data.columns import CYCLE_SECONDS, OTHER, Column
+from wann.data.encoding import signed_log
+from wann.data.operations import NUMPY
+from wann.data.options import ColumnChoice, Preparation, numbers_among
+from wann.data.rows import Rows
+from wann.errors import InputError
+
+LEAST_ROWS_PER_CATEGORY = 3
+_MOST_CATEGORIES, _FEWEST_CATEGORIES = 100, 5
+# By default, fewer categories get an input where all rows' inputs would take over 400 MB.
+_MOST_INPUT_VALUES = 100_000_000
+# A tail is heavy if the deviation is so many times what the middle half of the rows suggests.
+_HEAVY = 3.0
+# A number is a sentinel if it lies so many times the others' range away from all of them.
+_APART, _LEAST_OTHERS = 10.0, 5
+
+
+def fit_columns(
+    rows: Rows, train: Indices, options: Preparation, is_regression: bool
+) -> tuple[list[Column], list[float], list[float]]:
+    """The columns, and each input's shift and scale. `train` indexes the training rows."""
+    found = rows.columns or [Column()] * rows.x.shape[1]
+    choices = _choices(rows, options)
+    limit = options.max_categories or _affordable_categories(found, len(rows.y))
+    amounts = rows.y[train].reshape(len(train), -1) if is_regression else None
+    columns, shifts, scales = [], [], []
+    for place, column in enumerate(found):
+        values, moments = rows.x[train, place].astype(float), (0.0, 1.0)
+        if column.kind == "category":
+            column = _category(column, values, limit)
+        else:
+            with np.errstate(all="ignore"):  # What overflows is refused when it is validated.
+                column, moments = _number(column, values, choices.get(place), options, amounts)
+        columns.append(column)
+        shifts += ([moments[0]] + [0.0] * column.num_inputs)[: column.num_inputs]
+        scales += ([moments[1]] + [1.0] * column.num_inputs)[: column.num_inputs]
+    if not shifts:
+        raise InputError(
+            f"there is no feature to learn from: no category has {LEAST_ROWS_PER_CATEGORY} rows"
+        )
+    return columns, shifts, scales
+
+
+def recode(rows: Rows, fitted: Sequence[Column]) -> None:
+    """In place: from the codes of all the texts that occur to those of the fitted categories."""
+    for place, (before, after) in enumerate(zip(rows.columns or (), fitted, strict=False)):
+        if before.kind == "category" and after.is_text and before != after:
+            new = {text: code for code, text in enumerate(after.categories)}
+            table = np.array([*(new.get(text, OTHER) for text in before.categories), OTHER], float)
+            codes = rows.x[:, place]
+            is_filled = ~np.isnan(codes)
+            codes[is_filled] = table[codes[is_filled].astype(int)] if before.is_text else OTHER
+
+
+def moments_of(values: NDArray[Any]) -> tuple[float, float]:
+    """The mean and the deviation. Constant values are only shifted."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean, deviation = float(values.mean(dtype=float)), float(values.std(dtype=float))
+    return mean, deviation if values.min() < values.max() and deviation else 1.0
+
+
+def _choices(rows: Rows, options: Preparation) -> dict[int, ColumnChoice]:
+    if not options.columns:
+        return {}
+    if rows.features is None:
+        raise InputError("the features have no names, so data.columns cannot name one")
+    from wann.data.tables.table import loosely
+
+    by_name = {loosely(name): choice for name, choice in options.columns.items()}
+    names = enumerate(map(loosely, rows.features))
+    return {place: by_name[name] for place, name in names if name in by_name}
+
+
+def _affordable_categories(columns: Sequence[Column], num_rows: int) -> int:
+    counts = np.array([len(column.categories) or 1 for column in columns])
+    limits = range(_MOST_CATEGORIES, _FEWEST_CATEGORIES, -1)
+    fitting = (n for n in limits if np.minimum(counts, n).sum() * num_rows <= _MOST_INPUT_VALUES)
+    return next(fitting, _FEWEST_CATEGORIES)
+
+
+def _category(column: Column, values: Doubles, limit: int) -> Column:
+    codes, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[:limit]
+    kept = np.sort(codes[commonest[counts[commonest] >= LEAST_ROWS_PER_CATEGORY]]).tolist()
+    categories = [column.categories[int(code)] for code in kept] if column.is_text else kept
+    has_gaps = bool(np.isnan(values).any())
+    return Column(kind="category", categories=tuple(categories), has_gaps=has_gaps)
+
+
+def _number(
+    column: Column,
+    values: Doubles,
+    choice: ColumnChoice | None,
+    options: Preparation,
+    amounts: Doubles | None,
+) -> tuple[Column, tuple[float, float]]:
+    standardises = options.standardise is not False
+    adapts = standardises and choice != "linear"
+    sentinels = numbers_among(options.gaps) if column.kind == "number" else []
+    is_filled = ~np.isnan(values) & ~np.isin(values, sentinels)
+    if adapts and options.gaps is None:
+        sentinels = _sentinels(values[is_filled])
+        is_filled &= ~np.isin(values, sentinels)
+    filled = np.sort(values[is_filled]) if is_filled.any() else np.zeros(1)
+    median, log = float(filled[len(filled) // 2]), None
+    values = np.where(is_filled, values, median)
+    if choice == "log" or (adapts and column.kind == "number" and _is_heavy(filled)):
+        log = _best_log(filled)
+        logs = signed_log(NUMPY, (values - log[0]) / log[1])
+        # An amount that follows a heavy tail, as a price may follow a weight, needs it as it is.
+        if choice != "log" and amounts is not None and _fit(values, amounts) > _fit(logs, amounts):
+            log = None
+        else:
+            values = logs
+    changes = {
+        "has_gaps": not is_filled.all(),
+        "fill": median,
+        "sentinels": sentinels,
+        "range": (filled[0], filled[-1]),
+        "is_limited": adapts and not log,
+        "log": log,
+        "cycles": _cycles(filled) if column.kind == "date" else (),
+    }
+    return Column(**dict(column) | changes), moments_of(values) if standardises else (0.0, 1.0)
+
+
+def _sentinels(values: Doubles) -> list[float]:
+    """The lowest or highest number, where it stands apart and comes again or is all nines."""
+    distinct, counts = np.unique(values, return_counts=True)
+    for ends in ([0, -1], [0], [-1]):
+        others = np.delete(distinct, ends) if len(distinct) > len(ends) else distinct[:0]
+        if len(others) < _LEAST_OTHERS:
+            continue
+        reach = _APART * (others[-1] - others[0])
+        if all(
+            abs(distinct[end] - others[end]) > reach
+            and (counts[end] > 1 or not f"{abs(distinct[end]):.15g}".strip("9."))
+            for end in ends
+        ):
+            return list(distinct[ends].tolist())
+    return []
+
+
+def _is_heavy(ordered: Doubles) -> bool:
+    """Rows at the median do not count, so a column that is mostly 0 is judged by the rest."""
+    distances = np.abs(ordered - ordered[len(ordered) // 2])
+    distances = distances[distances > 0]
+    return len(distances) > 0 and bool(ordered.std() > _HEAVY * 1.48 * np.median(distances))
+
+
+def _best_log(ordered: Doubles) -> tuple[float, float]:
+    """The centre and width that come nearest to spreading the rows evenly."""
+    sample = ordered[np.linspace(0, len(ordered) - 1, 1001).astype(int)]
+    ranks = np.searchsorted(sample, sample) + np.searchsorted(sample, sample, "right")
+    candidates = [(float(sample[0]), 1.0)]
+    for centre in (sample[500], sample[0], 0.0):
+        if len(distances := np.abs(sample - centre)[sample != centre]):
+            widths = np.quantile(distances, (0.02, 0.1, 0.25, 0.5, 0.75, 0.9)).tolist()
+            candidates += [(float(centre), width) for width in widths]
+    return max(
+        candidates[1:] or candidates,
+        key=lambda log: _fit(signed_log(NUMPY, (sample - log[0]) / log[1]), ranks[:, None]),
+    )
+
+
+def _fit(values: Doubles, targets: NDArray[Any]) -> float:
+    """The squared correlation, summed over the targets."""
+    x, y = values - values.mean(), targets - targets.mean(axis=0)
+    products = np.square((x[:, None] * y).sum(axis=0))
+    return float(np.nansum(products / (np.square(x).sum() * np.square(y).sum(axis=0))))
+
+
+def _cycles(seconds: Doubles) -> list[str]:
+    """Those that the rows cover, and within which they differ."""
+    span = seconds[-1] - seconds[0]
+    needed = {"year": 0.9, "week": 2, "day": 0.5}
+    return [
+        cycle
+        for cycle, length in CYCLE_SECONDS.items()
+        if span >= needed[cycle] * length and np.ptp(seconds % length) > 0
+    ]

@@ -1,0 +1,186 @@
+"""From rows of text, as in a CSV file or a sheet, to a table: titles, header and ragged rows."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wann.data.options import GAPS
+from wann.data.tables.table import Table, loosely, numbered
+from wann.errors import InputError, counted, quoted
+from wann.files import MAX_CELLS, MAX_COLUMNS, require_count
+
+SAMPLED_ROWS = 100
+_CELLS_AT_ONCE = 200_000
+_VALUE = re.compile(
+    r"[-+\u2212($€£¥ ]*[.,]?\d[-+\d.,:/'\sTZ]*(e[-+]?\d+)?[%$€£¥) ]*|true|false", re.IGNORECASE
+)
+
+
+def is_value(cell: str) -> bool:
+    """Whether it looks like a number or a date, rather than a name."""
+    return bool(_VALUE.fullmatch(cell))
+
+
+def table_from(records: Iterable[list[str]], expected: Collection[str]) -> Table:
+    """`expected` holds names that the header may have. Blank lines and empty last rows go."""
+    records = iter(records)
+    sample = list(itertools.islice(records, SAMPLED_ROWS))
+    stripped = [[cell.strip() for cell in row] for row in sample]
+    header, first = _header(stripped, set(map(loosely, expected)))
+    lengths = Counter(len(row) for row in sample[first:] if any(row))
+    names = header or numbered(max(lengths, key=lambda n: (lengths[n], n), default=0))
+    require_count(len(names), MAX_COLUMNS, "columns")
+    columns, row_names, short = _columns(itertools.chain(sample[first:], records), names, first)
+
+    is_filled = np.zeros(len(row_names), bool)
+    kept = []
+    for place, name in enumerate(names):
+        filled = np.asarray(pc.not_equal(pc.utf8_trim_whitespace(columns[place]), ""))
+        is_filled |= filled
+        if place and not name and filled.any():
+            row = int(filled.argmax())
+            raise _unnamed(row_names[row], columns[place][row], place)
+        # A first column without a name holds row numbers, which would give away sorted labels.
+        if name and (place, name) != (0, "Unnamed: 0"):
+            kept.append(place)
+        if not header and place == len(names) - 1 > 0 and not filled.any():
+            kept.pop()  # Each line ends with a delimiter.
+    named = [columns[place] for place in kept]
+    table = Table([names[place] for place in kept], named.__getitem__, np.array(row_names))
+    table.has_header, table.predicts_last, table.is_empty_row = bool(header), not header, ~is_filled
+    if short:
+        table.warnings.append(
+            f"{counted(len(short), 'row')} had too few cells, first row {short[0]}; the cells"
+            " at their ends are taken for gaps"
+        )
+    return table.where(np.logical_or.accumulate(is_filled[::-1])[::-1])
+
+
+def _columns(
+    records: Iterable[list[str]], names: Sequence[str], skipped: int
+) -> tuple[list[pa.ChunkedArray], list[int], list[int]]:
+    """Also each row's number, and the numbers of those that end early."""
+    width, needed = len(names), _length(names)
+    chunks: list[list[pa.Array]] = [[] for _ in names]
+    rows: list[list[str]] = []
+    numbers, short = list[int](), list[int]()
+
+    def store() -> None:
+        require_count(len(numbers) * width, MAX_CELLS, "cells or more")
+        for own, cells in zip(chunks, zip(*rows, strict=True), strict=False):
+            own.append(pa.array(cells, pa.string()))
+        rows.clear()
+
+    for number, row in enumerate(records, start=skipped + 1):
+        if len(row) != width:
+            if len(row) < min(2, width) and not "".join(row).strip():
+                if width > 1:
+                    continue
+            elif (length := _length(row)) > width:
+                raise _unnamed(number, row[length - 1], length - 1)
+            elif length and len(row) < needed:
+                short.append(number)
+            row = row[:width] + [""] * (width - len(row))
+        rows.append(row)
+        numbers.append(number)
+        if len(rows) * width >= _CELLS_AT_ONCE and len(rows) >= SAMPLED_ROWS:
+            store()
+    store()
+    return [pa.chunked_array(own, pa.string()) for own in chunks], numbers, short
+
+
+def _length(row: Sequence[str]) -> int:
+    """Up to the last cell that is not empty."""
+    return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
+
+
+def _unnamed(row: int, cell: object, place: int) -> InputError:
+    return InputError(
+        f"row {row} has {quoted(cell)} in column {place + 1}, which has no name in the header; name"
+        " the column, remove the cell, or put quotes around a cell that holds the delimiter"
+    )
+
+
+def _filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _header(sample: list[list[str]], expected: set[str]) -> tuple[list[str] | None, int]:
+    """The names if there are any, and how many rows come before the data."""
+    widths = Counter(_filled(row) for row in sample if _filled(row) > 1)
+    width = max(widths, key=lambda each: (widths[each], each), default=1)
+    if max(map(len, sample), default=0) == 1:
+        width = 1
+    # Titles have fewer cells.
+    full = [
+        at for at, row in enumerate(sample) if any(row) and _filled(row) + (not row[0]) >= width
+    ]
+    if not full:
+        raise InputError(f"is empty, or has no header in its first {SAMPLED_ROWS} rows")
+    for at in full:
+        values = [is_value(cell) for cell in sample[at] if cell]
+        names = [cell for cell in _not_repeated(sample, at) if loosely(cell) in expected]
+        if len(names) > all(values):
+            return sample[at], at + 1
+        if sum(values) > len(values) / 2:
+            break
+    at = full[0]
+    if not _is_data(sample, at, expected):
+        return sample[at], at + 1
+    while at and _filled(sample[at - 1]) and _fits_below(sample, at - 1):
+        at -= 1  # A first row with gaps.
+    before = sample[at - 1] if at else []
+    is_unique = len({row[0] for row in sample[at:] if row}) == sum(map(bool, sample[at:]))
+    if _filled(before) == len(before) == len(sample[at]) - 1 > 1 and is_unique:
+        return ["", *before], at  # R gives its column of row names no header.
+    return None, at
+
+
+def _below(sample: list[list[str]], at: int, place: int) -> list[str]:
+    cells = (row[place] for row in sample[at + 1 :] if place < len(row))
+    return [cell for cell in cells if cell and cell not in GAPS]
+
+
+def _not_repeated(sample: list[list[str]], at: int) -> list[str]:
+    others = sample[:at] + sample[at + 1 :]
+    cells = enumerate(sample[at])
+    return [cell for place, cell in cells if cell not in _below(others, -1, place)]
+
+
+def _above_values(sample: list[list[str]], at: int) -> list[str]:
+    """The row's cells, but for gaps, in the columns that hold numbers or dates."""
+    return [
+        cell
+        for place, cell in enumerate(sample[at])
+        if cell and cell not in GAPS
+        if sum(map(is_value, below := _below(sample, at, place))) > 0.8 * len(below)
+    ]
+
+
+def _fits_below(sample: list[list[str]], at: int) -> bool:
+    if len(sample[at]) != len(sample[at + 1]):
+        return False
+    above = _above_values(sample, at)
+    is_known = len(_not_repeated(sample, at)) < len(sample[at])
+    return all(map(is_value, above)) and (bool(above) or is_known)
+
+
+def _is_data(sample: list[list[str]], at: int, expected: set[str]) -> bool:
+    """A header has names above numbers, and its names do not come again in their columns."""
+    row = sample[at]
+    counting = list(map(str, range(len(row))))  # As pandas names an array's columns.
+    if counting in (row, [*row[:-1], counting[-1]]) and len(row) > 2 - (row == counting):
+        return bool(expected.intersection(numbered(len(row))))
+    if above := _above_values(sample, at):
+        return all(map(is_value, above))
+    is_numbered = expected.intersection(numbered(len(row) + 1))
+    return (
+        bool(is_numbered)
+        or 2 * len(_not_repeated(sample, at)) < len(row)
+        or (not any(map(any, sample[at + 1 :])) and any(map(is_value, row)))
+    )
