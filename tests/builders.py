@@ -67,7 +67,7 @@ def mixed_table(rows=400):
             "label": np.where(size + 2 * (colour == "red") > 0.5, "yes", "no"),
         }
     )
-    frame.loc[1, "colour"] = "mauve"
+    frame.loc[[1, 7], "colour"] = "mauve", "Green"
     return frame
 
 

@@ -30,11 +30,11 @@ def linear_for(data):
 
 
 def test_common_categories_and_gaps_get_an_input_and_rare_ones_none():
-    inputs, _ = encoded(["b", "a", "?", " a", "b", "rare", "a", "b", None])
+    inputs, _ = encoded(["b", "a", "?", " a", "b", "rare", "a", "b", None, "A"])
     assert inputs.to_dict("list") == {
-        "a = a": [0, 1, 0, 1, 0, 0, 1, 0, 0],
-        "a = b": [1, 0, 0, 0, 1, 0, 0, 1, 0],
-        "a is missing": [0, 0, 1, 0, 0, 0, 0, 0, 1],
+        "a = a": [0, 1, 0, 1, 0, 0, 1, 0, 0, 1],
+        "a = b": [1, 0, 0, 0, 1, 0, 0, 1, 0, 0],
+        "a is missing": [0, 0, 1, 0, 0, 0, 0, 0, 1, 0],
     }
 
 

@@ -1,5 +1,8 @@
 """What a table's column is, and which inputs it gives."""
 
+import contextlib
+import unicodedata
+from collections.abc import Iterable
 from typing import Literal, Self
 
 from pydantic import PositiveFloat, model_validator
@@ -54,6 +57,15 @@ class Column(Settings):
         """The number that stands for each category."""
         return list(map(float, range(len(self.categories)) if self.is_text else self.categories))
 
+    def codes_of(self, texts: Iterable[str]) -> list[int]:
+        """A text that is no category may still be one in another letter case, or as a number."""
+        exact = {str(text): code for code, text in enumerate(self.categories)}
+        loose: dict[object, int] = {}
+        for meaning, code in zip(map(_loosely, exact), exact.values(), strict=True):
+            loose[meaning] = OTHER if meaning in loose else code
+        composed = (unicodedata.normalize("NFC", text) for text in texts)
+        return [exact[t] if t in exact else loose.get(_loosely(t), OTHER) for t in composed]
+
     @property
     def limits(self) -> tuple[float, float]:
         """As far beyond the training range, on each side, as that range is wide."""
@@ -75,3 +87,9 @@ class Column(Settings):
     def num_inputs(self) -> int:
         own = len(self.categories) if self.kind == "category" else 1 + 2 * len(self.cycles)
         return own + self.has_gaps
+
+
+def _loosely(text: str) -> object:
+    with contextlib.suppress(ValueError):
+        return float(text)
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")

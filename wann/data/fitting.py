@@ -54,8 +54,7 @@ def recode(rows: Rows, fitted: Sequence[Column]) -> None:
     """In place: from the codes of all the texts that occur to those of the fitted categories."""
     for place, (before, after) in enumerate(zip(rows.columns or (), fitted, strict=False)):
         if before.kind == "category" and after.is_text and before != after:
-            new = {text: code for code, text in enumerate(after.categories)}
-            table = np.array([*(new.get(text, OTHER) for text in before.categories), OTHER], float)
+            table = np.array([*after.codes_of(map(str, before.categories)), OTHER], float)
             codes = rows.x[:, place]
             is_filled = ~np.isnan(codes)
             codes[is_filled] = table[codes[is_filled].astype(int)] if before.is_text else OTHER

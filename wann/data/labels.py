@@ -27,7 +27,7 @@ def as_labels(y: Any, num_rows: int) -> NDArray[Any]:
     if labels.shape[:1] != (num_rows,) or labels.ndim > 2 or not labels.size:
         raise InputError(f"{num_rows} rows need as many labels, not {labels.shape}")
     labels = labels.ravel() if labels.size == num_rows else labels
-    if labels.dtype.kind in "OSU":
+    if labels.dtype.kind in "OSU" and set(map(type, labels.flat)) != {str}:
         values = [v.decode(errors="replace") if isinstance(v, bytes) else v for v in labels.flat]
         for row, value in enumerate(values):
             if not isinstance(value, Label | np.generic) or value != value:

@@ -1,6 +1,7 @@
 """From a user's rows to a `Dataset`: splits, and an encoding fitted on the training rows."""
 
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -60,32 +61,32 @@ def prepare(
     name: str,
     pictures: Pictures | None = None,
     known: Preprocessing | None = None,
-    test_file: Rows | None = None,
+    read_test: Callable[[Preprocessing], Rows] | None = None,
 ) -> Dataset:
     """The splits that are missing come from the training rows. What is `known` is not refitted."""
     rows = given["train"]
     described = known or describe(given, options.task)
     if not known:
         _require_repeated_classes(rows, described)
-    apart: dict[SplitName, Rows] = given | ({"test": test_file} if test_file else {})
     fractions: dict[SplitName, float] = {
-        "test": 0 if "test" in apart else options.test_fraction,
+        "test": 0 if "test" in given or read_test else options.test_fraction,
         "validation": 0 if "validation" in given else options.validation_fraction,
     }
     chosen = split_rows(rows, fractions, described.classes is None, options.split_seed)
-    warnings = [message for own in apart.values() for message in own.warnings]
+    warnings = [message for own in given.values() for message in own.warnings]
     if known is None:
         described = fitted(described, rows, chosen["train"], options, pictures)
-        for own in apart.values():
+        for own in given.values():
             recode(own, described.columns or ())
         warnings += suspicions.about_training(rows, described, options)
-    if test_file and described.columns:
-        places = range(len(described.columns))
+    if test_file := read_test and read_test(described):
+        places = range(len(described.columns or ()))
         strange = suspicions.about_new_rows(test_file.x, described, places, test_file.name_of)
-        warnings += [f"in the test file, {message}" for message in strange]
+        warnings += [f"in the test file, {message}" for message in (*test_file.warnings, *strange)]
     described = described.changed(
         checksum=checksum_of(given), test_checksum=test_file and checksum_of({"test": test_file})
     )
+    apart: dict[SplitName, Rows] = given | ({"test": test_file} if test_file else {})
     parts = {split: (own, None) for split, own in apart.items()}
     data = Dataset.prepared(parts | {s: (rows, at) for s, at in chosen.items()}, described, name)
     _weigh_classes(data, options)

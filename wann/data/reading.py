@@ -40,8 +40,9 @@ def read_splits(
     roles = {"group": options.group, "time": options.time, "weight": options.weight}
     if _table_suffix(path):
         names = [*names_in(options.target), *options.ignore, *filter(None, roles.values())]
-        table = _table(path, names, known, encoding)
-        tables: dict[SplitName, tuple[Table, Any]] = {"train": (table, None)}
+        tables: dict[SplitName, tuple[Table, Any]] = {
+            "train": (_table(path, names, known, encoding), None)
+        }
     else:
         _require_bundle(path)
         target, *others = names_in(options.target) or [None]
@@ -54,6 +55,8 @@ def read_splits(
             _require_no_columns(options)
             return splits
         tables = {name: (_of_array(rows.x, rows.features), rows.y) for name, rows in splits.items()}
+    import pyarrow
+
     from wann.data.tables.labelled import labelled_rows
 
     found: dict[SplitName, Rows] = {}
@@ -63,6 +66,8 @@ def read_splits(
         own = options if needs_roles else options.model_copy(update=absent)
         found[name] = labelled_rows(table, own, known, y)
         known = known or (describe(found, options.task) if len(tables) > 1 else None)
+    del table, tables
+    pyarrow.default_memory_pool().release_unused()  # The inputs will need the cells' room.
     return found
 
 

@@ -1,6 +1,7 @@
 """Where data comes from, as configs and saved networks say it: a name or a path."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -84,21 +85,15 @@ class DataSource(Preparation):
                 return _unseen(splits, known, path.name)
             if self.test and "test" in splits:
                 raise InputError("has a test split of its own, and data.test names another")
-            like = known or (
-                describe(splits, self.task).changed(gaps=self.gaps) if self.test else None
-            )
-        test = self._test_rows(Path(self.test), like) if self.test and like else None
-        with blaming(path):
             pictures = self._pictures() if path.is_dir() else None
-            return preparing.prepare(splits, self, path.name, pictures, known, test)
+            read_test = partial(self._test_rows, Path(self.test)) if self.test else None
+            return preparing.prepare(splits, self, path.name, pictures, known, read_test)
 
-    def _test_rows(self, path: Path, like: Preprocessing) -> Rows:
+    def _test_rows(self, path: Path, known: Preprocessing) -> Rows:
         options = self.model_copy(update={"group": None, "time": None})
-        with blaming(path):
-            splits = reading.read_splits(path, options, self.encoding, like, needs_roles=False)
-            rows = splits.get("test", splits["train"])
-            like.targets(rows.y)  # Refuses a class that training lacks.
-        return rows._replace(warnings=tuple(f"in the test file, {each}" for each in rows.warnings))
+        with blaming(f"its test file {path}"):
+            splits = reading.read_splits(path, options, self.encoding, known, needs_roles=False)
+        return splits.get("test", splits["train"])
 
     def __str__(self) -> str:
         if self.is_own:

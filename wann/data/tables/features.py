@@ -1,13 +1,12 @@
 """A table's columns as one matrix of numbers: values, seconds and the codes of categories."""
 
-import contextlib
 import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from wann.arrays import Doubles
-from wann.data.columns import OTHER, Column
+from wann.data.columns import Column
 from wann.data.options import ColumnChoice, Preparation, gaps_of
 from wann.data.preprocessing import Preprocessing
 from wann.data.tables.cells import Cells
@@ -132,29 +131,13 @@ def _categories(cells: Cells) -> tuple[Doubles, Column]:
         distinct = np.unique(numbers[is_filled])
         if (np.abs(distinct) < 2**53).all() and len(distinct) == is_filled.sum():
             return numbers[cells.codes], Column(kind="category", categories=distinct.tolist())
-    texts = sorted({_composed(text) for text in cells.texts.filter(is_filled).to_pylist()})
+    texts = sorted(
+        {unicodedata.normalize("NFC", own) for own in cells.texts.filter(is_filled).to_pylist()}
+    )
     column = Column.model_construct(kind="category", categories=tuple(texts))
     return _codes(cells, column), column
 
 
 def _codes(cells: Cells, column: Column) -> Doubles:
-    """A text that is no category may still be one in another letter case, or as a number."""
-    exact = {str(text): code for code, text in enumerate(column.categories)}
-    texts = [_composed(text) for text in cells.texts.to_pylist()]
-    codes = np.array([exact.get(text, OTHER) for text in texts], float)
-    if len(unmatched := np.flatnonzero((codes == OTHER) & ~cells.is_gap)):
-        loose: dict[object, int] = {}
-        for text, code in exact.items():
-            loose[_loose(text)] = OTHER if _loose(text) in loose else code
-        codes[unmatched] = [loose.get(_loose(texts[at]), OTHER) for at in unmatched]
+    codes = np.array(column.codes_of(cells.texts.to_pylist()), float)
     return np.asarray(np.where(cells.is_gap, np.nan, codes)[cells.codes])
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
-
-
-def _loose(text: str) -> object:
-    with contextlib.suppress(ValueError):
-        return float(text)
-    return text.casefold()

@@ -53,13 +53,17 @@ def _read_workbook(path: Path, expected: Collection[str]) -> Table:
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             for sheet in sheets:
                 sheet.reset_dimensions()  # What a file says of its size is often wrong.
-            filled = [sheet for sheet in sheets if any(map(any, sheet.values))] or sheets
+            filled = [sheet for sheet in sheets if any(map(_has_several, sheet.values))] or sheets
             table = table_from(_sheet_rows(filled[0]), expected)
     if len(filled) > 1:
         table.warnings.append(
-            f"of {len(filled)} sheets, only the first is read: {quoted(filled[0].title)}"
+            f"{len(filled)} sheets hold tables, and only {quoted(filled[0].title)} is read"
         )
     return table
+
+
+def _has_several(row: tuple[object, ...]) -> bool:
+    return len(row) - row.count(None) > 1
 
 
 def _sheet_rows(sheet: Any) -> Iterator[list[str]]:

@@ -15,7 +15,7 @@ from wann.errors import InputError, counted, quoted
 from wann.files import MAX_CELLS, MAX_COLUMNS, require_count
 
 SAMPLED_ROWS = 100
-_CELLS_AT_ONCE = 200_000
+_CELLS_AT_ONCE = 50_000
 _VALUE = re.compile(
     r"[-+\u2212($€£¥ ]*[.,]?\d[-+\d.,:/'\sTZ]*(e[-+]?\d+)?[%$€£¥) ]*|true|false", re.IGNORECASE
 )
@@ -67,14 +67,15 @@ def _columns(
     """Also each row's number, and the numbers of those that end early."""
     width, needed = len(names), _length(names)
     chunks: list[list[pa.Array]] = [[] for _ in names]
-    rows: list[list[str]] = []
+    cells: list[str] = []
     numbers, short = list[int](), list[int]()
 
     def store() -> None:
         require_count(len(numbers) * width, MAX_CELLS, "cells or more")
-        for own, cells in zip(chunks, zip(*rows, strict=True), strict=False):
-            own.append(pa.array(cells, pa.string()))
-        rows.clear()
+        flat = pa.array(cells, pa.string())
+        for place, own in enumerate(chunks):
+            own.append(flat.take(np.arange(place, len(flat), width)))
+        cells.clear()
 
     for number, row in enumerate(records, start=skipped + 1):
         if len(row) != width:
@@ -86,9 +87,9 @@ def _columns(
             elif length and len(row) < needed:
                 short.append(number)
             row = row[:width] + [""] * (width - len(row))
-        rows.append(row)
+        cells += row
         numbers.append(number)
-        if len(rows) * width >= _CELLS_AT_ONCE and len(rows) >= SAMPLED_ROWS:
+        if len(cells) >= max(_CELLS_AT_ONCE, SAMPLED_ROWS * width):
             store()
     store()
     return [pa.chunked_array(own, pa.string()) for own in chunks], numbers, short
