@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,6 +14,9 @@ os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
 os.environ["WANN_MIRROR"] = "http://127.0.0.1:1"
 for name in ("RAY_ADDRESS", "WANN_DATA"):
     os.environ.pop(name, None)
+
+# A shell starts a background job deaf to Ctrl-C, which some tests press.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

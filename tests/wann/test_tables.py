@@ -117,6 +117,12 @@ def test_a_table_without_a_header_loses_no_row(load, rows):
         assert essence(load(text_of(rows), None)) == essence(load(text_of([header, *rows])))
 
 
+def test_a_header_of_years_is_no_row(load):
+    rows = np.random.default_rng(0).uniform(1, 9, (30, 10)).round(2).astype(str).tolist()
+    data = load(text_of([list(map(str, range(2000, 2010))), *rows]), "2009")
+    assert data.preprocessing.features[0] == "2000"
+
+
 def test_an_unused_column_does_not_decide_the_decimal_mark(load):
     text = "x,note,kind\n" + "".join(f'{i + 1}.125,"{i},1",{"ab"[i % 2]}\n' for i in range(20))
     assert load(text, ignore="note", test_fraction=0).preprocessing.columns[0].range[1] < 21

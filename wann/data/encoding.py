@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from wann.arrays import Doubles
 from wann.data.columns import CYCLE_SECONDS, OTHER, Column
 from wann.data.operations import Array, Operations
 
@@ -42,24 +43,26 @@ class Encoder:
         is_gap = ops.apply("isnan", x)
         for sentinels in self._sentinels:
             is_gap = is_gap | (x == ops.constant(sentinels))
-        x, blocks = ops.apply("where", is_gap, ops.constant(self._fills), x), []
-        for kind, (sources, *parameters) in self._groups.items():
-            own = ops.columns(is_gap if kind == "gap" else x, sources)
-            if kind == "gap":
-                blocks.append(ops.double(own))
-                continue
-            first, second = map(ops.constant, parameters)
-            if kind == "value":
-                blocks.append(ops.apply("minimum", ops.apply("maximum", own, first), second))
-            elif kind == "log":
-                blocks.append(signed_log(ops, (own - first) / second))
-            elif kind == "wave":
-                turns = own / first + second
-                blocks.append(ops.apply("sin", (turns - ops.apply("floor", turns)) * math.tau))
-            else:
-                blocks.append(ops.double(own == first))
+        x = ops.apply("where", is_gap, ops.constant(self._fills), x)
+        blocks = [
+            _block(ops, kind, ops.columns(is_gap if kind == "gap" else x, sources), *parameters)
+            for kind, (sources, *parameters) in self._groups.items()
+        ]
         inputs = ops.joined(blocks)
         return inputs if self._order is None else ops.columns(inputs, self._order)
+
+
+def _block(ops: Operations, kind: str, x: Array, first: Doubles, second: Doubles) -> Array:
+    if kind == "value":
+        return ops.apply(
+            "minimum", ops.apply("maximum", x, ops.constant(first)), ops.constant(second)
+        )
+    if kind == "log":
+        return signed_log(ops, (x - ops.constant(first)) / ops.constant(second))
+    if kind == "wave":
+        turns = x / ops.constant(first) + ops.constant(second)
+        return ops.apply("sin", (turns - ops.apply("floor", turns)) * math.tau)
+    return ops.double(x == ops.constant(first) if kind == "equals" else x)
 
 
 def _inputs(column: Column) -> list[tuple[str, float, float]]:

@@ -154,7 +154,9 @@ def _about_columns(rows: Rows, known: Preprocessing, options: Preparation) -> It
         advice = f"leave it out with --ignore {name}" if feature else "leave it out"
         if column.kind == "category":
             share = np.mean(~np.isin(values, column.codes) & ~np.isnan(values))
-            if share > 0.2:
+            if not column.categories:
+                yield f"column {name} is of no use: no category of it has three training rows"
+            elif share > 0.2:
                 yield (
                     f"column {name} has an input for {len(column.categories)} categories, and"
                     f" {share:.0%} of the rows have a rarer one; see data.max_categories"

@@ -15,7 +15,7 @@ from wann.errors import InputError, counted, quoted
 from wann.files import MAX_CELLS, MAX_COLUMNS, require_count
 
 SAMPLED_ROWS = 100
-_CELLS_AT_ONCE = 50_000
+_CELLS_AT_ONCE, _LEAST_OF_A_SCALE = 50_000, 8
 _VALUE = re.compile(
     r"[-+\u2212($€£¥ ]*[.,]?\d[-+\d.,:/'\sTZ]*(e[-+]?\d+)?[%$€£¥) ]*|true|false", re.IGNORECASE
 )
@@ -171,6 +171,16 @@ def _fits_below(sample: list[list[str]], at: int) -> bool:
     return all(map(is_value, above)) and (bool(above) or is_known)
 
 
+def _is_a_scale(sample: list[list[str]], at: int) -> bool:
+    """Whether the row's numbers rise throughout, as years or wavelengths do, and no others'."""
+
+    def rises(row: list[str]) -> bool:
+        numbers = [float(cell) for cell in row if re.fullmatch(r"\d+(\.\d+)?", cell)]
+        return len(numbers) >= _LEAST_OF_A_SCALE and all(np.diff(numbers) > 0)
+
+    return rises(sample[at]) and not any(map(rises, sample[at + 1 :])) and len(sample) > at + 5
+
+
 def _is_data(sample: list[list[str]], at: int, expected: set[str]) -> bool:
     """A header has names above numbers, and its names do not come again in their columns."""
     row = sample[at]
@@ -178,7 +188,7 @@ def _is_data(sample: list[list[str]], at: int, expected: set[str]) -> bool:
     if counting in (row, [*row[:-1], counting[-1]]) and len(row) > 2 - (row == counting):
         return bool(expected.intersection(numbered(len(row))))
     if above := _above_values(sample, at):
-        return all(map(is_value, above))
+        return all(map(is_value, above)) and not _is_a_scale(sample, at)
     is_numbered = expected.intersection(numbered(len(row) + 1))
     return (
         bool(is_numbered)

@@ -21,8 +21,9 @@ USUAL_TARGETS = ("target", "label", "class", "y")
 
 
 def loosely(name: str) -> str:
-    """Names match whatever their letter case, and their spaces or underscores."""
-    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
+    """Names match whatever their letter case, their spaces or underscores, and quotes."""
+    plain = unicodedata.normalize("NFKC", name).strip("'").replace("_", " ")
+    return " ".join(plain.casefold().split())
 
 
 def numbered(count: int) -> list[str]:
@@ -31,10 +32,12 @@ def numbered(count: int) -> list[str]:
 
 
 class Table:
-    """Args:
-    column_at: gives a column's cells as an Arrow array. One that is not used is never asked for.
-    row_names: what messages call each row. A file's count from 1, as in a spreadsheet.
-    categorical: the places of the columns that their source declares to be categories.
+    """Its columns are read one at a time.
+
+    Args:
+        column_at: gives a column's cells as an Arrow array, and is asked only for those in use.
+        row_names: what messages call each row. A file's count from 1, as in a spreadsheet.
+        categorical: the places of the columns that their source declares to be categories.
     """
 
     is_file, has_header, predicts_last, delimiter = True, True, False, ","
