@@ -2,9 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
-CONTRACT := $(addprefix tests/wann/test_,engines.py agnostic.py control.py hints.py training.py regression.py cuda.py)
+GPU_PYTHON ?= 3.12
+GPU_PLATFORM ?= manylinux2014_x86_64
+RESULTS ?= gpu-results.json
+PACK := .gpu-pack
+PACK_INSTALL := $(PYTHON) -m pip install --quiet --constraint constraints.txt --target $(PACK) \
+	--no-compile --only-binary :all: --python-version $(GPU_PYTHON) --platform $(GPU_PLATFORM)
 
-.PHONY: run test lint bench install test-gpu
+.PHONY: run test lint bench install gpu-pack test-gpu
 
 run: $(VENV)/.installed
 	$(BIN)/wann search configs/digits.yaml
@@ -23,11 +28,15 @@ bench: install
 	$(BIN)/python -m benchmarks.floors
 	$(BIN)/python -m benchmarks.scaling
 
+# What a machine with a GPU and no network is likely to lack, for its Python and processor.
+gpu-pack:
+	rm -rf $(PACK)
+	$(PACK_INSTALL) pydantic cloudpickle farama-notifications
+	$(PACK_INSTALL) --no-deps gymnasium
+
 # Installs nothing: it uses the Python at hand, with its own CUDA build of torch.
 test-gpu:
-	$(PYTHON) -c 'import sys, torch; sys.exit(0 if torch.cuda.is_available() else "torch sees no CUDA device")'
-	$(PYTHON) -m pytest --gpu --override-ini addopts=--import-mode=importlib -ra $(CONTRACT)
-	$(PYTHON) -m benchmarks.gpu
+	PYTHONPATH=$(CURDIR):$(CURDIR)/$(PACK) $(PYTHON) -m benchmarks.gpu_suite --out $(RESULTS) $(if $(SIMULATE),--simulate)
 
 install: $(VENV)/.installed-for-tests
 

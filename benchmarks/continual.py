@@ -10,7 +10,7 @@ import torch
 
 import wann
 from wann.data.dataset import Split
-from wann.engines import choose_engine
+from wann.engines.choice import choose_engine
 
 FISHER_ROWS, NUM_TASKS = 200, 100
 

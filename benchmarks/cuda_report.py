@@ -40,9 +40,17 @@ INSTRUCTIONS = {
 }
 
 
+def assembler() -> str:
+    """That of the extra `dev`, or else the machine's own."""
+    try:
+        files = importlib.metadata.files("nvidia-cuda-nvcc")
+    except importlib.metadata.PackageNotFoundError:
+        return "ptxas"
+    return next(str(file.locate()) for file in files if file.stem == "ptxas")
+
+
 def assembled(ptx: str, architecture: str) -> dict[str, int]:
-    files = importlib.metadata.files("nvidia-cuda-nvcc")
-    [ptxas] = [file.locate() for file in files if file.stem == "ptxas"]
+    ptxas = assembler()
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "kernel.ptx").write_text(ptx)
         command = ptxas, "--verbose", f"--gpu-name={architecture}", "kernel.ptx"

@@ -8,7 +8,7 @@ import time
 import numpy as np
 
 import wann
-from wann.engines import engine_for_continual
+from wann.engines.choice import engine_for_continual
 
 
 def seconds(network: wann.Network, tasks: wann.Permuted, engine: str) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 import wann
 from wann.data.dataset import Split
-from wann.engines import choose_engine
+from wann.engines.choice import choose_engine
 
 HIDDEN = {300: 16, 600: 24, 1200: 40}
 """The width to start from, for each final size."""

@@ -59,4 +59,4 @@ def last_split(report: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     if "splits" in report:
         name = list(report["splits"])[-1]
         return name, report["splits"][name]
-    return report.get("split", "test"), report.get("tuned_shared", {})
+    return report.get("split", "test"), report.get("breakdown", {})

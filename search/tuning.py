@@ -35,6 +35,7 @@ class Tuned(NamedTuple):
     """On rows or episodes that are fixed for the whole tuning, and are not the test's."""
     progress: float
     """From 0 to 1."""
+    engine: str | None
 
 
 def tune(network: Network, measurer: Measurer, settings: Tuning) -> Iterator[Tuned]:
@@ -50,7 +51,7 @@ def tune(network: Network, measurer: Measurer, settings: Tuning) -> Iterator[Tun
 
     def judged(candidate: Network, progress: float) -> Tuned:
         [score] = evaluate([candidate], judging, derived_seed(seed, Stream.TUNING, 0))
-        return Tuned(candidate, score.reward, progress)
+        return Tuned(candidate, score.reward, progress, score.engine)
 
     yield (best := judged(network, 0.0))
     method = _descend if isinstance(task, Dataset) else _evolve_weights

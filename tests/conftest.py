@@ -75,6 +75,8 @@ def pytest_generate_tests(metafunc):
     on_gpu = metafunc.config.getoption("--gpu")
     if "engine" in metafunc.fixturenames and not _is_parametrized(metafunc, "engine"):
         names = ["cuda", "torch-on-cuda"] if on_gpu else ["cpu", "torch"]
+        if not on_gpu and getattr(metafunc.module, "SUITS_THE_SIMULATOR", False):
+            names.append("cuda")
         metafunc.parametrize("engine", names, indirect=True)
     if "contender" in metafunc.fixturenames:
         names = ["cuda", "torch"] if on_gpu else ["cpu"]
@@ -87,6 +89,8 @@ def _is_parametrized(metafunc, name):
 
 @pytest.fixture
 def engine(request, monkeypatch):
+    if request.param == "cuda":
+        pytest.importorskip("numba_cuda", reason="the extra cuda is not installed")
     if request.param != "torch-on-cuda":
         return request.param
     from wann.engines.torch.engine import TorchEngine

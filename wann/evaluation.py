@@ -13,7 +13,8 @@ from wann.costs import charged
 from wann.data.dataset import Dataset, Split
 from wann.data.inputs import as_array, as_pair
 from wann.data.preprocessing import Preprocessing
-from wann.engines import Engine, choose_engine, gpu
+from wann.engines import Engine, gpu
+from wann.engines.choice import choose_engine, engine_for_small_steps
 from wann.errors import InputError, blaming
 from wann.files import PathLike
 from wann.hints.advice import Hinting
@@ -40,8 +41,8 @@ def evaluate(
     """A score per network, which does not depend on the other networks.
 
     Args:
-        engine: "cpu", "torch", "cuda", or "auto" for cpu, but torch with `use_cuda` or for a dense
-            network under `Continual`. Each score records the engine that gave it.
+        engine: "cpu", "torch", "cuda", or "auto" for the fastest that suits the work and the
+            device. Each score records the engine that gave it.
         verbose: 1 prints each epoch of the first network's training, and 2 adds its weights.
         hints: on a data set, also work out what each network should gain and lose.
     """
@@ -60,14 +61,22 @@ def evaluate(
             raise InputError(
                 "Continual and a sequence of tasks, such as Permuted(data), go only with each other"
             )
-        chosen = choose_engine(engine, use_cuda)
-        return _score_on(chosen, batch, task, scoring, seed, verbose, hints)
+        return _score_on(engine, use_cuda, batch, task, scoring, seed, verbose, hints)
 
     return gpu.within_memory(score, networks)
 
 
+def _engine_for(task: Task, name: str, use_cuda: bool) -> Engine:
+    if not isinstance(task, GymTask):
+        engine = choose_engine(name, use_cuda)
+        if isinstance(task, Dataset) or engine.name != "torch":  # Others fuse a whole episode.
+            return engine
+    return engine_for_small_steps(name, use_cuda)
+
+
 def _score_on(
-    engine: Engine,
+    name: str,
+    use_cuda: bool,
     networks: Sequence[Network],
     task: Dataset | SwingUp | GymTask,
     scoring: Training | WeightAgnostic | FixedWeights,
@@ -75,6 +84,7 @@ def _score_on(
     verbose: int,
     hints: Hinting | None,
 ) -> list[Score]:
+    engine = _engine_for(task, name, use_cuda)
     if not networks:
         return []
     if not isinstance(scoring, Training):
@@ -86,6 +96,8 @@ def _score_on(
     if not isinstance(task, Dataset):
         return scores
     if hints:
+        if isinstance(scoring, WeightAgnostic):  # Tries its candidates one by one.
+            engine = engine_for_small_steps(name, use_cuda)
         scores = with_hints(scores, networks, task, scoring, hints, seed, engine)
     if isinstance(scoring, Priced):
         scores = [charged(*each, task, scoring) for each in zip(scores, networks, strict=True)]

@@ -60,9 +60,10 @@ class Measurer:
         if network.weights is None:
             return self._without_weights(network)
         if isinstance(self.task, Dataset):
-            return {"weights": "saved", "splits": self._splits(network, self.task)}
+            return {"weights": "saved"} | self._on_splits(network, self.task)
         [score] = self.evaluate([network], FixedWeights(num_trials=self.trials), self._seed(0))
-        return {"weights": "saved", "trials": self.trials, "return": self._figure([score])}
+        figures = {"trials": self.trials, "return": self._figure([score])}
+        return {"weights": "saved", "engine": score.engine} | figures
 
     @property
     def choosing_split(self) -> SplitName:
@@ -92,20 +93,20 @@ class Measurer:
         figure = result if score.succeeded else {"failure": score.failure}
         return {"weights": "learnt", "engine": score.engine, "final_accuracy": figure}
 
-    def _splits(self, network: Network, data: Dataset) -> dict[str, Any]:
+    def _on_splits(self, network: Network, data: Dataset) -> dict[str, Any]:
         splits: dict[str, Any] = {}
         for name, split in data.splits.items():
             [score] = self.evaluate([network], FixedWeights(split=name), 0)
             result = {"loss": -score.reward, "accuracy": score.accuracy}
             if score.succeeded:
                 result |= breakdown.of(
-                    predict(network, split.x, engine=score.engine or "auto"), data, name
+                    predict(network, split.x, engine=_on_the_cpu(score)), data, name
                 )
             title = "all" if data.is_unseen and len(data.splits) == 1 else name
             splits[title] = {"rows": len(split.y)} | (
                 result if score.succeeded else {"failure": score.failure}
             )
-        return splits
+        return {"engine": score.engine, "splits": splits}
 
     def _without_weights(self, network: Network) -> dict[str, Any]:
         split = self.reported_split
@@ -126,6 +127,7 @@ class Measurer:
             shared.append(self._shared(network, weight, split, 1, seed))
         report: dict[str, Any] = {
             "weights": "shared",
+            "engine": shared[0].engine,
             "trials": self.trials,
             "sweep": [at(weight) for weight in self.weight_values],
             "random_weights": self._figure(individual),
@@ -133,10 +135,10 @@ class Measurer:
             "tuned_shared": at(self.best_shared_weight(network)),
         }
         if isinstance(self.task, Dataset):
-            report["split"], engine = split, shared[0].engine or "auto"
+            report["split"], engine = split, _on_the_cpu(shared[0])
             if "failure" not in (tuned := report["tuned_shared"]):
                 outputs = predict(network, self.task.splits[split].x, tuned["weight"], engine)
-                tuned |= breakdown.of(outputs, self.task, split)
+                report["breakdown"] = breakdown.of(outputs, self.task, split)
             if not self.task.is_regression:
                 report["ensemble"] = self._ensemble(network, self.task, engine)
         return report
@@ -182,6 +184,11 @@ class Measurer:
 
     def _seed(self, purpose: int) -> int:
         return derived_seed(self.seed, Stream.REPORTS, purpose)
+
+
+def _on_the_cpu(score: Score) -> str:
+    """The engine for outputs that are worked out here, where the workers' GPU may be missing."""
+    return "torch" if score.engine == "torch" else "cpu"
 
 
 def _accuracy(share: float, rows: int) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from wann.data.encoding import Encoder
 from wann.data.inputs import as_array, as_features, as_numbers, is_frame
 from wann.data.options import Preparation
 from wann.data.preprocessing import Preprocessing
-from wann.engines import choose_engine
+from wann.engines.choice import choose_engine
 from wann.errors import InputError, counted, warn
 from wann.network import Network
 from wann.untrained import own_weights

@@ -120,10 +120,12 @@ def is_a_loss(error: BaseException | None) -> bool:
     return isinstance(error, losses) and not isinstance(error, exceptions.RayTaskError)
 
 
-def require_gpu() -> None:
-    """Ray would wait for one for ever."""
-    if not total("GPU"):
-        raise InputError("use_cuda or gpus_per_worker is set, but Ray has no GPU")
+def require_gpu(is_counted: bool) -> None:
+    """Ray would wait for one for ever. But a stated demand makes an autoscaler add them."""
+    if total("GPU") or (is_counted and not is_embedded()):
+        return
+    advice = "" if is_embedded() else ". If it adds them on demand, give the number of workers"
+    raise InputError(f"use_cuda or gpus_per_worker is set, but Ray has no GPU{advice}")
 
 
 def _start_embedded() -> None:

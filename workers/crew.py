@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from typing import Any
 
+from wann.version import VERSION
 from workers import cluster
 from workers.settings import PoolSettings
 from workers.worker import Worker
@@ -33,7 +33,7 @@ class Crew:
         import ray
 
         if settings.on_gpu:
-            cluster.require_gpu()
+            cluster.require_gpu(is_counted=bool(settings.workers))
         self.members: list[Member] = []
         self._most, self._follow = settings.workers, follow
         self._gpus = settings.gpu_share(cluster.total("GPU"))
@@ -108,8 +108,8 @@ class Crew:
                 return
             if error := answer.exception():
                 self._give_up_on(member, f"did not start: {str(error).strip().splitlines()[-1]}")
-            elif answer.result() != (ours := version("wann")):
-                self._give_up_on(member, f"has wann {answer.result()}, and the driver {ours}")
+            elif answer.result() != VERSION:
+                self._give_up_on(member, f"has wann {answer.result()}, and the driver {VERSION}")
             else:
                 member.asked_at, member.has_started = None, True
 

@@ -37,23 +37,34 @@ class RemoteTraining:
         """Takes `wann.train_and_evaluate`'s arguments, or references to them from `ray.put`."""
         cluster.start_ray()
         options = self._options
-        if isinstance(params, Mapping) and params.get("use_cuda"):
-            cluster.require_gpu()
+        if _asks_for_gpu(params):
+            cluster.require_gpu(is_counted="num_gpus" in options)
             options = {"num_gpus": 1} | options
         if filename is not None:
             filename = Path(filename).absolute()  # The worker's current folder is its own.
-        task = _task().options(**options)
+        task = _task(bool(options.get("num_gpus"))).options(**options)
         reference: ray.ObjectRef[tuple[float, float]] = task.remote(
             net, train_dataset, test_dataset, params, verbose, save_net, filename
         )
         return reference
 
 
-@functools.cache
-def _task() -> Any:
+def _asks_for_gpu(params: Any) -> bool:
     import ray
 
-    return ray.remote(_train_and_evaluate)
+    if isinstance(params, ray.ObjectRef) and ray.wait([params], timeout=0)[0]:
+        params = ray.get(params)
+    return isinstance(params, Mapping) and bool(
+        params.get("use_cuda") or params.get("engine") == "cuda"
+    )
+
+
+@functools.cache
+def _task(on_gpu: bool) -> Any:
+    """A process keeps the first GPU that it has used, so it may serve only one such call."""
+    import ray
+
+    return ray.remote(max_calls=int(on_gpu))(_train_and_evaluate)
 
 
 def _train_and_evaluate(*arguments: Any) -> tuple[float, float]:

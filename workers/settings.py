@@ -5,7 +5,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from wann.engines import EngineName, resolve_engine
+from wann.engines import EngineName
+from wann.engines.choice import check_engine
 from wann.settings import Settings
 
 
@@ -23,13 +24,13 @@ class PoolSettings(Settings):
         return self.use_cuda or self.gpus_per_worker is not None or self.engine == "cuda"
 
     def gpu_share(self, num_gpus: float) -> float:
-        """By default a whole GPU each, or as much as leaves room for all the workers."""
+        """By default a whole GPU each, or as much as leaves room for all on those present."""
         if not self.on_gpu:
             return 0.0
-        workers_per_gpu = math.ceil((self.workers or 1) / num_gpus)
+        workers_per_gpu = math.ceil((self.workers or 1) / num_gpus) if num_gpus else 1
         return self.gpus_per_worker or math.floor(1000 / workers_per_gpu) / 1000
 
     @model_validator(mode="after")
     def _engine_fits_device(self) -> Self:
-        resolve_engine(self.engine, self.on_gpu)
+        check_engine(self.engine, self.on_gpu)
         return self

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Any, NamedTuple, Self
 
 from wann import Hinting, InputError, Network, Score, evaluate
 from wann.engines import gpu
 from wann.engines.clock import KERNEL_CLOCK
 from wann.scoring import Scoring
+from wann.version import VERSION
 from workers.fitness import Fitness, Sealed, as_score, extend_path
 from workers.gpus import Monitor, Usage
 from workers.parcels import ScoreParcel
@@ -59,7 +59,7 @@ class Worker:
 
     def release(self) -> str:
         """Also tells the driver that this worker is ready."""
-        return version("wann")
+        return VERSION
 
     def score(self, networks: list[Network], request: Request) -> Answer:
         began, in_kernels = time.monotonic(), KERNEL_CLOCK.seconds

@@ -18,7 +18,6 @@ from search.metrics import sizes
 from search.run.interruption import INTERRUPTED, terminate_as_interrupt
 from search.starting import first_network
 from wann import InputError, Network
-from wann.engines import resolve_engine
 from wann.errors import blaming
 from wann.evaluation import Task, preprocessing_for
 from wann.measures import Measurer
@@ -60,7 +59,7 @@ def evaluate(
     config = config_of(network, file, overrides)
     # A shared weight is chosen on some rows and measured on others, so those need their splits.
     task = fitting_task(network, file, config, splits_new_rows=network.weights is None)
-    _report(network, file, config, _local_measurer(config, task, trials), as_json)
+    _show(_measured(network, file, config, _local_measurer(config, task, trials)), config, as_json)
 
 
 def tune(
@@ -116,13 +115,15 @@ def tune(
                 show(best.progress, f"tuning {best.progress:.0%}  best {best.reward:.4g}")
         except KeyboardInterrupt:
             is_interrupted = True
-    if best is not None:
-        _save(best.network, out, config, task, tuning=config.tuning.model_dump())
-    if best is None or is_interrupted:
-        kept = f"The best weights so far are in {out}" if best else "Nothing was written."
-        print(f"Interrupted. {kept}", file=sys.stderr)
-        raise typer.Exit(INTERRUPTED)
-    _report(best.network, out, config, _local_measurer(config, task, trials))
+        if best is not None:
+            more = {"engine": best.engine, "tuning": config.tuning.model_dump()}
+            _save(best.network, out, config, task, **more)
+        if best is None or is_interrupted:
+            kept = f"The best weights so far are in {out}" if best else "Nothing was written."
+            print(f"Interrupted. {kept}", file=sys.stderr)
+            raise typer.Exit(INTERRUPTED)
+        report = _measured(best.network, out, config, measurer)
+    _show(report, config)
 
 
 def train(
@@ -188,8 +189,8 @@ def train(
     if score.network is None:
         print(f"error: the network {score.failure}; try a lower training.lr", file=sys.stderr)
         raise typer.Exit(1)
-    _save(score.network, out, config, task)
-    _report(score.network, out, config, _local_measurer(config, task))
+    _save(score.network, out, config, task, engine=score.engine)
+    _show(_measured(score.network, out, config, _local_measurer(config, task)), config)
 
 
 def _is_config(file: Path) -> bool:
@@ -197,9 +198,8 @@ def _is_config(file: Path) -> bool:
 
 
 def _save(network: Network, out: Path, config: Config, task: Task, **more: Any) -> None:
-    engine = resolve_engine(config.run.engine, config.run.on_gpu)
     out.parent.mkdir(exist_ok=True)
-    network = network.with_metadata(config.provenance() | {"engine": engine} | more)
+    network = network.with_metadata(config.provenance() | more)
     preprocessing = preprocessing_for(task)
     (network.with_preprocessing(preprocessing) if preprocessing else network).save(out)
 
@@ -212,23 +212,23 @@ def _local_measurer(config: Config, task: Task, trials: int = 100) -> Measurer:
     return config.measurer(task, _in_this_process(config, task).evaluate, trials)
 
 
-def _report(
-    network: Network, file: Path, config: Config, measurer: Measurer, as_json: bool = False
-) -> None:
+def _measured(network: Network, file: Path, config: Config, measurer: Measurer) -> dict[str, Any]:
     sections = config.provenance()
     with blaming(file):
-        report: dict[str, Any] = {
+        return {
             "network": str(file),
             **sizes(network),
             **{key: sections[key] for key in ("data", "tasks", "environment") if key in sections},
             "seed": config.seed,
-            "engine": resolve_engine(config.run.engine, config.run.on_gpu),
             **measurer.measure(network),
         }
+
+
+def _show(report: dict[str, Any], config: Config, as_json: bool = False) -> None:
     if as_json:
         print(json.dumps(report, indent=2, allow_nan=False))
         return
-    print(f"Network: {file}, {printing.size(report)}")
+    print(f"Network: {report['network']}, {printing.size(report)}")
     print(f"Task:    {config.describe_task()}")
     print(f"Weights: {_WEIGHTS[report['weights']]}")
     print(printing.measures(report))

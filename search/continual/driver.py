@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from search.run.interruption import terminate_as_interrupt, uninterrupted
 from wann import Continual, InputError, Learner
 from wann.continual.sequences import TaskSequence
 from wann.errors import blaming
+from wann.version import VERSION
 from workers.gpus import take_free_gpu
 
 Watcher = Callable[[float, str], None]
@@ -97,7 +97,7 @@ def _drive(
             if time.monotonic() >= deadline:
                 break
     summary = {
-        "wann": version("wann"),
+        "wann": VERSION,
         "finished": _next_course(courses, tasks.num_tasks) is None,
         **config.provenance(),
         "changes": learner.metadata["changes"],

@@ -1,13 +1,13 @@
 """One HTML page, with nothing to fetch and no script."""
 
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 
 import jinja2
 
 from search.report import comparison, on_continual, on_search
 from search.report.runs import SearchRun, read_run
+from wann.version import VERSION
 
 _MARK = b'<meta name="generator" content="wann'
 
@@ -31,7 +31,7 @@ def html_for(directories: Sequence[Path]) -> str:
         title=runs[0].name if is_single else f"{len(runs)} runs compared",
         sections=reports[runs[0].name] if is_single else comparison.sections(runs),
         runs={} if is_single else reports,
-        version=version("wann"),
+        version=VERSION,
     )
 
 

@@ -1,6 +1,5 @@
 """What a run reports when it ends. Every figure is measured on the networks as they are saved."""
 
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from search.run.folder import front_file
 from search.search import Found
 from wann import Dataset, Score
 from wann.randomness import Stream, derived_seed
+from wann.version import VERSION
 from workers import WorkerPool
 
 
@@ -34,7 +34,7 @@ def summarise(checkpoint: Checkpoint, pool: WorkerPool) -> tuple[dict[str, Any],
     on_test = _on_test_split(kept, config, pool)
     measurer = config.measurer(pool.task, pool.evaluate, config.run.confirmation_trials)
     summary = {
-        "wann": version("wann"),
+        "wann": VERSION,
         "finished": len(history) >= config.run.generations,
         "generations": len(history),
         "networks_scored": sum(row.networks for row in history),

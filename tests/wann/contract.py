@@ -3,8 +3,9 @@
 import numpy as np
 
 import wann
+from tests.builders import ACTIVATIONS
 from wann import Network
-from wann.engines import choose_engine
+from wann.engines.choice import choose_engine
 
 DEFINITION = "torch", False
 # A dead end (5), a neuron without sources (6), an unconnected output (3) and an unused input.
@@ -39,3 +40,24 @@ def assert_signals_agree(contender, network, rows):
         np.testing.assert_allclose(got, expected, atol=2e-4)
     losses = [engine.row_losses([network], [network.weights], rows) for engine in engines]
     np.testing.assert_allclose(*losses, atol=2e-4)
+
+
+def assert_overflows_agree(contender):
+    """Every activation behind a neuron that gives infinities, NaN or huge numbers.
+
+    A last output does not hear from that neuron, and must not feel it.
+    """
+    count = len(ACTIVATIONS) + 1
+    up, down, wild = range(2 + count, 5 + count)
+    pairs = [[0, up], [1, down], [up, wild], [down, wild]]
+    pairs += [[wild, 2 + output] for output in range(count - 1)] + [[wann.BIAS, 1 + count]]
+    names = [*ACTIVATIONS, "linear", "squared", "squared", "linear"]
+    network = Network(2, count, pairs, names, [1, 1, 1, -1] + [1] * count)
+    x = np.float32([[1e30, 0], [0, 1e30], [1e30, 1e30], [1e10, 0], [0, 3001], [1.5, 1]])
+    ours, definition = (
+        choose_engine(*engine).outputs(network, network.weights, x)
+        for engine in (contender, DEFINITION)
+    )
+    np.testing.assert_allclose(ours, definition, atol=1e-6, rtol=1e-6)
+    assert definition[:, ACTIVATIONS.index("step")].tolist() == [1, 0, 0, 1, 0, 1]
+    assert definition[:, -1].tolist() == [1] * len(x)

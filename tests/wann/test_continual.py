@@ -12,7 +12,8 @@ from wann.continual import wiring
 from wann.continual.knowledge import sampled_labels
 from wann.continual.penalty import Penalty
 from wann.data.dataset import Split
-from wann.engines import Elastic, choose_engine, engine_for_continual
+from wann.engines import Elastic
+from wann.engines.choice import choose_engine, engine_for_continual
 
 SETTINGS = Continual(ewc_lambda=20, lr=0.1, momentum=0.5, batch_size=50, num_epochs=4)
 SMALL = dense_network(64, [8, 8], 10)

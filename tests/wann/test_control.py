@@ -11,7 +11,7 @@ from tests.builders import random_network
 from tests.environments import Probe
 from tests.wann.contract import DEFINITION
 from wann import BIAS, GymTask, InputError, Network, SwingUp, WeightAgnostic
-from wann.engines import choose_engine
+from wann.engines.choice import choose_engine
 
 AT_ONE = WeightAgnostic(weight_values=[1], num_trials=2)
 PUSHES, PULLS = (Network(2, 1, [[source, 2]]) for source in (0, 1))

@@ -1,10 +1,12 @@
 """The cuda engine on cases small enough for Numba's simulator. With --gpu they run on the card."""
 
+import functools
 import gc
 import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -12,8 +14,14 @@ import torch
 
 import wann
 from tests.builders import ACTIVATIONS, ROOT, random_amounts, random_data, random_network
-from tests.wann.contract import AWKWARD, assert_engines_agree, assert_signals_agree
+from tests.wann.contract import (
+    AWKWARD,
+    assert_engines_agree,
+    assert_overflows_agree,
+    assert_signals_agree,
+)
 from wann import Network, Training, WeightAgnostic
+from wann.engines import choice, gpu, trial
 
 pytest.importorskip("numba_cuda", reason="the extra cuda is not installed")
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # The simulator's overflows.
@@ -77,7 +85,7 @@ def test_signals_through_every_activation_and_several_tiles():
     assert_signals_agree(CUDA, network, random_data(0, 130, 2, 2).train)
 
 
-@pytest.mark.parametrize("task", [DATA, wann.SwingUp(12), SHORT_CARTPOLE], ids=type)
+@pytest.mark.parametrize("task", [DATA, wann.SwingUp(12)], ids=type)
 def test_shared_weights(task):
     sizes = task.num_inputs, task.num_outputs
     networks = [random_network(seed, *sizes, num_hidden=seed, density=0.7) for seed in (0, 2)]
@@ -136,19 +144,63 @@ def test_rows_that_take_several_launches(device, monkeypatch):
     assert scores[0].reward == pytest.approx(scores[1].reward, abs=1e-5)
 
 
-def test_read_only_data_is_sent_once_and_freed_with_its_array(device):
+def test_engines_agree_behind_an_overflow():
+    assert_overflows_agree(CUDA)
+
+
+@pytest.mark.parametrize("is_writable", [True, False])
+def test_data_is_sent_once_and_freed_with_its_array(is_writable):
     def copies_after_each_call():
         data = random_data(0, 5, 3, 3)
-        data.x.flags.writeable = False  # As Ray's arrays are.
+        data.x.flags.writeable = is_writable  # Ray's arrays are not.
         for _ in range(2):
             wann.evaluate([DEEP], data, wann.FixedWeights(), engine="cuda")
-            yield device._resident[id(data.x)]
+            yield from (own for (at, _), (own, _) in gpu._resident.items() if at == id(data.x))
 
-    before = len(device._resident)
+    gc.collect()
+    before = len(gpu._resident)
     first, second = copies_after_each_call()
     assert first is second
     gc.collect()
-    assert len(device._resident) == before
+    assert len(gpu._resident) == before
+
+
+def test_data_that_has_changed_is_sent_again():
+    data = random_data(0, 5, 3, 3)
+    for _ in range(2):
+        ours, on_cpu = (
+            wann.evaluate([DEEP], data, wann.FixedWeights(), 0, e)[0] for e in ("cuda", "cpu")
+        )
+        assert ours.reward == pytest.approx(on_cpu.reward, abs=1e-5)
+        data.x[:] = data.x[::-1] * 3
+
+
+def test_the_trial_passes_and_auto_then_takes_this_engine(monkeypatch):
+    monkeypatch.setattr(gpu, "chosen", lambda: 0)
+    monkeypatch.setattr(trial, "_MANY_NEURONS", 2)  # For the simulator's sake.
+    monkeypatch.setattr(choice, "_best_on", choice._best_on.__wrapped__)
+    assert wann.evaluate([DEEP], DATA, wann.FixedWeights(), use_cuda=True)[0].engine == "cuda"
+
+
+def test_another_thread_scores_alike():
+    job = functools.partial(wann.evaluate, [DEEP], DATA, wann.FixedWeights(), engine="cuda")
+    with ThreadPoolExecutor(1) as threads:
+        assert essence(threads.submit(job).result()) == essence(job())
+
+
+def test_work_of_a_launch_per_step_or_candidate_stays_on_the_cpu(device, monkeypatch):
+    launch, kernels = device.Device.launch, []
+
+    def noting(self, kernel, *arguments):
+        kernels.append(kernel)
+        launch(self, kernel, *arguments)
+
+    monkeypatch.setattr(device.Device, "launch", noting)
+    scoring = WeightAgnostic(weight_values=[1])
+    [played] = wann.evaluate([random_network(0, 4, 2)], SHORT_CARTPOLE, scoring, engine="cuda")
+    assert (played.engine, kernels) == ("cpu", [])
+    [hinted] = wann.evaluate([DEEP], DATA, scoring, engine="cuda", hints=wann.Hinting())
+    assert (hinted.engine, len(kernels), hinted.hints.are_tried) == ("cuda", 1, True)
 
 
 def test_continual_learning_is_refused_at_once(digits):
@@ -159,8 +211,9 @@ def test_continual_learning_is_refused_at_once(digits):
 def test_the_kernels_compile_for_sm_80_and_sm_90_without_spills_or_atomics(request):
     if request.config.getoption("--gpu"):
         pytest.skip("the card compiles them")
+    as_in_numpy_2_5 = "import numpy; vars(numpy).pop('row_stack', None)"
     result = subprocess.run(
-        [sys.executable, "-m", "benchmarks.cuda_report"],
+        [sys.executable, "-c", f"{as_in_numpy_2_5}; import benchmarks.cuda_report as r; r.main()"],
         cwd=ROOT,
         env=os.environ | {"NUMBA_ENABLE_CUDASIM": "0"},
         capture_output=True,

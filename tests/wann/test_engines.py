@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 import wann
 from tests.builders import ACTIVATIONS, networks, random_data, random_network
-from tests.wann.contract import AWKWARD, assert_engines_agree
+from tests.wann.contract import AWKWARD, assert_engines_agree, assert_overflows_agree
 from wann import Network, Training, randomness
-from wann.engines import choose_engine
+from wann.engines.choice import choose_engine
 from wann.scoring import LearningRule, Optimizer
 
 RULES, OPTIMIZERS = get_args(LearningRule), get_args(Optimizer)
@@ -88,6 +88,22 @@ def test_activations_follow_their_definitions(engine, name):
     x = np.float32([*np.linspace(-4, 4, 4001), *np.linspace(-200, 200, 777), 1e-9, -1e-9])[:, None]
     got = wann.predict(Network(1, 1, [[0, 1]], [name], [1]), x, engine=engine)
     np.testing.assert_allclose(got, DEFINITIONS[name](x.astype(float)), atol=tolerance, rtol=1e-7)
+
+
+def test_engines_agree_behind_an_overflow(contender):
+    assert_overflows_agree(contender)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_engines_agree_on_whether_an_overflow_ends_a_training(contender, rule):
+    pairs, names = [[0, 4], [4, 5], [5, 2], [1, 6], [6, 3]], ["squared", "step", "tanh"]
+    network = Network(2, 2, pairs, ["linear"] * 2 + names, [1e30, 1, 0.5, 0.3, -0.2])
+    training, data = Training(learning_rule=rule, num_epochs=1), random_data(0, 20, 2, 2)
+    ours, definition = (
+        wann.evaluate([network], data, training, 0, *on)[0] for on in (contender, ("torch", False))
+    )
+    assert ours.reward == pytest.approx(definition.reward, abs=1e-5)
+    assert ours.succeeded == (rule == "last_layer")
 
 
 def test_training_matches_the_original_code(shared, engine):

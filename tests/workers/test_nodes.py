@@ -132,6 +132,41 @@ def test_workers_share_the_gpus_that_ray_assigns_and_report_on_them(nodes):
         assert pool.gpu_usage == {"GPU-a": (0.25, 0.5)}
 
 
+def test_a_cluster_without_gpus_is_waited_for_if_the_workers_are_counted(nodes):
+    with workers.WorkerPool(None, address=nodes.address):
+        until(lambda: not workers.cluster.total("GPU"))  # Earlier tests' nodes linger a little.
+    with pytest.raises(wann.InputError, match=r"no GPU\. If it adds them on demand"):
+        workers.WorkerPool(None, use_cuda=True, address=nodes.address)
+    with workers.WorkerPool(None, 1, use_cuda=True, address=nodes.address) as pool:
+        wait = pool.start(NETWORKS[:1], lambda *_: len(ray.get_gpu_ids()))
+        nodes.add(num_cpus=1, num_gpus=1)
+        assert rewards(wait()) == [1]
+
+
+def test_each_remote_training_on_a_gpu_reserves_one_in_a_new_process(nodes, tmp_path):
+    class Noting:
+        """As a data set, it notes where it is read."""
+
+        def __len__(self):
+            with (tmp_path / "seen").open("a") as file:
+                print(os.getpid(), len(ray.get_gpu_ids()), file=file)
+            raise wann.InputError("noted")
+
+        __getitem__ = __len__
+
+    nodes.add(num_cpus=1, num_gpus=1)
+    workers.start_ray(nodes.address)
+    try:
+        for params in {"engine": "cuda"}, {"use_cuda": True}, ray.put({"use_cuda": True}):
+            with pytest.raises(wann.InputError, match="noted"):
+                call = workers.train_and_evaluate.remote(NETWORKS[0], Noting(), None, params)
+                ray.get(call, timeout=60)
+    finally:
+        ray.shutdown()
+    pids, counts = np.loadtxt(tmp_path / "seen").T
+    assert (len(set(pids)), set(counts)) == (3, {1})
+
+
 def test_without_workers_the_driver_says_why_and_leaves_a_checkpoint(nodes, tmp_path):
     arguments = f"--address={nodes.address}", "--set=run.wait_limit=2", "--generations=2"
     result = run_wann("search", *SMALL, *arguments, "--out=run", cwd=tmp_path)

@@ -12,7 +12,8 @@ from wann.continual.knowledge import Knowledge, attempt, consolidate
 from wann.continual.sequences import require_classes
 from wann.data.dataset import Dataset
 from wann.data.inputs import as_pair
-from wann.engines import EngineName, choose_engine, engine_for_continual
+from wann.engines import EngineName
+from wann.engines.choice import choose_engine, engine_for_continual
 from wann.errors import InputError, blaming
 from wann.evaluation import evaluate
 from wann.files import PathLike

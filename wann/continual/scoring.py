@@ -6,7 +6,8 @@ import numpy as np
 
 from wann.continual.knowledge import Knowledge, attempt, consolidate
 from wann.continual.sequences import TaskSequence
-from wann.engines import Engine, choose_engine, engine_for_continual
+from wann.engines import Engine
+from wann.engines.choice import choose_engine, engine_for_continual
 from wann.network import Network
 from wann.scoring import Continual, Score
 from wann.training import UNSCALED

@@ -1,24 +1,16 @@
 """Engines do the arithmetic. They draw no random numbers and share one contract."""
 
-import importlib.util
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, Protocol, get_args
+from typing import Literal, NamedTuple, Protocol
 
-import numpy as np
-
-from wann import graph
 from wann.arrays import Doubles, Floats, Indices
 from wann.control.episodes import Episodes, Policy
 from wann.data.dataset import Split
-from wann.errors import InputError, unknown
 from wann.network import Network
 from wann.scoring import Training
 
 EngineName = Literal["auto", "cpu", "torch", "cuda"]
 NO_CONTINUAL_ON_CUDA = "the cuda engine has no continual learning; choose 'auto' or 'torch'"
-
-# Where matrix products overtake the fused kernels, from benchmarks/engine_choice.py.
-_WIDE, _DENSE = 300_000, 0.7
 
 
 class Elastic(NamedTuple):
@@ -106,53 +98,3 @@ class Engine(Protocol):
         max_steps: int,
     ) -> Episodes:
         """Networks x episodes, where each episode has a scale and a start state."""
-
-
-def resolve_engine(name: str, use_cuda: bool) -> str:
-    """The engine that `name` stands for, without importing it."""
-    if name not in get_args(EngineName):
-        raise unknown("engine", name, get_args(EngineName))
-    if name == "cpu" and use_cuda:
-        raise InputError("the cpu engine cannot use CUDA; choose the engine 'torch' or 'auto'")
-    if name != "auto":
-        return name
-    # Not "cuda", until `make test-gpu` has passed on a card.
-    return "torch" if use_cuda else "cpu"
-
-
-def engine_for_continual(network: Network, name: str, use_cuda: bool) -> str:
-    """As `resolve_engine`, but "auto" gives a wide and dense network to matrix products."""
-    if name == "cuda":
-        raise InputError(NO_CONTINUAL_ON_CUDA)
-    if name == "auto" and network.num_connections >= _WIDE and _density(network) >= _DENSE:
-        return "torch"
-    return resolve_engine(name, use_cuda)
-
-
-def _density(network: Network) -> float:
-    """The share of the torch engine's matrix entries that are connections."""
-    layer = graph.depths(network.connections, network.num_neurons).astype(np.int64) + 1
-    layer[: network.first_hidden] = 0  # The outputs are one layer.
-    sources, targets = network.connections.T
-    stride = network.num_neurons + 1
-    rows_in_layer = np.unique(layer[targets] * stride + sources + 1) // stride
-    entries = np.bincount(layer[network.num_inputs :])[rows_in_layer].sum()
-    return float(network.num_connections / entries)
-
-
-def choose_engine(name: str = "auto", use_cuda: bool = False) -> Engine:
-    """Imports the engine, and with it torch or Numba."""
-    name = resolve_engine(name, use_cuda)
-    if name == "cuda":
-        if not importlib.util.find_spec("numba_cuda"):
-            raise InputError("the cuda engine needs an extra: pip install -e '.[cuda]'")
-        from wann.engines.cuda.engine import CudaEngine
-
-        return CudaEngine()
-    if name == "torch":
-        from wann.engines.torch.engine import TorchEngine
-
-        return TorchEngine(use_cuda)
-    from wann.engines.cpu.engine import CpuEngine
-
-    return CpuEngine()

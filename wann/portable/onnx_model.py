@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable
-from importlib.metadata import version
 
 import numpy as np
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper
@@ -16,6 +15,7 @@ from wann.portable.onnx_graph import Graph, Value
 from wann.portable.onnx_inputs import Port, network_inputs, text_places
 from wann.portable.stages import stages_of
 from wann.prediction import preprocessing_of, weights_for
+from wann.version import VERSION
 
 # Old enough for any runtime in use.
 _OPSET, _ML_OPSET, _IR_VERSION = 13, 2, 7
@@ -69,7 +69,7 @@ def to_onnx(
         opset_imports=[helper.make_opsetid(*each) for each in opsets.items()],
         ir_version=_IR_VERSION,
         producer_name="wann",
-        producer_version=version("wann"),
+        producer_version=VERSION,
     )
     features, texts = known.features if preprocess else known.input_names, text_places(applied)
     names = {

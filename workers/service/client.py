@@ -155,7 +155,7 @@ def _open_desk(name: str, task: Any, settings: PoolSettings) -> None:
     import ray
 
     if settings.on_gpu:
-        cluster.require_gpu()
+        cluster.require_gpu(is_counted=bool(settings.workers))
     blueprint = cluster.actor_on_this_node(
         Desk, ENQUIRIES, name=name, namespace=_NAMESPACE, lifetime="detached"
     )

@@ -1,7 +1,6 @@
 """The two decorators that all kernels are compiled with."""
 
 import functools
-import hashlib
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 
+from wann.engines.caching import cache_on_disk, digest_of
 from wann.engines.clock import KERNEL_CLOCK
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -17,13 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # it would drop NaNs, which is how divergence is noticed, and let rounding depend on the compiler.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-# The kernels, and the modules whose constants are compiled into them.
-_CONSTANTS = "activations.py", "control/swingup.py", "engines/rules.py"
-_SOURCES = [
-    *sorted(Path(__file__).parent.glob("*.py")),
-    *(Path(__file__).parents[2] / name for name in _CONSTANTS),
-]
-_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
+_DIGEST = digest_of(Path(__file__).parent.glob("*.py"))
 
 
 def piece(function: Function) -> Function:
@@ -33,9 +27,9 @@ def piece(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """An entry point from Python, cached on disk and timed."""
-    # Numba watches only the entry point's own file. The name makes it notice a changed piece.
     function.__qualname__ += f"_{_DIGEST}"
-    compiled = njit(cache=True, nogil=True, **_OPTIONS)(function)
+    compiled = njit(nogil=True, **_OPTIONS)(function)
+    cache_on_disk(compiled)
 
     @functools.wraps(function)
     def timed(*arguments: Any) -> None:

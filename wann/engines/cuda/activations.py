@@ -9,13 +9,15 @@ from wann.activations import Activation
 from wann.engines.cuda.compiling import HALF, ONE, TWO, ZERO, piece
 
 PI = np.float32(math.pi)
-_ROUNDER = np.float32(1.5 * 2**23)  # Adding and subtracting it rounds to a whole number.
+_ALL_WHOLE = np.float32(2**23)  # Adding and subtracting it rounds a smaller number.
 
 
 @piece
 def cos_and_sin(half_turns: Any) -> tuple[Any, Any]:
     """Of π times the argument, whose whole turns are first taken off without rounding."""
-    angle = PI * (half_turns - TWO * ((half_turns * HALF + _ROUNDER) - _ROUNDER))
+    turns = HALF * abs(half_turns)
+    whole = (turns + _ALL_WHOLE) - _ALL_WHOLE if turns < _ALL_WHOLE else turns
+    angle = (-TWO if half_turns < ZERO else TWO) * PI * (turns - whole)
     return np.float32(math.cos(angle)), np.float32(math.sin(angle))
 
 

@@ -1,10 +1,13 @@
 """What all the kernels are compiled with."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import config, cuda, float32
+
+from wann.engines.caching import cache_on_disk, digest_of
 
 LANES = 128
 """Threads in a block, and so samples in a tile."""
@@ -17,11 +20,16 @@ ZERO, HALF, ONE, TWO = (np.float32(value) for value in (0, 0.5, 1, 2))
 Array = Any
 """On the device, and flat."""
 
+_DIGEST = digest_of(Path(__file__).parent.glob("*.py"))
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def kernel(function: Callable[..., None]) -> Any:
-    return cuda.jit(function)
+    function.__qualname__ += f"_{_DIGEST}"
+    compiled = cuda.jit(function)
+    if not config.ENABLE_CUDASIM:
+        cache_on_disk(compiled)
+    return compiled
 
 
 def piece(function: _Function, inline: str = "never") -> _Function:

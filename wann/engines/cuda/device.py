@@ -3,10 +3,9 @@
 torch allocates, so that its cache is shared and running out raises the error that splits a batch.
 """
 
-import functools
 import warnings
-import weakref
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -27,8 +26,6 @@ SHARED_FLOATS = 44 * 1024 // 4
 STAGED_FLOATS = 2**27
 """Five epochs of MNIST at 16x16 fit. More rows than fit take further launches."""
 
-_resident: dict[int, torch.Tensor] = {}
-
 
 class Device:
     """The process's GPU or, with NUMBA_ENABLE_CUDASIM=1, Numba's simulator."""
@@ -36,8 +33,6 @@ class Device:
     def __init__(self) -> None:
         self._index = None if config.ENABLE_CUDASIM else gpu.chosen()
         self._place = torch.device("cpu" if self._index is None else f"cuda:{self._index}")
-        if self._index is not None:
-            _select(self._index)
 
     def put(self, array: NDArray[Any]) -> torch.Tensor:
         """Flat, and never empty, since an empty array has no address to pass."""
@@ -52,7 +47,7 @@ class Device:
         spare = -batches.shape[1] % LANES
         # Spare lanes repeat a real sample, so they overflow only if that does.
         rows = self.put(np.pad(batches, [(0, 0), (0, spare)], "edge"))
-        x, y = self._resident(data.x).view(data.x.shape), self._resident(data.y)
+        x, y = self._resident(data.x), self._resident(data.y)
         targets = y[rows].float().view(len(rows) // LANES, LANES, -1).transpose(1, 2).contiguous()
         labels = torch.zeros_like(rows, dtype=torch.int32) if data.is_regression else y[rows]
         labels = labels.view(len(batches), -1)
@@ -68,7 +63,7 @@ class Device:
 
     def launch(self, kernel: Any, blocks: int, shared_floats: int, *arguments: Any) -> None:
         """On the default stream, which torch uses too, so each waits for the other."""
-        with warnings.catch_warnings():
+        with self._context(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Grid size")  # A few networks cannot fill a card.
             kernel[blocks, LANES, 0, 4 * shared_floats](*map(self._for_numba, arguments))
 
@@ -80,13 +75,16 @@ class Device:
         return argument.numpy() if self._index is None else cuda.as_cuda_array(argument, sync=False)
 
     def _resident(self, array: NDArray[Any]) -> torch.Tensor:
-        """An array that cannot change is sent once, and stays on the card while it lives."""
-        if array.flags.writeable:
-            return self.put(array)
-        if id(array) not in _resident:
-            _resident[id(array)] = self.put(array)
-            weakref.finalize(array, _resident.pop, id(array))
-        return _resident[id(array)]
+        return gpu.resident(array, self._place)
+
+    @contextmanager
+    def _context(self) -> Iterator[None]:
+        """A context belongs to a thread, and any thread may launch."""
+        if self._index is None:
+            yield
+        else:
+            with torch.cuda.device(self._index), cuda.gpus[self._index]:
+                yield
 
 
 class Population:
@@ -115,13 +113,6 @@ class Population:
     def launch(self, kernel: Any, *arguments: Any) -> None:
         own = self.wiring, self._scratch
         self._device.launch(kernel, self.count, self._shared_floats, *own, *arguments)
-
-
-@functools.cache
-def _select(index: int) -> None:
-    """Once, since Numba stacks up a context each time."""
-    torch.cuda.set_device(index)
-    cuda.select_device(index)
 
 
 def spans(count: int, rows_each: int, width: int) -> Iterator[slice]:

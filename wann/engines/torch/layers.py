@@ -13,17 +13,23 @@ from wann.activations import Activation
 from wann.arrays import Floats, Indices
 from wann.network import Network
 
+
+def _angle(half_turns: Tensor) -> Tensor:
+    """The whole turns come off first, since π times a large number has lost its angle."""
+    return torch.pi * (half_turns - 2 * torch.round(half_turns.detach() / 2))
+
+
 FUNCTIONS: dict[int, Callable[[Tensor], Tensor]] = {
     Activation.LINEAR: lambda x: x,
-    Activation.STEP: lambda x: torch.relu(torch.sign(x)),
-    Activation.SINE: lambda x: torch.sin(torch.pi * x),
+    Activation.STEP: lambda x: torch.relu(torch.sign(x.nan_to_num())),  # NaN is not above 0.
+    Activation.SINE: lambda x: torch.sin(_angle(x)),
     Activation.GAUSSIAN: lambda x: torch.exp(-x * x / 2),
     Activation.TANH: torch.tanh,
     Activation.SIGMOID: torch.sigmoid,
     Activation.INVERSE: torch.neg,
     Activation.ABS: torch.abs,
     Activation.RELU: torch.relu,
-    Activation.COSINE: lambda x: torch.cos(torch.pi * x),
+    Activation.COSINE: lambda x: torch.cos(_angle(x)),
     Activation.SQUARED: torch.square,
 }
 
@@ -49,7 +55,7 @@ class Layer:
         self.columns = torch.tensor(columns, device=device)
         self._entries = rows * len(neurons) + np.searchsorted(neurons, targets[self.connections])
         self._shape = len(columns), len(neurons)
-        self._mask = self.matrix(np.ones(network.num_connections, np.float32))
+        self._mask = self.matrix(np.ones(network.num_connections, np.float32)) > 0
         self._is_dense = bool(self._mask.all())
         ids = network.activation_ids[neurons - network.num_inputs]
         self._functions = [
@@ -67,13 +73,24 @@ class Layer:
         return entries
 
     def masked(self, matrix: Tensor) -> Tensor:
-        return matrix if self._is_dense else matrix * self._mask
+        return matrix if self._is_dense else torch.where(self._mask, matrix, 0)
+
+    def dense_sums(self, pre: Tensor, matrix: Tensor) -> Tensor:
+        return pre @ self.masked(matrix)
+
+    def sparse_sums(self, pre: Tensor, matrix: Tensor) -> Tensor:
+        """Slower, but an absent connection does not turn its infinite source into NaN."""
+        present = self.masked(matrix).T.sparse_mask(self._mask.T.to_sparse())
+        sums: Tensor = torch.sparse.mm(present, pre.T)
+        return sums.T
 
     def activate(self, sums: Tensor) -> Tensor:
-        (first, _), *others = self._functions
-        values = first(sums)
-        for function, applies in others:
-            values = torch.where(applies, function(sums), values)
+        if len(self._functions) == 1:
+            return self._functions[0][0](sums)
+        values = sums
+        for function, applies in self._functions:
+            # The other neurons' sums are hidden, or an overflow there would spoil their gradients.
+            values = torch.where(applies, function(torch.where(applies, sums, 0)), values)
         return values
 
 
@@ -106,18 +123,19 @@ class MaskedLayers:
         scale: Tensor | float = 1.0,
     ) -> list[Activity]:
         """The last layer's `post` is the outputs."""
-        seen = torch.cat([torch.ones_like(x[:, :1]), x], dim=1)
-        activities = []
-        for index, layer in enumerate(self.layers):
-            pre, weight = seen.index_select(1, layer.columns), layer.masked(weights[index])
-            if feedback is None:
-                sums = pre @ weight
-            else:
-                # The second term is 0, and is the only way back for the error.
-                sums = pre.detach() @ weight + (pre - pre.detach()) @ feedback[index]
-            post = layer.activate(sums * scale)
-            activities.append(Activity(pre, sums, post))
-            seen = torch.cat([seen, post], dim=1)
+        for sums_of in (Layer.dense_sums, Layer.sparse_sums):
+            seen, activities = torch.cat([torch.ones_like(x[:, :1]), x], dim=1), []
+            for index, layer in enumerate(self.layers):
+                pre = seen.index_select(1, layer.columns)
+                sums = sums_of(layer, pre if feedback is None else pre.detach(), weights[index])
+                if feedback is not None:
+                    # This term is 0, and is the only way back for the error.
+                    sums = sums + (pre - pre.detach()).nan_to_num() @ feedback[index]
+                post = layer.activate(sums * scale)
+                activities.append(Activity(pre, sums, post))
+                seen = torch.cat([seen, post], dim=1)
+            if seen.detach().sum().isfinite():
+                break
         return activities
 
     def outputs(self, x: Tensor, weights: Sequence[Tensor], scale: Tensor | float = 1.0) -> Tensor:

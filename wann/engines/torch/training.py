@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.dataset import Split
-from wann.engines import Elastic
+from wann.engines import Elastic, gpu
 from wann.engines.torch.layers import Activity, layers_of
 from wann.network import Network
 from wann.scoring import Training
@@ -31,9 +31,12 @@ def one_thread() -> Iterator[None]:
 
 def as_tensors(data: Split, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     """Inputs, labels and each row's weight. Copies, since Ray shares arrays between processes."""
-    x, y = torch.tensor(data.x, device=device), torch.tensor(data.y, device=device)
-    weights = np.ones(len(y), np.float32) if data.weights is None else data.weights
-    return x, y if data.is_regression else y.long(), torch.tensor(weights, device=device)
+    weights = np.ones(len(data.y), np.float32) if data.weights is None else data.weights
+    x, y, row_weights = (
+        torch.tensor(array) if device.type == "cpu" else gpu.resident(array, device)
+        for array in (data.x, data.y, weights)
+    )
+    return x, y if data.is_regression else y.long(), row_weights
 
 
 def losses_of(outputs: Tensor, y: Tensor) -> Tensor:

@@ -1,0 +1,90 @@
+"""Which engine does a piece of work. Making one imports it, and with it torch or Numba."""
+
+import functools
+import importlib.util
+import logging
+from typing import get_args
+
+import numpy as np
+
+from wann import graph
+from wann.engines import NO_CONTINUAL_ON_CUDA, Engine, EngineName, gpu
+from wann.errors import InputError, unknown
+from wann.network import Network
+
+# Where matrix products overtake the fused kernels, from benchmarks/engine_choice.py.
+_WIDE, _DENSE = 300_000, 0.7
+
+
+def check_engine(name: str, use_cuda: bool) -> None:
+    if name not in get_args(EngineName):
+        raise unknown("engine", name, get_args(EngineName))
+    if name == "cpu" and use_cuda:
+        raise InputError("the cpu engine cannot use CUDA; choose the engine 'auto'")
+
+
+def choose_engine(name: str = "auto", use_cuda: bool = False) -> Engine:
+    check_engine(name, use_cuda)
+    if name == "auto":
+        name = _best_on(gpu.chosen()) if use_cuda else "cpu"
+    if name == "cuda":
+        if not importlib.util.find_spec("numba_cuda"):
+            raise InputError("the cuda engine needs an extra: pip install -e '.[cuda]'")
+        from wann.engines.cuda.engine import CudaEngine
+
+        return CudaEngine()
+    if name == "torch":
+        from wann.engines.torch.engine import TorchEngine
+
+        return TorchEngine(use_cuda)
+    from wann.engines.cpu.engine import CpuEngine
+
+    return CpuEngine()
+
+
+def engine_for_small_steps(name: str, use_cuda: bool) -> Engine:
+    """One on the CPU, for work that on a GPU would be a launch for each step or candidate."""
+    check_engine(name, use_cuda)
+    if use_cuda and name != "cuda":
+        gpu.chosen()  # A missing GPU is refused whatever the work.
+    return choose_engine("torch" if name == "torch" else "cpu")
+
+
+def engine_for_continual(network: Network, name: str, use_cuda: bool) -> str:
+    """The name that `name` stands for: "auto" gives a wide and dense network to matrix products."""
+    check_engine(name, use_cuda)
+    if name == "cuda":
+        raise InputError(NO_CONTINUAL_ON_CUDA)
+    if name != "auto":
+        return name
+    is_dense = network.num_connections >= _WIDE and _density(network) >= _DENSE
+    return "torch" if use_cuda or is_dense else "cpu"
+
+
+@functools.cache
+def _best_on(card: int) -> str:
+    from wann.engines.trial import first_difference
+
+    try:
+        fault = first_difference(choose_engine("cuda"), choose_engine("cpu"))
+    except Exception as error:  # A compiler or driver that does not fit can raise anything.
+        fault = f"{type(error).__name__}: {next(iter(str(error).strip().splitlines()), '')}"
+    if fault is None:
+        return "cuda"
+    logging.getLogger("wann").warning(
+        "The cuda engine failed its trial on GPU %d (%s). The much slower torch engine takes its"
+        " place; the CPU may be faster than that.",
+        *(card, fault),
+    )
+    return "torch"
+
+
+def _density(network: Network) -> float:
+    """The share of the torch engine's matrix entries that are connections."""
+    layer = graph.depths(network.connections, network.num_neurons).astype(np.int64) + 1
+    layer[: network.first_hidden] = 0  # The outputs are one layer.
+    sources, targets = network.connections.T
+    stride = network.num_neurons + 1
+    rows_in_layer = np.unique(layer[targets] * stride + sources + 1) // stride
+    entries = np.bincount(layer[network.num_inputs :])[rows_in_layer].sum()
+    return float(network.num_connections / entries)

@@ -1,0 +1,61 @@
+"""Holding one engine against another, on work that reaches every kernel and ends at once."""
+
+from collections.abc import Iterator
+from typing import Any, get_args
+
+import numpy as np
+
+from wann.activations import NAMES
+from wann.control import swingup
+from wann.data.dataset import Split
+from wann.engines import Engine
+from wann.graph import BIAS
+from wann.network import Network
+from wann.scoring import LearningRule, Optimizer, Training
+
+_TOLERANCE = 1e-3
+_INPUTS = swingup.SwingUp.num_inputs
+# More than a tile of rows, and more neurons than fit in a block's shared memory.
+_ROWS, _MANY_NEURONS = 160, 90
+
+
+def first_difference(engine: Engine, reference: Engine) -> str | None:
+    """In words, or None if they agree."""
+    for (what, got), (_, expected) in zip(_results(engine), _results(reference), strict=True):
+        if not np.allclose(got, expected, _TOLERANCE, _TOLERANCE):
+            difference = np.abs(np.subtract(got, expected)).max()
+            return f"{what} differs from the {reference.name} engine's by {difference:.2g}"
+    return None
+
+
+def _results(engine: Engine) -> Iterator[tuple[str, Any]]:
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((_ROWS, _INPUTS), np.float32)
+    rows, amounts = Split(x, rng.integers(2, size=_ROWS, dtype=np.int32)), Split(x, x[:, :2].copy())
+    networks = [_network(hidden, 2) for hidden in (len(NAMES), _MANY_NEURONS)]
+    weights = [rng.normal(0, 0.25, net.num_connections).astype(np.float32) for net in networks]
+    batches, scales = np.tile(np.arange(_ROWS), (2, 1)), np.array([-1, 0.5], np.float32)
+    optimizers = get_args(Optimizer)
+    for turn, rule in enumerate(get_args(LearningRule)):
+        training = Training(learning_rule=rule, optimizer=optimizers[turn % len(optimizers)])
+        feedback = [own[::-1].copy() for own in weights] if rule == "feedback_alignment" else None
+        trainer = engine.trainer(networks, weights, feedback, training)
+        yield f"the loss under {rule}", trainer.run(rows, batches)[0]
+        yield f"a weight under {rule}", np.concatenate(trainer.weights())
+    yield "the loss of shared weights", engine.classify(networks, weights, scales, rows)[0]
+    yield "a row's squared error", engine.row_losses(networks, weights, amounts)
+    yield "a neuron's signal", np.vstack(engine.signals(networks[0], weights[0], rows))
+    policy, starts = _network(2, 1), swingup.start_states(len(scales), rng)
+    played = engine.swing_up([policy], [weights[0][: policy.num_connections]], scales, starts, 10)
+    yield "a return in swing-up", played.returns
+
+
+def _network(num_hidden: int, num_outputs: int) -> Network:
+    """With every activation in turn, and each hidden neuron a source of the next."""
+    first = _INPUTS + num_outputs
+    pairs = []
+    for neuron in range(first, first + num_hidden):
+        pairs += [(neuron % _INPUTS, neuron), (neuron - 1 if neuron > first else BIAS, neuron)]
+        pairs.append((neuron, _INPUTS + neuron % num_outputs))
+    hidden = np.resize(list(NAMES.values()), num_hidden).tolist()
+    return Network(_INPUTS, num_outputs, pairs, ["linear"] * num_outputs + hidden)
