@@ -1,9 +1,13 @@
-"""Kill the workers, nodes and driver of a search, and compare it with an undisturbed one.
+"""Harm a run again and again, and compare it with an undisturbed one.
+
+A search loses workers, nodes and its driver. A continual run loses its driver and its files.
 
 python -m benchmarks.chaos --faults 100
+python -m benchmarks.chaos --faults 100 --continual
 """
 
 import argparse
+import contextlib
 import json
 import random
 import signal
@@ -14,42 +18,51 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import ClassVar
 
 import h5py
+import numpy as np
 import psutil
 
+import wann
 from benchmarks.nodes import Nodes, loopback_cluster
+from search.run.folder_base import LEARNER, METRICS
 
 WANN = Path(sys.executable).with_name("wann")
-SHARES = {"worker": 0.5, "node": 0.1, "driver": 0.2, "driver in a write": 0.2}
 SECONDS_TO_RECOVER = 180
 
 
 class Victim:
-    """A search on the cluster that is resumed whenever it has been killed."""
+    """A run that is resumed whenever it has been killed. Its length counts generations or tasks."""
 
-    def __init__(self, nodes: Nodes, folder: Path, arguments: Iterable[str]) -> None:
-        self.nodes, self.folder, self.arguments = nodes, folder, list(arguments)
+    command: tuple[str, ...]
+    length_key: str
+    longest: int
+    shares: ClassVar[dict[str, float]]
+
+    def __init__(self, folder: Path, arguments: Iterable[str], nodes: Nodes | None) -> None:
+        self.nodes, self.folder, self.arguments = nodes, folder, [*self.command, *arguments]
         self.log = folder.with_suffix(".log")
         self.torn_writes = 0
-        self.launch("search", *self.arguments, f"--out={folder}", "--generations=10000000")
-        self.await_progress()
+        self.launch(*self.arguments, f"--out={folder}", f"--set={self.length_key}={self.longest}")
+
+    def length(self) -> int:
+        """Read while the run writes it."""
+        raise NotImplementedError
+
+    def findings(self, folder: Path) -> dict[str, object]:
+        """Everything but timings."""
+        raise NotImplementedError
 
     def launch(self, *arguments: object) -> None:
+        address = [f"--address={self.nodes.address}"] if self.nodes else []
         with self.log.open("ab") as log:
-            command = [WANN, *map(str, arguments), f"--address={self.nodes.address}"]
+            command = [WANN, *map(str, arguments), *address]
             self.driver = subprocess.Popen(command, stdout=log, stderr=log)
 
-    def generation(self) -> int:
-        """Read from the history while the run writes it."""
-        if not (path := self.folder / "history.h5").exists():
-            return 0
-        with h5py.File(path) as history:
-            return len(history["generation"])
-
     def await_progress(self) -> None:
-        before = self.generation()
-        self.wait_until(lambda: self.generation() > before)
+        before = self.length()
+        self.wait_until(lambda: self.length() > before)
 
     def wait_until(self, condition: Callable[[], object], pause: float = 0.05) -> None:
         deadline = time.monotonic() + SECONDS_TO_RECOVER
@@ -66,11 +79,16 @@ class Victim:
             self.nodes.kill(rng.choice(self.nodes.nodes))
             self.nodes.add(num_cpus=1)
         else:
+            if fault == "file":
+                self.await_progress()  # By then the run has restored its other files.
             if fault == "driver in a write":
-                self.stop_in_a_write(skipped=rng.randrange(6))
+                self.stop_in_a_write(skipped=rng.randrange(4))
             self.driver.kill()
             self.driver.wait()
             self.torn_writes += bool(self.half_written())
+            if fault == "file":
+                names = LEARNER[0], METRICS[0], *LEARNER, *METRICS
+                damage(self.folder / rng.choice(["", "baseline"]) / rng.choice(names), rng)
             self.launch("resume", self.folder)
 
     def kill_a_worker(self, rng: random.Random) -> bool:
@@ -100,30 +118,77 @@ class Victim:
         self.wait_until(is_caught, pause=0.0002)
 
     def finish(self) -> int:
-        """Gives the number of generations, the last few of which are run in peace."""
+        """Gives the run's length, the last of which is run in peace."""
         self.await_progress()
         self.driver.terminate()
         self.driver.wait()
-        total = self.generation() + 2
-        self.launch("resume", self.folder, f"--generations={total}")
+        total = self.length() + 2
+        self.launch("resume", self.folder, f"--set={self.length_key}={total}")
         if self.driver.wait(SECONDS_TO_RECOVER):
             raise RuntimeError(f"the last resume failed:\n{self.log.read_text()[-3000:]}")
         return total
 
 
-def findings(folder: Path) -> dict[str, object]:
-    """Everything but timings, by file or by field of the history."""
-    with h5py.File(folder / "history.h5") as file:
-        found = {name: file[name][:].tobytes() for name in file if "seconds" not in name}
-    for path in [folder / "champion.json", *folder.glob("front/*")]:
-        found[path.name] = path.read_bytes()
-    summary = json.loads((folder / "summary.json").read_text())
-    return found | {"summary": (summary["champion"], summary["front"])}
+class Search(Victim):
+    command, length_key, longest = ("search",), "run.generations", 10_000_000
+    shares: ClassVar = {"worker": 0.5, "node": 0.1, "driver": 0.2, "driver in a write": 0.2}
+
+    def length(self) -> int:
+        if not (path := self.folder / "history.h5").exists():
+            return 0
+        with h5py.File(path) as history:
+            return len(history["generation"])
+
+    def findings(self, folder: Path) -> dict[str, object]:
+        found = arrays(folder / "history.h5")
+        for path in [folder / "champion.json", *folder.glob("front/*")]:
+            found[path.name] = path.read_bytes()
+        summary = json.loads((folder / "summary.json").read_text())
+        return found | {"summary": (summary["champion"], summary["front"])}
 
 
-def trial(nodes: Nodes, faults: list[str], arguments: list[str], root: Path, seed: int) -> dict:
-    rng, victim = random.Random(seed), Victim(nodes, root / "disturbed", arguments)
+class Continual(Victim):
+    command = "continual", "digits-continual-search", "--baseline"
+    length_key, longest = "tasks.num_tasks", 10_000
+    shares: ClassVar = {"driver": 0.3, "driver in a write": 0.3, "file": 0.4}
+
+    def length(self) -> int:
+        for name in LEARNER:
+            with contextlib.suppress(wann.InputError):
+                return wann.Learner.load(self.folder / name).num_tasks
+        return 0
+
+    def findings(self, folder: Path) -> dict[str, object]:
+        files = [Path(own, name) for own in ("", "baseline") for name in (*LEARNER, *METRICS)]
+        found = {f"{f}: {key}": own for f in files for key, own in arrays(folder / f).items()}
+        summary = json.loads((folder / "summary.json").read_text())
+        return found | {"summary": (summary["accuracy"], summary["baseline"]["accuracy"])}
+
+
+def arrays(path: Path) -> dict[str, object]:
+    with h5py.File(path) as file:
+        found = {name: np.atleast_1d(file[name][()]) for name in file if "seconds" not in name}
+    return {name: [row.tobytes() for row in array] for name, array in found.items()}
+
+
+def damage(path: Path, rng: random.Random) -> None:
+    """It is cut short, has a bit flipped, or is gone."""
+    content = bytearray(path.read_bytes() if path.exists() else b"?")
+    at, kind = rng.randrange(len(content)), rng.randrange(3)
+    content[at] ^= 1
+    path.write_bytes(content[:at] if kind else content)
+    if kind == 2:
+        path.unlink()
+
+
+def trial(
+    nodes: Nodes | None, faults: list[str], arguments: list[str], root: Path, seed: int
+) -> dict:
+    """Of a search on the nodes or, without any, of a continual run."""
+    rng = random.Random(seed)
+    victim = (Search if nodes else Continual)(root / "disturbed", arguments, nodes)
     try:
+        victim.await_progress()
         for fault in faults:
             victim.suffer(fault, rng)
             if rng.random() < 0.6:  # Otherwise the next fault strikes during the recovery.
@@ -132,14 +197,19 @@ def trial(nodes: Nodes, faults: list[str], arguments: list[str], root: Path, see
     finally:
         victim.driver.kill()
     calm = root / "undisturbed"
-    command = WANN, "search", *arguments, f"--generations={total}", "--workers=0", f"--out={calm}"
-    subprocess.run(command, check=True, capture_output=True)
-    ours, expected = findings(victim.folder), findings(calm)
+    settings = f"--set={victim.length_key}={total}", "--set=run.workers=0", f"--out={calm}"
+    subprocess.run([WANN, *victim.arguments, *settings], check=True, capture_output=True)
+    ours, expected, log = (
+        victim.findings(victim.folder),
+        victim.findings(calm),
+        victim.log.read_text(),
+    )
     return {
         "faults": dict(Counter(faults)),
         "half-written files left": victim.torn_writes,
-        "shares lost": victim.log.read_text().count("which go to others"),
-        "generations": total,
+        "shares lost": log.count("which go to others"),
+        "backups used": log.count("Going on from"),
+        "length": total,
         "compared": len(expected),
         "different": [name for name in ours | expected if ours.get(name) != expected.get(name)],
     }
@@ -149,13 +219,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
-    given, for_search = parser.parse_known_args()
-    faults = [kind for kind, share in SHARES.items() for _ in range(round(share * given.faults))]
+    parser.add_argument("--continual", action="store_true")
+    given, for_run = parser.parse_known_args()
+    shares = (Continual if given.continual else Search).shares
+    faults = [kind for kind, share in shares.items() for _ in range(round(share * given.faults))]
     random.Random(given.seed).shuffle(faults)
-    with loopback_cluster() as nodes, tempfile.TemporaryDirectory() as root:
-        nodes.add(num_cpus=1)
-        nodes.add(num_cpus=1)
-        report = trial(nodes, faults, for_search, Path(root), given.seed)
+    cluster = contextlib.nullcontext() if given.continual else loopback_cluster()
+    with cluster as nodes, tempfile.TemporaryDirectory() as root:
+        for _ in range(2 if nodes else 0):
+            nodes.add(num_cpus=1)
+        report = trial(nodes, faults, for_run, Path(root), given.seed)
     print(json.dumps(report, indent=2))
     return bool(report["different"])
 

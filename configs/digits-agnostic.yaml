@@ -8,6 +8,7 @@ agnostic:
   num_samples: 500
 
 evolution:
+  guided: false
   population_size: 480
   p_initial_connection_enabled: 0.05
   p_change_activation: 0.5

@@ -1,4 +1,5 @@
-# Guided weight-agnostic search on MNIST, at the size of Gaier and Ha's network.
+# Guided search on MNIST with one shared weight. The result is invariant by construction: in effect
+# a network of integer weights, found with gradients. For a search without any, see mnist-agnostic.
 data:
   name: mnist
   size: 16

@@ -1,7 +1,7 @@
 """The search as scikit-learn estimators."""
 
+import contextlib
 import time
-from collections import deque
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,12 +17,14 @@ from search.config.reading import config_for_rows, find_config, load_config
 from search.config.schema import Config
 from search.run.checkpoint import Checkpoint
 from search.run.generation import generations
+from search.run.time_limit import TimeLimit
 from wann import InputError
 from wann.arrays import Doubles, Floats
 from wann.data.dataset import rows_from
 from wann.data.inputs import as_array, is_frame
 from wann.data.options import Preparation, TaskKind
 from wann.data.preparing import prepare, with_roles
+from wann.deadline import OutOfTimeError
 from wann.errors import blaming
 from wann.files import PathLike
 from wann.prediction import feature_matrix, finite_outputs, preprocessing_of, probabilities_of
@@ -76,12 +78,13 @@ class _Estimator(BaseEstimator):
             x = x.set_axis(range(x.shape[1]), axis=1)
         rows = with_roles(rows_from(x, y, options), weight=sample_weight)
         data = prepare({"train": rows}, options, "the data")
-        checkpoint, deadline = (
-            Checkpoint.first(config, data),
-            started + (config.run.time_limit or np.inf),
-        )
+        limit = TimeLimit(config.run.time_limit, started, has_report=False)
         with WorkerPool.from_settings(data, config.run) as pool:
-            [checkpoint] = deque(generations(checkpoint, pool, deadline), maxlen=1)
+            each_generation = generations(Checkpoint.first(config, data), pool, limit.allows)
+            checkpoint = next(each_generation)  # Whatever the limit, `fit` must give a network.
+            with contextlib.suppress(OutOfTimeError), limit.for_work():
+                for latest in each_generation:
+                    checkpoint = latest
         if checkpoint.champion is None:
             raise InputError("no network could be confirmed as champion; run more generations")
         *self.front_, self.network_ = (

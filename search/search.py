@@ -45,6 +45,19 @@ class SearchState(Settings):
     population: list[StoredNetwork] = Field(min_length=1)
     front: list[Found]
 
+    @classmethod
+    def first(
+        cls,
+        num_inputs: int,
+        num_outputs: int,
+        seed: int,
+        saved: Sequence[Network],
+        settings: Evolution,
+    ) -> Self:
+        rng = generator(seed, Stream.FIRST_NETWORKS)
+        population = first_population(num_inputs, num_outputs, saved, settings, rng)
+        return cls(settings=settings, seed=seed, generation=0, population=population, front=[])
+
 
 class Search:
     """Proposes networks and learns from their scores. It never evaluates.
@@ -64,11 +77,8 @@ class Search:
     ) -> None:
         with blaming("Search"):
             evolution = Evolution(**settings)
-        rng = generator(seed, Stream.FIRST_NETWORKS)
-        population = first_population(num_inputs, num_outputs, start_from, evolution, rng)
-        self.state = SearchState(
-            settings=evolution, seed=seed, generation=0, population=population, front=[]
-        )
+        evolution.warn_of_surprises(settings)
+        self.state = SearchState.first(num_inputs, num_outputs, seed, start_from, evolution)
 
     @classmethod
     def from_state(cls, state: SearchState) -> Self:

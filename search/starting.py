@@ -14,6 +14,7 @@ from search.mutation import initial_network
 from wann import Hinting, InputError, Network, Preprocessing
 from wann.errors import blaming
 from wann.evaluation import Task, preprocessing_for
+from wann.files import MAX_RESULTS, MAX_VALUES, require_count
 from wann.graph import BIAS
 
 _CONNECTIONS_PER_HIDDEN = 24
@@ -23,6 +24,7 @@ _WIDEST_FIRST_LAYER, _FIRST_FAN_IN = 40, 2
 def first_population(
     num_inputs: int, num_outputs: int, saved: Sequence[Network], settings: Evolution, rng: Generator
 ) -> list[Network]:
+    require_affordable(num_inputs, num_outputs, settings, settings.population_size)
     places = range(settings.population_size)
     if not saved:
         top = rungs(num_inputs, num_outputs, settings)[0]
@@ -43,6 +45,16 @@ def first_population(
         for size in rungs(num_inputs, num_outputs, settings)
     ]
     return [nearest[place % len(nearest)][place // len(nearest) % len(saved)] for place in places]
+
+
+def require_affordable(num_inputs: int, num_outputs: int, settings: Evolution, count: int) -> None:
+    """Of `count` first networks."""
+    pairs = num_inputs * num_outputs
+    blind = math.ceil(pairs * settings.p_initial_connection_enabled)
+    size = rungs(num_inputs, num_outputs, settings)[0] if settings.guided else blind
+    with blaming("the first population"):
+        require_count(pairs, MAX_VALUES, "pairs of an input and an output")
+        require_count(count * size, MAX_RESULTS, "connections")
 
 
 def first_network(

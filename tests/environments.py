@@ -39,3 +39,20 @@ class Probe(gymnasium.Env):
 
 
 gymnasium.register("Probe-v0", Probe, disable_env_checker=True)
+
+
+class Slow(gymnasium.Env):
+    """An episode is one step, which takes `pause` seconds."""
+
+    observation_space, action_space = gymnasium.spaces.Box(0, 1), gymnasium.spaces.Discrete(2)
+    pause = 0
+
+    def reset(self, seed=None, options=None):
+        return np.ones(1, np.float32), {}
+
+    def step(self, action):
+        time.sleep(self.pause)
+        return np.ones(1, np.float32), float(action), True, False, {}
+
+
+gymnasium.register("Slow-v0", "tests.environments:Slow")

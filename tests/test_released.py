@@ -85,3 +85,16 @@ def test_a_continual_run_is_reported_and_goes_on(cli, digits):
     after = read("continual-run/summary.json")
     assert after["accuracy"][:2] == before["accuracy"] and after["tasks_learnt"] == 3
     assert after["baseline"]["accuracy"][:2] == before["baseline"]["accuracy"]
+
+
+def test_a_continual_run_on_a_table_keeps_its_scaling_and_notices_other_rows(cli):
+    """Its first column has an outlier, which today's runs would take the logarithm for."""
+    before, rows = read("continual-table-run/summary.json"), pd.read_csv("spiky.csv")
+    labels = cli("predict", "continual-table-run/learner.h5", "spiky.csv", "--task=1").out.split()
+    assert labels[1:] == EXPECTED["spiky_labels"]
+    cli("resume", "continual-table-run", "--set=tasks.num_tasks=3")
+    assert read("continual-table-run/summary.json")["accuracy"][:2] == before["accuracy"]
+    shutil.rmtree("continual-table-run")
+    shutil.copytree(FOLDER / "continual-table-run", "run")
+    rows.assign(b=-rows.b).to_csv("spiky.csv", index=False)
+    assert "not those that this run began with" in cli("resume", "run", status=2).err

@@ -10,7 +10,7 @@ from wann.data.dataset import Dataset
 from wann.data.preparing import prepare_dataset
 from wann.data.preprocessing import Preprocessing
 from wann.data.source import load_dataset
-from wann.errors import DataWarning, InputError
+from wann.errors import DataWarning, InputError, SettingWarning
 from wann.evaluation import evaluate, train_and_evaluate
 from wann.graph import BIAS
 from wann.hints.advice import Hinting, Hints
@@ -35,6 +35,7 @@ __all__ = [
     "Permuted",
     "Preprocessing",
     "Score",
+    "SettingWarning",
     "SplitByClass",
     "SwingUp",
     "SwingUpEnv",

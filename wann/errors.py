@@ -16,6 +16,10 @@ class DataWarning(UserWarning):
     """The data can be used, but perhaps not as its owner meant."""
 
 
+class SettingWarning(UserWarning):
+    """A setting has no effect, or has one that its name does not tell."""
+
+
 def warn(messages: Iterable[str]) -> None:
     for message in messages:
         warnings.warn(message, DataWarning, stacklevel=2)
@@ -47,7 +51,7 @@ def blaming(culprit: object) -> Iterator[None]:
     except ValidationError as error:
         raise InputError(f"{culprit}: {_first_problem(error)}") from None
     except InputError as error:
-        raise InputError(f"{culprit}: {error}") from None
+        raise type(error)(f"{culprit}: {error}") from None
 
 
 def _first_problem(error: ValidationError) -> str:

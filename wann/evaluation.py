@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from wann import deadline
 from wann.continual.scoring import score_continual
 from wann.continual.sequences import TaskSequence
 from wann.control.gym import GymTask
@@ -55,6 +56,7 @@ def evaluate(
         check_fit(network, task)
 
     def score(batch: Sequence[Network]) -> list[Score]:
+        deadline.check()
         if isinstance(scoring, Continual) and isinstance(task, TaskSequence):
             return score_continual(batch, task, scoring, seed, engine, use_cuda)
         if isinstance(scoring, Continual) or isinstance(task, TaskSequence):

@@ -1,6 +1,7 @@
 """Writing files so that a crash leaves the old or the new one, and versioned JSON."""
 
 import contextlib
+import errno
 import json
 import os
 import re
@@ -17,7 +18,10 @@ PathLike = str | os.PathLike[str]
 
 MAX_DATA_BYTES, MAX_NETWORK_BYTES, MAX_CONFIG_BYTES = 2 * 10**9, 200 * 10**6, 100_000
 MAX_CELLS, MAX_COLUMNS, MAX_VALUES = 100_000_000, 100_000, 500_000_000
+MAX_ROWS = 50_000_000
+MAX_EPOCHS, MAX_STEPS, MAX_TRIALS, MAX_RESULTS = 1_000_000, 10_000_000, 100_000, 100_000_000
 MAX_NESTING = 32
+OUT_OF_SPACE = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
@@ -61,8 +65,21 @@ def absolute(path: str) -> str:
     return str(Path(path).expanduser().absolute())
 
 
+def require_writable(path: Path) -> None:
+    """Before the work, so that its result is not lost for want of a place."""
+    try:
+        _temporary_for(path).touch()
+        _temporary_for(path).unlink()
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def _temporary_for(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{os.getpid()}.tmp")
+
+
 def write_atomically(path: Path, content: bytes) -> None:
-    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    temporary = _temporary_for(path)
     try:
         with temporary.open("wb") as file:
             file.write(content)
@@ -72,7 +89,8 @@ def write_atomically(path: Path, content: bytes) -> None:
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        temporary.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            temporary.unlink()
 
 
 def require_size(size: int, limit: int) -> None:

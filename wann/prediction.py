@@ -12,7 +12,8 @@ from wann.data.inputs import as_array, as_features, as_numbers, is_frame
 from wann.data.options import Preparation
 from wann.data.preprocessing import Preprocessing
 from wann.engines.choice import choose_engine
-from wann.errors import InputError, counted, warn
+from wann.errors import InputError, blaming, counted, warn
+from wann.files import MAX_VALUES, require_count
 from wann.network import Network
 from wann.untrained import own_weights
 
@@ -33,6 +34,8 @@ def predict(
         raise InputError(
             f"the network has {network.num_inputs} inputs, but x has {features.shape[1]} features"
         )
+    with blaming("the result"):
+        require_count(len(features) * network.num_outputs, MAX_VALUES, "values")
     return choose_engine(engine).outputs(network, weights_for(network, shared_weight), features)
 
 

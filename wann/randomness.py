@@ -4,7 +4,7 @@ Each purpose has its own stream of the seed. Values per connection are the start
 so they do not depend on the other networks, and a child starts where its parent did.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
 import numpy as np
@@ -61,17 +61,13 @@ def feedback_weights(networks: Sequence[Network], seed: int) -> list[Floats]:
     return _normal_per_connection(networks, generator(seed, Stream.FEEDBACK))
 
 
-def batch_rows(
-    num_rows: int, batch_size: int, num_epochs: int, shuffle: bool, seed: int
-) -> Indices:
-    """Epochs x batches x rows. Each epoch drops its last partial batch."""
+def epochs(num_rows: int, batch_size: int, shuffle: bool, seed: int) -> Iterator[Indices]:
+    """Without end, each batches x rows. An epoch drops its last partial batch."""
     batch_size = min(batch_size, num_rows)
     rng = generator(seed, Stream.BATCHES)
-    used = num_rows - num_rows % batch_size
-    epochs = [
-        rng.permutation(num_rows)[:used] if shuffle else np.arange(used) for _ in range(num_epochs)
-    ]
-    return np.stack(epochs).reshape(num_epochs, -1, batch_size)
+    while True:
+        order = rng.permutation(num_rows) if shuffle else np.arange(num_rows)
+        yield order[: num_rows - num_rows % batch_size].reshape(-1, batch_size)
 
 
 def _normal_per_connection(networks: Sequence[Network], rng: np.random.Generator) -> list[Floats]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
 from wann.arrays import Doubles, Floats
+from wann.files import MAX_EPOCHS, MAX_TRIALS
 from wann.hints.advice import Hints
 from wann.network import Network
 from wann.settings import Settings
@@ -45,7 +46,7 @@ class Training(Priced):
     lr_schedule: Literal["constant", "linear"] = "constant"
     weight_decay: float = Field(0.0, ge=0)
     batch_size: int = Field(256, ge=1)
-    num_epochs: int = Field(5, ge=1)
+    num_epochs: int = Field(5, ge=1, le=MAX_EPOCHS)
     min_steps: int = Field(0, ge=0, le=1_000_000)
     evaluation_period: EvaluationPeriod = "last_epoch"
     shuffle: bool = True
@@ -70,18 +71,18 @@ class WeightAgnostic(Settings):
     then no longer find networks that work at exactly these values and nowhere between them.
     """
 
-    weight_values: tuple[float, ...] = Field(WEIGHT_VALUES, min_length=1)
+    weight_values: tuple[float, ...] = Field(WEIGHT_VALUES, min_length=1, max_length=10_000)
     weight_jitter: float = Field(0.0, ge=0, le=4)
     num_samples: int | None = Field(1000, ge=1)
     split: SplitName = "train"
-    num_trials: int = Field(3, ge=1)
+    num_trials: int = Field(3, ge=1, le=MAX_TRIALS)
 
 
 class FixedWeights(Priced):
     """Score the network with the weights it has: on every row of a split, or on episodes."""
 
     split: SplitName = "train"
-    num_trials: int = Field(3, ge=1)
+    num_trials: int = Field(3, ge=1, le=MAX_TRIALS)
 
 
 class Continual(Settings):
@@ -94,7 +95,7 @@ class Continual(Settings):
     lr: float = Field(0.1, gt=0)
     momentum: float = Field(0.0, ge=0, lt=1)
     batch_size: int = Field(100, ge=1)
-    num_epochs: int = Field(1, ge=1)
+    num_epochs: int = Field(1, ge=1, le=MAX_EPOCHS)
     fisher_rows: int = Field(200, ge=1)
     split: SplitName = "validation"
 

@@ -2,18 +2,22 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
-from wann import randomness, training_log
-from wann.arrays import Doubles, Floats, Indices
-from wann.data.dataset import Dataset
+from wann import deadline, randomness, training_log
+from wann.arrays import Floats, Indices
+from wann.data.dataset import Dataset, Split
 from wann.engines import Engine, Trainer
+from wann.errors import blaming
+from wann.files import MAX_RESULTS, MAX_STEPS, require_count
 from wann.network import Network
 from wann.scoring import Score, Training
 
 UNSCALED = np.ones(1, np.float32)
+_ROWS_AT_ONCE, _FIRST_SPAN, _SHORT_SPAN_SECONDS = 2**22, 16, 0.05
 
 # Which of the epochs x batches each period averages.
 _PERIODS: dict[str, tuple[int | slice, slice]] = {
@@ -37,20 +41,9 @@ def score_by_training(
     feedback = randomness.feedback_weights(networks, seed) if aligns else None
     weights = randomness.starting_weights(networks, seed)
     trainer = engine.trainer(networks, weights, feedback, training)
-    for_min_steps = math.ceil(training.min_steps / max(1, len(data.y) // training.batch_size))
-    num_epochs = max(training.num_epochs, for_min_steps) if training.learns else 1
-    epochs = randomness.batch_rows(
-        len(data.y), training.batch_size, num_epochs, training.shuffle, seed
-    )
-    rates = np.full(epochs.shape[:2], training.lr)
-    if training.lr_schedule == "linear":
-        rates *= np.linspace(1, 0, rates.size, endpoint=False).reshape(rates.shape)
-    if verbose:
-        curves = _run_with_log(trainer, networks, data, epochs, rates, engine, verbose)
-    else:
-        curves = trainer.run(data.train, epochs.reshape(-1, epochs.shape[2]), rates.ravel())
-    curves = data.train.with_r2(*curves)
-    losses, accuracies = (curve.reshape(len(networks), num_epochs, -1) for curve in curves)
+    log = training_log.Log(trainer, networks[0], data, engine, verbose) if verbose else None
+    curves = run_epochs(trainer, len(networks), data.train, training, seed, log)
+    losses, accuracies = data.train.with_r2(*curves)
 
     weights = trainer.weights()
     if training.evaluation_period == "validation":
@@ -94,29 +87,51 @@ def _divergence(losses: Floats, weights: Floats, judged: Floats) -> str | None:
     return None
 
 
-def _run_with_log(
+def epochs_and_batches(training: Training, num_rows: int, num_networks: int) -> tuple[int, int]:
+    """Refuses more than can be recorded, since each batch's loss is."""
+    per_epoch = max(1, num_rows // training.batch_size)
+    for_min_steps = math.ceil(training.min_steps / per_epoch)
+    num_epochs = max(training.num_epochs, for_min_steps) if training.learns else 1
+    with blaming(f"a training of {num_epochs:,} epochs"):
+        require_count(num_epochs * per_epoch, MAX_STEPS, "batches")
+        require_count(num_epochs * per_epoch * num_networks, MAX_RESULTS, "batches in all networks")
+    return num_epochs, per_epoch
+
+
+def run_epochs(
     trainer: Trainer,
-    networks: Sequence[Network],
-    data: Dataset,
-    epochs: Indices,
-    rates: Doubles,
-    engine: Engine,
-    verbose: int,
+    num_networks: int,
+    rows: Split,
+    training: Training,
+    seed: int,
+    log: training_log.Log | None = None,
 ) -> tuple[Floats, Floats]:
-    """Train epoch by epoch, and print how the first network is doing."""
-    curves = []
-    for epoch, batches in enumerate(epochs, start=1):
-        started = time.perf_counter()
-        losses, accuracies = trainer.run(data.train, batches, rates[epoch - 1])
-        curves.append((losses, accuracies))
-        line = training_log.result("train", data.train, losses[0], accuracies[0], started)
-        weights = trainer.weights()[:1]
-        if data.test is not None:
-            started = time.perf_counter()
-            tested = engine.classify(networks[:1], weights, UNSCALED, data.test)
-            line += "; " + training_log.result("test", data.test, *tested, started)
-        print(f"Epoch {epoch}/{len(epochs)}: {line}", flush=True)
-        if verbose >= 2:
-            print(training_log.weight_report(weights[0], trainer.largest_hebbian_updates()[0]))
-    losses, accuracies = np.concatenate(curves, axis=2)
+    """Each batch's loss and accuracy: networks x epochs x batches."""
+    num_epochs, per_epoch = epochs_and_batches(training, len(rows.y), num_networks)
+    num_steps = num_epochs * per_epoch
+    rates = np.full(num_steps, training.lr)
+    if training.lr_schedule == "linear":
+        rates *= np.linspace(1, 0, num_steps, endpoint=False)
+
+    epochs = randomness.epochs(len(rows.y), training.batch_size, training.shuffle, seed)
+    epochs_at_once = 1 if log else max(1, _ROWS_AT_ONCE // len(rows.y))
+    curves, step = np.empty((2, num_networks, num_steps), np.float32), 0
+    for done in range(0, num_epochs, epochs_at_once):
+        batches = np.concatenate(list(islice(epochs, min(epochs_at_once, num_epochs - done))))
+        for span in _spans(batches):
+            steps, step = slice(step, step + len(span)), step + len(span)
+            curves[0, :, steps], curves[1, :, steps] = trainer.run(rows, span, rates[steps])
+        if log:
+            log.epoch(done + 1, num_epochs, curves[:, 0, step - per_epoch : step])
+    losses, accuracies = curves.reshape(2, num_networks, num_epochs, per_epoch)
     return losses, accuracies
+
+
+def _spans(batches: Indices) -> Iterator[Indices]:
+    """All at once or, under a deadline, in runs that are short enough to keep it."""
+    count = len(batches) if deadline.seconds_left() == math.inf else _FIRST_SPAN
+    while len(batches):
+        deadline.check()
+        began, span, batches = time.monotonic(), batches[:count], batches[count:]
+        yield span
+        count *= 4 if time.monotonic() - began < _SHORT_SPAN_SECONDS else 1

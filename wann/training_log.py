@@ -5,13 +5,38 @@ import time
 import numpy as np
 
 from wann.arrays import Doubles, Floats
-from wann.data.dataset import Split
+from wann.data.dataset import Dataset, Split
+from wann.engines import Engine, Trainer
+from wann.network import Network
 
 _LARGE_WEIGHT = 1000
 _LARGE_HEBBIAN_UPDATE = 10
 
 
-def result(
+class Log:
+    """Prints how a trainer's first network is doing."""
+
+    def __init__(
+        self, trainer: Trainer, network: Network, data: Dataset, engine: Engine, verbose: int
+    ) -> None:
+        self._trainer, self._network, self._data, self._engine = trainer, network, data, engine
+        self._verbose, self._started = verbose, time.perf_counter()
+
+    def epoch(self, number: int, count: int, curves: Floats) -> None:
+        """`curves` is the epoch's losses and accuracies."""
+        line = _result("train", self._data.train, curves[0], curves[1], self._started)
+        weights = self._trainer.weights()[:1]
+        if (test := self._data.test) is not None:
+            started = time.perf_counter()
+            tested = self._engine.classify([self._network], weights, np.ones(1, np.float32), test)
+            line += "; " + _result("test", test, *tested, started)
+        print(f"Epoch {number}/{count}: {line}", flush=True)
+        if self._verbose >= 2:
+            print(_weight_report(weights[0], self._trainer.largest_hebbian_updates()[0]))
+        self._started = time.perf_counter()
+
+
+def _result(
     name: str, split: Split, losses: Floats | Doubles, accuracies: Floats | Doubles, started: float
 ) -> str:
     loss, seconds = losses.mean(dtype=float), time.perf_counter() - started
@@ -20,7 +45,7 @@ def result(
     return f"{name} loss {loss:.4f}, {shown} ({seconds:.2f} s)"
 
 
-def weight_report(weights: Floats, largest_hebbian_update: float) -> str:
+def _weight_report(weights: Floats, largest_hebbian_update: float) -> str:
     finite = weights[np.isfinite(weights)].astype(float)
     lines = []
     if len(finite):

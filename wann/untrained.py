@@ -12,7 +12,8 @@ from wann.control.guard import EpisodeError
 from wann.control.gym import GymTask
 from wann.data.dataset import Dataset, Split
 from wann.engines import Engine
-from wann.errors import InputError
+from wann.errors import InputError, blaming
+from wann.files import MAX_RESULTS, MAX_STEPS, require_count
 from wann.network import Network
 from wann.randomness import Stream, generator
 from wann.scoring import FixedWeights, Score, WeightAgnostic
@@ -37,13 +38,17 @@ def score_untrained(
     else:
         weights, scales = [own_weights(network) for network in networks], np.ones(1, np.float32)
 
+    trials = 1 if isinstance(task, Dataset) else scoring.num_trials
+    with blaming("the scoring"):
+        require_count(len(scales) * trials, MAX_STEPS, "episodes for each network")
+        require_count(len(networks) * len(scales) * trials, MAX_RESULTS, "results in all")
     if isinstance(task, Dataset):
         rows = _rows(task, scoring, seed)
         losses, accuracies = rows.with_r2(*engine.classify(networks, weights, scales, rows))
         return _scores(-losses, scoring, engine, accuracies=accuracies)
 
     # Every weight meets the same trials: episodes are ordered weights x trials.
-    rng, trials = generator(seed, Stream.EPISODES), scoring.num_trials
+    rng = generator(seed, Stream.EPISODES)
     per_episode, shape = np.repeat(scales, trials), (-1, len(scales), trials)
     if isinstance(task, swingup.SwingUp):
         starts = np.tile(swingup.start_states(trials, rng), (len(scales), 1))

@@ -1,16 +1,18 @@
 """Using the caller's Ray, joining a cluster, or starting a Ray that stays on this machine."""
 
+import atexit
 import logging
 import os
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, chdir, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 from wann.errors import InputError
+from workers.scratch import scratch_folder
 
 _EMBEDDED_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Makes the node's address 127.0.0.1.
@@ -23,6 +25,7 @@ _EMBEDDED = "wann_embedded"
 """A resource that marks the Ray as one that `start_ray` started."""
 _SECONDS_TO_CONNECT = 5
 
+_scratch = ExitStack()
 _holders: set[object] = set()
 """The pools and clients that share a connection which one of them made."""
 
@@ -60,9 +63,7 @@ def hold(holder: object, address: str | None) -> None:
 
 def release(holder: object) -> None:
     if _holders == {holder}:
-        import ray
-
-        ray.shutdown()
+        _stop()
     _holders.discard(holder)
 
 
@@ -132,15 +133,31 @@ def _start_embedded() -> None:
     import ray
     from joblib import cpu_count  # Heeds both CPU affinity and container quotas.
 
-    with loopback_only():
-        ray.init(
-            address="local",
-            num_cpus=cpu_count(),
-            include_dashboard=False,
-            # Looking for TPUs also goes to a metadata address.
-            resources={"TPU": 0, _EMBEDDED: 1},
-            logging_level=logging.ERROR,
-        )
+    _scratch.close()  # Of an earlier Ray that the caller has shut down.
+    # In a folder that the user has named for Ray, its logs stay.
+    folder = None if os.environ.get("RAY_TMPDIR") else _scratch.enter_context(scratch_folder())
+    atexit.unregister(_stop)
+    atexit.register(_stop)
+    try:
+        with loopback_only():
+            ray.init(
+                address="local",
+                num_cpus=cpu_count(),
+                include_dashboard=False,
+                # Looking for TPUs also goes to a metadata address.
+                resources={"TPU": 0, _EMBEDDED: 1},
+                logging_level=logging.ERROR,
+                _temp_dir=folder,
+            )
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"Ray cannot start in {folder or '$RAY_TMPDIR'}: {error}") from None
+
+
+def _stop() -> None:
+    import ray
+
+    ray.shutdown()
+    _scratch.close()
 
 
 def _join(address: str) -> None:

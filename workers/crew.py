@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
+from wann import InputError
 from wann.version import VERSION
 from workers import cluster
 from workers.settings import PoolSettings
@@ -18,6 +19,7 @@ Follow = Callable[[Any, Callable[[Future[Any]], None]], None]
 """Has a function called, on the crew's own thread, when a Ray call has ended."""
 
 _SECONDS_BETWEEN_LOOKS, _SECONDS_TO_START = 1.0, 300.0
+_MOST_WORKERS_PER_CORE = 16
 
 
 @dataclass(eq=False)
@@ -34,6 +36,11 @@ class Crew:
 
         if settings.on_gpu:
             cluster.require_gpu(is_counted=bool(settings.workers))
+        most = int(_MOST_WORKERS_PER_CORE * cluster.total("CPU"))
+        if cluster.is_embedded() and (settings.workers or 0) > most:
+            raise InputError(
+                f"{settings.workers:,} workers are over the limit of {most} for these cores"
+            )
         self.members: list[Member] = []
         self._most, self._follow = settings.workers, follow
         self._gpus = settings.gpu_share(cluster.total("GPU"))

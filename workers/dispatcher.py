@@ -103,6 +103,11 @@ class Dispatcher:
 
         self._events.put(give_up)
 
+    def abandon_all(self) -> None:
+        for job in list(self._jobs):
+            if not job.future.done():
+                self.abandon(job)
+
     def keep_watch(self, seconds: float) -> None:
         """Follow the cluster's nodes between jobs too, when otherwise the thread only sleeps."""
         self._seconds_between_looks = seconds

@@ -1,9 +1,10 @@
 """A pool of long-lived Ray actors, each of which holds the task."""
 
 from collections.abc import Callable, Iterable
+from concurrent import futures
 from typing import TYPE_CHECKING, Any, Self
 
-from wann import Hinting, InputError, Network, Score
+from wann import Hinting, InputError, Network, Score, deadline
 from wann.engines.clock import KERNEL_CLOCK
 from wann.errors import blaming
 from wann.evaluation import Task, check_fit
@@ -117,6 +118,10 @@ class WorkerPool:
 
         def wait() -> list[Score]:
             with dispatcher.abandoning_on_interrupt(job):
+                while not futures.wait([job.future], min(deadline.seconds_left(), 60)).done:
+                    if deadline.seconds_left() <= 0:
+                        dispatcher.abandon_all()
+                        raise deadline.OutOfTimeError
                 return job.future.result()
 
         with dispatcher.abandoning_on_interrupt(job):

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
-from wann import Hinting, InputError, Network, Score, evaluate
+from wann import Hinting, InputError, Network, Score, deadline, evaluate
 from wann.engines import gpu
 from wann.engines.clock import KERNEL_CLOCK
 from wann.scoring import Scoring
@@ -42,7 +42,11 @@ def score(networks: Sequence[Network], task: Any, request: Request, use_cuda: bo
         return evaluate(networks, task, scoring, seed, engine, use_cuda, hints=hints)
     if hints:
         raise InputError("hints cannot be worked out for a scoring function of your own")
-    return [as_score(scoring(network, task, seed)) for network in networks]
+    scores = []
+    for network in networks:
+        deadline.check()
+        scores.append(as_score(scoring(network, task, seed)))
+    return scores
 
 
 class Worker:

@@ -1,20 +1,19 @@
 """The `wann` command."""
 
 import sys
-from io import TextIOWrapper
 from pathlib import Path
-from typing import cast
 
 from search.cli.overview import app_with
+from search.cli.streams import forgiving_streams
 
 
 def main() -> None:
-    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
-    if sys.argv[1:] == ["--help"]:
-        app_with(lambda name: lambda: None)(prog_name="wann")
-    else:
-        from search.cli import commands
+    with forgiving_streams():
+        if sys.argv[1:] == ["--help"]:
+            app_with(lambda name: lambda: None)(prog_name="wann")
+        else:
+            from search.cli import commands
 
-        # For an id like "my_module:MyEnv-v0". Last, to hide nothing.
-        sys.path.append(str(Path.cwd()))
-        commands.run()
+            # For an id like "my_module:MyEnv-v0". Last, to hide nothing.
+            sys.path.append(str(Path.cwd()))
+            commands.run()

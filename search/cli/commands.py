@@ -11,7 +11,8 @@ from typer import Typer
 from search.cli import init, networks, pictures, rewire, runs, service, using
 from search.cli.overview import app_with
 from search.search import GenerationFailedError
-from wann import DataWarning, InputError
+from wann import DataWarning, InputError, SettingWarning
+from wann.files import OUT_OF_SPACE
 from workers import NoWorkersError
 
 _COMMANDS: dict[str, Callable[..., None] | Typer] = {
@@ -34,16 +35,18 @@ app = app_with(_COMMANDS.__getitem__)
 
 @contextmanager
 def _plain_warnings() -> Iterator[None]:
-    """One about the data is a line for the user, with no file or line of ours."""
-    show = warnings.showwarning
+    """One about the data or a setting is a line for the user, said once."""
+    show, said = warnings.showwarning, set()
 
     def plainly(message: Warning | str, category: type[Warning], *more: Any, **named: Any) -> None:
-        if category is DataWarning:
-            print(f"warning: {message}", file=sys.stderr)
-        else:
+        if category not in (DataWarning, SettingWarning):
             show(message, category, *more, **named)
+        elif str(message) not in said:
+            said.add(str(message))
+            print(f"warning: {message}", file=sys.stderr)
 
     with warnings.catch_warnings(action="always", category=DataWarning):
+        warnings.simplefilter("always", SettingWarning)
         warnings.showwarning = plainly
         yield
 
@@ -51,7 +54,19 @@ def _plain_warnings() -> Iterator[None]:
 def run() -> None:
     try:
         with _plain_warnings():
-            app(prog_name="wann")
-    except (InputError, OSError, GenerationFailedError, NoWorkersError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError | OSError) else 1)
+            try:
+                app(prog_name="wann")
+            finally:
+                sys.stdout.flush()
+    except OSError as error:
+        where = f"cannot use {error.filename}: {error.strerror}" if error.filename else error
+        _fail(where, status=1 if error.errno in OUT_OF_SPACE else 2)
+    except MemoryError as error:
+        _fail(f"out of memory. {error}".strip(), status=1)
+    except (InputError, GenerationFailedError, NoWorkersError) as error:
+        _fail(error, status=2 if isinstance(error, InputError) else 1)
+
+
+def _fail(message: object, status: int) -> None:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

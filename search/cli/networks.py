@@ -2,6 +2,8 @@
 
 import json
 import sys
+import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,8 +18,9 @@ from search.config.reading import find_config, load_config
 from search.config.schema import Config
 from search.metrics import sizes
 from search.run.interruption import INTERRUPTED, terminate_as_interrupt
-from search.starting import first_network
-from wann import InputError, Network
+from search.run.time_limit import TimeLimit
+from search.starting import first_network, require_affordable
+from wann import GymTask, InputError, Network
 from wann.errors import blaming
 from wann.evaluation import Task, preprocessing_for
 from wann.measures import Measurer
@@ -69,6 +72,7 @@ def tune(
     target: options.Target = None,
     test: options.Test = None,
     trials: options.Trials = 100,
+    time_limit: options.TimeLimit = None,
     seed: options.Seed = None,
     workers: options.Workers = None,
     address: options.Address = None,
@@ -81,9 +85,9 @@ def tune(
 
     Example: wann tune runs/swingup/champion.json --set tuning.generations=1000 --out tuned.json
     """
-    from search.cli.progress import status_bar
+    from search.cli.progress import StatusBar
 
-    out = options.new_file(out, "tuned")
+    started, out = time.monotonic(), options.new_file(out, "tuned")
     network = Network.load(file, inputs, outputs)
     overrides = options.overrides(
         assignments,
@@ -91,6 +95,7 @@ def tune(
         target=target,
         test=test,
         seed=seed,
+        time_limit=time_limit,
         workers=workers,
         address=address,
         engine=engine,
@@ -103,16 +108,15 @@ def tune(
         if config.data
         else WorkerPool.from_settings(task, config.run)
     )
+    limit = TimeLimit(config.run.time_limit, started, is_slow=isinstance(task, GymTask))
     best, is_interrupted = None, False
-    with (
-        pool,
-        status_bar() as show,
-        terminate_as_interrupt(),
-    ):
+    with pool, StatusBar() as show, terminate_as_interrupt():
         measurer = config.measurer(task, pool.evaluate, trials)
+        show(0, "tuning 0%", is_news=False)
         try:
-            for best in tuning.tune(network, measurer, config.tuning):
-                show(best.progress, f"tuning {best.progress:.0%}  best {best.reward:.4g}")
+            for best in tuning.tune(network, measurer, config.tuning, limit.work_ends):
+                status = f"tuning {best.progress:.0%}  best {best.reward:.4g}"
+                show(best.progress, status, is_news=best.engine is not None)
         except KeyboardInterrupt:
             is_interrupted = True
         if best is not None:
@@ -122,8 +126,18 @@ def tune(
             kept = f"The best weights so far are in {out}" if best else "Nothing was written."
             print(f"Interrupted. {kept}", file=sys.stderr)
             raise typer.Exit(INTERRUPTED)
-        report = _measured(best.network, out, config, measurer)
-    _show(report, config)
+        show(best.progress, "measuring the tuned network", is_news=False)
+
+        def measured(count: int) -> dict[str, Any]:
+            return _measured(best.network, out, config, replace(measurer, trials=count))
+
+        report = limit.fullest(measured, trials, varies=bool(config.environment))
+    if report:
+        _show(report, config)
+    if report is None or report.get("trials", trials) < trials:
+        print(printing.short_of_time("shortened" if report else "left out"))
+    if best.progress < 1 and network.num_connections:
+        print(f"The time limit was reached at {best.progress:.0%}. To go on, tune {out}")
 
 
 def train(
@@ -171,6 +185,7 @@ def train(
     elif config_file is not None:
         config = load_config(config_file, overrides)
         task, rng = config.load_task(), generator(config.seed, Stream.FIRST_NETWORKS)
+        require_affordable(task.num_inputs, task.num_outputs, config.evolution, count=1)
         network = first_network(task.num_inputs, task.num_outputs, config.evolution, rng)
     else:
         raise InputError("name a network to train, or a config")

@@ -12,6 +12,7 @@ from wann import InputError, SwingUp
 from wann.data.named import NAMES
 from wann.data.source import is_path
 from wann.errors import unknown
+from wann.files import MAX_TRIALS, require_writable
 
 Data = Annotated[
     str | None,
@@ -49,7 +50,7 @@ SharedWeight = Annotated[
 Generations = Annotated[int | None, Option(metavar="N", help="The run's total.")]
 TimeLimit = Annotated[
     float | None,
-    Option(metavar="SECONDS", help="Stop after the generation or task that passes this."),
+    Option(metavar="SECONDS", help="For the whole command, its report included."),
 ]
 Seed = Annotated[int | None, Option(metavar="N", help="Decides every random draw.")]
 Workers = Annotated[
@@ -72,7 +73,9 @@ OutFolder = Annotated[
     Path | None, Option(metavar="DIR", help="A new folder. By default under runs/.")
 ]
 Size = Annotated[int | None, Option(metavar="N", help="For a .out file, if inferred wrongly.")]
-Trials = Annotated[int, Option(min=1, metavar="N", help="Episodes or random draws per figure.")]
+Trials = Annotated[
+    int, Option(min=1, max=MAX_TRIALS, metavar="N", help="Episodes or random draws per figure.")
+]
 TensorBoard = Annotated[
     bool, Option("--tensorboard", help="Also log to the folder's tensorboard/.")
 ]
@@ -135,4 +138,5 @@ def new_file(out: Path | None, stem: str, suffix: str = ".json") -> Path:
         raise InputError(f"{path} already exists; choose another --out")
     if out is not None and not out.parent.is_dir():
         raise InputError(f"there is no folder {out.parent} to write {out.name} in")
+    require_writable(path if path.parent.exists() else path.parent)
     return path

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from search.cli import options
 from wann import InputError, Network
 from wann.errors import blaming
-from wann.files import write_atomically
+from wann.files import require_writable, write_atomically
 
 _KINDS = (".svg", ".png", ".pdf")
 
@@ -60,5 +60,6 @@ def report(
     out = out or (directories[0] if len(directories) == 1 else Path()) / "report.html"
     if out.exists() and not page.is_report(out):
         raise InputError(f"{out} exists and is not a report; choose another --out")
+    require_writable(out)
     write_atomically(out, page.html_for(directories).encode())
     print(f"Wrote {out}")

@@ -11,14 +11,19 @@ _MOST_COLUMNS, _MOST_CLASSES = 10, 30
 
 
 def run_summary(summary: dict[str, Any], folder: Path) -> str:
+    if not summary["generations"]:
+        return "No generation was finished. Allow more time, or use a smaller population."
     lines = [
         f"{summary['generations']} generations in {summary['seconds']:.0f} s on the"
         f" {summary['engine']} engine: {summary['networks_scored']:,} networks scored,"
         f" {summary['failures']:,} failed."
     ]
     if champion := summary["champion"]:
-        lines += [f"Champion: {folder / champion['file']}, {size(champion)}", measures(champion)]
-        lines += _front(summary["front"], champion["metric"], folder)
+        lines.append(f"Champion: {folder / champion['file']}, {size(champion)}")
+        if summary["report"] != "left out":
+            lines += [measures(champion), *_front(summary["front"], champion["metric"], folder)]
+        if summary["report"] != "whole":
+            lines.append(short_of_time(summary["report"]))
     elif not summary["front"]:
         lines.append("No network is within evolution.max_connections yet; run more generations.")
     else:
@@ -26,6 +31,10 @@ def run_summary(summary: dict[str, Any], folder: Path) -> str:
         failures = [entry["selection_failure"] for entry in summary["front"]]
         lines += [f"  When scored again: {failure}" for failure in failures if failure][:1]
     return "\n".join(lines)
+
+
+def short_of_time(outcome: str) -> str:
+    return f"For want of time, the report was {outcome}. `wann evaluate` gives it whole."
 
 
 def _front(front: list[dict[str, Any]], metric: str, folder: Path) -> list[str]:

@@ -2,66 +2,81 @@
 
 import math
 import sys
+import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from typing import Self
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from search.run.checkpoint import Checkpoint
-from search.run.driver import Watcher
 
 _SECONDS_BETWEEN_LINES = 10
 _RECENT_GENERATIONS = 10
 
 
-@contextmanager
-def status_bar() -> Iterator[Callable[[float, str], None]]:
-    """Gives a function that shows the share done, and a line of status."""
-    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    text = TextColumn("{task.description}", markup=False)
-    bar = Progress(BarColumn(bar_width=None), text, console=console, expand=True)
-    task, last_line = bar.add_task("", total=1), -math.inf
+class StatusBar:
+    """On a terminal its clock runs, and in a log a status is repeated, so no wait is silent."""
 
-    def show(done: float, status: str) -> None:
-        nonlocal last_line
-        if console.is_terminal:
-            bar.update(task, description=status, completed=done)
-            bar.start()
-        elif done >= 1 or time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
-            console.print(status)
-            last_line = time.monotonic()
+    def __init__(self) -> None:
+        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        columns = BarColumn(bar_width=None), TextColumn("{task.description}", markup=False)
+        self._bar = Progress(*columns, TimeElapsedColumn(), console=self._console, expand=True)
+        self._task, self._status = self._bar.add_task("", total=1), ""
+        self._began = self._last_line = time.monotonic()
+        self._has_printed, self._closed = False, threading.Event()
 
-    try:
-        yield show
-    finally:
-        if bar.live.is_started:
-            bar.stop()
+    def __enter__(self) -> Self:
+        if not self._console.is_terminal:
+            threading.Thread(target=self._repeat, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+    def __call__(self, done: float, status: str, is_news: bool = True) -> None:
+        """Show the share done, and a line of status. A log gets it at once only if it is news."""
+        self._status = status
+        if self._console.is_terminal:
+            # A finished bar would stop its clock.
+            self._bar.update(self._task, description=status, completed=min(done, 0.9999))
+            self._bar.start()
+        elif is_news and (done >= 1 or not self._has_printed):
+            self._print(status)
+
+    def _repeat(self) -> None:
+        while not self._closed.wait(1):
+            if self._status and time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
+                elapsed = timedelta(seconds=round(time.monotonic() - self._began))
+                self._print(f"{self._status}  (at {elapsed})")
+
+    def _print(self, line: str) -> None:
+        self._console.print(line)
+        self._last_line, self._has_printed = time.monotonic(), True
 
 
-@contextmanager
-def search_progress(folder: Path) -> Iterator[Watcher]:
-    started, is_first = time.monotonic(), True
+class SearchProgress:
+    def __init__(self, show: StatusBar, folder: Path) -> None:
+        self._show, self._folder, self._started = show, folder, time.monotonic()
+        self._done, self._status = 0.0, ""
 
-    def watch(checkpoint: Checkpoint) -> None:
-        nonlocal is_first
-        if is_first:
-            print(
-                f"Searching on {checkpoint.config.describe_task()}, writing to {folder}",
-                file=sys.stderr,
-            )
-            for line in checkpoint.about_data():
-                print(line, file=sys.stderr)
-            is_first = False
+    def __call__(self, checkpoint: Checkpoint) -> None:
+        config = checkpoint.config
+        if not self._status:
+            lines = f"Searching on {config.describe_task()}, writing to {self._folder}"
+            print(lines, *checkpoint.about_data(), sep="\n", file=sys.stderr)
+        self._status = f"gen 0/{config.run.generations}"
         if checkpoint.history:
-            done = checkpoint.search.generation / checkpoint.config.run.generations
-            show(done, _status(checkpoint, time.monotonic() - started))
+            self._done = checkpoint.search.generation / config.run.generations
+            self._status = _status(checkpoint, time.monotonic() - self._started)
+        self._show(self._done, self._status, is_news=bool(checkpoint.history))
 
-    with status_bar() as show:
-        yield watch
+    def closing(self) -> None:
+        self._show(self._done, "measuring the champion and the front", is_news=False)
 
 
 def _status(checkpoint: Checkpoint, elapsed: float) -> str:

@@ -1,13 +1,12 @@
 """The commands that keep a run folder."""
 
-import errno
 import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -17,12 +16,14 @@ from search.config.reading import config_and_task, find_config, load_config
 from search.continual import driver as continual_driver
 from search.run import driver
 from search.run.folder import RunFolder
-from search.run.folder_base import LEARNER, Folder
+from search.run.folder_base import Folder
 from search.run.interruption import INTERRUPTED
 from wann import InputError
+from wann.files import OUT_OF_SPACE
 from workers import NoWorkersError
 
-_OUT_OF_SPACE = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+if TYPE_CHECKING:
+    from search.cli.progress import SearchProgress
 
 
 def search(
@@ -80,7 +81,9 @@ def search(
     started = time.monotonic()
     path, settings, loaded = config_and_task(config, overrides)
     folder = RunFolder(out or options.unused_path(path.stem))
-    _follow_search(folder, lambda watch: driver.start(settings, folder, watch, loaded, started))
+    _follow_search(
+        folder, lambda watch: driver.start(settings, folder, watch, loaded, started, watch.closing)
+    )
 
 
 def resume(
@@ -103,12 +106,12 @@ def resume(
         address=address,
     )
     folder = RunFolder(directory)
-    if (directory / LEARNER).exists() and not folder.checkpoint.exists():
+    if folder.holds_learner():
         if generations is not None:
             raise InputError("a continual run has no generations; use --set tasks.num_tasks=N")
         _follow_learner(folder, lambda watch: continual_driver.resume(folder, overrides, watch))
     else:
-        _follow_search(folder, lambda watch: driver.resume(folder, overrides, watch))
+        _follow_search(folder, lambda watch: driver.resume(folder, overrides, watch, watch.closing))
 
 
 def continual(
@@ -148,11 +151,11 @@ def continual(
     _follow_learner(folder, lambda watch: continual_driver.start(settings, folder, watch))
 
 
-def _follow_search(folder: Folder, run: Callable[[driver.Watcher], dict[str, Any]]) -> None:
-    from search.cli.progress import search_progress  # Keeps Rich out of the other commands.
+def _follow_search(folder: Folder, run: Callable[["SearchProgress"], dict[str, Any]]) -> None:
+    from search.cli.progress import SearchProgress, StatusBar  # Spares other commands Rich.
 
-    with _resumable(folder), search_progress(folder.path) as watch:
-        summary = run(watch)
+    with _resumable(folder), StatusBar() as show:
+        summary = run(SearchProgress(show, folder.path))
     print(printing.run_summary(summary, folder.path))
     _say_if_unfinished(summary, folder)
 
@@ -160,9 +163,9 @@ def _follow_search(folder: Folder, run: Callable[[driver.Watcher], dict[str, Any
 def _follow_learner(
     folder: Folder, run: Callable[[continual_driver.Watcher], dict[str, Any]]
 ) -> None:
-    from search.cli.progress import status_bar
+    from search.cli.progress import StatusBar
 
-    with _resumable(folder), status_bar() as watch:
+    with _resumable(folder), StatusBar() as watch:
         summary = run(watch)
     print(printing.continual_summary(summary, folder.path))
     _say_if_unfinished(summary, folder)
@@ -189,7 +192,7 @@ def _resumable(folder: Folder) -> Iterator[None]:
         print(f"error: {error}. The checkpoint is saved. {_how_to_go_on(folder)}", file=sys.stderr)
         raise typer.Exit(1) from None
     except OSError as error:
-        if error.errno not in _OUT_OF_SPACE or not folder.holds_run():
+        if error.errno not in OUT_OF_SPACE or not folder.holds_run():
             raise
         print(
             f"error: cannot write {error.filename}: {error.strerror}. The last checkpoint is whole."

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from search import predictions
 from search.cli import options
+from search.continual.origin import network_for_task
 from wann import InputError, Network
 from wann.data import bundles, reading
 from wann.data.options import DateOrder, DecimalMark, Preparation
@@ -16,6 +17,10 @@ from wann.files import write_atomically
 from wann.prediction import preprocessing_of, weights_for
 
 _NOT_TEXT = (*reading.OTHER_TABLE_SUFFIXES, *bundles.SUFFIXES, ".gz", ".zip", ".json", ".xls")
+_Task = Annotated[
+    int | None,
+    Option(min=1, metavar="N", help="For a learner.h5: the task that answers, counted from 1."),
+]
 
 
 def predict(
@@ -41,6 +46,7 @@ def predict(
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="The file's, if not UTF-8.")
     ] = None,
+    task: _Task = None,
     inputs: options.Size = None,
     outputs: options.Size = None,
 ) -> None:
@@ -50,8 +56,10 @@ def predict(
     """
     if out and out.suffix.lower() in _NOT_TEXT:
         raise InputError(f"predictions are written as text, so name a .csv or .tsv, not {out}")
+    if out is None and sys.__stdout__ is None:
+        raise InputError("standard output is closed; name a file with --out")
     out = out and options.new_file(out, "predictions")
-    network = _usable(file, inputs, outputs, weight)
+    network = _usable(file, inputs, outputs, weight, task)
     with blaming(data):
         how = Preparation(ignore=tuple(keep or ()), decimal=decimal, dates=dates)
         columns, features = predictions.read_rows(network, data, how, encoding)
@@ -74,6 +82,7 @@ def export(
     probabilities: Annotated[
         bool, Option("--probabilities", help="Add an output of that name.")
     ] = False,
+    task: _Task = None,
     inputs: options.Size = None,
     outputs: options.Size = None,
 ) -> None:
@@ -88,7 +97,7 @@ def export(
         raise InputError(
             f"export writes ONNX, and not {out.suffix}; name a file that ends in .onnx"
         )
-    network = _usable(file, inputs, outputs, weight)
+    network = _usable(file, inputs, outputs, weight, task)
     model = to_onnx(network, weight, not bare, probabilities)
     out.parent.mkdir(exist_ok=True)
     write_atomically(out, model.SerializeToString())
@@ -100,8 +109,13 @@ def export(
         print("Its metadata names the columns in order. NaN is a gap, and dates are Unix seconds.")
 
 
-def _usable(file: Path, inputs: int | None, outputs: int | None, weight: float | None) -> Network:
-    network = Network.load(file, inputs, outputs)
+def _usable(
+    file: Path, inputs: int | None, outputs: int | None, weight: float | None, task: int | None
+) -> Network:
+    is_learner = file.suffix.lower() == ".h5"
+    if task is not None and not is_learner:
+        raise InputError(f"--task is for a learner's .h5 file, and {file} is a network")
+    network = network_for_task(file, task) if is_learner else Network.load(file, inputs, outputs)
     with blaming(file):
         if network.weights is None and weight is None and "shared_weight" not in network.metadata:
             raise InputError("has no weights; give --weight, or run `wann tune` first")

@@ -101,7 +101,7 @@ tuning:
   sigma: The first step size.
 run:
   generations: The run's total. `wann resume` can raise it.
-  time_limit: Seconds, or null.
+  time_limit: Seconds for the whole command, or null.
   workers: null is one per core or GPU, and 0 runs without Ray.
   engine: auto, cpu, torch or cuda.
   use_cuda: Score on GPUs.

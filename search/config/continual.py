@@ -1,10 +1,11 @@
 """The config sections that only continual learning has."""
 
+from collections.abc import Sequence
 from typing import Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from wann import InputError, Network, Permuted, SplitByClass, TaskList, dense_network
+from wann import Dataset, InputError, Network, Permuted, SplitByClass, TaskList, dense_network
 from wann.activations import activation_id
 from wann.continual.sequences import TaskSequence
 from wann.data.source import DataSource
@@ -23,7 +24,7 @@ class Tasks(Settings):
     """How the tasks are made: from the `data` section, or for a list from `datasets`."""
 
     kind: Literal["permuted", "split", "list"] = "permuted"
-    num_tasks: int = Field(10, ge=1)
+    num_tasks: int = Field(10, ge=1, le=10_000)
     percent: float = Field(100.0, ge=0, le=100)
     classes_per_task: int = Field(2, ge=2)
     datasets: tuple[DataSource, ...] = ()
@@ -37,12 +38,15 @@ class Tasks(Settings):
             raise InputError("the kind 'list' needs datasets")
         return self
 
-    def load(self, data: DataSource) -> TaskSequence:
+    def sources(self, data: DataSource | None) -> tuple[DataSource, ...]:
+        return self.datasets or (data or DataSource(),)
+
+    def made_from(self, datasets: Sequence[Dataset]) -> TaskSequence:
         if self.kind == "list":
-            return TaskList([source.load() for source in self.datasets])
+            return TaskList(datasets)
         if self.kind == "split":
-            return SplitByClass(data.load(), self.classes_per_task)
-        return Permuted(data.load(), self.num_tasks, self.percent)
+            return SplitByClass(datasets[0], self.classes_per_task)
+        return Permuted(datasets[0], self.num_tasks, self.percent)
 
     def describe(self, data: DataSource) -> str:
         if self.kind == "list":

@@ -14,7 +14,7 @@ from wann.errors import InputError, blaming, unknown
 from wann.evaluation import Task
 from wann.files import MAX_CONFIG_BYTES, MAX_NESTING, read_bytes
 
-SHIPPED = Path(__file__).parent.parent / "configs"
+SHIPPED = Path(__file__).parents[2] / "configs"
 DEFAULT = SHIPPED / "digits.yaml"
 MANY_ROWS = 2_000
 """On held-out rows, own-data does better with 1,000 and own-data-large with 3,000."""
@@ -99,11 +99,14 @@ def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source:
         place[key] = copy.deepcopy(value)
     try:
         with blaming("command line"):
-            return Config.model_validate(changed)
+            config = Config.model_validate(changed)
     except InputError:
         with blaming(source):  # Takes the blame if it is wrong without the overrides too.
             Config.model_validate(document)
         raise
+    could_guide = not (config.environment or config.continual)
+    config.evolution.warn_of_surprises(changed.get("evolution") or (), could_guide)
+    return config
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from wann.data.preprocessing import Preprocessing
 from wann.data.source import OWN_DATA_KEYS, DataSource
 from wann.engines import NO_CONTINUAL_ON_CUDA
 from wann.evaluation import Task
-from wann.files import absolute
+from wann.files import MAX_TRIALS, absolute
 from wann.measures import Evaluator, Measurer
 from wann.scoring import WEIGHT_VALUES, Priced, Scoring
 from wann.settings import Settings
@@ -33,7 +33,7 @@ class Run(PoolSettings):
 
     generations: int = Field(100, ge=1)
     time_limit: float | None = Field(None, gt=0)
-    confirmation_trials: int = Field(100, ge=1)
+    confirmation_trials: int = Field(100, ge=1, le=MAX_TRIALS)
     baseline: bool = False
     tensorboard: bool = False
     start_from: tuple[str, ...] = ()
@@ -127,7 +127,7 @@ class Config(Settings):
 
     def load_task(self, known: Preprocessing | None = None, splits_new_rows: bool = True) -> Task:
         if self.tasks:
-            return self.tasks.load(self.data or DataSource())
+            return self.tasks.made_from([each.load() for each in self.tasks.sources(self.data)])
         if self.environment:
             return self.environment.load()
         return (self.data or DataSource()).load(known, splits_new_rows)

@@ -1,20 +1,23 @@
 """The loop that teaches a learner its tasks, and writes it after each."""
 
+import contextlib
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from search.config.changes import changes_between
+import numpy as np
+
 from search.config.continual import StartingNetwork
 from search.config.schema import Config
-from search.continual.course import Course
-from search.run import tensorboard
+from search.continual.course import Course, Saved
+from search.continual.origin import Origin
+from search.run import same_rows, tensorboard
 from search.run.folder_base import LEARNER, Folder
-from search.run.interruption import terminate_as_interrupt, uninterrupted
+from search.run.interruption import terminate_as_interrupt
+from search.run.time_limit import TimeLimit
 from wann import Continual, InputError, Learner
 from wann.continual.sequences import TaskSequence
-from wann.errors import blaming
+from wann.deadline import OutOfTimeError
 from wann.version import VERSION
 from workers.gpus import take_free_gpu
 
@@ -22,67 +25,90 @@ Watcher = Callable[[float, str], None]
 """Is told the share of a learner's tasks that are done, and a line of status."""
 
 _BASELINE = "baseline"
+# Another kind of CPU may round a few rows the other way.
+_SAME_ACCURACY = 0.002
 
 
 def start(config: Config, folder: Folder, watch: Watcher) -> dict[str, Any]:
     """Run the tasks, and give the summary. A mistake is found before anything is written."""
+    limit = TimeLimit(config.run.time_limit, time.monotonic(), has_report=False)
     folder.require_unused()
-    tasks = _load_tasks(config)
-    learner = _new_learner(config, tasks)
-    learner.metadata = {"config": config.sections(), "changes": []}
-    with folder.locked(), terminate_as_interrupt():
-        folder.require_unused()
-        return _drive(learner, config, tasks, folder, watch)
-
-
-def resume(folder: Folder, overrides: dict[str, Any], watch: Watcher) -> dict[str, Any]:
-    with folder.locked(), terminate_as_interrupt():
-        learner = Learner.load(folder.path / LEARNER)
-        with blaming(f"{folder.path / LEARNER} was not written by `wann continual`"):
-            saved = Config.model_validate(learner.metadata.get("config"))
-        config = folder.read_config(saved, overrides)
-        changes = changes_between(
-            saved.portable(), config.portable(), learner.num_tasks, free=["tasks.num_tasks"]
-        )
-        learner.metadata = {
-            "config": config.sections(),
-            "changes": [*learner.metadata["changes"], *(c.model_dump() for c in changes)],
-        }
-        return _drive(learner, config, _load_tasks(config), folder, watch)
-
-
-def _load_tasks(config: Config) -> TaskSequence:
     tasks = config.load_task() if config.continual else None
     if not isinstance(tasks, TaskSequence):
         raise InputError("this config has no 'continual' section; run it with `wann search`")
+    paths = [folder.path, *[folder.path / _BASELINE] * config.run.baseline]
+    courses = [Course(path, _new_learner(config, tasks)) for path in paths]
+    _require_runnable(config, tasks)
+    with folder.locked(), terminate_as_interrupt():
+        folder.require_unused()
+        return _drive(courses, Origin.of(config, tasks), tasks, folder, watch, limit)
+
+
+def resume(folder: Folder, overrides: dict[str, Any], watch: Watcher) -> dict[str, Any]:
+    started = time.monotonic()
+    with folder.locked(), terminate_as_interrupt():
+        saved = [Saved.read(folder.path), Saved.read(folder.path / _BASELINE)]
+        learner = saved[0].learner or saved[1].learner
+        before = Origin.saved_with(learner, folder.path / LEARNER[0]) if learner else None
+        config = folder.read_config(before.config if before else None, overrides)
+        if not config.continual:
+            raise InputError(f"{folder.config} has no 'continual' section")
+        changes = before.changes_with(config, learner.num_tasks) if before and learner else ()
+        tasks = same_rows.tasks_again(config, before.preprocessing if before else None)
+        origin = Origin.of(config, tasks, changes)
+        _require_runnable(config, tasks)
+        courses = [
+            Course.resumed(own, lambda: _new_learner(config, tasks))
+            for own in saved[: 1 + config.run.baseline]
+        ]
+        if (learnt := courses[0].learner.num_tasks) > tasks.num_tasks:
+            raise InputError(f"tasks.num_tasks cannot be under the {learnt} already learnt")
+        if before and not before.preprocessing:
+            _require_recorded_accuracy(courses[0], tasks, config)
+        limit = TimeLimit(config.run.time_limit, started, has_report=False)
+        return _drive(courses, origin, tasks, folder, watch, limit)
+
+
+def _require_runnable(config: Config, tasks: TaskSequence) -> None:
     tasks.required_split(0, "test", config.seed)
     if config.run.tensorboard:
         tensorboard.require_installed()
     if config.run.on_gpu:
         take_free_gpu()  # Also refuses a missing GPU in good time.
-    return tasks
+
+
+def _require_recorded_accuracy(course: Course, tasks: TaskSequence, config: Config) -> None:
+    """A run of format version 1 has no checksum of its rows, so this stands in for one."""
+    recorded = course.metrics.rows[-1]["accuracy"] if course.metrics.rows else []
+    if not np.allclose(course.accuracies(tasks), recorded, 0, _SAME_ACCURACY):
+        raise same_rows.rows_have_changed(config.describe_task())
 
 
 def _drive(
-    learner: Learner, config: Config, tasks: TaskSequence, folder: Folder, watch: Watcher
+    courses: list[Course],
+    origin: Origin,
+    tasks: TaskSequence,
+    folder: Folder,
+    watch: Watcher,
+    limit: TimeLimit,
 ) -> dict[str, Any]:
-    if learner.num_tasks > tasks.num_tasks:
-        raise InputError(f"tasks.num_tasks cannot be under the {learner.num_tasks} already learnt")
+    config, main, learner = origin.config, courses[0], courses[0].learner
     settings = config.continual or Continual()
-    deadline = time.monotonic() + (config.run.time_limit or float("inf"))
-    courses = [main := Course(learner, settings, config, folder.path)]
-    if config.run.baseline:
-        unprotected, path = settings.model_copy(update={"ewc_lambda": 0.0}), folder.path / _BASELINE
-        courses.append(Course(_baseline(config, tasks, path), unprotected, config, path))
-    with uninterrupted():
-        for course in courses:
-            course.path.mkdir(exist_ok=True)
-            course.learner.save(course.path / LEARNER)
-        folder.write_config(config)
-        folder.summary.unlink(missing_ok=True)
+    for course in courses:
+        own = settings if course is main else settings.model_copy(update={"ewc_lambda": 0.0})
+        course.follow(own, config)
+        course.learner.metadata = origin.as_metadata()
+        course.save()
+        if course is main:
+            folder.write_config(config)
+    folder.summary.unlink(missing_ok=True)
 
     watch(learner.num_tasks / tasks.num_tasks, f"Learning {config.describe_task()}")
-    with tensorboard.log(folder.path, config.run.tensorboard) as log:
+    with (
+        tensorboard.log(folder.path, config.run.tensorboard) as log,
+        contextlib.suppress(OutOfTimeError),
+        limit.for_work(),
+    ):
         log(main.metrics.scalars(), first_step=1)
         # The baseline keeps step, so a setting changed on resuming reaches both learners alike.
         while course_due := _next_course(courses, tasks.num_tasks):
@@ -94,7 +120,7 @@ def _drive(
                     f"task {learner.num_tasks}/{tasks.num_tasks}  mean accuracy"
                     f" {main.figures()['mean_accuracy']:.1%}  {learner.network.num_hidden} hidden",
                 )
-            if time.monotonic() >= deadline:
+            if not limit.allows(0):
                 break
     summary = {
         "wann": VERSION,
@@ -114,12 +140,6 @@ def _next_course(courses: list[Course], num_tasks: int) -> Course | None:
         if course.learner.num_tasks < main.learner.num_tasks and not course.metrics.failure:
             return course
     return None if main.metrics.failure or main.learner.num_tasks == num_tasks else main
-
-
-def _baseline(config: Config, tasks: TaskSequence, path: Path) -> Learner:
-    return (
-        Learner.load(path / LEARNER) if (path / LEARNER).exists() else _new_learner(config, tasks)
-    )
 
 
 def _new_learner(config: Config, tasks: TaskSequence) -> Learner:

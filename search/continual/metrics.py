@@ -12,7 +12,6 @@ from wann.continual.wiring import in_head
 from wann.errors import blaming
 from wann.files import Format
 
-FILE = "metrics.h5"
 _FORMAT = Format("wann.metrics")
 _KINDS = {
     # The strain metrics, named as in the original expandable-EWC code.
@@ -79,10 +78,10 @@ class Metrics:
             "seconds": sum(self.column("seconds")),
         }
 
-    def save(self, path: Path) -> None:
+    def save(self, *paths: Path) -> None:
         count = len(self.rows)
         accuracy = np.full((count, count), np.nan)
-        with hdf5.writing(path, _FORMAT) as file:
+        with hdf5.writing(_FORMAT, *paths) as file:
             for name, kind in _KINDS.items():
                 file[name] = np.array(self.column(name), kind)
             ragged = file.create_dataset("fisher_information", count, hdf5.ragged(np.float32))

@@ -39,7 +39,7 @@ def _entry(run: SearchRun | ContinualRun) -> _Entry:
         summary, seconds = run.summary or {}, sum(run.metrics.column("seconds"))
         result, size = summary.get("mean_accuracy"), summary.get("weights")
         return _Entry(run, "accuracy", "mean test accuracy", result, size, curve, seconds)
-    measures, champion = run.summary and run.summary["champion"], run.checkpoint.champion
+    measures, champion = run.measures, run.checkpoint.champion
     name, result = on_champion.headline(measures) if measures else ("", None)
     curve = run.column("champion_reward" if run.metric == "return" else "champion_accuracy")
     size = champion.network.num_connections if champion else None

@@ -25,9 +25,9 @@ def sections(run: SearchRun) -> list[Section]:
         return [Section("Champion", [Text("There is no champion yet.")])]
     network = run.checkpoint.for_saving(champion.network)
     blocks: list[Block] = [Text(f"champion.json, from generation {champion.generation}.")]
-    if run.summary and run.summary["champion"]:
-        blocks += _measures(run.summary["champion"], run.metric)
-        name, figure = last_split(run.summary["champion"])
+    if run.measures:
+        blocks += _measures(run.measures, run.metric)
+        name, figure = last_split(run.measures)
         if rows := breakdown_rows(figure):
             blocks.append(
                 Grid(list(rows[0]), [list(row) for row in rows[1:]], f"On the {name} split.")
@@ -61,7 +61,8 @@ def _measures(measures: dict[str, Any], metric: str) -> list[Block]:
         return [Grid(["split", "rows", NAMES[metric]], rows)]
     if "sweep" in measures:
         rows = [[n, shown(f, "mean"), shown(f, "spread")] for n, f in sweep_rows(measures).items()]
-        where = "fresh episodes" if metric == "return" else f"the {last_split(measures)[0]} split"
+        episodes = f"{measures['trials']} fresh episodes"
+        where = episodes if metric == "return" else f"the {last_split(measures)[0]} split"
         return [Grid(["weights", NAMES[metric], "±"], rows, f"On {where}.")]
     return [Text(f"Test accuracy after the last task: {shown(measures['final_accuracy'], 'mean')}")]
 
@@ -74,8 +75,7 @@ def _behaviour(network: Network, run: SearchRun) -> list[Section]:
     title = "Weight sweep" if run.config.agnostic else title
     try:
         with warnings.catch_warnings(action="ignore", category=wann.DataWarning):  # Shown above.
-            task = run.config.load_task(run.checkpoint.preprocessing)
-        run.checkpoint.require_same_rows(task)
+            task = run.checkpoint.task_again()
     except InputError as error:
         return [Section(title, [Text(f"Left out, since the task cannot be loaded: {error}")])]
     split: SplitName = task.held_out_name if isinstance(task, Dataset) else "train"

@@ -1,5 +1,6 @@
 """A run folder as a report sees it. Nothing is locked or written, so the run may be going on."""
 
+import contextlib
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -7,12 +8,11 @@ from typing import Any
 
 from search.config.reading import load_config, to_yaml
 from search.config.schema import Config
-from search.continual.metrics import FILE as METRICS
 from search.continual.metrics import Metrics
 from search.report.blocks import Section, Text
 from search.run.checkpoint import Checkpoint
 from search.run.folder import read_checkpoint
-from search.run.folder_base import BACKUP, CHECKPOINT, LEARNER, SUMMARY_FORMAT, Folder
+from search.run.folder_base import BACKUP, CHECKPOINT, METRICS, SUMMARY_FORMAT, Folder
 from wann import InputError
 from wann.errors import blaming
 from wann.files import read_json
@@ -52,6 +52,12 @@ class SearchRun(Run):
         known = self.checkpoint.preprocessing
         return "r2" if known and known.classes is None else "accuracy"
 
+    @property
+    def measures(self) -> dict[str, Any] | None:
+        """The champion's, once the run has stopped and if there was time for them."""
+        champion = self.summary and self.summary["champion"]
+        return champion if champion and "metric" in champion else None
+
     def column(self, name: str) -> list[Any]:
         return [getattr(row, name) for row in self.checkpoint.history]
 
@@ -69,7 +75,7 @@ def read_run(path: Path) -> SearchRun | ContinualRun:
     if folder.summary.exists():
         with blaming(folder.summary):
             summary = SUMMARY_FORMAT.content(read_json(folder.summary))
-    if (path / LEARNER).exists():
+    if folder.holds_learner():
         baseline = _metrics(path / "baseline") if (path / "baseline").is_dir() else None
         return ContinualRun(name, load_config(folder.config), summary, _metrics(path), baseline)
     try:
@@ -80,7 +86,11 @@ def read_run(path: Path) -> SearchRun | ContinualRun:
 
 
 def _metrics(path: Path) -> Metrics:
-    return Metrics.load(path / METRICS) if (path / METRICS).exists() else Metrics()
+    copies = [path / name for name in METRICS if (path / name).exists()]
+    for copy in copies[:-1]:
+        with contextlib.suppress(InputError):
+            return Metrics.load(copy)
+    return Metrics.load(copies[-1]) if copies else Metrics()
 
 
 def duration(seconds: float) -> str:

@@ -6,15 +6,14 @@ from pydantic import Field
 
 from search.config.changes import Change, changes_between
 from search.config.schema import Config
-from search.search import Found, Search, SearchState
-from search.starting import load_networks
+from search.run.same_rows import data_again, free_to_change, tasks_again
+from search.search import Found, SearchState
+from search.starting import load_networks, require_affordable
 from wann import InputError, Network, Preprocessing
 from wann.data.description import describe_data
 from wann.evaluation import Task, preprocessing_for
 from wann.settings import Settings
 from workers.gpus import Usage
-
-_HOW_TO_READ = "data.name", "data.test", "data.encoding", "data.decimal", "data.dates"
 
 
 class Generation(Settings):
@@ -42,6 +41,8 @@ class Checkpoint(Settings):
     changes: tuple[Change, ...] = ()
     preprocessing: Preprocessing | None = None
     """Once for all the networks, which get it when they are written."""
+    preprocessing_of_tasks: tuple[Preprocessing, ...] = ()
+    """For a sequence, of each data set that it is made from."""
     warnings: tuple[str, ...] = ()
     """About the data."""
     engine: str | None = None
@@ -55,9 +56,13 @@ class Checkpoint(Settings):
     def first(cls, config: Config, task: Task) -> Self:
         saved = load_networks(config.run.start_from, task, config.evolution)
         sizes = task.num_inputs, task.num_outputs
-        search = Search(*sizes, config.seed, saved, **dict(config.evolution))
-        known, warnings = preprocessing_for(task), getattr(task, "warnings", ())
-        return cls(config=config, search=search.state, preprocessing=known, warnings=warnings)
+        return cls(
+            config=config,
+            search=SearchState.first(*sizes, config.seed, saved, config.evolution),
+            preprocessing=preprocessing_for(task),
+            preprocessing_of_tasks=tuple(d.preprocessing for d in getattr(task, "datasets", ())),
+            warnings=getattr(task, "warnings", ()),
+        )
 
     def about_data(self) -> list[str]:
         known, source = self.preprocessing, self.config.data
@@ -65,9 +70,8 @@ class Checkpoint(Settings):
 
     def continued_with(self, config: Config) -> Self:
         """Take up changed settings, unless they would make earlier scores meaningless."""
-        # A file may move, since `require_same_rows` knows it again.
-        may_move = all(data and data.is_own for data in (self.config.data, config.data))
-        free = _HOW_TO_READ if may_move and self.preprocessing else ()
+        is_known = self.preprocessing or self.preprocessing_of_tasks
+        free = free_to_change(self.config, config) if is_known else ()
         old, new = self.config.portable(), config.portable()
         changes = changes_between(old, new, self.search.generation, free)
         if not all(config.evolution.allows(found.network) for found in self._kept()):
@@ -75,21 +79,20 @@ class Checkpoint(Settings):
                 "evolution.max_connections cannot fall below the size of networks that this run"
                 " has found; start a new one with --start-from"
             )
+        first, evolution = self.search.population[0], config.evolution
+        require_affordable(
+            first.num_inputs, first.num_outputs, evolution, evolution.population_size
+        )
         search = self.search.model_copy(update={"settings": config.evolution})
         update = {"config": config, "search": search, "changes": (*self.changes, *changes)}
         return self.model_copy(update=update)
 
-    def require_same_rows(self, task: Task) -> None:
-        before, now = self.preprocessing, preprocessing_for(task)
-        if (
-            before
-            and now
-            and (before.checksum, before.test_checksum) != (now.checksum, now.test_checksum)
-        ):
-            raise InputError(
-                f"{self.config.source}: the rows are not those that this run began with. Restore"
-                " them, or start a new run with --start-from"
-            )
+    def task_again(self) -> Task:
+        if self.config.tasks:
+            return tasks_again(self.config, self.preprocessing_of_tasks)
+        if self.config.data:
+            return data_again(self.config.data, self.preprocessing)
+        return self.config.load_task()
 
     def for_saving(self, network: Network) -> Network:
         if self.preprocessing is None:

@@ -1,5 +1,6 @@
 """The loop that scores generations and keeps the run folder."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +12,11 @@ from search.run.folder import RunFolder
 from search.run.generation import generations
 from search.run.interruption import terminate_as_interrupt, uninterrupted
 from search.run.summary import summarise
+from search.run.time_limit import TimeLimit
+from wann import Dataset, GymTask
+from wann.deadline import OutOfTimeError
 from wann.evaluation import Task
+from wann.training import epochs_and_batches
 from workers import WorkerPool
 
 Watcher = Callable[[Checkpoint], None]
@@ -28,6 +33,7 @@ def start(
     watch: Watcher,
     task: Task | None = None,
     started: float | None = None,
+    closing: Callable[[], None] = lambda: None,
 ) -> dict[str, Any]:
     """Run a new search, and give its summary. A mistake is found before anything is written."""
     started = started or time.monotonic()
@@ -36,24 +42,29 @@ def start(
     checkpoint = Checkpoint.first(config, task)
     with _pool(config, task) as pool, folder.locked():
         folder.require_unused()
-        return drive(checkpoint, pool, folder, watch, started)
+        return drive(checkpoint, pool, folder, watch, started, closing)
 
 
-def resume(folder: RunFolder, overrides: dict[str, Any], watch: Watcher) -> dict[str, Any]:
+def resume(
+    folder: RunFolder,
+    overrides: dict[str, Any],
+    watch: Watcher,
+    closing: Callable[[], None] = lambda: None,
+) -> dict[str, Any]:
     started = time.monotonic()
     folder.require_run()
     with folder.locked():
         checkpoint = folder.read_checkpoint()
         config = folder.read_config(checkpoint.config, overrides)
         checkpoint = checkpoint.continued_with(config)
-        task = config.load_task(checkpoint.preprocessing)
-        checkpoint.require_same_rows(task)
-        with _pool(config, task) as pool:
-            return drive(checkpoint, pool, folder, watch, started)
+        with _pool(config, checkpoint.task_again()) as pool:
+            return drive(checkpoint, pool, folder, watch, started, closing)
 
 
 def _pool(config: Config, task: Task) -> WorkerPool:
     config.require_searchable()
+    if config.training and isinstance(task, Dataset):
+        epochs_and_batches(config.training, len(task.y), config.evolution.population_size)
     if config.run.tensorboard:
         tensorboard.require_installed()
     return WorkerPool.from_settings(task, config.run)
@@ -65,25 +76,32 @@ def drive(
     folder: RunFolder,
     watch: Watcher,
     started: float | None = None,
+    closing: Callable[[], None] = lambda: None,
 ) -> dict[str, Any]:
-    """Go on to the last generation, or to the time limit counted from `started`."""
+    """Go on to the last generation, or to the time limit counted from `started`.
+
+    `closing` is called before the champion and the front are measured.
+    """
     checkpoint, run = first, first.config.run
-    deadline = (started or time.monotonic()) + (run.time_limit or float("inf"))
+    is_slow = isinstance(pool.task, GymTask)
+    limit = TimeLimit(run.time_limit, started or time.monotonic(), is_slow=is_slow)
     with terminate_as_interrupt(), tensorboard.log(folder.path, run.tensorboard) as log:
         next_save = _save(checkpoint, folder)
         folder.summary.unlink(missing_ok=True)
         try:
             log(checkpoint.history, first_step=1)
             watch(checkpoint)
-            for checkpoint in generations(first, pool, deadline):
-                log(checkpoint.history[-1:], first_step=len(checkpoint.history))
-                watch(checkpoint)
-                if time.monotonic() >= next_save:
-                    next_save = _save(checkpoint, folder)
+            with contextlib.suppress(OutOfTimeError), limit.for_work():
+                for checkpoint in generations(first, pool, limit.allows):
+                    log(checkpoint.history[-1:], first_step=len(checkpoint.history))
+                    watch(checkpoint)
+                    if time.monotonic() >= next_save:
+                        next_save = _save(checkpoint, folder)
         finally:
             # Checkpoints are immutable, so whatever ended the loop, this one is whole.
             _save(checkpoint, folder)
-        summary, front = summarise(checkpoint, pool)
+        closing()
+        summary, front = summarise(checkpoint, pool, limit)
         with uninterrupted():
             folder.write_front(front, checkpoint)
             folder.write_summary(summary)

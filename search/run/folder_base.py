@@ -10,7 +10,8 @@ from search.config.schema import Config
 from wann import InputError
 from wann.files import Format, write_atomically, write_json
 
-CHECKPOINT, BACKUP, LEARNER = "checkpoint.json", "checkpoint.backup.json", "learner.h5"
+CHECKPOINT, BACKUP = "checkpoint.json", "checkpoint.backup.json"
+LEARNER, METRICS = ("learner.h5", "learner.backup.h5"), ("metrics.h5", "metrics.backup.h5")
 SUMMARY_FORMAT = Format("wann.summary")
 _LOCK = ".lock"
 
@@ -22,7 +23,13 @@ class Folder:
         self.summary = path / "summary.json"
 
     def holds_run(self) -> bool:
-        return any((self.path / name).is_file() for name in (CHECKPOINT, BACKUP, LEARNER))
+        return self._holds(CHECKPOINT, BACKUP) or self.holds_learner()
+
+    def holds_learner(self) -> bool:
+        return self._holds(*LEARNER, *METRICS) and not self._holds(CHECKPOINT, BACKUP)
+
+    def _holds(self, *names: str) -> bool:
+        return any((self.path / name).is_file() for name in names)
 
     def require_unused(self) -> None:
         if self.holds_run():
@@ -38,7 +45,7 @@ class Folder:
     def require_run(self) -> None:
         if not self.holds_run():
             raise InputError(
-                f"{self.path} is not a run folder: it has no {CHECKPOINT} or {LEARNER}"
+                f"{self.path} is not a run folder: it has no {CHECKPOINT} or {LEARNER[0]}"
             )
 
     @contextmanager
@@ -56,9 +63,9 @@ class Folder:
                 half_written.unlink()
             yield
 
-    def read_config(self, saved: Config, overrides: dict[str, Any]) -> Config:
+    def read_config(self, saved: Config | None, overrides: dict[str, Any]) -> Config:
         """With the user's edits to the file. If it is gone, the run's own copy takes its place."""
-        if not self.config.exists():
+        if saved and not self.config.exists():
             self.write_config(saved)
         return load_config(self.config, overrides)
 
@@ -70,4 +77,4 @@ class Folder:
 
 
 def _is_left_by_a_crash(entry: Path) -> bool:
-    return entry.name == _LOCK or any(entry.match(f".{n}.*.tmp") for n in (CHECKPOINT, LEARNER))
+    return entry.name == _LOCK or any(entry.match(f".{n}.*.tmp") for n in (CHECKPOINT, LEARNER[0]))

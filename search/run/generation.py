@@ -1,7 +1,6 @@
 """A run's generations: scoring, breeding and their record."""
 
 import dataclasses
-import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
@@ -17,9 +16,9 @@ from workers import WorkerPool
 
 
 def generations(
-    checkpoint: Checkpoint, pool: WorkerPool, deadline: float = math.inf
+    checkpoint: Checkpoint, pool: WorkerPool, allows: Callable[[float], bool] = lambda _: True
 ) -> Iterator[Checkpoint]:
-    """The run after each generation, up to its last or the first that ends after `deadline`.
+    """The run after each generation, up to its last or while it `allows` the next one's seconds.
 
     Workers wait only for breeding, and confirm a champion meanwhile. They already score the next
     generation while this one is recorded, and while the caller shows and saves it.
@@ -28,6 +27,7 @@ def generations(
     provenance, last = config.provenance(), config.run.generations
     began, in_kernels = time.perf_counter(), pool.kernel_seconds
     wait_for_scores = _start(search, config, pool) if search.generation < last else None
+    last_waited = 0.0
     while wait_for_scores:
         networks, asked = search.ask(), time.perf_counter()
         scores = list(map(_without_preprocessing, wait_for_scores()))
@@ -35,7 +35,9 @@ def generations(
         scored = _Scored(networks, scores, search.generation + 1, config, provenance)
         contest = Contest(checkpoint.champion, scored.challenger, config, pool)
         search.tell(scores)
-        goes_on = search.generation < last and time.monotonic() < deadline
+        # Of two, since one may have waited for workers to start or compile.
+        goes_on = search.generation < last and allows(min(waited, last_waited))
+        last_waited = waited
         wait_for_scores = _start(search, config, pool) if goes_on else None
 
         front = [scored.labelled(found) for found in search.front]

@@ -14,7 +14,7 @@ _FORMAT = Format("wann.history")
 
 
 def write_history(path: Path, history: Sequence[Generation]) -> None:
-    with hdf5.writing(path, _FORMAT) as file:
+    with hdf5.writing(_FORMAT, path) as file:
         for name, field in Generation.model_fields.items():
             if name != "gpus":
                 kind = np.int64 if field.annotation is int else np.float64  # None becomes NaN.

@@ -1,5 +1,6 @@
 """What a run reports when it ends. Every figure is measured on the networks as they are saved."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from search.metrics import sizes
 from search.ranking import smallest_for_their_reward
 from search.run.checkpoint import Checkpoint
 from search.run.folder import front_file
+from search.run.time_limit import TimeLimit
 from search.search import Found
 from wann import Dataset, Score
 from wann.randomness import Stream, derived_seed
@@ -16,9 +18,37 @@ from wann.version import VERSION
 from workers import WorkerPool
 
 
-def summarise(checkpoint: Checkpoint, pool: WorkerPool) -> tuple[dict[str, Any], list[Found]]:
+def summarise(
+    checkpoint: Checkpoint, pool: WorkerPool, limit: TimeLimit
+) -> tuple[dict[str, Any], list[Found]]:
     """The summary, and the networks of the front that hold their place when scored again."""
-    config, history, champion = checkpoint.config, checkpoint.history, checkpoint.champion
+    config, history = checkpoint.config, checkpoint.history
+    measuring = functools.partial(_measured, checkpoint, pool)
+    measured = limit.fullest(measuring, config.run.confirmation_trials, bool(config.agnostic))
+    figures, kept = measured or _unmeasured(checkpoint)
+    summary = {
+        "wann": VERSION,
+        "finished": len(history) >= config.run.generations,
+        "generations": len(history),
+        "networks_scored": sum(row.networks for row in history),
+        "failures": sum(row.failures for row in history),
+        "seconds": sum(row.seconds for row in history),
+        "engine": checkpoint.engine,
+        **config.provenance(),
+        "warnings": checkpoint.warnings,
+        "start_from": config.run.start_from,
+        "changes": [change.model_dump() for change in checkpoint.changes],
+    }
+    return summary | figures, kept
+
+
+def _measured(
+    checkpoint: Checkpoint, pool: WorkerPool, trials: int
+) -> tuple[dict[str, Any], list[Found]]:
+    config, champion = checkpoint.config, checkpoint.champion
+    is_shortened = trials < config.run.confirmation_trials
+    run = config.run.model_copy(update={"confirmation_trials": trials})
+    config = config.model_copy(update={"run": run})
     # Generations count from 1, so no confirmation has used this seed.
     seed = derived_seed(config.seed, Stream.CONFIRMATIONS, 0)
     candidates = [*([champion] if champion else []), *checkpoint.search.front]
@@ -32,25 +62,27 @@ def summarise(checkpoint: Checkpoint, pool: WorkerPool) -> tuple[dict[str, Any],
         front = np.arange(bool(champion), len(candidates))
     kept = [candidates[i] for i in front]
     on_test = _on_test_split(kept, config, pool)
-    measurer = config.measurer(pool.task, pool.evaluate, config.run.confirmation_trials)
-    summary = {
-        "wann": VERSION,
-        "finished": len(history) >= config.run.generations,
-        "generations": len(history),
-        "networks_scored": sum(row.networks for row in history),
-        "failures": sum(row.failures for row in history),
-        "seconds": sum(row.seconds for row in history),
-        "engine": checkpoint.engine,
-        **config.provenance(),
-        "warnings": checkpoint.warnings,
-        "start_from": config.run.start_from,
-        "changes": [change.model_dump() for change in checkpoint.changes],
+    measurer = config.measurer(pool.task, pool.evaluate, trials)
+    figures = {
+        "report": "shortened" if is_shortened else "whole",
         "selection": config.confirmation.model_dump(mode="json") | {"seed": seed},
         "champion": champion
         and entries[0] | {"file": "champion.json"} | measurer.measure(champion.network),
         "front": [entries[i] | tested for i, tested in zip(front, on_test, strict=True)],
     }
-    return summary, kept
+    return figures, kept
+
+
+def _unmeasured(checkpoint: Checkpoint) -> tuple[dict[str, Any], list[Found]]:
+    champion, front = checkpoint.champion, checkpoint.search.front
+    unscored = Score.failed("there was no time to score it again")
+    figures = {
+        "report": "left out",
+        "selection": None,
+        "champion": champion and _entry(champion, unscored) | {"file": "champion.json"},
+        "front": [_entry(found, unscored) for found in front],
+    }
+    return figures, front
 
 
 def _on_test_split(front: list[Found], config: Config, pool: WorkerPool) -> list[dict[str, Any]]:

@@ -128,6 +128,26 @@ def swing_up(net, weight, state, steps):
     return total
 
 
+def sampled(image, x, y):
+    """Bilinearly, with 0 outside."""
+    return sum(
+        pixel * max(0, 1 - abs(x - across)) * max(0, 1 - abs(y - down))
+        for down, row in enumerate(image)
+        for across, pixel in enumerate(row)
+    )
+
+
+def resized_and_deskewed(image, size):
+    places = [(at + 0.5) * len(image) / size - 0.5 for at in range(size)]
+    small = [[sampled(image, x, y) / 255 for x in places] for y in places]
+    pixels = [(x, y, small[y][x]) for y in range(size) for x in range(size)]
+    mass = sum(value for _, _, value in pixels)
+    mean_x, mean_y = (sum(each[axis] * each[2] for each in pixels) / mass for axis in (0, 1))
+    mu11 = sum((x - mean_x) * (y - mean_y) * value for x, y, value in pixels)
+    skew = mu11 / sum((y - mean_y) ** 2 * value for _, y, value in pixels)
+    return [sampled(small, x + skew * (y - size / 2), y) for x, y, _ in pixels]
+
+
 def values():
     rng = random.Random(0)
 
@@ -139,6 +159,7 @@ def values():
     weights, feedback, anchor = (drawn(len(net.pairs)) for _ in range(3))
     rules, start = ("backprop", "feedback_alignment", "hebbian", "last_layer"), [0.1, -0.2, 2, 0.3]
     shared = [[weight] * len(net.pairs) for weight in SHARED_WEIGHTS]
+    stroke = [[max(0, 250 - 60 * abs(2 * x + y - 14)) for x in range(10)] for y in range(10)]
     return {
         "network": [*net.arguments(), weights],
         "rows": list(zip(*rows, strict=True)),
@@ -149,6 +170,8 @@ def values():
         "shared losses": [mean(net.there_and_back(w, w, *row)[0] for row in rows) for w in shared],
         "policy": policy.arguments(),
         "start": start,
+        "picture": stroke,
+        "picture at 6x6": resized_and_deskewed(stroke, 6),
         "returns in 20 steps": [swing_up(policy, weight, start, 20) for weight in SHARED_WEIGHTS],
     }
 

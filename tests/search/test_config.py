@@ -1,7 +1,8 @@
 import pytest
 
+from search import Search
 from search.config.reading import SHIPPED, load_config, parse_assignments, to_yaml
-from wann import InputError
+from wann import InputError, SettingWarning
 
 
 def config_from(tmp_path, text, *assignments):
@@ -10,6 +11,7 @@ def config_from(tmp_path, text, *assignments):
     return load_config(path, parse_assignments(assignments))
 
 
+@pytest.mark.filterwarnings("error::wann.SettingWarning")
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.yaml")), ids=lambda path: path.name)
 def test_each_shipped_config_loads_and_survives_being_written(path, tmp_path):
     config = load_config(path)
@@ -81,3 +83,19 @@ def test_a_wrong_override_is_blamed_on_the_command_line(tmp_path):
         config_from(tmp_path, "seed: 1", "training.lrr=1")
     with pytest.raises(InputError, match=r"section\.key=value"):
         config_from(tmp_path, "seed: 1", "training.lr")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("evolution: {tournament_size: 8}", "blind, because evolution.tournament_size is"),
+        ("evolution: {tournament_size: 8, guided: true}", "tournament_size has no effect"),
+        ("evolution: {num_sizes: 3, guided: false}", "num_sizes has no effect in a blind"),
+    ],
+)
+def test_a_setting_with_no_effect_or_a_hidden_one_is_warned_of(tmp_path, text, message):
+    with pytest.warns(SettingWarning, match=message):
+        config = config_from(tmp_path, text)
+    assert config.evolution.guided == ("true" in text)
+    with pytest.warns(SettingWarning, match="cull_ratio has no effect"):
+        Search(2, 2, guided=True, cull_ratio=0.2)

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 
 import wann
+from benchmarks import chaos
 from search.config.reading import DEFAULT, SHIPPED
-from tests.builders import WANN, random_network, run_wann
+from tests.builders import WANN, mixed_table, random_network, run_wann
 from tests.search.test_runs import contents, results
 
 CONFIG = """
@@ -168,3 +170,89 @@ def test_a_mistake_gets_one_message_and_changes_nothing(cli, arguments, message)
     [line] = cli(*arguments, status=2).err.splitlines()
     assert message in line
     assert contents(".") == before
+
+
+DAMAGES = {
+    "cut": lambda path: path.write_bytes(path.read_bytes()[:-100]),
+    "changed": lambda path: path.write_bytes(path.read_bytes().replace(b"\0\0\0", b"\0\1\0", 300)),
+    "gone": Path.unlink,
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "damage"),
+    [
+        *((name, damage) for name in ("learner.h5", "metrics.h5") for damage in DAMAGES),
+        ("baseline/learner.h5", "cut"),
+        ("baseline/metrics.h5", "changed"),
+        ("learner*.h5", "cut"),
+        ("metrics*.h5", "gone"),
+        ("baseline/*.h5", "cut"),
+        ("**/learner*.h5", "changed"),
+    ],
+)
+def test_damaged_files_give_way_to_their_backups_or_are_learnt_again(cli, caplog, files, damage):
+    cli("continual", "config.yaml", "--out=run", "--baseline", "--set=tasks.num_tasks=2")
+    for path in list(Path("run").glob(files)):
+        DAMAGES[damage](path)
+    cli("resume", "run", "--set=tasks.num_tasks=3")
+    assert ("learnt again" if "*" in files else "Going on from") in caplog.text
+    assert any(Path("run").glob("**/*.damaged.h5")) == (damage != "gone" or "*" in files)
+    cli("continual", "config.yaml", "--out=whole", "--baseline")
+    assert_same_run("run", "whole")
+    assert_same_run("run/baseline", "whole/baseline")
+
+
+def test_a_run_that_suffers_every_fault_ends_as_an_undisturbed_one(tmp_path):
+    faults, small = ["driver in a write", "file"], ["--set=continual.num_epochs=30"]
+    report = chaos.trial(None, faults, small, tmp_path, seed=0)
+    assert (report["different"], report["half-written files left"] > 0) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("command", "more"),
+    [
+        (["continual", "--set=tasks.num_tasks=2"], "--set=tasks.num_tasks=3"),
+        (["search", "--workers=0", "--generations=1"], "--generations=2"),
+    ],
+)
+def test_changed_rows_are_refused_and_a_moved_file_is_not(cli, command, more):
+    Path("config.yaml").write_text("{tasks: {num_tasks: 2}, evolution: {population_size: 4}}")
+    (table := mixed_table()).to_csv("rows.csv", index=False)
+    cli(*command, "config.yaml", "--data=rows.csv", "--target=label", "--out=run")
+    Path("rows.csv").rename("moved.csv")
+    table.loc[3, "size"] += 0.01
+    table.to_csv("rows.csv", index=False)
+    before = contents("run")
+    assert "not those that this run began with" in cli("resume", "run", more, status=2).err
+    assert contents("run") == before
+    cli("resume", "run", more, "--set=data.name=moved.csv")
+
+
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        "{tasks: {num_tasks: 2}, data: {name: all.csv, test: all-test.csv}}",
+        "{tasks: {kind: split}, data: {name: all.csv, test: all-test.csv}}",
+        "tasks: {kind: list, datasets: [{name: all.csv}, {name: last.csv, test: last-test.csv}]}",
+    ],
+)
+def test_a_learner_predicts_for_a_task_what_its_run_recorded(cli, tasks):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(50, 10, (600, 4)), columns=list("abcd"))
+    table["label"] = table.idxmax(axis=1)
+    for name, rows in {"all": table, "last": table[table.label > "b"]}.items():
+        rows[::2].to_csv(f"{name}.csv", index=False)
+        rows[1::2].to_csv(f"{name}-test.csv", index=False)
+    Path("config.yaml").write_text(tasks)
+    cli("continual", "config.yaml", "--out=run", "--set=continual.num_epochs=40")
+    file = "all-test.csv" if "num_tasks" in tasks else "last-test.csv"
+    truth = pd.read_csv(file).label
+    if "split" in tasks:
+        truth = (rows := pd.read_csv("all-test.csv").query("label > 'b'")).label
+        rows.to_csv(file, index=False)
+    assert "say which one answers" in cli("predict", "run/learner.h5", file, status=2).err
+    labels = cli("predict", "run/learner.h5", file, "--task=2").out.split()[1:]
+    assert np.mean(labels == truth) == pytest.approx(metrics("run")["accuracy"][1, 1])
+    assert np.mean(labels == truth) > 0.8
+    assert "A learner holds a network for each task" in cli("draw", "run/learner.h5", status=2).err

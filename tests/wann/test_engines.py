@@ -117,7 +117,7 @@ def test_training_matches_the_original_code(shared, engine):
         feedback = [np.float32(case["feedback_weights"])] if "feedback_weights" in case else None
         trainer = choose_engine(engine).trainer([network], [network.weights], feedback, training)
         epochs = len(case["batch_losses"])
-        batches = np.concatenate(randomness.batch_rows(1000, training.batch_size, epochs, False, 0))
+        batches = np.tile(next(randomness.epochs(1000, training.batch_size, False, 0)), (epochs, 1))
         losses, _ = trainer.run(data.train, batches)
         np.testing.assert_allclose(losses[0], np.ravel(case["batch_losses"]), atol=1e-4)
         np.testing.assert_allclose(trainer.weights()[0], case["final_weights"], atol=2e-4)

@@ -8,6 +8,7 @@ import pytest
 import wann
 from tests.builders import ROOT
 from wann.continual.penalty import Penalty
+from wann.data.images import preprocess
 from wann.engines import Elastic
 from wann.engines.choice import choose_engine
 
@@ -56,3 +57,8 @@ def test_fisher_penalty_and_step(engine):
     trainer = engine.trainer([NETWORK], [NETWORK.weights], None, sgd, elastic)
     trainer.run(DATA.train, np.arange(len(DATA.y))[None])
     assert_close(trainer.weights()[0], case["weights"])
+
+
+def test_resizing_and_deskewing():
+    [prepared] = preprocess(np.uint8([PINNED["picture"]]), size=6, deskew=True)
+    assert_close(prepared, PINNED["picture at 6x6"])

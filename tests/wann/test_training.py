@@ -1,3 +1,5 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 import torch
@@ -61,11 +63,11 @@ def test_new_weights_come_from_the_seed(digits):
 
 
 def test_each_epoch_is_a_fresh_shuffle_of_whole_batches():
-    epochs = randomness.batch_rows(103, 10, 2, shuffle=True, seed=0)
+    epochs = np.stack(list(islice(randomness.epochs(103, 10, shuffle=True, seed=0), 2)))
     assert epochs.shape == (2, 10, 10)
     assert [len(np.unique(epoch)) for epoch in epochs] == [100, 100]
     assert not np.array_equal(*epochs)
-    assert randomness.batch_rows(3, 10, 1, shuffle=False, seed=0).tolist() == [[[0, 1, 2]]]
+    assert next(randomness.epochs(3, 10, shuffle=False, seed=0)).tolist() == [[0, 1, 2]]
 
 
 def test_a_network_of_the_wrong_size_is_refused(digits):

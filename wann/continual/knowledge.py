@@ -17,7 +17,7 @@ from wann.engines import Elastic, Engine
 from wann.network import Network
 from wann.randomness import Stream, generator
 from wann.scoring import Continual, Training
-from wann.training import UNSCALED
+from wann.training import UNSCALED, run_epochs
 from wann.untrained import own_weights
 
 DIVERGED_LOSS = 1000
@@ -89,13 +89,12 @@ def attempt(
         [learner.penalty.anchor for learner in learners],
         settings.momentum,
     )
-    sgd = Training(optimizer="sgd", lr=settings.lr)
+    sgd = Training(
+        optimizer="sgd", **settings.model_dump(include={"lr", "batch_size", "num_epochs"})
+    )
     trainer = engine.trainer(networks, starts, None, sgd, elastic)
     order = randomness.derived_seed(seed, Stream.BATCHES, task)
-    epochs = randomness.batch_rows(
-        len(data.y), settings.batch_size, settings.num_epochs, True, order
-    )
-    batch_losses, _ = trainer.run(data.train, np.concatenate(epochs))
+    batch_losses, _ = run_epochs(trainer, len(networks), data.train, sgd, order)
 
     weights = trainer.weights()
     losses, accuracies = engine.classify(networks, weights, UNSCALED, data.held_out)

@@ -38,9 +38,9 @@ def _score(
     engine: Engine,
 ) -> dict[int, Score]:
     learners = {i: Knowledge.none(network, seed) for i, network in networks.items()}
-    scores, judged_on = {}, []
+    scores = {}
     for task in range(tasks.num_tasks):
-        judged_on.append(tasks.required_split(task, settings.split, seed))
+        tasks.required_split(task, settings.split, seed)
         data = tasks.task(task, seed)
         attempts = attempt(list(learners.values()), data, settings, seed, engine)
         for i, tried in zip(list(learners), attempts, strict=True):
@@ -53,7 +53,8 @@ def _score(
             return scores
 
     results = []
-    for task, split in enumerate(judged_on):
+    for task in range(tasks.num_tasks):
+        split = tasks.required_split(task, settings.split, seed)
         answering = [learner.network_for(task) for learner in learners.values()]
         weights = [own_weights(network) for network in answering]
         results.append(engine.classify(answering, weights, UNSCALED, split))

@@ -19,11 +19,20 @@ def require_classes(data: Dataset) -> None:
         raise InputError(f"continual learning cannot weigh rows or classes, as {data.name} does")
 
 
+def permutation(num_inputs: int, percent: float, task: int, seed: int) -> Indices:
+    order, rng = np.arange(num_inputs), generator(seed, Stream.PERMUTATIONS, task)
+    moved = rng.choice(num_inputs, round(percent / 100 * num_inputs) if task else 0, replace=False)
+    order[moved] = rng.permutation(moved)
+    return order
+
+
 class TaskSequence(ABC):
     name: str
     num_inputs: int
     num_outputs: int
     num_tasks: int
+    datasets: Sequence[Dataset] = ()
+    """Those that the tasks are made from."""
 
     @abstractmethod
     def split(self, task: int, name: SplitName, seed: int) -> Split | None:
@@ -55,17 +64,14 @@ class Permuted(TaskSequence):
             raise InputError(f"cannot make {num_tasks} tasks with {percent}% of features permuted")
         self.name, self.num_tasks = f"permuted {data.name}", num_tasks
         self.num_inputs, self.num_outputs = data.num_inputs, data.num_outputs
-        self._data, self._count = data, round(percent / 100 * data.num_inputs)
+        self.datasets, self._percent = [data], percent
 
     def permutation(self, task: int, seed: int = 0) -> Indices:
         """The task's features are `x[:, permutation]`."""
-        order, rng = np.arange(self.num_inputs), generator(seed, Stream.PERMUTATIONS, task)
-        moved = rng.choice(self.num_inputs, self._count if task else 0, replace=False)
-        order[moved] = rng.permutation(moved)
-        return order
+        return permutation(self.num_inputs, self._percent, task, seed)
 
     def split(self, task: int, name: SplitName, seed: int) -> Split | None:
-        split = self._data.splits.get(name)
+        split = self.datasets[0].splits.get(name)
         return split and Split(split.x.take(self.permutation(task, seed), axis=1), split.y)
 
 
@@ -81,10 +87,10 @@ class SplitByClass(TaskSequence):
             )
         self.name, self.num_tasks = f"split {data.name}", data.num_outputs // classes_per_task
         self.num_inputs, self.num_outputs = data.num_inputs, classes_per_task
-        self._data = data
+        self.datasets = [data]
 
     def split(self, task: int, name: SplitName, seed: int) -> Split | None:
-        if (split := self._data.splits.get(name)) is None:
+        if (split := self.datasets[0].splits.get(name)) is None:
             return None
         rows = split.y // self.num_outputs == task
         return Split(split.x[rows], split.y[rows] % self.num_outputs) if rows.any() else None
@@ -101,7 +107,7 @@ class TaskList(TaskSequence):
             raise InputError(f"the tasks need one number of features, and have {widths}")
         self.name, self.num_tasks = "the list of tasks", len(datasets)
         self.num_inputs, self.num_outputs = widths[0], max(data.num_outputs for data in datasets)
-        self._datasets = list(datasets)
+        self.datasets = list(datasets)
 
     def split(self, task: int, name: SplitName, seed: int) -> Split | None:
-        return self._datasets[task].splits.get(name)
+        return self.datasets[task].splits.get(name)

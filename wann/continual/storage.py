@@ -28,7 +28,7 @@ def write(path: Path, knowledge: Knowledge, options: str) -> None:
         "head_num_connections": np.array([head.num_connections for head in heads], np.int64),
         "head_num_hidden": np.array([head.num_hidden for head in heads], np.int64),
     }
-    with hdf5.writing(path, _FORMAT) as file:
+    with hdf5.writing(_FORMAT, path) as file:
         file.attrs.update(
             num_inputs=network.num_inputs,
             num_outputs=network.num_outputs,
@@ -36,7 +36,7 @@ def write(path: Path, knowledge: Knowledge, options: str) -> None:
             options=options,
         )
         for name, array in arrays.items():
-            file.create_dataset(name, data=array, fletcher32=True)  # A checksum.
+            file.create_dataset(name, data=array)
 
 
 def read(path: Path) -> tuple[Knowledge, str]:

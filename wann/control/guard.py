@@ -1,6 +1,5 @@
 """Keeps an environment's faults from stopping or hanging a search."""
 
-import math
 import signal
 import threading
 from collections.abc import Iterator
@@ -8,6 +7,8 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 import gymnasium
+
+_LONGEST_ALARM = 1e8
 
 
 class EpisodeError(Exception):
@@ -21,7 +22,8 @@ class Guard:
         self._timeout = timeout
         # Only the main thread gets signals, and an alarm that the caller has set must stand.
         self._has_alarm = (
-            math.isfinite(timeout)
+            timeout < _LONGEST_ALARM
+            and hasattr(signal, "getitimer")  # Windows has no alarms.
             and threading.current_thread() is threading.main_thread()
             and not signal.getitimer(signal.ITIMER_REAL)[0]
         )

@@ -10,6 +10,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from wann import deadline
 from wann.arrays import Floats
 from wann.control.episodes import Episodes, Policy
 from wann.control.guard import EpisodeError, Guard
@@ -78,6 +79,7 @@ class GymTask:
                     stack.callback(guard.close, environment)
                     observations[episode] = self._flat(environment.reset(seed=seed)[0])
             for _ in range(self.step_limit):
+                deadline.check()
                 outputs = policy(observations)
                 if not np.isfinite(observations[list(running)]).all():
                     raise EpisodeError("the environment gave an observation that is not finite")

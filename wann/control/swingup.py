@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from wann import deadline, files
 from wann.arrays import Doubles, Floats
 from wann.control.episodes import Episodes, Policy
 from wann.errors import InputError
@@ -29,8 +30,10 @@ class SwingUp:
     num_outputs: ClassVar[int] = 1
 
     def __post_init__(self) -> None:
-        if self.max_steps < 1:
-            raise InputError(f"max_steps must be at least 1, not {self.max_steps}")
+        if not 1 <= self.max_steps <= files.MAX_STEPS:
+            raise InputError(
+                f"max_steps must be at least 1, up to {files.MAX_STEPS:,}, not {self.max_steps}"
+            )
 
 
 def start_states(count: int, rng: np.random.Generator) -> Doubles:
@@ -61,6 +64,7 @@ def play(policy: Policy, starts: Doubles, max_steps: int) -> Episodes:
     """An episode from each start, side by side."""
     state, returns, ended = starts, np.zeros(len(starts)), np.zeros(len(starts), bool)
     for _ in range(max_steps):
+        deadline.check()
         action = policy(observe(state))[:, 0].astype(float)
         moved, reward, is_off_track = step(state, np.where(np.isfinite(action), action, np.nan))
         returns += np.where(ended, 0, np.where(np.isfinite(action), reward, np.nan))

@@ -10,13 +10,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from wann.data.inputs import as_numbers
 from wann.data.labels import as_labels
 from wann.data.rows import Rows
 from wann.errors import InputError, blaming, unknown
-from wann.files import MAX_DATA_BYTES, require_size
+from wann.files import (
+    MAX_COLUMNS,
+    MAX_DATA_BYTES,
+    MAX_ROWS,
+    MAX_VALUES,
+    require_count,
+    require_size,
+)
 from wann.scoring import SplitName
 
 SUFFIXES = (".npz", ".npy", ".h5", ".hdf5", ".hdf")
@@ -89,16 +97,38 @@ def _by_split(arrays: Mapping[str, Any], roles: tuple[str, ...]) -> dict[SplitNa
     return keys
 
 
+def _shape_and_type(archive: zipfile.ZipFile, name: str) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    with archive.open(name) as part:
+        is_short = npy.read_magic(part) == (1, 0)
+        shape, _, kind = (npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0)(
+            part
+        )
+    return shape, kind
+
+
+def _require_limits(arrays: list[tuple[tuple[int, ...], np.dtype[Any]]]) -> None:
+    """A value may be one byte here, and becomes four as an input."""
+    require_size(sum(math.prod(shape) * kind.itemsize for shape, kind in arrays), MAX_DATA_BYTES)
+    require_count(sum(math.prod(shape) for shape, _ in arrays), MAX_VALUES, "values")
+    for shape, _ in arrays:
+        require_count(shape[0] if shape else 0, MAX_ROWS, "rows")
+        require_count(shape[1] if len(shape) == 2 else 0, MAX_COLUMNS, "columns")
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[Mapping[str, Any]]:
     """An array is read when it is used. The size limit is for the arrays unpacked."""
     try:
         require_size(path.stat().st_size, MAX_DATA_BYTES)
         if path.suffix.lower() == ".npy":
-            yield {"x": np.load(path, mmap_mode="r")}
+            array = np.load(path, mmap_mode="r")
+            require_count(array.size, MAX_VALUES, "values")
+            yield {"x": array}
         elif path.suffix.lower() == ".npz":
             with zipfile.ZipFile(path) as archive:
                 require_size(sum(part.file_size for part in archive.infolist()), MAX_DATA_BYTES)
+                parts = (name for name in archive.namelist() if name.endswith(".npy"))
+                _require_limits([_shape_and_type(archive, name) for name in parts])
             with np.load(path) as arrays:
                 yield arrays
         else:
@@ -108,8 +138,7 @@ def _opened(path: Path) -> Iterator[Mapping[str, Any]]:
                 keys: list[str] = []
                 file.visit(keys.append)
                 found = {key: file[key] for key in keys if isinstance(file[key], h5py.Dataset)}
-                sizes = (math.prod(a.shape or ()) * a.dtype.itemsize for a in found.values())
-                require_size(sum(sizes), MAX_DATA_BYTES)
+                _require_limits([(array.shape or (), array.dtype) for array in found.values()])
                 yield found
     except InputError:
         raise

@@ -17,7 +17,7 @@ from wann.errors import InputError
 LEAST_ROWS_PER_CATEGORY = 3
 _MOST_CATEGORIES, _FEWEST_CATEGORIES = 100, 5
 # By default, fewer categories get an input where all rows' inputs would take over 400 MB.
-_MOST_INPUT_VALUES = 100_000_000
+_MOST_INPUT_VALUES, _VALUES_AT_ONCE = 100_000_000, 2**24
 # A tail is heavy if the deviation is so many times what the middle half of the rows suggests.
 _HEAVY = 3.0
 # A number is a sentinel if it lies so many times the others' range away from all of them.
@@ -63,7 +63,10 @@ def recode(rows: Rows, fitted: Sequence[Column]) -> None:
 def moments_of(values: NDArray[Any]) -> tuple[float, float]:
     """The mean and the deviation. Constant values are only shifted."""
     with np.errstate(over="ignore", invalid="ignore"):
-        mean, deviation = float(values.mean(dtype=float)), float(values.std(dtype=float))
+        mean, flat = float(values.mean(dtype=float)), values.reshape(-1)
+        parts = np.array_split(flat, 1 + len(flat) // _VALUES_AT_ONCE)  # Spares a copy in doubles.
+        squares = sum(np.square(np.subtract(part, mean, dtype=float)).sum() for part in parts)
+        deviation = float(np.sqrt(squares / len(flat)))
     return mean, deviation if values.min() < values.max() and deviation else 1.0
 
 

@@ -18,7 +18,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.errors import InputError, blaming
-from wann.files import MAX_DATA_BYTES, PathLike, read_bytes, require_size, write_atomically
+from wann.files import (
+    MAX_DATA_BYTES,
+    MAX_ROWS,
+    MAX_VALUES,
+    PathLike,
+    read_bytes,
+    require_count,
+    require_size,
+    write_atomically,
+)
 
 FILES = (
     "train-images-idx3-ubyte",
@@ -137,6 +146,8 @@ def _parse(content: bytes, is_gzipped: bool) -> NDArray[np.uint8]:
     start = 4 + 4 * head[3]
     shape = [int.from_bytes(head[at : at + 4]) for at in range(4, start, 4)]
     require_size(size := start + math.prod(shape), MAX_DATA_BYTES)
+    require_count(math.prod(shape), MAX_VALUES, "values")
+    require_count(shape[0], MAX_ROWS, "rows")
     content = _decompressed(content, size + 1) if is_gzipped else content
     if len(content) != size:
         raise InputError(f"truncated or damaged: its length does not fit its shape {shape}")

@@ -13,7 +13,7 @@ from wann.errors import InputError
 from wann.settings import Settings
 
 # Working in slices keeps the temporary arrays small.
-_SLICE = 2048
+_PIXELS_AT_ONCE = 2**21
 
 
 class Pictures(Settings):
@@ -59,10 +59,11 @@ class Pictures(Settings):
 def preprocess(images: NDArray[Any], size: int, deskew: bool, white: float = 255) -> Floats:
     """Images x rows x columns in [0, white], to images x size² in [0, 1]."""
     features = np.empty((len(images), size * size), np.float32)
-    for start in range(0, len(images), _SLICE):
-        part = _resized(np.divide(images[start : start + _SLICE], white, dtype=np.float32), size)
+    step = max(1, _PIXELS_AT_ONCE // (max(size, images.shape[1]) * max(size, images.shape[2])))
+    for start in range(0, len(images), step):
+        part = _resized(np.divide(images[start : start + step], white, dtype=np.float32), size)
         part = deskewed(NUMPY, part, size) if deskew else part
-        features[start : start + _SLICE] = part.reshape(-1, size**2)
+        features[start : start + step] = part.reshape(-1, size**2)
     return features
 
 

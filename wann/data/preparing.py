@@ -18,6 +18,7 @@ from wann.data.preprocessing import Preprocessing
 from wann.data.rows import Rows, checked_weights
 from wann.data.splitting import split_rows
 from wann.errors import InputError, blaming, quoted, warn
+from wann.files import MAX_VALUES, require_count
 from wann.scoring import SplitName
 
 _ROWS_AT_ONCE, _MOST_CLASSES_OF_A_ROW_OR_TWO = 4096, 100
@@ -107,6 +108,7 @@ def fitted(
     standardises = not pictures if options.standardise is None else options.standardise
     if pictures:
         pictures = pictures.for_images_like(rows.x)
+        require_count(len(rows.y) * pictures.size**2, MAX_VALUES, "input values")
         found = {"pictures": pictures, "image_shape": (pictures.size, pictures.size)}
     with blaming("the values are too large to standardise"):
         if not pictures and rows.x.ndim == 2:

@@ -147,6 +147,7 @@ class Preprocessing(Settings):
         """
         x = as_numbers(x, allow_gaps=self.columns is not None)
         if self.is_bare:
+            require_count(x[0].size * len(x if rows is None else rows), MAX_VALUES, "input values")
             return as_features(x if rows is None else x[rows])
         if self.columns and x[0].size != len(self.columns):
             raise InputError(f"the rows have {x[0].size} features, not {len(self.columns)}")

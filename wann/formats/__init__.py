@@ -12,6 +12,11 @@ def load_network(path: Path, num_inputs: int | None, num_outputs: int | None) ->
     with blaming(path):
         if path.suffix.lower() == ".out":
             return wann_out.from_table(read_bytes(path, MAX_NETWORK_BYTES), num_inputs, num_outputs)
+        if path.suffix.lower() == ".h5":
+            raise InputError(
+                "is not a network's file. A learner holds a network for each task: give predict or"
+                " export --task, or call wann.Learner.load(path).network_for(task)"
+            )
         if (num_inputs, num_outputs) != (None, None):
             raise InputError("states its own numbers of inputs and outputs, unlike a .out file")
         document = read_json(path, MAX_NETWORK_BYTES)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from wann import deadline
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.dataset import Split
 from wann.engines import Engine
@@ -63,6 +64,7 @@ class _Model:
 def hints_for_shared(
     network: Network, split: Split, values: Floats, hinting: Hinting, engine: Engine, rng: Generator
 ) -> Hints:
+    deadline.check()
     parts = _parts(network, split, values, engine, rng)
     model, openings = _Model(network, parts, engine), sampling.Openings(network, hinting, rng)
     additions = _connections(model, openings, rng)

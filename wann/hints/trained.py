@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
+from wann import deadline
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.dataset import Split
 from wann.engines import Engine
@@ -62,6 +63,7 @@ def hints_for_trained(
 ) -> list[Hints]:
     all_losses, hints = engine.row_losses(networks, weights, split), []
     for network, own, losses, rng in zip(networks, weights, all_losses, generators, strict=True):
+        deadline.check()
         count = sampling.affordable_rows(network, _ROWS)
         sample = sampling.hard_rows(split, losses, count, _LEAST_CHANCE, rng)
         hints.append(_hints(_Model(network, own, sample, engine), training, hinting, engine, rng))

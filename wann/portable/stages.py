@@ -6,6 +6,8 @@ import numpy as np
 
 from wann import graph
 from wann.arrays import Indices
+from wann.errors import blaming
+from wann.files import MAX_RESULTS, require_count
 from wann.network import Network
 
 
@@ -40,4 +42,6 @@ def stages_of(network: Network) -> tuple[list[Stage], Indices]:
         entries = rows[:-1] * width + targets[own] - first
         stages.append(Stage(key % 256, width, columns, own, entries))
         first += width
+    with blaming("the exported network"):
+        require_count(sum(len(s.columns) * s.width for s in stages), MAX_RESULTS, "matrix entries")
     return stages, column_of[network.num_inputs : network.first_hidden]

@@ -100,6 +100,9 @@ def _read_parquet(path: Path) -> Table:
             raise InputError(f"column {quoted(name)} holds lists or records; use --ignore on it")
         with _damage_as_input_error("Parquet"):
             values = file.read([name], use_threads=False).column(0)
+            values.validate(full=True)
+            if len(values) != metadata.num_rows:
+                raise InputError(f"is damaged: column {quoted(name)} lacks rows")
             if pa.types.is_decimal(kind) or pa.types.is_float16(kind):
                 return values.cast(pa.float64())
             is_text = pa.types.is_temporal(kind) or pa.types.is_null(kind)

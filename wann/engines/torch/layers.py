@@ -11,6 +11,8 @@ from torch import Tensor
 from wann import graph
 from wann.activations import Activation
 from wann.arrays import Floats, Indices
+from wann.errors import blaming
+from wann.files import MAX_RESULTS, require_count
 from wann.network import Network
 
 
@@ -55,6 +57,8 @@ class Layer:
         self.columns = torch.tensor(columns, device=device)
         self._entries = rows * len(neurons) + np.searchsorted(neurons, targets[self.connections])
         self._shape = len(columns), len(neurons)
+        with blaming("a layer of the torch engine"):
+            require_count(len(columns) * len(neurons), MAX_RESULTS, "matrix entries")
         self._mask = self.matrix(np.ones(network.num_connections, np.float32)) > 0
         self._is_dense = bool(self._mask.all())
         ids = network.activation_ids[neurons - network.num_inputs]

@@ -1,0 +1,81 @@
+"""What `wann continual` saves with a learner, and the networks that this lets it hand out."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from search.config.changes import Change, changes_between
+from search.config.schema import Config
+from search.run import same_rows
+from wann import InputError, Learner, Network, Preprocessing
+from wann.continual.sequences import TaskSequence, permutation
+from wann.errors import blaming
+from wann.settings import Settings
+
+
+class Origin(Settings):
+    config: Config
+    changes: tuple[Change, ...] = ()
+    preprocessing: tuple[Preprocessing, ...] = ()
+    """Of each data set that the tasks are made from."""
+
+    @classmethod
+    def of(cls, config: Config, tasks: TaskSequence, changes: tuple[Change, ...] = ()) -> Self:
+        known = tuple(data.preprocessing for data in tasks.datasets)
+        return cls(config=config, changes=changes, preprocessing=known)
+
+    @classmethod
+    def saved_with(cls, learner: Learner, path: Path) -> Self:
+        with blaming(f"{path} was not written by `wann continual`"):
+            own = learner.metadata.keys() & cls.model_fields.keys()
+            return cls.model_validate({key: learner.metadata[key] for key in own})
+
+    def as_metadata(self) -> dict[str, Any]:
+        return self.model_dump(mode="json") | {"config": self.config.sections()}
+
+    def changes_with(self, config: Config, after: int) -> tuple[Change, ...]:
+        movable = same_rows.free_to_change(self.config, config) if self.preprocessing else ()
+        old, new = self.config.portable(), config.portable()
+        return *self.changes, *changes_between(old, new, after, ["tasks.num_tasks", *movable])
+
+
+def network_for_task(path: Path, number: int | None) -> Network:
+    """The network that answers a task, counted from 1.
+
+    That of a run takes rows as its data has them, before any permutation, and gives their labels.
+    """
+    learner = Learner.load(path)
+    number = 1 if number is None and learner.num_tasks == 1 else number
+    if number is None or number > learner.num_tasks:
+        raise InputError(
+            f"{path} has learnt {learner.num_tasks} tasks; say which one answers with --task,"
+            " counted from 1"
+        )
+    network, task = learner.network_for(number - 1), number - 1
+    if "config" not in learner.metadata:
+        return network
+    origin = Origin.saved_with(learner, path)
+    tasks, known = origin.config.tasks, origin.preprocessing
+    assert tasks is not None
+    known = (
+        known or Origin.of(origin.config, same_rows.tasks_again(origin.config, ())).preprocessing
+    )
+    own, sources = known[task if tasks.kind == "list" else 0], np.arange(network.num_inputs)
+    if tasks.kind == "permuted":
+        sources = permutation(network.num_inputs, tasks.percent, task, learner.seed)
+    if tasks.kind == "split":
+        first = task * tasks.classes_per_task
+        own = own.changed(classes=(own.classes or ())[first : first + tasks.classes_per_task])
+    return _rewired(network, sources, own.num_outputs).with_preprocessing(own)
+
+
+def _rewired(network: Network, sources: Any, num_outputs: int) -> Network:
+    """With input i read from `sources[i]`, and without the outputs that have no class."""
+    spare = np.arange(network.num_inputs + num_outputs, network.first_hidden)
+    kept = network.without_connections(np.flatnonzero(np.isin(network.connections[:, 1], spare)))
+    numbers = np.append(np.arange(network.num_neurons), -1)
+    numbers[: network.num_inputs] = sources
+    numbers[network.first_hidden : -1] -= len(spare)
+    names = network.activations[:num_outputs] + network.activations[network.num_outputs :]
+    return Network(network.num_inputs, num_outputs, numbers[kept.connections], names, kept.weights)

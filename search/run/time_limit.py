@@ -1,0 +1,59 @@
+"""How a command's time is divided between its work and its closing report."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TypeVar
+
+from wann import deadline
+
+_Report = TypeVar("_Report")
+
+SHORTEST_KEPT = 10.0
+"""Starting can take this long. Under a shorter limit, the work under way is finished."""
+_SECONDS_TO_EXIT, _FIRST_TRIALS = 2.0, 2
+_LEAST_FOR_REPORT, _MOST_FOR_REPORT = 2.0, 120.0
+
+
+class TimeLimit:
+    """`started` is on the clock of `time.monotonic`. A report `is_slow` in Gymnasium."""
+
+    def __init__(
+        self, seconds: float | None, started: float, has_report: bool = True, is_slow: bool = False
+    ) -> None:
+        seconds = seconds or math.inf
+        self._is_kept = seconds >= SHORTEST_KEPT
+        self._ends = self.work_ends = started + seconds
+        if self._is_kept:
+            self._ends = started + min(seconds, 1.05 * seconds - _SECONDS_TO_EXIT)
+            share = seconds / (5 if is_slow else 20)
+            for_report = min(max(share, _LEAST_FOR_REPORT), _MOST_FOR_REPORT)
+            self.work_ends = self._ends - has_report * for_report
+
+    def allows(self, seconds: float) -> bool:
+        """Whether to begin work that is expected to take so long."""
+        return time.monotonic() + seconds * self._is_kept < self.work_ends
+
+    def for_work(self) -> AbstractContextManager[None]:
+        return deadline.at(self.work_ends if self._is_kept else math.inf)
+
+    def fullest(
+        self, report: Callable[[int], _Report], trials: int, varies: bool
+    ) -> _Report | None:
+        """The report with as many of its trials as there is time for, or None without any.
+
+        `varies` says whether the trials bear on its time.
+        """
+        ends = self._ends if self._is_kept else time.monotonic() + SHORTEST_KEPT
+        count, best = min(trials, _FIRST_TRIALS) if varies and ends < math.inf else trials, None
+        with contextlib.suppress(deadline.OutOfTimeError), deadline.at(ends):
+            while True:
+                began, best = time.monotonic(), report(count)
+                speed = count / max(time.monotonic() - began, 1e-3)
+                affordable = 0.8 * speed * deadline.seconds_left()
+                if count == trials or affordable < min(trials, 1.5 * count):
+                    break
+                count = int(min(trials, affordable))
+        return best
