@@ -1,6 +1,5 @@
 """The search as scikit-learn estimators."""
 
-import contextlib
 import time
 from pathlib import Path
 from typing import Any, Self
@@ -24,7 +23,6 @@ from wann.data.dataset import rows_from
 from wann.data.inputs import as_array, is_frame
 from wann.data.options import Preparation, TaskKind
 from wann.data.preparing import prepare, with_roles
-from wann.deadline import OutOfTimeError
 from wann.errors import blaming
 from wann.files import PathLike
 from wann.prediction import feature_matrix, finite_outputs, preprocessing_of, probabilities_of
@@ -82,9 +80,8 @@ class _Estimator(BaseEstimator):
         with WorkerPool.from_settings(data, config.run) as pool:
             each_generation = generations(Checkpoint.first(config, data), pool, limit.allows)
             checkpoint = next(each_generation)  # Whatever the limit, `fit` must give a network.
-            with contextlib.suppress(OutOfTimeError), limit.for_work():
-                for latest in each_generation:
-                    checkpoint = latest
+            for latest in limit.kept_by(each_generation, has_result=True):
+                checkpoint = latest
         if checkpoint.champion is None:
             raise InputError("no network could be confirmed as champion; run more generations")
         *self.front_, self.network_ = (

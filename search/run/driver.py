@@ -1,6 +1,5 @@
 """The loop that scores generations and keeps the run folder."""
 
-import contextlib
 import time
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +13,6 @@ from search.run.interruption import terminate_as_interrupt, uninterrupted
 from search.run.summary import summarise
 from search.run.time_limit import TimeLimit
 from wann import Dataset, GymTask
-from wann.deadline import OutOfTimeError
 from wann.evaluation import Task
 from wann.training import epochs_and_batches
 from workers import WorkerPool
@@ -91,12 +89,12 @@ def drive(
         try:
             log(checkpoint.history, first_step=1)
             watch(checkpoint)
-            with contextlib.suppress(OutOfTimeError), limit.for_work():
-                for checkpoint in generations(first, pool, limit.allows):
-                    log(checkpoint.history[-1:], first_step=len(checkpoint.history))
-                    watch(checkpoint)
-                    if time.monotonic() >= next_save:
-                        next_save = _save(checkpoint, folder)
+            each_generation = generations(first, pool, limit.allows)
+            for checkpoint in limit.kept_by(each_generation, has_result=bool(first.history)):
+                log(checkpoint.history[-1:], first_step=len(checkpoint.history))
+                watch(checkpoint)
+                if time.monotonic() >= next_save:
+                    next_save = _save(checkpoint, folder)
         finally:
             # Checkpoints are immutable, so whatever ended the loop, this one is whole.
             _save(checkpoint, folder)

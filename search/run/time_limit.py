@@ -3,13 +3,13 @@
 import contextlib
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
 from wann import deadline
 
-_Report = TypeVar("_Report")
+_Result = TypeVar("_Result")
 
 SHORTEST_KEPT = 10.0
 """Starting can take this long. Under a shorter limit, the work under way is finished."""
@@ -39,9 +39,21 @@ class TimeLimit:
     def for_work(self) -> AbstractContextManager[None]:
         return deadline.at(self.work_ends if self._is_kept else math.inf)
 
+    def kept_by(self, steps: Iterator[_Result], has_result: bool) -> Iterator[_Result]:
+        """Those that end in time. Until there is a result, a step may use the report's time."""
+        while True:
+            ends = self.work_ends if has_result else self._ends
+            try:
+                with deadline.at(ends if self._is_kept else math.inf):
+                    result = next(steps)
+            except (StopIteration, deadline.OutOfTimeError):
+                return
+            has_result = True
+            yield result
+
     def fullest(
-        self, report: Callable[[int], _Report], trials: int, varies: bool
-    ) -> _Report | None:
+        self, report: Callable[[int], _Result], trials: int, varies: bool
+    ) -> _Result | None:
         """The report with as many of its trials as there is time for, or None without any.
 
         `varies` says whether the trials bear on its time.
