@@ -148,7 +148,11 @@ class Search(Victim):
 
 
 class Continual(Victim):
-    command = "continual", "digits-continual-search", "--baseline"
+    # At a rate that is safe for hundreds of tasks.
+    command = (
+        *("continual", "digits-continual-search", "--baseline"),
+        "--set=continual={lr: 0.01, num_epochs: 100}",
+    )
     length_key, longest = "tasks.num_tasks", 10_000
     shares: ClassVar = {"driver": 0.3, "driver in a write": 0.3, "file": 0.4}
 

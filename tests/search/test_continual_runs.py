@@ -204,8 +204,7 @@ def test_damaged_files_give_way_to_their_backups_or_are_learnt_again(cli, caplog
 
 
 def test_a_run_that_suffers_every_fault_ends_as_an_undisturbed_one(tmp_path):
-    faults, small = ["driver in a write", "file"], ["--set=continual.num_epochs=30"]
-    report = chaos.trial(None, faults, small, tmp_path, seed=0)
+    report = chaos.trial(None, ["driver in a write", "file"], [], tmp_path, seed=0)
     assert (report["different"], report["half-written files left"] > 0) == ([], True)
 
 
