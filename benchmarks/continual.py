@@ -2,14 +2,15 @@
 
 import tempfile
 import time
-import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
 import wann
-from wann.data.dataset import Split
+from benchmarks.workload import least_seconds
+from wann.data.split import Split
 from wann.engines.choice import choose_engine
 
 FISHER_ROWS, NUM_TASKS = 200, 100
@@ -38,18 +39,14 @@ def compare_fishers(data: wann.Dataset, width: int) -> None:
     for count in (FISHER_ROWS, 10 * FISHER_ROWS):
         rows = Split(data.x[:count], data.y[:count])
         expected = fisher_row_by_row(model, rows)
-        slow = best_time(fisher_row_by_row, model, rows)
+        slow = least_seconds(partial(fisher_row_by_row, model, rows), 7)
         line = f"784-{width}-{width}-10, {count} rows: {slow * 1e3:.1f} ms row by row"
         for name in ("cpu", "torch"):
             fisher = choose_engine(name).fisher
             np.testing.assert_allclose(fisher(network, weights, rows), expected, 1e-2, 1e-8)
-            fast = best_time(fisher, network, weights, rows)
+            fast = least_seconds(partial(fisher, network, weights, rows), 7)
             line += f", {name} {fast * 1e3:.2f} ms ({slow / fast:.0f}x)"
         print(line)
-
-
-def best_time(function, *arguments) -> float:
-    return min(timeit.repeat(lambda: function(*arguments), number=1, repeat=7))
 
 
 def follow_many_tasks(data: wann.Dataset) -> None:

@@ -15,23 +15,26 @@ from unittest.mock import patch
 
 from numba import cuda
 
+import wann
+from wann.engines.compiling import Functions
 from wann.engines.cuda import control, inference, training
 from wann.engines.cuda.passes import Scratch, Tiles, Wiring
-from wann.engines.cuda.updates import Learning
+from wann.engines.cuda.updates import State
 
 types = cuda.types
 FLOATS, INTS, NUMBER = types.float32[::1], types.int32[::1], types.int64
 WIRING = types.NamedTuple([NUMBER] * 2 + [INTS] * (len(Wiring._fields) - 2), Wiring)
 SCRATCH = types.NamedTuple([FLOATS, types.int64[::1]], Scratch)
-TILES = types.NamedTuple([FLOATS, INTS, FLOATS, FLOATS, NUMBER], Tiles)
-LEARNING = types.NamedTuple([NUMBER, NUMBER, types.float32] + [FLOATS] * 6, Learning)
+TILES = types.NamedTuple([FLOATS, INTS, FLOATS, FLOATS, NUMBER, NUMBER], Tiles)
+LEARNING = types.NamedTuple([NUMBER, NUMBER, types.float32] + [FLOATS] * 6, State)
 KERNELS = {
     training.train: (WIRING, SCRATCH, LEARNING, TILES, NUMBER, FLOATS, FLOATS),
     inference.classify: (WIRING, SCRATCH, FLOATS, FLOATS, TILES, types.float64[::1]),
     inference.row_losses: (WIRING, SCRATCH, FLOATS, TILES, FLOATS),
     inference.signals: (WIRING, FLOATS, FLOATS, TILES, FLOATS, FLOATS),
-    control.swing_up: (WIRING, SCRATCH, FLOATS, FLOATS, NUMBER, FLOATS),
+    control.play: (WIRING, SCRATCH, FLOATS, FLOATS, NUMBER, NUMBER, FLOATS, FLOATS),
 }
+BUILT_IN = Functions(motion=wann.SwingUp().motion)
 INSTRUCTIONS = {
     "barriers": r"\bbar(?:rier)?\.sync",
     "atomics": r"\b(?:atom|red)\.",
@@ -69,11 +72,13 @@ def assembled(ptx: str, architecture: str) -> dict[str, int]:
     }
 
 
-def compiled(kernel, major: int) -> str:
+def compiled(kernel, major: int, functions: Functions = BUILT_IN) -> str:
     # For the pieces of a kernel, Numba asks the present card what it is.
     card = SimpleNamespace(compute_capability=(major, 0))
     with patch("numba.cuda.dispatcher.get_current_device", return_value=card):
-        ptx, _ = cuda.compile_ptx(kernel.py_func, KERNELS[kernel], cc=card.compute_capability)
+        ptx, _ = cuda.compile_ptx(
+            kernel.using(functions).py_func, KERNELS[kernel], cc=card.compute_capability
+        )
     return ptx
 
 
@@ -81,7 +86,7 @@ def main() -> None:
     for kernel, major in itertools.product(KERNELS, (8, 9)):
         ptx, architecture = compiled(kernel, major), f"sm_{major}0"
         found = {name: len(re.findall(pattern, ptx)) for name, pattern in INSTRUCTIONS.items()}
-        name = {"kernel": kernel.py_func.__name__, "for": architecture}
+        name = {"kernel": kernel.name, "for": architecture}
         print(json.dumps(name | assembled(ptx, architecture) | found))
 
 

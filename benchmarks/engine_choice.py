@@ -3,21 +3,16 @@
 Networks are 784-H-H-10 with a share of their connections, and learn one task of 10,000 rows.
 """
 
-import time
-
 import numpy as np
 
 import wann
+from benchmarks.workload import least_seconds
 from wann.engines.choice import engine_for_continual
 
 
 def seconds(network: wann.Network, tasks: wann.Permuted, engine: str) -> float:
-    times = []
-    for _ in range(3):
-        started = time.process_time()
-        wann.evaluate([network], tasks, wann.Continual(lr=0.01), engine=engine)
-        times.append(time.process_time() - started)
-    return min(times)
+    scoring = wann.Continual(lr=0.01)
+    return least_seconds(lambda: wann.evaluate([network], tasks, scoring, engine=engine))
 
 
 def main() -> None:

@@ -14,8 +14,8 @@ from neat.nn import FeedForwardNetwork
 import wann
 from benchmarks import workload
 from benchmarks.workload import TO_THE_END
-from wann import graph
-from wann.control import swingup
+from wann.engines.torch.engine import played_by
+from wann.network import graph
 from wann.randomness import Stream, generator
 
 AGNOSTIC = wann.WeightAgnostic()
@@ -52,12 +52,13 @@ def neat_classifies(network: wann.Network, data: wann.Dataset) -> float:
 def neat_swings(network: wann.Network, task: wann.SwingUp) -> float:
     trials, weights = TO_THE_END.num_trials, TO_THE_END.weight_values
     nets = [in_neat(network, weight) for weight in weights for _ in range(trials)]
-    starts = swingup.start_states(trials, generator(0, Stream.EPISODES))
+    rng = generator(0, Stream.EPISODES)
+    starts = np.array([task.start(rng) for _ in range(trials)] * len(weights))
 
     def policy(observations):
         return np.array([n.activate(o) for n, o in zip(nets, observations.tolist(), strict=True)])
 
-    return swingup.play(policy, np.tile(starts, (len(weights), 1)), task.max_steps).returns.mean()
+    return played_by(task.motion, policy, starts, task.max_steps).returns.mean()
 
 
 def compare(name: str, networks, task, scoring, neat=None) -> list[str]:

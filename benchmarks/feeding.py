@@ -52,7 +52,7 @@ def fed(checkpoint: Checkpoint, scores: dict) -> tuple[float, float]:
         for seconds in (SECONDS, SECONDS):  # The first round starts the workers.
             wall, own, count = time.monotonic(), time.process_time(), 0
             while time.monotonic() - wall < seconds:
-                count += next(generations(checkpoint, pool, deadline=0)).history[-1].networks
+                count += next(generations(checkpoint, pool, lambda _: False)).history[-1].networks
             spent = time.monotonic() - wall, time.process_time() - own
     # The driver spaces its checkpoints so that they add at most this.
     with_checkpoints = 1 + 1 / WORK_PER_CHECKPOINT_TIME
@@ -67,7 +67,7 @@ def main() -> None:
         task, size = config.load_task(), config.evolution.population_size
         checkpoint, real = Checkpoint.first(config, task), Recording(task, 0)
         for _ in range(count):
-            last, checkpoint = checkpoint, next(generations(checkpoint, real, deadline=0))
+            last, checkpoint = checkpoint, next(generations(checkpoint, real, lambda _: False))
         wall, own = fed(last, real.scores)
         cores = min(size, real.seconds_each / own)
         times = [f"{seconds * 1e3:.3g} ms" for seconds in (real.seconds_each, own)]

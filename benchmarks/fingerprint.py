@@ -5,14 +5,13 @@ NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES= python -m benchmarks.fingerprint
 
 import hashlib
 from functools import partial
-from typing import get_args
 
 import numpy as np
 
 import wann
 from benchmarks import workload
-from wann.activations import NAMES
-from wann.scoring import LearningRule
+from wann.engines.learning import RULE_NAMES
+from wann.functions.activations import NAMES
 
 
 def with_every_activation(network: wann.Network) -> wann.Network:
@@ -31,7 +30,7 @@ def row(name: str, networks, task, scoring) -> list[str]:
 
 def main() -> None:
     networks, data = workload.classifiers(48, 600), workload.random_rows(1024)
-    jobs = [(r, networks, data, wann.Training(learning_rule=r)) for r in get_args(LearningRule)]
+    jobs = [(r, networks, data, wann.Training(learning_rule=r)) for r in RULE_NAMES]
     jobs.append(("shared weights", networks, data, wann.WeightAgnostic()))
     jobs.append(("swing-up", workload.policies(48), wann.SwingUp(), wann.WeightAgnostic()))
     workload.print_table(["48 networks", "digest", "time"], (row(*job) for job in jobs))

@@ -17,14 +17,14 @@ LEAST_SPEEDUP = 30
 
 
 def seconds_each(networks, task, scoring, engine: str, repeats: int) -> float:
-    times = []
-    for batch in [networks[:1], *[networks] * repeats]:  # The first call compiles.
-        began = time.perf_counter()
+    def score(batch) -> None:
         scores = wann.evaluate(batch, task, scoring, engine=engine, use_cuda=engine != "cpu")
-        times.append(time.perf_counter() - began)
         if failures := [score.failure for score in scores if score.failure]:
             raise RuntimeError(f"a network failed on the {engine} engine: {failures[0]}")
-    return min(times[1:]) / len(networks)
+
+    score(networks[:1])  # This compiles.
+    seconds = workload.least_seconds(lambda: score(networks), repeats, time.perf_counter)
+    return seconds / len(networks)
 
 
 def main() -> None:

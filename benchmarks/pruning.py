@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 import wann
-from wann.data.dataset import Split
+from wann.data.split import Split
 from wann.engines.choice import choose_engine
 
 HIDDEN = {300: 16, 600: 24, 1200: 40}

@@ -5,21 +5,22 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from search.estimators import WannClassifier, WannRegressor
-    from search.evolution import Evolution
-    from search.search import Search
+    from search.evolving import evolve
+    from search.strategies.evolution import Evolution
+    from search.strategies.search import Search
 
-__all__ = ["Evolution", "Search", "WannClassifier", "WannRegressor"]
+__all__ = ["Evolution", "Search", "WannClassifier", "WannRegressor", "evolve"]
 _MODULES = {
-    "Evolution": "evolution",
-    "Search": "search",
+    "Evolution": "strategies.evolution",
+    "Search": "strategies.search",
     "WannClassifier": "estimators",
     "WannRegressor": "estimators",
+    "evolve": "evolving",
 }
 
 
-def __getattr__(name: str) -> type:
+def __getattr__(name: str) -> object:
     """Loads on demand: scikit-learn takes a second, and `wann --help` needs none of these."""
     if name not in _MODULES:
         raise AttributeError(f"module 'search' has no attribute '{name}'")
-    found: type = getattr(import_module(f"search.{_MODULES[name]}"), name)
-    return found
+    return getattr(import_module(f"search.{_MODULES[name]}"), name)

@@ -19,13 +19,18 @@ from search.run.generation import generations
 from search.run.time_limit import TimeLimit
 from wann import InputError
 from wann.arrays import Doubles, Floats
-from wann.data.dataset import rows_from
-from wann.data.inputs import as_array, is_frame
-from wann.data.options import Preparation, TaskKind
-from wann.data.preparing import prepare, with_roles
+from wann.data.given import rows_from
+from wann.encoding.inputs import as_array, is_frame
+from wann.encoding.options import Preparation, TaskKind
 from wann.errors import blaming
 from wann.files import PathLike
-from wann.prediction import feature_matrix, finite_outputs, preprocessing_of, probabilities_of
+from wann.scoring.prediction import (
+    feature_matrix,
+    finite_outputs,
+    preprocessing_of,
+    probabilities_of,
+)
+from wann.tasks.preparing import prepare, with_roles
 from workers import WorkerPool
 
 
@@ -76,6 +81,7 @@ class _Estimator(BaseEstimator):
             x = x.set_axis(range(x.shape[1]), axis=1)
         rows = with_roles(rows_from(x, y, options), weight=sample_weight)
         data = prepare({"train": rows}, options, "the data")
+        config.require_searchable(data)
         limit = TimeLimit(config.run.time_limit, started, has_report=False)
         with WorkerPool.from_settings(data, config.run) as pool:
             each_generation = generations(Checkpoint.first(config, data), pool, limit.allows)
@@ -112,8 +118,6 @@ class _Estimator(BaseEstimator):
         saved = config.data.model_dump(include=Preparation.model_fields.keys() - of_files)
         with blaming("settings: data"):
             options = Preparation(**saved | of_data | {"task": kind, "test_fraction": 0})
-        source = config.data.model_copy(update={"validation_fraction": options.validation_fraction})
-        (config := config.model_copy(update={"data": source})).require_searchable()
         return config, options
 
     def _outputs(self, x: Any) -> Floats:

@@ -4,7 +4,7 @@ from typing import Any
 
 from wann import Network
 
-NAMES = {"accuracy": "accuracy", "r2": "R²", "return": "return"}
+NAMES = {"accuracy": "accuracy", "r2": "R²", "return": "return", "reward": "reward"}
 
 
 def shown_as(value: float, metric: str, decimals: int = 2) -> str:
@@ -13,7 +13,7 @@ def shown_as(value: float, metric: str, decimals: int = 2) -> str:
         return f"{value:.{decimals}%}"
     if metric == "r2":
         return f"{value:.{decimals + 2}f}" if value > -10 else f"{value:.3g}"
-    return f"{value:.1f}"
+    return f"{value:.1f}" if metric == "return" else f"{value:.4g}"
 
 
 def sweep_rows(report: dict[str, Any]) -> dict[str, dict[str, Any]]:

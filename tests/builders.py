@@ -9,7 +9,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import wann
-from wann.activations import NAMES
+from wann.functions.activations import NAMES
 
 ROOT = Path(__file__).resolve().parents[1]
 ACTIVATIONS = list(NAMES.values())

@@ -96,5 +96,5 @@ def engine(request, monkeypatch):
     from wann.engines.torch.engine import TorchEngine
 
     build = TorchEngine.__init__
-    monkeypatch.setattr(TorchEngine, "__init__", lambda self, use_cuda: build(self, True))
+    monkeypatch.setattr(TorchEngine, "__init__", lambda self, _, *rest: build(self, True, *rest))
     return "torch"

@@ -3,15 +3,9 @@ import shlex
 
 import pytest
 
-from search.config.continual import StartingNetwork, Tasks
-from search.config.schema import Run
-from search.evolution import Evolution
+from search.config import descriptions
 from search.run.checkpoint import Generation
-from search.tuning import Tuning
 from tests.builders import ROOT, run_python
-from wann import Continual, Growth, Training, WeightAgnostic
-from wann.control.named import EnvironmentSource
-from wann.data.source import DataSource
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 
@@ -42,15 +36,11 @@ def test_links_lead_somewhere():
                 ]
 
 
-@pytest.mark.parametrize(
-    ("page", "models"),
-    [
-        ("configuration.md", [DataSource, EnvironmentSource, Training, WeightAgnostic]),
-        ("configuration.md", [Evolution, Tuning, Run]),
-        ("continual.md", [Continual, Tasks, StartingNetwork, Growth]),
-        ("files.md", [Generation]),
-    ],
-)
-def test_every_key_is_documented(page, models):
-    documented = set(re.findall(r"`(?:\w+\.)?(\w+)`", PAGES[page]))
-    assert {key for model in models for key in model.model_fields} <= documented
+def test_the_page_of_settings_is_current_and_has_every_key():
+    assert PAGES["settings.md"] == descriptions.page()
+    for model in descriptions.section_models().values():
+        assert descriptions.descriptions(model).keys() == model.model_fields.keys()
+
+
+def test_every_field_of_the_history_is_documented():
+    assert Generation.model_fields.keys() <= set(re.findall(r"`(\w+)`", PAGES["files.md"]))

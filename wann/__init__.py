@@ -1,22 +1,29 @@
 """What a network is, and how one is scored. Importing this loads neither torch, Numba nor Ray."""
 
-from wann.continual.learner import DivergenceError, Growth, Learner
-from wann.continual.sequences import Permuted, SplitByClass, TaskList
-from wann.continual.wiring import dense_network
-from wann.control.gym import GymTask
-from wann.control.swingup import SwingUp
-from wann.control.swingup_env import SwingUpEnv
-from wann.data.dataset import Dataset
-from wann.data.preparing import prepare_dataset
-from wann.data.preprocessing import Preprocessing
-from wann.data.source import load_dataset
+from wann.encoding.preprocessing import Preprocessing
 from wann.errors import DataWarning, InputError, SettingWarning
-from wann.evaluation import evaluate, train_and_evaluate
-from wann.graph import BIAS
-from wann.hints.advice import Hinting, Hints
-from wann.network import Network
-from wann.prediction import feature_matrix, predict, predict_labels
-from wann.scoring import Continual, FixedWeights, Score, Training, WeightAgnostic
+from wann.functions.activations import activation
+from wann.functions.local_rules import local_rule
+from wann.functions.losses import loss
+from wann.network.graph import BIAS
+from wann.network.network import Network
+from wann.scoring.continual.learner import DivergenceError, Growth, Learner
+from wann.scoring.continual.scoring import Continual
+from wann.scoring.continual.wiring import dense_network
+from wann.scoring.evaluation import evaluate, train_and_evaluate
+from wann.scoring.hints.advice import Hinting, Hints
+from wann.scoring.prediction import feature_matrix, predict, predict_labels
+from wann.scoring.score import Score
+from wann.scoring.training import Training
+from wann.scoring.untrained import FixedWeights, WeightAgnostic
+from wann.tasks.data_source import load_dataset
+from wann.tasks.dataset import Dataset
+from wann.tasks.dynamics import Dynamics
+from wann.tasks.environments import SwingUp
+from wann.tasks.gym import GymTask
+from wann.tasks.preparing import prepare_dataset
+from wann.tasks.sequences import Permuted, SplitByClass, TaskList
+from wann.tasks.swingup_env import SwingUpEnv
 
 __all__ = [
     "BIAS",
@@ -24,6 +31,7 @@ __all__ = [
     "DataWarning",
     "Dataset",
     "DivergenceError",
+    "Dynamics",
     "FixedWeights",
     "Growth",
     "GymTask",
@@ -42,10 +50,13 @@ __all__ = [
     "TaskList",
     "Training",
     "WeightAgnostic",
+    "activation",
     "dense_network",
     "evaluate",
     "feature_matrix",
     "load_dataset",
+    "local_rule",
+    "loss",
     "predict",
     "predict_labels",
     "prepare_dataset",

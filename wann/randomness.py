@@ -1,19 +1,12 @@
-"""Every random draw of a scoring, made outside the engines so that they can be compared.
+"""Random numbers, drawn outside the engines. Each purpose has its own stream of the seed."""
 
-Each purpose has its own stream of the seed. Values per connection are the start of their stream,
-so they do not depend on the other networks, and a child starts where its parent did.
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from enum import IntEnum
 
 import numpy as np
 
-from wann.arrays import Floats, Indices
+from wann.arrays import Indices
 from wann.errors import InputError
-from wann.network import Network
-
-NEW_WEIGHT_DEVIATION = 0.1
 
 
 class Stream(IntEnum):
@@ -48,19 +41,6 @@ def derived_seed(seed: int, stream: Stream, counter: int) -> int:
     return int(generator(seed, stream, counter).integers(2**53))  # Exact in any JSON reader.
 
 
-def starting_weights(networks: Sequence[Network], seed: int) -> list[Floats]:
-    """Each network's own weights, or new ones if it has none."""
-    drawn = _normal_per_connection(networks, generator(seed, Stream.WEIGHTS))
-    return [
-        normal * np.float32(NEW_WEIGHT_DEVIATION) if network.weights is None else network.weights
-        for network, normal in zip(networks, drawn, strict=True)
-    ]
-
-
-def feedback_weights(networks: Sequence[Network], seed: int) -> list[Floats]:
-    return _normal_per_connection(networks, generator(seed, Stream.FEEDBACK))
-
-
 def epochs(num_rows: int, batch_size: int, shuffle: bool, seed: int) -> Iterator[Indices]:
     """Without end, each batches x rows. An epoch drops its last partial batch."""
     batch_size = min(batch_size, num_rows)
@@ -68,8 +48,3 @@ def epochs(num_rows: int, batch_size: int, shuffle: bool, seed: int) -> Iterator
     while True:
         order = rng.permutation(num_rows) if shuffle else np.arange(num_rows)
         yield order[: num_rows - num_rows % batch_size].reshape(-1, batch_size)
-
-
-def _normal_per_connection(networks: Sequence[Network], rng: np.random.Generator) -> list[Floats]:
-    values = rng.standard_normal(max(net.num_connections for net in networks), np.float32)
-    return [values[: network.num_connections] for network in networks]

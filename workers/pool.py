@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any, Self
 from wann import Hinting, InputError, Network, Score, deadline
 from wann.engines.clock import KERNEL_CLOCK
 from wann.errors import blaming
-from wann.evaluation import Task, check_fit
-from wann.population import one_of_each_shape
-from wann.scoring import Scoring
-from workers import cluster, gpus, worker
-from workers.dispatcher import Dispatcher
-from workers.fitness import Fitness
-from workers.job import Job
-from workers.mailbox import Mailbox
+from wann.scoring.evaluation import require_fit
+from wann.scoring.fitness import FitnessFunction
+from wann.scoring.scoring import Scoring
+from workers.cluster import connection, gpus
+from workers.scheduling import worker
+from workers.scheduling.dispatcher import Dispatcher
+from workers.scheduling.job import Job
+from workers.scheduling.references import References
+from workers.scheduling.worker import Request
 from workers.settings import PoolSettings
-from workers.worker import Request
 
 if TYPE_CHECKING:
     import ray
@@ -50,10 +50,10 @@ class WorkerPool:
             self._settings = PoolSettings.model_validate(given | settings)
         self.task, self.engine = task, engine
         self._dispatcher: Dispatcher | None = None
-        self._mailbox: Mailbox | None = None
+        self._references: References | None = None
         self._monitor: gpus.Monitor | None = None
         if num_workers != 0:
-            cluster.hold(self, self._settings.address)
+            connection.hold(self, self._settings.address)
             try:
                 self._dispatcher = Dispatcher(task, self._settings)
             except BaseException:
@@ -71,7 +71,7 @@ class WorkerPool:
     @property
     def num_workers(self) -> int:
         """Those that are still starting included."""
-        return len(self._dispatcher.crew.members) if self._dispatcher else 0
+        return len(self._dispatcher.actors.all) if self._dispatcher else 0
 
     @property
     def gpu_usage(self) -> dict[str, gpus.Usage]:
@@ -88,7 +88,7 @@ class WorkerPool:
     def evaluate(
         self,
         networks: Iterable[Network],
-        scoring: Scoring | Fitness,
+        scoring: Scoring | FitnessFunction,
         seed: int = 0,
         engine: str | None = None,
         hints: Hinting | None = None,
@@ -102,7 +102,7 @@ class WorkerPool:
     def start(
         self,
         networks: Iterable[Network],
-        scoring: Scoring | Fitness,
+        scoring: Scoring | FitnessFunction,
         seed: int = 0,
         engine: str | None = None,
         hints: Hinting | None = None,
@@ -114,7 +114,7 @@ class WorkerPool:
         networks, request = list(networks), Request(scoring, seed, engine or self.engine, hints)
         if self._settings.workers == 0:
             return lambda: worker.score(networks, self.task, request, self._settings.on_gpu)
-        dispatcher, job = self._open_dispatcher(), job_for(networks, self.task, request.sealed())
+        dispatcher, job = self._open_dispatcher(), job_for(networks, self.task, request.pickled())
 
         def wait() -> list[Score]:
             with dispatcher.abandoning_on_interrupt(job):
@@ -132,7 +132,7 @@ class WorkerPool:
     def submit(
         self,
         network: Network,
-        scoring: Scoring | Fitness,
+        scoring: Scoring | FitnessFunction,
         seed: int = 0,
         engine: str | None = None,
         hints: Hinting | None = None,
@@ -141,10 +141,10 @@ class WorkerPool:
         if self._settings.workers == 0:
             raise InputError("submit needs Ray, and this pool has no workers; use evaluate")
         dispatcher = self._open_dispatcher()
-        request = Request(scoring, seed, engine or self.engine, hints).sealed()
+        request = Request(scoring, seed, engine or self.engine, hints).pickled()
         job = job_for([network], self.task, request)
-        self._mailbox = self._mailbox or Mailbox()
-        reference: ray.ObjectRef[Score] = self._mailbox.reference_to(job.future)
+        self._references = self._references or References()
+        reference: ray.ObjectRef[Score] = self._references.reference_to(job.future)
         dispatcher.start(job)
         return reference
 
@@ -152,8 +152,8 @@ class WorkerPool:
         dispatcher, self._dispatcher = self._dispatcher, None
         if dispatcher:
             dispatcher.close()
-        self._mailbox = None  # Ray ends its actor once that has answered every call.
-        cluster.release(self)
+        self._references = None  # Ray ends its actor once that has answered every call.
+        connection.release(self)
 
     def __enter__(self) -> Self:
         return self
@@ -169,8 +169,5 @@ class WorkerPool:
 
 def job_for(networks: list[Network], task: Any, request: Request) -> Job:
     if not callable(request.scoring):
-        if not isinstance(task, Task):
-            raise InputError(f"only a function of your own can score on a {type(task).__name__}")
-        for network in one_of_each_shape(networks):
-            check_fit(network, task)
+        require_fit(networks, task)
     return Job(networks, request)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import wann
 from wann.engines import gpu
 from wann.files import PathLike
-from workers import cluster
+from workers.cluster import connection
 
 if TYPE_CHECKING:
     import ray
@@ -35,10 +35,10 @@ class RemoteTraining:
         filename: PathLike | None = None,
     ) -> "ray.ObjectRef[tuple[float, float]]":
         """Takes `wann.train_and_evaluate`'s arguments, or references to them from `ray.put`."""
-        cluster.start_ray()
+        connection.start_ray()
         options = self._options
         if _asks_for_gpu(params):
-            cluster.require_gpu(is_counted="num_gpus" in options)
+            connection.require_gpu(is_counted="num_gpus" in options)
             options = {"num_gpus": 1} | options
         if filename is not None:
             filename = Path(filename).absolute()  # The worker's current folder is its own.

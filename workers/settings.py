@@ -5,19 +5,41 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from wann.engines import EngineName
 from wann.engines.choice import check_engine
+from wann.engines.contract import EngineName
 from wann.settings import Settings
 
 
 class PoolSettings(Settings):
     workers: int | None = Field(None, ge=0, le=100_000)
+    """null is one per core or GPU, and 0 runs without Ray."""
     engine: EngineName = "auto"
+    """auto, cpu, torch or cuda.
+
+    auto is cpu, or with use_cuda the cuda engine if that passes its trial.
+    """
     use_cuda: bool = False
+    """Score on GPUs."""
     gpus_per_worker: float | None = Field(None, ge=0.001, le=1)
+    """Up to 1.
+
+    It is 1 with use_cuda, and setting it implies use_cuda.
+    """
     address: str | None = None
+    """A Ray cluster to join.
+
+    null is $RAY_ADDRESS, or else an embedded Ray.
+    """
     worker_timeout: float | None = Field(None, gt=0)
+    """Seconds for a worker's share. null is automatic.
+
+    The worker is then replaced.
+    """
     wait_limit: float = Field(600.0, gt=0)
+    """Seconds to wait with no worker.
+
+    The run then checkpoints and exits.
+    """
 
     @property
     def on_gpu(self) -> bool:

@@ -10,7 +10,7 @@ from typer import Typer
 
 from search.cli import init, networks, pictures, rewire, runs, service, using
 from search.cli.overview import app_with
-from search.search import GenerationFailedError
+from search.strategies.search import GenerationFailedError
 from wann import DataWarning, InputError, SettingWarning
 from wann.files import OUT_OF_SPACE
 from workers import NoWorkersError

@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 import wann
-from search import tuning
+from search.analysis import tuning
 from search.cli import options, printing
 from search.cli.saved import config_of, fitting_task
 from search.config.reading import find_config, load_config
@@ -19,19 +19,20 @@ from search.config.schema import Config
 from search.metrics import sizes
 from search.run.interruption import INTERRUPTED, terminate_as_interrupt
 from search.run.time_limit import TimeLimit
-from search.starting import first_network, require_affordable
-from wann import GymTask, InputError, Network
+from search.strategies.starting import first_network, require_affordable
+from wann import InputError, Network
 from wann.errors import blaming
-from wann.evaluation import Task, preprocessing_for
-from wann.measures import Measurer
 from wann.randomness import Stream, generator
+from wann.scoring.measures import Measurer
+from wann.tasks.task import Task
 from workers import WorkerPool
-from workers.gpus import take_free_gpu
+from workers.cluster.gpus import take_free_gpu
 
 _WEIGHTS = {
     "saved": "those saved in the file",
     "shared": "shared, as it has none",
     "learnt": "learnt now, task by task",
+    "own": "as the fitness function uses them",
 }
 
 
@@ -108,7 +109,7 @@ def tune(
         if config.data
         else WorkerPool.from_settings(task, config.run)
     )
-    limit = TimeLimit(config.run.time_limit, started, is_slow=isinstance(task, GymTask))
+    limit = TimeLimit(config.run.time_limit, started, is_slow=task.is_slow)
     best, is_interrupted = None, False
     with pool, StatusBar() as show, terminate_as_interrupt():
         measurer = config.measurer(task, pool.evaluate, trials)
@@ -131,7 +132,7 @@ def tune(
         def measured(count: int) -> dict[str, Any]:
             return _measured(best.network, out, config, replace(measurer, trials=count))
 
-        report = limit.fullest(measured, trials, varies=bool(config.environment))
+        report = limit.fullest(measured, trials, varies=task.is_random)
     if report:
         _show(report, config)
     if report is None or report.get("trials", trials) < trials:
@@ -179,7 +180,9 @@ def train(
         config = (
             load_config(config_file, overrides)
             if config_file
-            else config_of(network, file, overrides, leave_out=("agnostic", "continual", "tasks"))
+            else config_of(
+                network, file, overrides, leave_out=("agnostic", "fitness", "continual", "tasks")
+            )
         )
         task = fitting_task(network, file, config)
     elif config_file is not None:
@@ -192,7 +195,7 @@ def train(
 
     # A weight-agnostic network is trained too, and is saved as a trained one.
     training = config.training or wann.Training()
-    config = config.model_copy(update={"training": training, "agnostic": None})
+    config = config.model_copy(update={"training": training, "agnostic": None, "fitness": None})
     if config.continual:
         raise InputError("this config is for a sequence of tasks, so use `wann continual`")
     if config.environment:
@@ -215,7 +218,7 @@ def _is_config(file: Path) -> bool:
 def _save(network: Network, out: Path, config: Config, task: Task, **more: Any) -> None:
     out.parent.mkdir(exist_ok=True)
     network = network.with_metadata(config.provenance() | more)
-    preprocessing = preprocessing_for(task)
+    preprocessing = task.preprocessing
     (network.with_preprocessing(preprocessing) if preprocessing else network).save(out)
 
 

@@ -1,17 +1,13 @@
 """The options that several commands share, and the overrides that they stand for."""
 
-import re
-import time
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from search.config.reading import parse_assignments
-from wann import InputError, SwingUp
-from wann.data.named import NAMES
-from wann.data.source import is_path
-from wann.errors import unknown
+from search.config.reading import naming_task, parse_assignments
+from search.run.naming import unused_path
+from wann import InputError
 from wann.files import MAX_TRIALS, require_writable
 
 Data = Annotated[
@@ -19,7 +15,7 @@ Data = Annotated[
     Option(
         metavar="NAME|PATH",
         help="A table, an NPZ or HDF5 file, an IDX folder, digits, mnist, fashion-mnist, swingup"
-        " or a Gymnasium id.",
+        ", a Gymnasium id or my_module:MyDynamics.",
     ),
 ]
 Target = Annotated[
@@ -111,24 +107,9 @@ def overrides(
     }
     if len(targets := given.get("data.target", ())) == 1:
         given["data.target"] = targets[0]
-    is_gym_id = re.search(r"-v\d+$|^[\w.]+:[\w/-]+$", data or "") and not Path(data or "").exists()
-    if data == SwingUp.name or is_gym_id:
-        given["environment.id"] = data
-    elif data is not None and (data in NAMES or is_path(data)):
-        given["data.name"] = data
-    elif data is not None:
-        raise unknown("data set or environment", data, [*NAMES, SwingUp.name, "CartPole-v1"])
-    return parse_assignments(assignments or []) | given
-
-
-def unused_path(stem: str, suffix: str = "") -> Path:
-    """A default for --out."""
-    name = f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}"
-    path, number = Path("runs", name + suffix), 1
-    while path.exists():
-        number += 1
-        path = Path("runs", f"{name}-{number}{suffix}")
-    return path
+    return (
+        parse_assignments(assignments or []) | given | ({} if data is None else naming_task(data))
+    )
 
 
 def new_file(out: Path | None, stem: str, suffix: str = ".json") -> Path:

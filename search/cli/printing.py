@@ -13,15 +13,16 @@ _MOST_COLUMNS, _MOST_CLASSES = 10, 30
 def run_summary(summary: dict[str, Any], folder: Path) -> str:
     if not summary["generations"]:
         return "No generation was finished. Allow more time, or use a smaller population."
+    where = f" on the {summary['engine']} engine" * bool(summary["engine"])
     lines = [
-        f"{summary['generations']} generations in {summary['seconds']:.0f} s on the"
-        f" {summary['engine']} engine: {summary['networks_scored']:,} networks scored,"
+        f"{summary['generations']} generations in {summary['seconds']:.0f} s{where}:"
+        f" {summary['networks_scored']:,} networks scored,"
         f" {summary['failures']:,} failed."
     ]
     if champion := summary["champion"]:
         lines.append(f"Champion: {folder / champion['file']}, {size(champion)}")
         if summary["report"] != "left out":
-            lines += [measures(champion), *_front(summary["front"], champion["metric"], folder)]
+            lines += [measures(champion), *_front(summary, champion["metric"], folder)]
         if summary["report"] != "whole":
             lines.append(short_of_time(summary["report"]))
     elif not summary["front"]:
@@ -37,18 +38,19 @@ def short_of_time(outcome: str) -> str:
     return f"For want of time, the report was {outcome}. `wann evaluate` gives it whole."
 
 
-def _front(front: list[dict[str, Any]], metric: str, folder: Path) -> list[str]:
+def _front(summary: dict[str, Any], metric: str, folder: Path) -> list[str]:
     """The largest network, and then two for each halving of the size."""
-    shown: list[dict[str, Any]] = []
+    front, shown = summary["front"], list[dict[str, Any]]()
     for entry in reversed(front):
-        is_smaller = not shown or entry["connections"] <= 0.72 * shown[0]["connections"]
+        is_smaller = not shown or entry["objective"] <= 0.72 * shown[0]["objective"]
         if is_smaller and entry.get("test_accuracy") is not None and len(shown) < _MOST_COLUMNS:
             shown.insert(0, entry)
     if len(shown) < 2:
         return []
     return [
         f"Front: {len(front)} networks in {folder / 'front'}, among them",
-        "  connections  " + "".join(f"{entry['connections']:>7}" for entry in shown),
+        f"  {summary['objective']:<13.12}"
+        + "".join(f"{entry['objective']:>7.6g}" for entry in shown),
         f"  test {NAMES[metric]:<8}"
         + "".join(f"{shown_as(entry['test_accuracy'], metric, 1):>7}" for entry in shown),
     ]
@@ -121,6 +123,10 @@ def _overall(report: dict[str, Any]) -> str:
         return _splits(report["splits"], metric)
     if "final_accuracy" in report:
         return f"  test accuracy after the last task: {_per_task(report['final_accuracy'])}"
+    if figure := report.get("reward"):
+        return (
+            f"  reward with a fresh seed: {figure.get('failure') or format(figure['mean'], '.4g')}"
+        )
     if "return" in report:
         return f"  return over {report['trials']} fresh trials: {_figure(report['return'], metric)}"
     rows = sweep_rows(report)

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from search.analysis.controls import KINDS, against_rewired
 from search.cli import options, printing
 from search.cli.saved import config_of, fitting_task
 from search.config.schema import Config
-from search.controls import KINDS, against_rewired
 from search.metrics import NAMES, shown_as, sizes
-from wann import Continual, Dataset, InputError, Network, Training, WeightAgnostic
-from wann.measures import metric_of
+from wann import Dataset, InputError, Network
+from wann.scoring.scoring import Scoring
 from workers import WorkerPool
 
 # A search that inherits weights trains for an epoch or two at a time: too few from scratch.
@@ -66,34 +66,34 @@ def rewire(
         return
     print(f"Network: {file}, {printing.size(sizes(network))}")
     print(f"Task:    {config.describe_task()}")
-    print(f"Weights: {_weights(scoring)}")
-    print(_table(report, metric_of(task)))
+    print(f"Weights: {_weights(config, scoring)}")
+    print(_table(report, "reward" if config.fitness else task.metric))
 
 
-def _scoring(config: Config, keeps_epochs: bool) -> Training | WeightAgnostic | Continual:
+def _scoring(config: Config, keeps_epochs: bool) -> Scoring:
     if config.agnostic:
         return config.agnostic.model_copy(update={"num_samples": None, "weight_jitter": 0.0})
-    if config.continual:
-        return config.continual
-    training = config.training or Training()
+    if not (training := config.training):
+        return config.scoring
     epochs = training.num_epochs if keeps_epochs else max(training.num_epochs, _LEAST_EPOCHS)
     return training.model_copy(update={"num_epochs": epochs})
 
 
-def _weights(scoring: Training | WeightAgnostic | Continual) -> str:
-    if isinstance(scoring, Training):
+def _weights(config: Config, scoring: Any) -> str:
+    if config.training:
         return f"trained anew with {scoring.learning_rule}, for {scoring.num_epochs} epochs"
-    if isinstance(scoring, Continual):
-        return "learnt anew, task by task"
-    return f"shared, at each of {', '.join(f'{value:g}' for value in scoring.weight_values)}"
+    if config.agnostic:
+        return f"shared, at each of {', '.join(f'{value:g}' for value in scoring.weight_values)}"
+    return "learnt anew, task by task" if config.continual else "left to the fitness function"
 
 
 def _table(report: dict[str, Any], metric: str) -> str:
     def shown(value: float | None) -> str:
         return "failed" if value is None else shown_as(value, metric)
 
+    where = "test " * (metric in ("accuracy", "r2"))
     lines = [
-        f"  {'test ' * (metric != 'return')}{NAMES[metric]}, as a mean over {report['repeats']}"
+        f"  {where}{NAMES[metric]}, as a mean over {report['repeats']}"
         f" seeds (± deviation of {report['copies']} copies)",
         f"  {'as it is':<22}{shown(report['original']):>7}",
     ]

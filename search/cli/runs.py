@@ -18,6 +18,7 @@ from search.run import driver
 from search.run.folder import RunFolder
 from search.run.folder_base import Folder
 from search.run.interruption import INTERRUPTED
+from search.run.naming import unused_path
 from wann import InputError
 from wann.files import OUT_OF_SPACE
 from workers import NoWorkersError
@@ -80,7 +81,7 @@ def search(
     )
     started = time.monotonic()
     path, settings, loaded = config_and_task(config, overrides)
-    folder = RunFolder(out or options.unused_path(path.stem))
+    folder = RunFolder(out or unused_path(path.stem))
     _follow_search(
         folder, lambda watch: driver.start(settings, folder, watch, loaded, started, watch.closing)
     )
@@ -147,7 +148,7 @@ def continual(
         engine=engine,
     )
     settings = load_config(find_config(config), overrides)
-    folder = Folder(out or options.unused_path(config.stem))
+    folder = Folder(out or unused_path(config.stem))
     _follow_learner(folder, lambda watch: continual_driver.start(settings, folder, watch))
 
 

@@ -11,7 +11,8 @@ from search.config.schema import Config, paths_in
 from search.run.folder_base import Folder
 from wann import InputError, Network
 from wann.errors import blaming
-from wann.evaluation import Task, check_fit
+from wann.functions.imports import imported, names_code, without_imports
+from wann.tasks.task import Task
 
 
 def config_of(
@@ -25,7 +26,14 @@ def config_of(
         saved["run"] = {"engine": metadata["engine"]}
     for section, key in paths_in(saved):
         section[key] = _located(section[key], file)
-    return build_config(saved, overrides, source=f"{file}: metadata")
+    # The user's flags may name code, and the file may not.
+    of_code = ("fitness", "loss", "learning_rule")
+    overrides = {
+        key: imported(own) if key.endswith(of_code) and names_code(str(own)) else own
+        for key, own in overrides.items()
+    }
+    with without_imports():
+        return build_config(saved, overrides, source=f"{file}: metadata")
 
 
 def _located(name: str, network_file: Path) -> str:
@@ -50,7 +58,7 @@ def fitting_task(
         known = network.preprocessing
     task = config.load_task(known, splits_new_rows)
     try:
-        check_fit(network, task)
+        task.require_fit(network)
     except InputError as error:
         raise InputError(f"{file}: {error}; choose other data with --data") from None
     return task

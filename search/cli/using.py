@@ -6,15 +6,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from search import predictions
-from search.cli import options
+from search.cli import options, predictions
 from search.continual.origin import network_for_task
 from wann import InputError, Network
 from wann.data import bundles, reading
-from wann.data.options import DateOrder, DecimalMark, Preparation
+from wann.encoding.options import DateOrder, DecimalMark, Preparation
 from wann.errors import blaming
 from wann.files import write_atomically
-from wann.prediction import preprocessing_of, weights_for
+from wann.scoring.prediction import preprocessing_of, weights_for
 
 _NOT_TEXT = (*reading.OTHER_TABLE_SUFFIXES, *bundles.SUFFIXES, ".gz", ".zip", ".json", ".xls")
 _Task = Annotated[
@@ -90,7 +89,7 @@ def export(
 
     Example: wann export runs/wine/champion.json --out wine.onnx
     """
-    from wann.portable.onnx_model import ports_of, to_onnx
+    from wann.io.onnx_model import ports_of, to_onnx
 
     out = options.new_file(out, file.stem, ".onnx")
     if out.suffix.lower() not in (".onnx", ".pb", ""):

@@ -6,12 +6,11 @@ from typing import Literal, Self
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from wann import Dataset, InputError, Network, Permuted, SplitByClass, TaskList, dense_network
-from wann.activations import activation_id
-from wann.continual.sequences import TaskSequence
-from wann.data.source import DataSource
-from wann.evaluation import check_fit
 from wann.files import absolute
+from wann.functions.activations import AnyActivation
 from wann.settings import Settings
+from wann.tasks.data_source import DataSource
+from wann.tasks.sequences import TaskSequence
 
 KEYS_OF_KIND = {
     "permuted": ("num_tasks", "percent"),
@@ -24,10 +23,22 @@ class Tasks(Settings):
     """How the tasks are made: from the `data` section, or for a list from `datasets`."""
 
     kind: Literal["permuted", "split", "list"] = "permuted"
+    """permuted, split or list."""
     num_tasks: int = Field(10, ge=1, le=10_000)
+    """The first is the data as it is."""
     percent: float = Field(100.0, ge=0, le=100)
+    """Of the features, shuffled anew for each task."""
     classes_per_task: int = Field(2, ge=2)
+    """Consecutive classes form a task.
+
+    They are relabelled from 0.
+    """
     datasets: tuple[DataSource, ...] = ()
+    """A data section for each task.
+
+    As in [{name: mnist}, {name: fashion-mnist}], with one number of features. For your own arrays,
+    use wann.TaskList.
+    """
 
     @model_validator(mode="after")
     def _keys_fit_kind(self) -> Self:
@@ -60,8 +71,14 @@ class StartingNetwork(Settings):
     """What `wann continual` starts from: a saved network, or else a dense one."""
 
     file: str | None = None
+    """A saved network, in place of a dense one."""
     hidden: tuple[PositiveInt, ...] = (20, 20)
-    activation: str = "relu"
+    """The dense layers' widths.
+
+    It has biases, and at most 50 million connections.
+    """
+    activation: AnyActivation = "relu"
+    """Of the dense layers."""
 
     @field_validator("file")
     @classmethod
@@ -70,7 +87,6 @@ class StartingNetwork(Settings):
 
     @model_validator(mode="after")
     def _file_or_layers(self) -> Self:
-        activation_id(self.activation)
         if self.file and self.model_dump(exclude_defaults=True).keys() - {"file"}:
             raise InputError("give either a file, or hidden and activation")
         return self
@@ -79,5 +95,5 @@ class StartingNetwork(Settings):
         if self.file is None:
             return dense_network(tasks.num_inputs, self.hidden, tasks.num_outputs, self.activation)
         network = Network.load(self.file)
-        check_fit(network, tasks)
+        tasks.require_fit(network)
         return network

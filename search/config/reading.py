@@ -1,6 +1,7 @@
 """From a YAML file and the command line's overrides to a `Config`, and back."""
 
 import copy
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,14 +9,16 @@ from typing import Any
 import yaml
 
 from search.config import rieke
-from search.config.schema import Config
-from wann.data.source import DataSource, is_path
+from search.config.schema import SCORING_SECTIONS, TASK_SECTIONS, Config
+from wann.data.named import NAMES
 from wann.errors import InputError, blaming, unknown
-from wann.evaluation import Task
 from wann.files import MAX_CONFIG_BYTES, MAX_NESTING, read_bytes
+from wann.tasks.data_source import DataSource, is_path
+from wann.tasks.environments import BUILT_IN
+from wann.tasks.task import Task
 
 SHIPPED = Path(__file__).parents[2] / "configs"
-DEFAULT = SHIPPED / "digits.yaml"
+DEFAULT, FOR_ENVIRONMENTS = SHIPPED / "digits.yaml", SHIPPED / "own-environment.yaml"
 MANY_ROWS = 2_000
 """On held-out rows, own-data does better with 1,000 and own-data-large with 3,000."""
 MAX_VALUES = 20_000
@@ -46,8 +49,19 @@ def config_and_task(
         data = (load_config(config_for_rows(0), overrides).data or DataSource()).load()
         path = config_for_rows(len(data.y))
         return path, load_config(path, overrides), data
-    path = DEFAULT if name is None else find_config(name)
+    default = FOR_ENVIRONMENTS if "environment.id" in overrides else DEFAULT
+    path = default if name is None else find_config(name)
     return path, load_config(path, overrides), None
+
+
+def naming_task(name: str) -> dict[str, str]:
+    """The override for a data set's name, a path, or an environment."""
+    is_id = re.search(r"-v\d+$|^[\w.]+:[\w/-]+$", name) and not Path(name).exists()
+    if name in BUILT_IN or is_id:
+        return {"environment.id": name}
+    if name in NAMES or is_path(name):
+        return {"data.name": name}
+    raise unknown("data set or environment", name, [*NAMES, *BUILT_IN, "CartPole-v1"])
 
 
 def find_config(name: Path) -> Path:
@@ -80,8 +94,13 @@ def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source:
     document = {key: {} if value is None else value for key, value in document.items()}
     changed = copy.deepcopy(document)
     # Naming a task of the other kind, or a network file, replaces what the config has.
-    for name, replaced in (("data.name", "environment"), ("environment.id", "data")):
-        if name in overrides:
+    for name in overrides.keys() & {"data.name", "environment.id", "given"}:
+        for replaced in set(TASK_SECTIONS) - {name.partition(".")[0]}:
+            changed.pop(replaced, None)
+    if "given" in overrides:
+        changed.pop("tasks", None)
+    if named := overrides.keys() & set(SCORING_SECTIONS):  # As a whole, and not one of its keys.
+        for replaced in set(SCORING_SECTIONS) - named:
             changed.pop(replaced, None)
     if overrides.get("data.name") == "digits" and isinstance(changed.get("data"), dict):
         changed["data"].pop("size", None)  # It was meant for other images.
@@ -96,7 +115,7 @@ def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source:
                 place[section] = {}
             if not isinstance(place := place[section], dict):
                 raise InputError(f"cannot set {dotted}: {section} is not a section")
-        place[key] = copy.deepcopy(value)
+        place[key] = dict(value) if isinstance(value, dict) else value
     try:
         with blaming("command line"):
             config = Config.model_validate(changed)
@@ -104,8 +123,7 @@ def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source:
         with blaming(source):  # Takes the blame if it is wrong without the overrides too.
             Config.model_validate(document)
         raise
-    could_guide = not (config.environment or config.continual)
-    config.evolution.warn_of_surprises(changed.get("evolution") or (), could_guide)
+    config.evolution.warn_of_surprises(changed.get("evolution") or (), config.can_guide)
     return config
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from search.evolution import Evolution
+from search.strategies.evolution import Evolution
 from wann import SwingUp, Training
 from wann.errors import InputError, unknown
 

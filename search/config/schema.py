@@ -1,25 +1,32 @@
 """What a config holds."""
 
+import itertools
 import os
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from search.analysis.tuning import Tuning
 from search.config.continual import StartingNetwork, Tasks
-from search.evolution import AGNOSTIC_DEFAULTS, BLIND_KEYS, Evolution
-from search.tuning import Tuning
-from wann import Continual, FixedWeights, Growth, InputError, Training, WeightAgnostic
-from wann.control.named import EnvironmentSource
+from search.strategies.evolution import (
+    Evolution,
+    can_guide,
+    with_defaults_for,
+)
+from wann import Continual, Growth, InputError, Training, WeightAgnostic
 from wann.data.named import NAMES
-from wann.data.preprocessing import Preprocessing
-from wann.data.source import OWN_DATA_KEYS, DataSource
-from wann.engines import NO_CONTINUAL_ON_CUDA
-from wann.evaluation import Task
+from wann.encoding.preprocessing import Preprocessing
+from wann.engines.contract import NO_CONTINUAL_ON_CUDA
 from wann.files import MAX_TRIALS, absolute
-from wann.measures import Evaluator, Measurer
-from wann.scoring import WEIGHT_VALUES, Priced, Scoring
+from wann.functions.imports import OwnFunction
+from wann.scoring.fitness import Fitness
+from wann.scoring.measures import Measurer
+from wann.scoring.scoring import Evaluator, Scoring
 from wann.settings import Settings
+from wann.tasks.data_source import OWN_DATA_KEYS, DataSource
+from wann.tasks.environment_source import EnvironmentSource
+from wann.tasks.task import Task
 from workers.settings import PoolSettings
 
 # Inherited weights are trained again and again: they must settle each time, and not keep growing.
@@ -32,11 +39,24 @@ class Run(PoolSettings):
     """How long and where a search runs."""
 
     generations: int = Field(100, ge=1)
+    """The run's total. `wann resume` can raise it."""
     time_limit: float | None = Field(None, gt=0)
+    """Seconds for the whole command, or null."""
     confirmation_trials: int = Field(100, ge=1, le=MAX_TRIALS)
+    """Episodes per weight for a would-be champion.
+
+    Also the trials of the closing report.
+    """
     baseline: bool = False
+    """Also learn the tasks with lambda 0."""
     tensorboard: bool = False
+    """Also log to the run folder's tensorboard/."""
     start_from: tuple[str, ...] = ()
+    """Saved networks or runs to begin with.
+
+    Network files, folders of them, or run folders for their fronts. A guided search prunes one that
+    is over max_connections by a tenth each generation, and keeps none until it fits.
+    """
 
     @field_validator("start_from", mode="before")
     @classmethod
@@ -45,15 +65,35 @@ class Run(PoolSettings):
         return [absolute(str(path)) for path in paths] if isinstance(paths, list) else paths
 
 
+class Given(Settings):
+    """A task that `search.evolve` was given as an object, and that no file can load again."""
+
+    name: str
+    section: Literal["data", "environment", "tasks", "own"]
+    metric: Literal["accuracy", "r2", "return", "reward"]
+    checksum: int
+
+    def __str__(self) -> str:
+        return self.name
+
+
+TASK_SECTIONS = "given", "environment", "data"
+SCORING_SECTIONS = "fitness", "continual", "agnostic", "training"
+
+
 class Config(Settings):
-    """One task, `data` or `environment`, and one scoring, `training`, `agnostic` or `continual`."""
+    """One of the `TASK_SECTIONS`, and one of the `SCORING_SECTIONS`."""
 
     seed: int = Field(0, ge=0)
+    """Decides every random draw but the data's split."""
     data: DataSource | None = None
     environment: EnvironmentSource | None = None
+    given: Given | None = None
     training: Training | None = None
     agnostic: WeightAgnostic | None = None
     continual: Continual | None = None
+    fitness: OwnFunction | None = None
+    """my_module:function of a network, the task and a seed, in place of a scoring."""
     tasks: Tasks | None = None
     network: StartingNetwork | None = None
     growth: Growth | None = None
@@ -66,33 +106,38 @@ class Config(Settings):
     def _fill_in_defaults(cls, document: Any) -> Any:
         if not isinstance(document, dict):
             return document
-        given = {key: value for key, value in document.items() if value is not None}
-        if "environment" not in given:
-            given.setdefault("data", {})
-        if given.keys() & {"continual", "tasks", "network", "growth"}:
-            given = {"continual": {}, "tasks": {}} | given
-        elif not given.keys() & {"training", "agnostic"}:
-            given["agnostic" if "environment" in given else "training"] = {}
-        if isinstance(evolution := given.get("evolution", {}), dict):
-            given |= _with_defaults_of_the_method(given, evolution)
-        return given
+        own = {key: value for key, value in document.items() if value is not None}
+        if not own.keys() & set(TASK_SECTIONS):
+            own["data"] = {}
+        task = "environment" if "environment" in own else "data"
+        if "given" in own:
+            task = Given.model_validate(own["given"]).section
+        elif own.keys() & {"continual", "tasks", "network", "growth"}:
+            task, own = "tasks", {"continual": {}, "tasks": {}} | own
+        usual = {"environment": "agnostic", "tasks": "continual"}.get(task, "training")
+        own.setdefault(scoring := next((key for key in SCORING_SECTIONS if key in own), usual), {})
+        if isinstance(evolution := own.get("evolution", {}), dict):
+            own["evolution"] = evolution = with_defaults_for(task, scoring, evolution)
+            if evolution["guided"] and isinstance(own[scoring], dict):
+                layered = _LAYERED_AGNOSTIC if evolution.get("path_length") else {}
+                defaults: dict[str, Any] = {"training": _GUIDED_TRAINING, "agnostic": layered}
+                own[scoring] = defaults.get(scoring, {}) | own[scoring]
+        return own
 
     @model_validator(mode="after")
     def _refuse_impossible_mixes(self) -> Self:
         for one, other in (
-            ("data", "environment"),
-            ("training", "agnostic"),
+            *itertools.combinations(TASK_SECTIONS[::-1], 2),
             ("training", "environment"),
             ("continual", "environment"),
-            ("continual", "training"),
-            ("continual", "agnostic"),
+            *itertools.combinations(("fitness", "continual", "training", "agnostic"), 2),
         ):
             if getattr(self, one) and getattr(self, other):
                 raise InputError(f"the sections '{one}' and '{other}' cannot be used together")
         if self.tasks and self.tasks.datasets and self.data != DataSource():
             raise InputError("tasks.datasets takes the place of the section 'data'")
         if untrained := self.agnostic or self.continual:
-            name = "agnostic" if self.agnostic else "continual"
+            name = untrained.section
             if untrained.split == "test":
                 raise InputError(
                     f"{name}.split cannot be 'test': selection must not see that split"
@@ -101,31 +146,41 @@ class Config(Settings):
                 raise InputError(f"evolution.inherit_weights is set, but '{name}' has no weights")
         if self.continual and self.run.engine == "cuda":
             raise InputError(NO_CONTINUAL_ON_CUDA)
-        if self.evolution.guided and (self.environment or self.continual):
+        if self.evolution.guided and not self.can_guide:
             raise InputError("evolution.guided needs a data set, and 'training' or 'agnostic'")
         if self.evolution.guided and self.evolution.path_length and not self.agnostic:
             raise InputError("evolution.path_length is for the section 'agnostic'")
         return self
 
-    def require_searchable(self) -> None:
+    def require_searchable(self, task: Task) -> None:
         if self.growth or self.network or self.run.baseline:
             raise InputError(
                 "'growth', 'network' and run.baseline are for `wann continual`; a search evolves"
                 " its own networks"
             )
-        sources = (self.tasks and self.tasks.datasets) or [self.data]
-        if getattr(self.scoring, "split", None) == "validation" and any(
-            source and not source.validation_fraction for source in sources
-        ):
-            raise InputError(
-                "the search scores on the validation split, but validation_fraction is 0"
-            )
+        self.scoring.require_searchable(task, self.evolution.population_size)
 
     @property
-    def source(self) -> DataSource | EnvironmentSource:
-        return self.environment or self.data or DataSource()
+    def task_section(self) -> str:
+        """As `Task.section`."""
+        if self.given:
+            return self.given.section
+        return "environment" if self.environment else "tasks" if self.tasks else "data"
+
+    @property
+    def can_guide(self) -> bool:
+        return can_guide(self.task_section, self.scoring.section)
+
+    @property
+    def source(self) -> DataSource | EnvironmentSource | Given:
+        return self.given or self.environment or self.data or DataSource()
 
     def load_task(self, known: Preprocessing | None = None, splits_new_rows: bool = True) -> Task:
+        if self.given:
+            raise InputError(
+                f"the task, {self.given}, was given from Python. To go on with its run, call"
+                " search.evolve again; for one of its networks, name the task with --data"
+            )
         if self.tasks:
             return self.tasks.made_from([each.load() for each in self.tasks.sources(self.data)])
         if self.environment:
@@ -137,30 +192,15 @@ class Config(Settings):
 
     @property
     def scoring(self) -> Scoring:
+        if self.fitness:
+            return Fitness(function=self.fitness)
         return self.agnostic or self.continual or self.training or Training()
 
-    @property
-    def confirmation(self) -> Scoring:
-        """How a would-be champion is scored again: on all of its split, or on fresh episodes or
-        permutations."""
-        if self.continual:
-            return self.continual
-        if self.agnostic:
-            trials = self.run.confirmation_trials
-            return self.agnostic.model_copy(
-                update={"num_samples": None, "num_trials": trials, "weight_jitter": 0.0}
-            )
-        validates = self.training and self.training.evaluation_period == "validation"
-        has_split = self.data and self.data.validation_fraction > 0
-        prices = (self.training or Training()).model_dump(include=set(Priced.model_fields))
-        return FixedWeights(split="validation" if validates and has_split else "train", **prices)
+    def confirmation(self, task: Task) -> Scoring:
+        return self.scoring.confirmation(task, self.run.confirmation_trials)
 
     def measurer(self, task: Task, evaluate: Evaluator, trials: int) -> Measurer:
-        searched = self.agnostic.weight_values if self.agnostic else ()
-        weight_values = tuple(sorted({*WEIGHT_VALUES, *searched}))
-        return Measurer(
-            task, evaluate, trials, self.seed, weight_values, self.continual or Continual()
-        )
+        return Measurer.of(task, evaluate, self.scoring, trials, self.seed)
 
     def sections(self) -> dict[str, Any]:
         """As JSON values, without the sections that are not in use."""
@@ -209,23 +249,3 @@ def _short_path(full: str) -> str:
     is_inside = path.is_relative_to(here) and here.parent != here
     short = path.relative_to(here).as_posix() if is_inside else path.name
     return f"./{short}" if short in NAMES else short
-
-
-def _with_defaults_of_the_method(
-    given: dict[str, Any], evolution: dict[str, Any]
-) -> dict[str, Any]:
-    """A search on a data set is guided, unless it says otherwise or sets up blind mutations."""
-    can_guide = not given.keys() & {"environment", "continual"}
-    evolution = {"guided": can_guide and not evolution.keys() & BLIND_KEYS} | evolution
-    if "agnostic" in given:
-        is_layered = evolution["guided"] and evolution.get("path_length")
-        defaults = {} if is_layered else AGNOSTIC_DEFAULTS
-        sections = {"evolution": {"inherit_weights": False} | defaults | evolution}
-        if is_layered and isinstance(given["agnostic"], dict):
-            sections["agnostic"] = _LAYERED_AGNOSTIC | given["agnostic"]
-        return sections
-    if not can_guide:
-        return {"evolution": {"inherit_weights": False} | evolution}
-    if evolution["guided"] and isinstance(training := given["training"], dict):
-        return {"evolution": evolution, "training": _GUIDED_TRAINING | training}
-    return {"evolution": evolution}

@@ -1,30 +1,26 @@
 """A config as YAML with a comment on every setting, for `wann init`."""
 
-import math
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from search.config.continual import KEYS_OF_KIND
+from search.config.descriptions import as_yaml, descriptions, section_models
 from search.config.schema import Config
-from search.evolution import BLIND_KEYS
-from wann.data.source import OWN_DATA_KEYS
+from search.strategies.evolution import BLIND_KEYS
+from wann.tasks.data_source import OWN_DATA_KEYS
 
-COMMENTS = Path(__file__).with_name("comments.yaml")
 _COMMENT_COLUMN = 34
 
 
 def commented(config: Config) -> str:
-    comments, sections = yaml.safe_load(COMMENTS.read_bytes()), config.sections()
-    lines = [
-        "# Every key is optional, and --set section.key=value overrides one.",
-        _line("seed", sections.pop("seed"), comments["seed"]),
-    ]
+    sections, models = config.sections(), section_models()
+    lines = ["# Every key is optional, and --set section.key=value overrides one."]
+    for key, text in descriptions(Config).items():
+        lines += [_line(key, sections.pop(key), text[0])] if key in sections else []
     for name, section in sections.items():
         own = [
-            _line(f"  {key}", section[key], comment)
-            for key, comment in comments[name].items()
+            _line(f"  {key}", section[key], text[0])
+            for key, text in descriptions(models[name]).items()
             if _applies(name, key, config) or section[key] != _default(config, name, key)
         ]
         lines += ["", f"{name}:", *own] if own else []
@@ -32,8 +28,7 @@ def commented(config: Config) -> str:
 
 
 def _line(key: str, value: Any, comment: str) -> str:
-    listed = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=math.inf)
-    return f"{f'{key}: {listed.strip()[1:-1]}':<{_COMMENT_COLUMN}}  # {comment}"
+    return f"{f'{key}: {as_yaml(value)}':<{_COMMENT_COLUMN}}  # {comment}"
 
 
 def _default(config: Config, name: str, key: str) -> Any:

@@ -11,9 +11,9 @@ from search.continual.metrics import Metrics
 from search.run.folder_base import LEARNER, METRICS
 from search.run.interruption import uninterrupted
 from wann import Continual, DivergenceError, Learner
-from wann.continual.sequences import TaskSequence
 from wann.files import write_atomically
 from wann.hdf5 import DamagedError
+from wann.tasks.sequences import TaskSequence
 
 _Content = TypeVar("_Content")
 

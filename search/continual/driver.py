@@ -16,10 +16,10 @@ from search.run.folder_base import LEARNER, Folder
 from search.run.interruption import terminate_as_interrupt
 from search.run.time_limit import TimeLimit
 from wann import Continual, InputError, Learner
-from wann.continual.sequences import TaskSequence
 from wann.deadline import OutOfTimeError
+from wann.tasks.sequences import TaskSequence
 from wann.version import VERSION
-from workers.gpus import take_free_gpu
+from workers.cluster.gpus import take_free_gpu
 
 Watcher = Callable[[float, str], None]
 """Is told the share of a learner's tasks that are done, and a line of status."""

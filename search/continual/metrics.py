@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from wann import Learner, hdf5
-from wann.continual.learner import Lesson
-from wann.continual.wiring import in_head
 from wann.errors import blaming
 from wann.files import Format
+from wann.scoring.continual.learner import Lesson
+from wann.scoring.continual.wiring import in_head
 
 _FORMAT = Format("wann.metrics")
 _KINDS = {

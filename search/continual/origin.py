@@ -9,9 +9,10 @@ from search.config.changes import Change, changes_between
 from search.config.schema import Config
 from search.run import same_rows
 from wann import InputError, Learner, Network, Preprocessing
-from wann.continual.sequences import TaskSequence, permutation
 from wann.errors import blaming
+from wann.functions.imports import without_imports
 from wann.settings import Settings
+from wann.tasks.sequences import TaskSequence, permutation
 
 
 class Origin(Settings):
@@ -27,7 +28,7 @@ class Origin(Settings):
 
     @classmethod
     def saved_with(cls, learner: Learner, path: Path) -> Self:
-        with blaming(f"{path} was not written by `wann continual`"):
+        with blaming(f"{path} was not written by `wann continual`"), without_imports():
             own = learner.metadata.keys() & cls.model_fields.keys()
             return cls.model_validate({key: learner.metadata[key] for key in own})
 

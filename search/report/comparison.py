@@ -13,6 +13,7 @@ from search.report import on_champion, on_continual, on_search
 from search.report.blocks import Block, Grid, Section, Text
 from search.report.charts import Line, Panel, line_charts
 from search.report.runs import ContinualRun, SearchRun, duration
+from search.strategies.objectives import title_of
 
 
 class _Entry(NamedTuple):
@@ -41,7 +42,9 @@ def _entry(run: SearchRun | ContinualRun) -> _Entry:
         return _Entry(run, "accuracy", "mean test accuracy", result, size, curve, seconds)
     measures, champion = run.measures, run.checkpoint.champion
     name, result = on_champion.headline(measures) if measures else ("", None)
-    curve = run.column("champion_reward" if run.metric == "return" else "champion_accuracy")
+    curve = run.column(
+        "champion_accuracy" if run.metric in ("accuracy", "r2") else "champion_reward"
+    )
     size = champion.network.num_connections if champion else None
     return _Entry(run, run.metric, name, result, size, curve, sum(run.column("seconds")))
 
@@ -121,5 +124,6 @@ def _panels(groups: dict[str, list[_Entry]], metric: str) -> list[Panel]:
     panels = [Panel(f"The champion's {name} when selected", "generation", curves, is_percent)]
     title = f"Fronts: test {name}" if all_tested else f"Fronts: {name} as the search scored it"
     if any(len(line.x) for lines in fronts.values() for line in lines):
-        panels.append(Panel(title, "connections", fronts, is_percent, is_log_x=True))
+        cost = " or ".join(sorted({title_of(run.config.evolution.objective) for run in runs}))
+        panels.append(Panel(title, cost, fronts, is_percent, is_log_x=cost == "connections"))
     return panels

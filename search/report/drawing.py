@@ -77,7 +77,7 @@ def _draw_in_columns(
     ends = [(side(a, 1), side(b, -1)) for a, b in branches]
     draw_curves(axes, ends, colours, 0.5 + 1.7 * strokes.strengths)
 
-    activations = network.activations
+    activations = [caption(name, 12) for name in network.activations]
     for neuron, place in column.items():
         x, y = place * step, at[neuron, place]
         if place == 0:

@@ -6,7 +6,8 @@ from statistics import fmean
 
 import numpy as np
 
-from wann import Network, graph
+from wann import Network
+from wann.network import graph
 
 Node = Hashable
 Links = Iterable[tuple[Node, Node]]

@@ -3,11 +3,10 @@
 import math
 from typing import NamedTuple
 
-from wann import Network, SwingUp
+from wann import Network
 from wann.data.named import NAMES
 from wann.errors import unknown
-
-_SWING_UP = ["x", "dx/dt", "cos θ", "sin θ", "dθ/dt"], ["force"]
+from wann.tasks.environments import BUILT_IN
 
 
 class Names(NamedTuple):
@@ -18,13 +17,16 @@ class Names(NamedTuple):
 
 def names_of(network: Network, task: str | None = None) -> Names:
     """`task` is for a file that does not say what it was found on."""
-    if task is not None and task not in (SwingUp.name, *NAMES):
-        raise unknown("task to draw for", task, [SwingUp.name, *NAMES])
+    if task is not None and task not in (*BUILT_IN, *NAMES):
+        raise unknown("task to draw for", task, [*BUILT_IN, *NAMES])
     sizes, metadata = (network.num_inputs, network.num_outputs), network.metadata
-    if isinstance(environment := metadata.get("environment"), dict):
-        task = task or environment.get("id")
-    if task == SwingUp.name and sizes == tuple(map(len, _SWING_UP)):
-        return Names(*_SWING_UP)
+    for section, key in ("environment", "id"), ("given", "name"):
+        if isinstance(described := metadata.get(section), dict):
+            task = task or str(described.get(key))
+    if own := BUILT_IN.get(task or ""):
+        names = Names(list(own.observation_names), list(own.action_names))
+        if sizes == (len(names.inputs), len(names.outputs)):
+            return names
     inputs = [f"input {i}" for i in range(network.num_inputs)]
     outputs = [f"output {i}" for i in range(network.num_outputs)]
     if known := network.preprocessing:

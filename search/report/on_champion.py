@@ -11,10 +11,11 @@ from search.report.blocks import Block, Grid, Section, Text, picture
 from search.report.charts import Line, Panel, line_charts, scatter_chart
 from search.report.drawing import draw_network
 from search.report.runs import SearchRun
-from wann import Dataset, GymTask, InputError, Network, WeightAgnostic
-from wann.evaluation import Task
+from wann import Dataset, InputError, Network, WeightAgnostic
+from wann.data.split import SplitName
 from wann.randomness import Stream, derived_seed
-from wann.scoring import WEIGHT_VALUES, SplitName
+from wann.scoring.untrained import WEIGHT_VALUES
+from wann.tasks.task import Task
 
 _SWEPT = [step / 10 for step in range(-20, 21)]
 _SWEEP_TRIALS, _MOST_CLASSES, _MOST_TARGETS = 10, 50, 12
@@ -43,12 +44,12 @@ def headline(measures: dict[str, Any]) -> tuple[str, float | None]:
     """The one figure by which champions are compared, and its name."""
     name = NAMES[measures["metric"]]
     split, figure = last_split(measures)
-    name = name if name == "return" else f"{split} {name}"
+    name = name if name in ("return", "reward") else f"{split} {name}"
     if "splits" in measures:
         return name, figure.get("accuracy")
     if "tuned_shared" in measures:
         return f"{name}, tuned shared", measures["tuned_shared"].get("mean")
-    return name, measures["final_accuracy"].get("mean")
+    return name, (measures.get("reward") or measures["final_accuracy"]).get("mean")
 
 
 def _measures(measures: dict[str, Any], metric: str) -> list[Block]:
@@ -64,18 +65,20 @@ def _measures(measures: dict[str, Any], metric: str) -> list[Block]:
         episodes = f"{measures['trials']} fresh episodes"
         where = episodes if metric == "return" else f"the {last_split(measures)[0]} split"
         return [Grid(["weights", NAMES[metric], "±"], rows, f"On {where}.")]
+    if "reward" in measures:
+        return [Text(f"Reward with a fresh seed: {shown(measures['reward'], 'mean')}")]
     return [Text(f"Test accuracy after the last task: {shown(measures['final_accuracy'], 'mean')}")]
 
 
 def _behaviour(network: Network, run: SearchRun) -> list[Section]:
     """The test split stays unseen while the run is going on."""
-    if run.config.continual:
+    if run.config.continual or run.config.fitness:
         return []
     title = "Predictions" if run.metric == "r2" else "Confusion matrix"
     title = "Weight sweep" if run.config.agnostic else title
     try:
         with warnings.catch_warnings(action="ignore", category=wann.DataWarning):  # Shown above.
-            task = run.checkpoint.task_again()
+            task = run.task or run.checkpoint.task_again()
     except InputError as error:
         return [Section(title, [Text(f"Left out, since the task cannot be loaded: {error}")])]
     split: SplitName = task.held_out_name if isinstance(task, Dataset) else "train"
@@ -112,7 +115,7 @@ def _confusion(actual: Any, predicted: Any, classes: tuple[object, ...], split: 
 
 
 def _sweep(network: Network, task: Task, split: SplitName, run: SearchRun) -> Block:
-    weights = list(WEIGHT_VALUES) if isinstance(task, GymTask) else _SWEPT  # Gymnasium is slow.
+    weights = list(WEIGHT_VALUES) if task.is_slow else _SWEPT
     seed, results = derived_seed(run.config.seed, Stream.REPORTS, 0), []
     for weight in weights:
         scoring = WeightAgnostic(

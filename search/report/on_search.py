@@ -9,6 +9,7 @@ from search.report import on_champion
 from search.report.blocks import Block, Grid, Section, Text
 from search.report.charts import Line, Panel, line_charts
 from search.report.runs import SearchRun, duration
+from search.strategies.objectives import title_of
 
 
 def sections(run: SearchRun) -> list[Section]:
@@ -35,22 +36,23 @@ def sections(run: SearchRun) -> list[Section]:
 
 def method(run: SearchRun) -> str:
     config = run.config
-    scoring = "shared weights" if config.agnostic else "EWC over the tasks"
-    if config.training:
-        scoring = config.training.learning_rule.replace("_", " ")
-    return f"{'guided' if config.evolution.guided else 'blind'} search, scored by {scoring}"
+    kind = "guided" if config.evolution.guided else "blind"
+    return f"{kind} search, scored by {config.scoring.describe()}"
 
 
 def front_line(run: SearchRun, may_test: bool = True) -> tuple[Line, bool]:
     """Also whether it is on the test split, which is only used once a run has stopped."""
     entries = run.summary["front"] if run.summary and may_test else []
     tested = [entry for entry in entries if entry.get("test_accuracy") is not None]
-    points = [(entry["connections"], entry["test_accuracy"]) for entry in tested] or [
-        (found.network.num_connections, found.reward if found.accuracy is None else found.accuracy)
+    points = [
+        (own.get("objective", own["connections"]), own["test_accuracy"]) for own in tested
+    ] or [
+        (found.cost, found.reward if found.accuracy is None else found.accuracy)
         for found in run.checkpoint.search.front
     ]
     sizes, values = np.reshape(points, (-1, 2)).T
-    return Line(sizes[sizes > 0], values[sizes > 0]), bool(tested)
+    is_shown = (sizes > 0) | (run.config.evolution.objective != "connections")
+    return Line(sizes[is_shown], values[is_shown]), bool(tested)
 
 
 def _progress(run: SearchRun) -> Section:
@@ -61,7 +63,7 @@ def _progress(run: SearchRun) -> Section:
     rewards = lines(champion="champion_reward", best="best_reward")
     sizes = lines(champion="champion_connections", best="best_connections", mean="mean_connections")
     panels = [Panel("Reward", "generation", rewards), Panel("Connections", "generation", sizes)]
-    if run.metric != "return":
+    if run.metric in ("accuracy", "r2"):
         accuracies = lines(champion="champion_accuracy", best="best_accuracy")
         title = NAMES[run.metric].capitalize()
         panels.insert(1, Panel(title, "generation", accuracies, run.metric == "accuracy"))
@@ -75,7 +77,8 @@ def _front(run: SearchRun) -> Section:
         return Section("Front", [Text("No network has joined the front yet.")])
     name = NAMES[run.metric]
     title = f"Test {name}" if is_tested else f"{name.capitalize()} as the search scored it"
-    panel = Panel(title, "connections", {"": line}, run.metric == "accuracy", is_log_x=True)
+    cost = title_of(run.config.evolution.objective)
+    panel = Panel(title, cost, {"": line}, run.metric == "accuracy", is_log_x=cost == "connections")
     note = f"The {len(line.x)} networks in front/, each chosen for beating all smaller ones."
     return Section("Front", [line_charts([panel]), Text(note)])
 
@@ -90,6 +93,7 @@ def _time(run: SearchRun) -> Section:
     generations = run.column("generation")
     lines: dict[str, Any] = {name: Line(generations, s.cumsum()) for name, s in parts.items()}
     speed = f"{sum(run.column('networks')) / whole.sum():,.0f} networks a second"
-    note = f"{speed} on the {run.checkpoint.engine} engine. Loading is not counted."
+    where = f" on the {run.checkpoint.engine} engine" * bool(run.checkpoint.engine)
+    note = f"{speed}{where}. Loading is not counted."
     blocks: list[Block] = [line_charts([Panel("Seconds so far", "generation", lines)])]
     return Section("Where the time went", [*blocks, Grid(["", "time", "share"], rows, note)])

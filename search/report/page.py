@@ -7,13 +7,15 @@ import jinja2
 
 from search.report import comparison, on_continual, on_search
 from search.report.runs import SearchRun, read_run
+from wann.tasks.task import Task
 from wann.version import VERSION
 
 _MARK = b'<meta name="generator" content="wann'
 
 
-def html_for(directories: Sequence[Path]) -> str:
-    runs = [read_run(path) for path in dict.fromkeys(directories)]
+def html_for(directories: Sequence[Path], task: Task | None = None) -> str:
+    """`task` is a single search's, where its config cannot load it."""
+    runs = [read_run(path, task) for path in dict.fromkeys(directories)]
     reports = {
         run.name: on_search.sections(run)
         if isinstance(run, SearchRun)

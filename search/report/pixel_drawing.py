@@ -52,7 +52,7 @@ def draw_on_pixels(
     for neuron, (x, y) in corner.items():
         index, is_output = neuron - network.num_inputs, column[neuron] == count
         axes.add_patch(Rectangle((x, y), *tile, fc="w", ec=SHARED, lw=0.5 + is_output, zorder=2))
-        text = activations[index] + " + b" * (neuron in biased)
+        text = caption(activations[index], 12) + " + b" * (neuron in biased)
         backing = {"fc": "w", "ec": "none", "pad": 0.4, "alpha": 0.8}
         axes.text(
             x + tile[0] / 2, y + tile[1] + 0.03, text, size=7, ha="center", va="top", bbox=backing

@@ -16,6 +16,7 @@ from search.run.folder_base import BACKUP, CHECKPOINT, METRICS, SUMMARY_FORMAT, 
 from wann import InputError
 from wann.errors import blaming
 from wann.files import read_json
+from wann.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Run:
             return "running or interrupted"
         if self.summary.get("failure"):
             return f"diverged in task {self.summary['failure']}"
-        return "finished" if self.summary["finished"] else "stopped at its time limit"
+        return "finished" if self.summary["finished"] else "stopped early"
 
     def settings(self) -> Section:
         changes = [
@@ -44,9 +45,14 @@ class Run:
 @dataclass(frozen=True)
 class SearchRun(Run):
     checkpoint: Checkpoint
+    task: Task | None
 
     @property
     def metric(self) -> str:
+        if self.config.fitness:
+            return "reward"
+        if self.config.given:
+            return self.config.given.metric
         if self.config.environment:
             return "return"
         known = self.checkpoint.preprocessing
@@ -68,7 +74,7 @@ class ContinualRun(Run):
     baseline: Metrics | None
 
 
-def read_run(path: Path) -> SearchRun | ContinualRun:
+def read_run(path: Path, task: Task | None = None) -> SearchRun | ContinualRun:
     folder = Folder(path)
     folder.require_run()
     name, summary = str(path) if path.name else path.resolve().name, None
@@ -82,7 +88,7 @@ def read_run(path: Path) -> SearchRun | ContinualRun:
         checkpoint = read_checkpoint(path / CHECKPOINT)
     except InputError:
         checkpoint = read_checkpoint(path / BACKUP)
-    return SearchRun(name, checkpoint.config, summary, checkpoint)
+    return SearchRun(name, checkpoint.config, summary, checkpoint, task)
 
 
 def _metrics(path: Path) -> Metrics:

@@ -1,9 +1,10 @@
 """The contest for champion: a generation's best takes over only if it is better when rescored."""
 
 from search.config.schema import Config
-from search.search import Found
+from search.strategies.search import Found
 from wann import Score
 from wann.randomness import Stream, derived_seed
+from wann.tasks.task import Task
 from workers import WorkerPool
 
 
@@ -13,11 +14,11 @@ class Contest:
     def __init__(
         self, champion: Found | None, best: Found | None, config: Config, pool: WorkerPool
     ) -> None:
-        self._champion, self._rivals = champion, _rivals(champion, best, config)
+        self._champion, self._rivals = champion, _rivals(champion, best, config, pool.task)
         if self._rivals:
             seed = derived_seed(config.seed, Stream.CONFIRMATIONS, self._rivals[0].generation)
             networks = [rival.network for rival in self._rivals]
-            self._wait_for_scores = pool.start(networks, config.confirmation, seed)
+            self._wait_for_scores = pool.start(networks, config.confirmation(pool.task), seed)
 
     def winner(self) -> Found | None:
         if not self._rivals:
@@ -30,15 +31,15 @@ class Contest:
         return champion
 
 
-def _rivals(champion: Found | None, best: Found | None, config: Config) -> list[Found]:
+def _rivals(champion: Found | None, best: Found | None, config: Config, task: Task) -> list[Found]:
     """Those to be scored again, the challenger first."""
     if best is None or champion is None:
         return [best] if best else []
-    # With shared weights a confirmation costs as much as dozens of networks, so it must be earned.
-    if best.network == champion.network or (config.agnostic and best.reward <= champion.reward):
+    is_unearned = config.scoring.tries_weights and best.reward <= champion.reward
+    if best.network == champion.network or is_unearned:
         return []
     # On fresh episodes or permutations the champion competes too, or one lucky draw would last.
-    return [best, champion] if config.environment or config.continual else [best]
+    return [best, champion] if task.is_random or config.fitness else [best]
 
 
 def _rescored(found: Found, score: Score) -> Found:

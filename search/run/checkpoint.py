@@ -7,13 +7,13 @@ from pydantic import Field
 from search.config.changes import Change, changes_between
 from search.config.schema import Config
 from search.run.same_rows import data_again, free_to_change, tasks_again
-from search.search import Found, SearchState
-from search.starting import load_networks, require_affordable
+from search.strategies.search import Found, SearchState
+from search.strategies.starting import load_networks, require_affordable
 from wann import InputError, Network, Preprocessing
 from wann.data.description import describe_data
-from wann.evaluation import Task, preprocessing_for
 from wann.settings import Settings
-from workers.gpus import Usage
+from wann.tasks.task import Task
+from workers.cluster.gpus import Usage
 
 
 class Generation(Settings):
@@ -59,9 +59,9 @@ class Checkpoint(Settings):
         return cls(
             config=config,
             search=SearchState.first(*sizes, config.seed, saved, config.evolution),
-            preprocessing=preprocessing_for(task),
+            preprocessing=task.preprocessing,
             preprocessing_of_tasks=tuple(d.preprocessing for d in getattr(task, "datasets", ())),
-            warnings=getattr(task, "warnings", ()),
+            warnings=task.warnings,
         )
 
     def about_data(self) -> list[str]:

@@ -12,13 +12,11 @@ from search.run.generation import generations
 from search.run.interruption import terminate_as_interrupt, uninterrupted
 from search.run.summary import summarise
 from search.run.time_limit import TimeLimit
-from wann import Dataset, GymTask
-from wann.evaluation import Task
-from wann.training import epochs_and_batches
+from wann.tasks.task import Task
 from workers import WorkerPool
 
-Watcher = Callable[[Checkpoint], None]
-"""Sees the run before its first generation and after each."""
+Watcher = Callable[[Checkpoint], object]
+"""Sees the run before its first generation and after each. True then stops it."""
 
 # Checkpoints are at least a second apart, and take at most about 3% of the time.
 _LEAST_SECONDS_BETWEEN_CHECKPOINTS = 1.0
@@ -59,10 +57,17 @@ def resume(
             return drive(checkpoint, pool, folder, watch, started, closing)
 
 
+def go_on(config: Config, folder: RunFolder, watch: Watcher, task: Task | None) -> dict[str, Any]:
+    """As `resume`, with a config and perhaps a task that come from Python."""
+    started = time.monotonic()
+    with folder.locked():
+        checkpoint = folder.read_checkpoint().continued_with(config)
+        with _pool(config, task or checkpoint.task_again()) as pool:
+            return drive(checkpoint, pool, folder, watch, started)
+
+
 def _pool(config: Config, task: Task) -> WorkerPool:
-    config.require_searchable()
-    if config.training and isinstance(task, Dataset):
-        epochs_and_batches(config.training, len(task.y), config.evolution.population_size)
+    config.require_searchable(task)
     if config.run.tensorboard:
         tensorboard.require_installed()
     return WorkerPool.from_settings(task, config.run)
@@ -81,8 +86,7 @@ def drive(
     `closing` is called before the champion and the front are measured.
     """
     checkpoint, run = first, first.config.run
-    is_slow = isinstance(pool.task, GymTask)
-    limit = TimeLimit(run.time_limit, started or time.monotonic(), is_slow=is_slow)
+    limit = TimeLimit(run.time_limit, started or time.monotonic(), is_slow=pool.task.is_slow)
     with terminate_as_interrupt(), tensorboard.log(folder.path, run.tensorboard) as log:
         next_save = _save(checkpoint, folder)
         folder.summary.unlink(missing_ok=True)
@@ -92,7 +96,8 @@ def drive(
             each_generation = generations(first, pool, limit.allows)
             for checkpoint in limit.kept_by(each_generation, has_result=bool(first.history)):
                 log(checkpoint.history[-1:], first_step=len(checkpoint.history))
-                watch(checkpoint)
+                if watch(checkpoint):
+                    break
                 if time.monotonic() >= next_save:
                     next_save = _save(checkpoint, folder)
         finally:

@@ -4,10 +4,12 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from search.config.schema import Config
 from search.run.checkpoint import Checkpoint
 from search.run.folder_base import BACKUP, CHECKPOINT, Folder
 from search.run.history import write_history
-from search.search import Found
+from search.strategies.objectives import title_of
+from search.strategies.search import Found
 from wann import InputError, Network
 from wann.errors import blaming
 from wann.files import (
@@ -17,6 +19,7 @@ from wann.files import (
     sealed_json,
     write_atomically,
 )
+from wann.functions.imports import without_imports
 
 _FORMAT = Format("wann.checkpoint", (gained_optional_keys,))
 
@@ -58,10 +61,12 @@ class RunFolder(Folder):
 
     def write_front(self, front: Sequence[Found], checkpoint: Checkpoint) -> None:
         (self.path / "front").mkdir(exist_ok=True)
-        files = {self.path / front_file(found.network): found for found in front}
+        files = {self.path / front_file(found, checkpoint.config): found for found in front}
         for path, found in files.items():
             self._write_network(path, found.network, checkpoint)
-        for path in self.path.glob("front/[0-9]*-connections.json"):
+        for path in self.path.glob(
+            f"front/[-0-9]*-{title_of(checkpoint.config.evolution.objective)}.json"
+        ):
             if path not in files:
                 path.unlink()
                 self._written.pop(path, None)
@@ -72,10 +77,11 @@ class RunFolder(Folder):
             self._written[path] = network
 
 
-def front_file(network: Network) -> str:
-    return f"front/{network.num_connections:05d}-connections.json"
+def front_file(found: Found, config: Config) -> str:
+    cost = int(found.cost) if found.cost % 1 == 0 else found.cost
+    return f"front/{cost:05}-{title_of(config.evolution.objective)}.json"
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    with blaming(path):
+    with blaming(path), without_imports():
         return Checkpoint.model_validate(_FORMAT.content(read_json(path), is_sealed=True))

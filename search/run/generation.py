@@ -9,9 +9,8 @@ from typing import Any
 from search.config.schema import Config
 from search.run.champion import Contest
 from search.run.checkpoint import Checkpoint, Generation
-from search.search import Found, Search
+from search.strategies.search import Found, Search
 from wann import Network, Score
-from wann.randomness import Stream, derived_seed
 from workers import WorkerPool
 
 
@@ -68,8 +67,7 @@ def _without_preprocessing(score: Score) -> Score:
 
 
 def _start(search: Search, config: Config, pool: WorkerPool) -> Callable[[], list[Score]]:
-    seed = derived_seed(config.seed, Stream.GENERATIONS, search.generation)
-    return pool.start(search.ask(), config.scoring, seed, hints=search.hinting)
+    return pool.start(search.ask(), config.scoring, search.scoring_seed, hints=search.hinting)
 
 
 class _Scored:
@@ -84,7 +82,7 @@ class _Scored:
         provenance: dict[str, Any],
     ) -> None:
         self._networks = [s.network or net for s, net in zip(scores, networks, strict=True)]
-        self._scores, self._generation, self._agnostic = scores, generation, config.agnostic
+        self._scores, self._generation, self._scoring = scores, generation, config.scoring
         by_reward = sorted(
             range(len(scores)), key=[s.reward for s in scores].__getitem__, reverse=True
         )
@@ -98,12 +96,14 @@ class _Scored:
         self._origin = provenance | {"generation": generation, "engine": self.engine}
         self.challenger = None
         if leader is not None:
-            best = scores[leader]
+            best, evolution = scores[leader], config.evolution
+            is_usual = evolution.objective == "connections"
             self.challenger = Found(
                 network=self._with_origin(leader),
                 reward=best.reward,
                 accuracy=best.accuracy,
                 generation=generation,
+                objective=None if is_usual else evolution.cost(self._networks[leader]),
             )
 
     def labelled(self, found: Found) -> Found:
@@ -127,8 +127,5 @@ class _Scored:
         }
 
     def _with_origin(self, index: int) -> Network:
-        origin, score = self._origin, self._scores[index]
-        if self._agnostic:
-            weight = self._agnostic.weight_values[score.rewards.index(score.best_reward)]
-            origin = origin | {"shared_weight": weight}
+        origin = self._origin | self._scoring.origin(self._scores[index])
         return self._networks[index].with_metadata(origin)

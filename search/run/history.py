@@ -8,7 +8,7 @@ import numpy as np
 from search.run.checkpoint import Generation
 from wann import hdf5
 from wann.files import Format
-from workers.gpus import Usage
+from workers.cluster.gpus import Usage
 
 _FORMAT = Format("wann.history")
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from search.config.schema import Config
 from wann import Dataset, DataWarning, InputError, Preprocessing
-from wann.continual.sequences import TaskSequence
 from wann.data.fitting import moments_of
-from wann.data.source import DataSource
+from wann.tasks.data_source import DataSource
+from wann.tasks.sequences import TaskSequence
 
 _HOW_TO_READ = "data.name", "data.test", "data.encoding", "data.decimal", "data.dates"
 

@@ -7,13 +7,15 @@ import numpy as np
 
 from search.config.schema import Config
 from search.metrics import sizes
-from search.ranking import smallest_for_their_reward
 from search.run.checkpoint import Checkpoint
 from search.run.folder import front_file
 from search.run.time_limit import TimeLimit
-from search.search import Found
+from search.strategies.objectives import title_of
+from search.strategies.ranking import smallest_for_their_reward
+from search.strategies.search import Found
 from wann import Dataset, Score
 from wann.randomness import Stream, derived_seed
+from wann.scoring.scoring import Scoring
 from wann.version import VERSION
 from workers import WorkerPool
 
@@ -24,7 +26,9 @@ def summarise(
     """The summary, and the networks of the front that hold their place when scored again."""
     config, history = checkpoint.config, checkpoint.history
     measuring = functools.partial(_measured, checkpoint, pool)
-    measured = limit.fullest(measuring, config.run.confirmation_trials, bool(config.agnostic))
+    measured = limit.fullest(
+        measuring, config.run.confirmation_trials, config.scoring.tries_weights
+    )
     figures, kept = measured or _unmeasured(checkpoint)
     summary = {
         "wann": VERSION,
@@ -36,6 +40,7 @@ def summarise(
         "engine": checkpoint.engine,
         **config.provenance(),
         "warnings": checkpoint.warnings,
+        "objective": title_of(config.evolution.objective),
         "start_from": config.run.start_from,
         "changes": [change.model_dump() for change in checkpoint.changes],
     }
@@ -47,25 +52,26 @@ def _measured(
 ) -> tuple[dict[str, Any], list[Found]]:
     config, champion = checkpoint.config, checkpoint.champion
     is_shortened = trials < config.run.confirmation_trials
-    run = config.run.model_copy(update={"confirmation_trials": trials})
-    config = config.model_copy(update={"run": run})
+    confirmation = config.scoring.confirmation(pool.task, trials)
     # Generations count from 1, so no confirmation has used this seed.
     seed = derived_seed(config.seed, Stream.CONFIRMATIONS, 0)
     candidates = [*([champion] if champion else []), *checkpoint.search.front]
-    scores = pool.evaluate([found.network for found in candidates], config.confirmation, seed)
-    entries = [_entry(found, score) for found, score in zip(candidates, scores, strict=True)]
+    scores = pool.evaluate([found.network for found in candidates], confirmation, seed)
+    entries = [
+        _entry(found, score, config) for found, score in zip(candidates, scores, strict=True)
+    ]
     front = smallest_for_their_reward(
         np.array([score.reward for score in scores]),
-        np.array([found.network.num_connections for found in candidates]),
+        np.array([found.cost for found in candidates]),
     )
     if not len(front):  # Nothing could be confirmed, which is no reason to lose the networks.
         front = np.arange(bool(champion), len(candidates))
     kept = [candidates[i] for i in front]
-    on_test = _on_test_split(kept, config, pool)
+    on_test = _on_test_split(kept, confirmation, pool)
     measurer = config.measurer(pool.task, pool.evaluate, trials)
     figures = {
         "report": "shortened" if is_shortened else "whole",
-        "selection": config.confirmation.model_dump(mode="json") | {"seed": seed},
+        "selection": confirmation.model_dump(mode="json") | {"seed": seed},
         "champion": champion
         and entries[0] | {"file": "champion.json"} | measurer.measure(champion.network),
         "front": [entries[i] | tested for i, tested in zip(front, on_test, strict=True)],
@@ -79,25 +85,26 @@ def _unmeasured(checkpoint: Checkpoint) -> tuple[dict[str, Any], list[Found]]:
     figures = {
         "report": "left out",
         "selection": None,
-        "champion": champion and _entry(champion, unscored) | {"file": "champion.json"},
-        "front": [_entry(found, unscored) for found in front],
+        "champion": champion
+        and _entry(champion, unscored, checkpoint.config) | {"file": "champion.json"},
+        "front": [_entry(found, unscored, checkpoint.config) for found in front],
     }
     return figures, front
 
 
-def _on_test_split(front: list[Found], config: Config, pool: WorkerPool) -> list[dict[str, Any]]:
+def _on_test_split(front: list[Found], scoring: Scoring, pool: WorkerPool) -> list[dict[str, Any]]:
     """For the report alone: the front has been chosen by now."""
-    if not isinstance(pool.task, Dataset) or pool.task.test is None:
+    if not isinstance(pool.task, Dataset) or pool.task.test is None or callable(scoring):
         return [{} for _ in front]
-    scoring = config.confirmation.model_copy(update={"split": "test"})
-    scores = pool.evaluate([found.network for found in front], scoring)
+    scores = scoring.tested([found.network for found in front], pool.evaluate, 0)
     return [{"test_accuracy": score.accuracy} for score in scores]
 
 
-def _entry(found: Found, score: Score) -> dict[str, Any]:
+def _entry(found: Found, score: Score, config: Config) -> dict[str, Any]:
     return {
-        "file": front_file(found.network),
+        "file": front_file(found, config),
         **sizes(found.network),
+        "objective": found.cost,
         "generation": found.generation,
         "selection_reward": score.reward if score.succeeded else None,
         "selection_accuracy": score.accuracy,

@@ -112,7 +112,7 @@ def test_networks_that_cannot_be_confirmed_are_kept_and_the_reason_is_shown(cli)
     ("arguments", "message"),
     [
         (["--data=BipedalWalker-v2"], "BipedalWalker-v3"),
-        (["--set=environment.arguments={max_steps: 0.5}"], "valid integer"),
+        (["--set=environment.arguments={max_steps: 0.5}"], "must be an integer"),
         (["--data=CartPole-v1", "--set=environment.arguments={g: 1}"], "unexpected keyword"),
         (["--set=training.lr=1"], "cannot be used together"),
         (["--set=agnostic.split=test"], "must not see"),

@@ -5,12 +5,9 @@ from pathlib import Path
 
 import pytest
 import typer
-import yaml
 
 from search.cli.commands import app
 from search.config.reading import SHIPPED, load_config
-from search.config.schema import Config
-from search.config.template import COMMENTS
 from tests.builders import run_python
 
 
@@ -38,14 +35,6 @@ def test_init_writes_the_same_config_with_comments(cli, shipped):
     assert load_config(Path("wann.yaml")) == load_config(shipped)
     assert all("#" in line for line in Path("wann.yaml").read_text().splitlines() if ": " in line)
     assert "already exists" in cli("init", status=2).err
-
-
-def test_every_setting_has_a_comment():
-    comments = yaml.safe_load(COMMENTS.read_text())
-    assert comments.keys() == Config.model_fields.keys()
-    for path in SHIPPED.glob("*.yaml"):
-        for name, section in load_config(path).sections().items():
-            assert name == "seed" or section.keys() == comments[name].keys()
 
 
 def test_a_mistyped_name_lists_the_shipped_configs(cli):

@@ -9,9 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wann
-from search import Evolution, Search, mutation
+from search import Evolution, Search
 from search.config.reading import SHIPPED, build_config, load_config
-from search.guided.ladder import rungs
+from search.strategies.blind import mutation
+from search.strategies.guided.strategy import rungs
+from search.strategies.random_networks import sparse_network
 from tests.builders import random_data
 from wann import InputError, Network, Training, WeightAgnostic
 
@@ -49,7 +51,7 @@ def test_no_network_is_over_budget_or_has_dead_parts(budget, guided, is_shared, 
 def test_blind_mutations_leave_no_dead_parts(biases, seed):
     options = Evolution(biases=biases, p_change_activation=0.3, activations=("relu", "cosine"))
     rng = np.random.default_rng(seed)
-    network = mutation.initial_network(8, 3, options, rng)
+    network = sparse_network(8, 3, options, rng)
     for _ in range(20):
         network = mutation.mutate(network, options, rng)
     assert network == network.without_dead_parts()

@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import wann
-from search.rewiring import rewire
+from search.analysis.rewiring import rewire
 from tests.builders import networks
 
 

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wann
-from search import Evolution, Search, mutation
-from search.search import GenerationFailedError
-from search.selection import breed
+from search import Evolution, Search
+from search.strategies.blind import mutation
+from search.strategies.blind.strategy import breed
+from search.strategies.search import GenerationFailedError
 from tests.builders import networks, random_network
 from wann import BIAS, InputError, Network, Score
 

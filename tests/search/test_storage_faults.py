@@ -11,7 +11,7 @@ import pytest
 from tests.builders import WANN
 from tests.search.runs import QUICK, contents, generations_saved, results, undisturbed
 from workers import WorkerPool
-from workers.gpus import Usage
+from workers.cluster.gpus import Usage
 
 DAMAGES = {
     "not valid JSON": lambda path: path.write_bytes(path.read_bytes()[:-200]),

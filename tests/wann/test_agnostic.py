@@ -9,7 +9,7 @@ import wann
 from tests.builders import ACTIVATIONS, networks, random_data, random_network
 from tests.wann.contract import DEFINITION
 from wann import BIAS, InputError, Network, WeightAgnostic
-from wann.measures import Measurer
+from wann.scoring.measures import Measurer
 
 # A step would turn a rounding error in its sum into a whole unit.
 CONTINUOUS = [name for name in ACTIVATIONS if name not in ("step", "squared")]
@@ -88,11 +88,12 @@ def test_an_overflow_fails_its_network_alone(digits, engine, name):
 def test_the_measures_of_a_network_that_is_right_at_positive_weights():
     x, y = np.tile(np.eye(2), (50, 1)), np.tile([0, 1], 50)
     data = wann.Dataset(x, y, test=(x, y))
-    measurer = Measurer(
-        data, lambda nets, *how: wann.evaluate(nets, data, *how), weight_values=(-1, 1, 2)
+    scoring = wann.WeightAgnostic(weight_values=(-1, 1, 2))
+    measurer = Measurer.of(
+        data, lambda nets, *how: wann.evaluate(nets, data, *how), scoring, 100, 0
     )
     report = measurer.measure(Network(2, 2, [[0, 2], [1, 3]]))
-    assert [row["mean"] for row in report["sweep"]] == [0, 1, 1]
+    assert all(row["mean"] == (row["weight"] > 0) for row in report["sweep"])
     assert report["tuned_shared"] == {"weight": 2, "mean": 1, "spread": 0}
     assert report["ensemble"]["mean"] == 1
     assert report["random_shared"] == pytest.approx({"mean": 0.5, "spread": 0.5}, abs=0.15)

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 import wann
 from tests.builders import networks, random_data, random_network
 from wann import Continual, Growth, InputError, Learner, Permuted, Training, dense_network
-from wann.continual import wiring
-from wann.continual.knowledge import sampled_labels
-from wann.continual.penalty import Penalty
-from wann.data.dataset import Split
-from wann.engines import Elastic
+from wann.data.split import Split
 from wann.engines.choice import choose_engine, engine_for_continual
+from wann.engines.contract import Elastic
+from wann.scoring.continual import wiring
+from wann.scoring.continual.knowledge import sampled_labels
+from wann.scoring.continual.penalty import Penalty
 
 SETTINGS = Continual(ewc_lambda=20, lr=0.1, momentum=0.5, batch_size=50, num_epochs=4)
 SMALL = dense_network(64, [8, 8], 10)

@@ -36,8 +36,8 @@ def test_the_first_100_steps_match_the_original_code(champion, engine):
 
     ones = np.ones(52, np.float32)
     for count in (1, 10, 50, 100):
-        played = choose_engine(engine).swing_up(
-            [network], [ones], ones[:1], np.array([start]), count
+        played = choose_engine(engine).play(
+            wann.SwingUp().motion, [network], [ones], ones[:1], np.array([start]), count
         )
         expected = sum(step["reward"] for step in steps[:count])
         assert played.returns.item() == pytest.approx(expected, rel=1e-4)
@@ -47,8 +47,13 @@ def test_mean_returns_match_the_original_code(champion, engine):
     network, reference = champion
     starts, expected = reference["start_states"], np.array(list(reference["returns"].values()))
     scales = np.repeat(np.float32(list(reference["returns"])), len(starts))
-    played = choose_engine(engine).swing_up(
-        [network], [np.ones(52, np.float32)], scales, np.tile(starts, (6, 1)), 1000
+    played = choose_engine(engine).play(
+        wann.SwingUp().motion,
+        [network],
+        [np.ones(52, np.float32)],
+        scales,
+        np.tile(starts, (6, 1)),
+        1000,
     )
     error = np.abs(played.returns.reshape(6, -1).mean(axis=1) - expected.mean(axis=1))
     assert (error < 2 + 0.5 * expected.std(axis=1)).all()

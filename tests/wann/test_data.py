@@ -11,7 +11,7 @@ import torch
 import wann
 from wann import Dataset, InputError
 from wann.data import idx
-from wann.data.images import preprocess
+from wann.encoding.images import preprocess
 
 
 def idx_bytes(array):

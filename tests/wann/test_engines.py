@@ -14,9 +14,9 @@ from tests.builders import ACTIVATIONS, networks, random_data, random_network
 from tests.wann.contract import AWKWARD, assert_engines_agree, assert_overflows_agree
 from wann import Network, Training, randomness
 from wann.engines.choice import choose_engine
-from wann.scoring import LearningRule, Optimizer
+from wann.engines.learning import RULE_NAMES, OptimizerName
 
-RULES, OPTIMIZERS = get_args(LearningRule), get_args(Optimizer)
+RULES, OPTIMIZERS = RULE_NAMES, get_args(OptimizerName)
 DEFINITIONS = {
     "linear": lambda x: x,
     "step": lambda x: x > 0,

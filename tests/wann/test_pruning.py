@@ -43,7 +43,7 @@ def test_a_neuron_that_can_never_fire_goes_with_those_that_only_it_hears(
     weight, mean_gradient, has_negative_inputs, connections_left
 ):
     pairs = [(0, 1), (0, 2), (2, 3), (0, 3), (3, 1)]
-    packed = pack([wann.Network(1, 1, pairs, ["linear", "relu", "relu"])])
+    packed, _ = pack([wann.Network(1, 1, pairs, ["linear", "relu", "relu"])])
     weights = pack_values(packed, [np.array([1, 1, weight, -1, 1])])
     mean_gradients = pack_values(packed, [np.array([0, 0, mean_gradient, 0, 0])])
     live = live_part(packed, weights, mean_gradients, has_negative_inputs)

@@ -7,10 +7,10 @@ import pytest
 
 import wann
 from tests.builders import ROOT
-from wann.continual.penalty import Penalty
-from wann.data.images import preprocess
-from wann.engines import Elastic
+from wann.encoding.images import preprocess
 from wann.engines.choice import choose_engine
+from wann.engines.contract import Elastic
+from wann.scoring.continual.penalty import Penalty
 
 SUITS_THE_SIMULATOR = True
 PINNED = json.loads((ROOT / "tests/reference/values.json").read_text())
@@ -40,7 +40,9 @@ def test_shared_weights(engine):
 def test_swing_up(engine):
     policy, starts = wann.Network(*PINNED["policy"]), np.tile(PINNED["start"], (len(SHARED), 1))
     ones = np.ones(policy.num_connections, np.float32)
-    played = choose_engine(engine).swing_up([policy], [ones], np.float32(SHARED), starts, 20)
+    played = choose_engine(engine).play(
+        wann.SwingUp().motion, [policy], [ones], np.float32(SHARED), starts, 20
+    )
     assert_close(played.returns[0], PINNED["returns in 20 steps"])
 
 

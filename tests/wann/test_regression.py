@@ -10,7 +10,7 @@ import wann
 from tests.builders import networks, random_amounts, random_data, random_network, random_weighted
 from tests.wann.contract import AWKWARD, assert_engines_agree, assert_signals_agree
 from wann import FixedWeights, Network, Training
-from wann.data.dataset import Split
+from wann.data.split import Split
 
 NETWORK, DATA = random_network(0, 3, 1, density=0.6), random_amounts(0, 150, 3)
 

@@ -5,16 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wann
-from workers.job import FAILS_AFTER, Job
-from workers.pace import Pace
+from workers.scheduling.job import FAILS_AFTER, Job
+from workers.scheduling.throughput import Throughput
 
 
 def pace_of(speeds):
-    pace = Pace()
+    throughput = Throughput()
     for worker, speed in enumerate(speeds):
-        pace.note(worker, cost=1, seconds=1000)  # Compiling.
-        pace.note(worker, cost=speed, seconds=1)
-    return pace
+        throughput.note(worker, cost=1, seconds=1000)  # Compiling.
+        throughput.note(worker, cost=speed, seconds=1)
+    return throughput
 
 
 def job_of(count):
@@ -27,9 +27,14 @@ def job_of(count):
     st.booleans(),
 )
 def test_every_network_is_dealt_exactly_once(costs, speeds, is_measured):
-    pace, waiting = pace_of(speeds if is_measured else []), dict(enumerate(sorted(costs)[::-1]))
+    throughput, waiting = (
+        pace_of(speeds if is_measured else []),
+        dict(enumerate(sorted(costs)[::-1])),
+    )
     while waiting:
-        dealt = [index for share in pace.deal(waiting, range(len(speeds)), {}) for index in share]
+        dealt = [
+            index for share in throughput.deal(waiting, range(len(speeds)), {}) for index in share
+        ]
         assert dealt
         for index in dealt:
             del waiting[index]
@@ -52,8 +57,8 @@ def test_work_is_left_for_a_busy_worker_only_if_it_will_be_free_in_time(seconds_
 
 
 def test_a_far_slower_worker_is_passed_over_but_tried_again():
-    pace, costs = pace_of([1000, 10]), dict.fromkeys(range(5), 100)
-    turns = [bool(pace.deal(costs, [0, 1], {})[1]) for _ in range(30)]
+    throughput, costs = pace_of([1000, 10]), dict.fromkeys(range(5), 100)
+    turns = [bool(throughput.deal(costs, [0, 1], {})[1]) for _ in range(30)]
     assert not any(turns[:5])
     assert any(turns)
 
@@ -81,7 +86,7 @@ def test_a_late_share_is_offered_again_once_and_the_first_score_counts():
 
 
 def test_shares_stay_well_within_a_timeout():
-    pace = Pace(timeout=2)
+    throughput = Throughput(timeout=2)
     for _ in range(2):
-        pace.note(0, cost=10, seconds=1)
-    assert pace.deal(dict.fromkeys(range(100), 1), [0], {}) == [[0, 1, 2, 3, 4]]
+        throughput.note(0, cost=10, seconds=1)
+    assert throughput.deal(dict.fromkeys(range(100), 1), [0], {}) == [[0, 1, 2, 3, 4]]

@@ -16,7 +16,7 @@ from wann.engines import choice, gpu
 from wann.engines.cpu.engine import CpuEngine
 from wann.engines.torch.engine import TorchEngine
 from wann.engines.torch.training import as_tensors
-from workers import gpus
+from workers.cluster import gpus
 
 
 def fake_nvidia_smi(folder, commands):
@@ -129,7 +129,7 @@ class Skewed(CpuEngine):
         return super().row_losses(*arguments) * 1.01
 
 
-def broken():
+def broken(loss=None):
     raise RuntimeError("libnvvm is missing\nand more")
 
 

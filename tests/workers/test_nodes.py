@@ -134,7 +134,9 @@ def test_workers_share_the_gpus_that_ray_assigns_and_report_on_them(nodes):
 
 def test_a_cluster_without_gpus_is_waited_for_if_the_workers_are_counted(nodes):
     with workers.WorkerPool(None, address=nodes.address):
-        until(lambda: not workers.cluster.total("GPU"))  # Earlier tests' nodes linger a little.
+        until(
+            lambda: not workers.cluster.connection.total("GPU")
+        )  # Earlier tests' nodes linger a little.
     with pytest.raises(wann.InputError, match=r"no GPU\. If it adds them on demand"):
         workers.WorkerPool(None, use_cuda=True, address=nodes.address)
     with workers.WorkerPool(None, 1, use_cuda=True, address=nodes.address) as pool:
@@ -179,7 +181,7 @@ def test_without_workers_the_driver_says_why_and_leaves_a_checkpoint(nodes, tmp_
 
 def test_a_callers_own_ray_is_used_and_left_running(nodes):
     nodes.add(num_cpus=1)
-    with workers.cluster.loopback_only():
+    with workers.cluster.connection.loopback_only():
         ray.init(address=nodes.address, logging_level=logging.ERROR)
     try:
         with workers.WorkerPool(None) as pool:

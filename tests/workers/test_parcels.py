@@ -7,7 +7,7 @@ import pytest
 
 import wann
 from tests.builders import random_data, random_network
-from workers.parcels import NetworkParcel, ScoreParcel
+from workers.scheduling.parcels import NetworkParcel, ScoreParcel
 
 
 def travelled(parcel):

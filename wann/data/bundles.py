@@ -13,9 +13,10 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from wann.data.inputs import as_numbers
-from wann.data.labels import as_labels
 from wann.data.rows import Rows
+from wann.data.split import SplitName
+from wann.encoding.inputs import as_numbers
+from wann.encoding.labels import as_labels
 from wann.errors import InputError, blaming, unknown
 from wann.files import (
     MAX_COLUMNS,
@@ -25,7 +26,6 @@ from wann.files import (
     require_count,
     require_size,
 )
-from wann.scoring import SplitName
 
 SUFFIXES = (".npz", ".npy", ".h5", ".hdf5", ".hdf")
 _X, _Y = (

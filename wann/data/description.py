@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from wann.data.columns import Column
-from wann.data.options import Preparation
-from wann.data.preprocessing import Preprocessing
+from wann.encoding.columns import Column
+from wann.encoding.options import Preparation
+from wann.encoding.preprocessing import Preprocessing
 from wann.errors import counted, quoted
 
 _WIDTH = 80

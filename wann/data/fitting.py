@@ -7,12 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.arrays import Doubles, Indices
-from wann.data.columns import CYCLE_SECONDS, OTHER, Column
-from wann.data.encoding import signed_log
-from wann.data.operations import NUMPY
-from wann.data.options import ColumnChoice, Preparation, numbers_among
 from wann.data.rows import Rows
+from wann.data.split import SplitName
+from wann.encoding.columns import CYCLE_SECONDS, OTHER, Column
+from wann.encoding.encoder import signed_log
+from wann.encoding.labels import Label, as_classes, as_labels, distinct, kind_of
+from wann.encoding.operations import NUMPY
+from wann.encoding.options import ColumnChoice, Preparation, TaskKind, numbers_among
+from wann.encoding.preprocessing import Preprocessing
 from wann.errors import InputError
+from wann.network.network import MAX_NEURONS
 
 LEAST_ROWS_PER_CATEGORY = 3
 _MOST_CATEGORIES, _FEWEST_CATEGORIES = 100, 5
@@ -190,3 +194,50 @@ def _cycles(seconds: Doubles) -> list[str]:
         for cycle, length in CYCLE_SECONDS.items()
         if span >= needed[cycle] * length and np.ptp(seconds % length) > 0
     ]
+
+
+def describe(
+    splits: dict[SplitName, Rows], task: TaskKind | None, num_classes: int | None = None
+) -> Preprocessing:
+    """The names and classes, and nothing that is fitted."""
+    train, ys = splits["train"], [rows.y for rows in splits.values()]
+    if len({y.shape[1:] for y in ys}) > 1:
+        raise InputError("the splits differ in their numbers of targets")
+    labels = np.concatenate(ys)
+    labels = as_labels(labels, len(labels)) if len({y.dtype for y in ys}) > 1 else labels
+    classes: list[Label] | None = None
+    if num_classes is not None:
+        if task == "regression" or not 1 <= num_classes <= MAX_NEURONS:
+            raise InputError(f"a {task or 'classification'} cannot have {num_classes} classes")
+        labels = as_classes(labels)
+        if labels.dtype.kind not in "iu" or labels.min() < 0:
+            raise InputError("with num_classes, labels must be whole numbers, counted from 0")
+        if labels.max() >= num_classes:
+            raise InputError(
+                f"label {labels.max()} is too high for {num_classes} classes (outputs)"
+            )
+        classes = list(range(num_classes))
+    elif kind_of(labels, task) == "classification":
+        classes = distinct(as_classes(labels))[0].tolist()
+    sides = [side for side in train.x.shape[1:] if side > 1]
+    several = labels.shape[1] if labels.ndim > 1 else 0
+    return Preprocessing.model_validate(
+        {
+            "features": train.features,
+            "image_shape": sides if len(sides) == 2 else None,
+            "target": train.target,
+            "classes": classes,
+            "columns": train.columns,
+            "headerless_width": train.headerless_width,
+            "target_shift": (0.0,) * several or 0.0,
+            "target_scale": (1.0,) * several or 1.0,
+        }
+    )
+
+
+def with_fitted_columns(
+    described: Preprocessing, rows: Rows, train: Indices, options: Preparation
+) -> Preprocessing:
+    columns, shift, scale = fit_columns(rows, train, options, described.classes is None)
+    scaling = {} if options.standardise is False else {"shift": shift, "scale": scale}
+    return described.changed(columns=columns, gaps=options.gaps, **scaling)

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from wann.data import idx
 from wann.data.rows import Rows
+from wann.data.split import SplitName
 from wann.errors import InputError
-from wann.scoring import SplitName
 
 NAMES = ("digits", *idx.SOURCES)
 _DIGITS_TEST_FRACTION = 0.2

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.data import bundles, idx
-from wann.data.dataset import describe
+from wann.data.fitting import describe
 from wann.data.named import image_splits
-from wann.data.options import Preparation, names_in
-from wann.data.preprocessing import Preprocessing
 from wann.data.rows import Rows
+from wann.data.split import SplitName
+from wann.encoding.options import Preparation, names_in
+from wann.encoding.preprocessing import Preprocessing
 from wann.errors import InputError
-from wann.scoring import SplitName
 
 if TYPE_CHECKING:
     from wann.data.tables.table import Table

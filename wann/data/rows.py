@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.arrays import Doubles
-from wann.data.columns import Column
-from wann.data.inputs import as_array
+from wann.encoding.columns import Column
+from wann.encoding.inputs import as_array
 from wann.errors import InputError
 
 

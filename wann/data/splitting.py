@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.arrays import Indices
-from wann.data.labels import distinct
 from wann.data.rows import Rows
+from wann.data.split import SplitName
+from wann.encoding.labels import distinct
 from wann.errors import InputError, counted, quoted
 from wann.randomness import Stream, generator
-from wann.scoring import SplitName
 
 # Rows with neighbouring targets that form one stratum of a regression.
 _STRATUM = 10

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.arrays import Doubles, Indices
-from wann.data.columns import Column
-from wann.data.encoding import signed_log
-from wann.data.labels import distinct
-from wann.data.operations import NUMPY
-from wann.data.options import Preparation
-from wann.data.preprocessing import Preprocessing
 from wann.data.rows import Rows
+from wann.encoding.columns import Column
+from wann.encoding.encoder import signed_log
+from wann.encoding.labels import distinct
+from wann.encoding.operations import NUMPY
+from wann.encoding.options import Preparation
+from wann.encoding.preprocessing import Preprocessing
 from wann.errors import counted, quoted
 
 _LEAST_ROWS, _MOST_OF_A_KIND = 20, 5

@@ -1,20 +1,8 @@
 """Keeping compiled kernels on disk. Whatever is wrong with the cache only costs a compilation."""
 
 import contextlib
-import hashlib
 import logging
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
-
-# The modules whose constants are compiled into every engine's kernels.
-_CONSTANTS = "activations.py", "control/swingup.py", "engines/rules.py"
-
-
-def digest_of(sources: Iterable[Path]) -> str:
-    """For a kernel's name: Numba watches only the kernel's own file, and not its pieces'."""
-    paths = [*sorted(sources), *(Path(__file__).parents[1] / name for name in _CONSTANTS)]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
 
 
 def cache_on_disk(kernel: Any) -> None:

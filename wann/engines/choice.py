@@ -7,10 +7,12 @@ from typing import get_args
 
 import numpy as np
 
-from wann import graph
-from wann.engines import NO_CONTINUAL_ON_CUDA, Engine, EngineName, gpu
+from wann.engines import gpu
+from wann.engines.contract import NO_CONTINUAL_ON_CUDA, Engine, EngineName
 from wann.errors import InputError, unknown
-from wann.network import Network
+from wann.functions.losses import Loss
+from wann.network import graph
+from wann.network.network import Network
 
 # Where matrix products overtake the fused kernels, from benchmarks/engine_choice.py.
 _WIDE, _DENSE = 300_000, 0.7
@@ -23,7 +25,7 @@ def check_engine(name: str, use_cuda: bool) -> None:
         raise InputError("the cpu engine cannot use CUDA; choose the engine 'auto'")
 
 
-def choose_engine(name: str = "auto", use_cuda: bool = False) -> Engine:
+def choose_engine(name: str = "auto", use_cuda: bool = False, loss: Loss | None = None) -> Engine:
     check_engine(name, use_cuda)
     if name == "auto":
         name = _best_on(gpu.chosen()) if use_cuda else "cpu"
@@ -32,22 +34,22 @@ def choose_engine(name: str = "auto", use_cuda: bool = False) -> Engine:
             raise InputError("the cuda engine needs an extra: pip install -e '.[cuda]'")
         from wann.engines.cuda.engine import CudaEngine
 
-        return CudaEngine()
+        return CudaEngine(loss)
     if name == "torch":
         from wann.engines.torch.engine import TorchEngine
 
-        return TorchEngine(use_cuda)
+        return TorchEngine(use_cuda, loss)
     from wann.engines.cpu.engine import CpuEngine
 
-    return CpuEngine()
+    return CpuEngine(loss)
 
 
-def engine_for_small_steps(name: str, use_cuda: bool) -> Engine:
+def engine_for_small_steps(name: str, use_cuda: bool, loss: Loss | None = None) -> Engine:
     """One on the CPU, for work that on a GPU would be a launch for each step or candidate."""
     check_engine(name, use_cuda)
     if use_cuda and name != "cuda":
         gpu.chosen()  # A missing GPU is refused whatever the work.
-    return choose_engine("torch" if name == "torch" else "cpu")
+    return choose_engine("torch" if name == "torch" else "cpu", False, loss)
 
 
 def engine_for_continual(network: Network, name: str, use_cuda: bool) -> str:

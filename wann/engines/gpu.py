@@ -1,16 +1,13 @@
-"""Which GPU this process uses, what stays on it, and what happens when its memory runs out."""
+"""Which GPU this process uses, and what stays on it."""
 
-import sys
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wann.errors import InputError
-from wann.network import Network
-from wann.scoring import Score
 
 if TYPE_CHECKING:
     import torch
@@ -72,21 +69,3 @@ def resident(array: NDArray[Any], device: "torch.device") -> "torch.Tensor":
     can_change = array.flags.writeable or owner.flags.writeable
     _resident[key] = torch.tensor(array, device=device), array.copy() if can_change else None
     return _resident[key][0]
-
-
-def within_memory(
-    score: Callable[[Sequence[Network]], list[Score]], networks: Sequence[Network]
-) -> list[Score]:
-    """Halves the batch until it fits, which changes no score. What does not fit alone fails."""
-    try:
-        return score(networks)
-    except RuntimeError as error:
-        torch = sys.modules.get("torch")
-        if torch is None or not isinstance(error, torch.OutOfMemoryError):
-            raise
-    # Only out here has the exception let go of the frames that hold the memory.
-    torch.cuda.empty_cache()
-    if len(networks) == 1:
-        return [Score.failed("does not fit in the GPU's free memory", "torch")]
-    half = len(networks) // 2
-    return within_memory(score, networks[:half]) + within_memory(score, networks[half:])

@@ -5,16 +5,16 @@ from typing import Any, get_args
 
 import numpy as np
 
-from wann.activations import NAMES
-from wann.control import swingup
-from wann.data.dataset import Split
-from wann.engines import Engine
-from wann.graph import BIAS
-from wann.network import Network
-from wann.scoring import LearningRule, Optimizer, Training
+from wann.data.split import Split
+from wann.engines.contract import Engine
+from wann.engines.learning import RULE_NAMES, Learning, OptimizerName
+from wann.functions.activations import NAMES
+from wann.functions.motion import Motion
+from wann.network.graph import BIAS
+from wann.network.network import Network
 
 _TOLERANCE = 1e-3
-_INPUTS = swingup.SwingUp.num_inputs
+_INPUTS = 5
 # More than a tile of rows, and more neurons than fit in a block's shared memory.
 _ROWS, _MANY_NEURONS = 160, 90
 
@@ -35,9 +35,9 @@ def _results(engine: Engine) -> Iterator[tuple[str, Any]]:
     networks = [_network(hidden, 2) for hidden in (len(NAMES), _MANY_NEURONS)]
     weights = [rng.normal(0, 0.25, net.num_connections).astype(np.float32) for net in networks]
     batches, scales = np.tile(np.arange(_ROWS), (2, 1)), np.array([-1, 0.5], np.float32)
-    optimizers = get_args(Optimizer)
-    for turn, rule in enumerate(get_args(LearningRule)):
-        training = Training(learning_rule=rule, optimizer=optimizers[turn % len(optimizers)])
+    optimizers = get_args(OptimizerName)
+    for turn, rule in enumerate(RULE_NAMES):
+        training = Learning(learning_rule=rule, optimizer=optimizers[turn % len(optimizers)])
         feedback = [own[::-1].copy() for own in weights] if rule == "feedback_alignment" else None
         trainer = engine.trainer(networks, weights, feedback, training)
         yield f"the loss under {rule}", trainer.run(rows, batches)[0]
@@ -45,9 +45,14 @@ def _results(engine: Engine) -> Iterator[tuple[str, Any]]:
     yield "the loss of shared weights", engine.classify(networks, weights, scales, rows)[0]
     yield "a row's squared error", engine.row_losses(networks, weights, amounts)
     yield "a neuron's signal", np.vstack(engine.signals(networks[0], weights[0], rows))
-    policy, starts = _network(2, 1), swingup.start_states(len(scales), rng)
-    played = engine.swing_up([policy], [weights[0][: policy.num_connections]], scales, starts, 10)
-    yield "a return in swing-up", played.returns
+    policy, starts = _network(2, 1), rng.normal(size=(len(scales), _INPUTS))
+    motion = Motion.traced("the trial", lambda state: state, _step, (_INPUTS, 1))
+    own = weights[0][: policy.num_connections]
+    yield "a return", engine.play(motion, [policy], [own], scales, starts, 10).returns
+
+
+def _step(state: Any, action: Any) -> tuple[Any, Any, Any]:
+    return (*state[1:], np.sin(action[0])), state[0], state[0] > 1
 
 
 def _network(num_hidden: int, num_outputs: int) -> Network:

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from wann import Hinting, InputError, Network, Score
 from wann.errors import blaming
-from wann.scoring import Scoring
-from workers import cluster
-from workers.dispatcher import NoWorkersError
-from workers.fitness import Fitness
+from wann.scoring.fitness import FitnessFunction
+from wann.scoring.scoring import Scoring
+from workers.cluster import connection
+from workers.scheduling.dispatcher import NoWorkersError
+from workers.scheduling.worker import Request
 from workers.service import host
-from workers.service.desk import ENQUIRIES, Desk
+from workers.service.server import STATUS_GROUP, Server
 from workers.settings import PoolSettings
-from workers.worker import Request
 
 if TYPE_CHECKING:
     import ray
@@ -37,9 +37,9 @@ class Service:
             raise InputError(
                 f"no service '{name}' runs on this machine; for one on a cluster, give its address"
             )
-        cluster.hold(self, address)
+        connection.hold(self, address)
         try:
-            self._desk: Any = ray.get_actor(name, _NAMESPACE)
+            self._server: Any = ray.get_actor(name, _NAMESPACE)
         except ValueError:
             self.close()
             elsewhere = f". It has a Ray of its own, and {_ONE_RAY}" * bool(host.address_of(name))
@@ -54,50 +54,50 @@ class Service:
             given = PoolSettings.model_validate({"workers": num_workers} | settings)
         if num_workers == 0:
             raise InputError("a service needs at least one worker")
-        if ray.is_initialized() and cluster.is_embedded():
+        if ray.is_initialized() and connection.is_embedded():
             raise InputError(f"the service needs a Ray of its own, and {_ONE_RAY}")
         _checked(name)
         is_hosted = not _has_cluster(given.address)
         address, starter = host.start(name) if is_hosted else given.address, object()
         try:
-            cluster.hold(starter, address)
-            _open_desk(name, task, given)
+            connection.hold(starter, address)
+            _start_server(name, task, given)
             return cls(name, address)
         except BaseException:
-            cluster.release(starter)
+            connection.release(starter)
             if is_hosted:
                 host.stop(name)
             raise
         finally:
-            cluster.release(starter)
+            connection.release(starter)
 
     def submit(
         self,
         network: Network,
-        scoring: Scoring | Fitness,
+        scoring: Scoring | FitnessFunction,
         seed: int = 0,
         engine: str | None = None,
         hints: Hinting | None = None,
     ) -> "ray.ObjectRef[Score]":
-        request = Request(scoring, seed, engine or "", hints).sealed()
+        request = Request(scoring, seed, engine or "", hints).pickled()
         reference: ray.ObjectRef[Score] = self._open().evaluate_one.remote(network, request)
         return reference
 
     def evaluate(
         self,
         networks: Iterable[Network],
-        scoring: Scoring | Fitness,
+        scoring: Scoring | FitnessFunction,
         seed: int = 0,
         engine: str | None = None,
         hints: Hinting | None = None,
     ) -> list[Score]:
-        request = Request(scoring, seed, engine or "", hints).sealed()
+        request = Request(scoring, seed, engine or "", hints).pickled()
         return list(self._get(self._open().evaluate.remote(list(networks), request)))
 
     def status(self) -> dict[str, Any]:
         import ray
 
-        status = self._get(self._open().status.options(concurrency_group=ENQUIRIES).remote())
+        status = self._get(self._open().status.options(concurrency_group=STATUS_GROUP).remote())
         return {"name": self.name, "address": ray.get_runtime_context().gcs_address, **status}
 
     def stop(self) -> None:
@@ -112,8 +112,8 @@ class Service:
             host.stop(self.name)
 
     def close(self) -> None:
-        self._desk = None
-        cluster.release(self)
+        self._server = None
+        connection.release(self)
 
     def __enter__(self) -> Self:
         return self
@@ -122,9 +122,9 @@ class Service:
         self.close()
 
     def _open(self) -> Any:
-        if self._desk is None:
+        if self._server is None:
             raise InputError(f"this script is no longer attached to the service '{self.name}'")
-        return self._desk
+        return self._server
 
     def _get(self, reference: Any) -> Any:
         import ray
@@ -151,25 +151,25 @@ def stop(name: str, address: str | None = None) -> None:
         Service(name, address).stop()
 
 
-def _open_desk(name: str, task: Any, settings: PoolSettings) -> None:
+def _start_server(name: str, task: Any, settings: PoolSettings) -> None:
     import ray
 
     if settings.on_gpu:
-        cluster.require_gpu(is_counted=bool(settings.workers))
-    blueprint = cluster.actor_on_this_node(
-        Desk, ENQUIRIES, name=name, namespace=_NAMESPACE, lifetime="detached"
+        connection.require_gpu(is_counted=bool(settings.workers))
+    blueprint = connection.actor_on_this_node(
+        Server, STATUS_GROUP, name=name, namespace=_NAMESPACE, lifetime="detached"
     )
     try:
-        desk = blueprint.remote(task, settings)
+        server = blueprint.remote(task, settings)
     except ray.exceptions.ActorAlreadyExistsError:
         raise InputError(f"the service '{name}' is already running") from None
-    ray.get(desk.status.remote())  # Only now may this script, which owns the task, end.
+    ray.get(server.status.remote())  # Only now may this script, which owns the task, end.
 
 
 def _has_cluster(address: str | None) -> bool:
     import ray
 
-    return ray.is_initialized() or cluster.named_address(address) is not None
+    return ray.is_initialized() or connection.named_address(address) is not None
 
 
 def _checked(name: str) -> str:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from wann import InputError
 from wann.files import write_atomically
-from workers import cluster
+from workers.cluster import connection
 
 _POLL, _SECONDS_TO_STOP = 0.1, 60
 
@@ -66,7 +66,7 @@ def main(name: str) -> None:
     path = _file(name, "address")
     with FileLock(_file(name, "lock"), timeout=1):
         try:
-            cluster.start_ray("local")
+            connection.start_ray("local")
             write_atomically(path, str(ray.get_runtime_context().gcs_address).encode())
             while path.exists():
                 time.sleep(_POLL)

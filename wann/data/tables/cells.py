@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from wann.arrays import Doubles
-from wann.data.options import DecimalMark
+from wann.encoding.options import DecimalMark
 
 # Among numbers these can only be gaps. Among texts they may be categories.
 _GAPS_AMONG_NUMBERS = (

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wann.arrays import Doubles
-from wann.data.options import DateOrder
+from wann.encoding.options import DateOrder
 
 _PARTS = (
     r"(?i)^(?P<date>[^:]*?)[ ,T]*(?:(?P<hour>[012]?\d):(?P<minute>[0-5]\d)"

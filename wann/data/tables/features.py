@@ -6,12 +6,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from wann.arrays import Doubles
-from wann.data.columns import Column
-from wann.data.options import ColumnChoice, Preparation, gaps_of
-from wann.data.preprocessing import Preprocessing
 from wann.data.tables.cells import Cells
 from wann.data.tables.dates import seconds_of
 from wann.data.tables.table import USUAL_TARGETS, Table, numbered
+from wann.encoding.columns import Column
+from wann.encoding.options import ColumnChoice, Preparation, gaps_of
+from wann.encoding.preprocessing import Preprocessing
 from wann.errors import InputError, quoted
 
 _FEW_VALUES, _SAMPLED_TEXTS = 20, 50

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wann.data.options import GAPS
 from wann.data.tables.table import Table, loosely, numbered
+from wann.encoding.options import GAPS
 from wann.errors import InputError, counted, quoted
 from wann.files import MAX_CELLS, MAX_COLUMNS, require_count
 

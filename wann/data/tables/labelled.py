@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wann.data.labels import SURELY_CLASSES, as_labels
-from wann.data.options import GAPS, Preparation, gaps_of, names_in, numbers_among
-from wann.data.preprocessing import Preprocessing
 from wann.data.rows import Rows, checked_weights
 from wann.data.tables.cells import Cells
 from wann.data.tables.features import inferred_features, known_features, lined_up
 from wann.data.tables.table import USUAL_TARGETS, Table, loosely
+from wann.encoding.labels import SURELY_CLASSES, as_labels
+from wann.encoding.options import GAPS, Preparation, gaps_of, names_in, numbers_among
+from wann.encoding.preprocessing import Preprocessing
 from wann.errors import InputError, counted, quoted
 
 

@@ -11,9 +11,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from wann.arrays import Doubles
-from wann.data.options import DateOrder, DecimalMark
 from wann.data.tables.cells import Cells
 from wann.data.tables.dates import seconds_of
+from wann.encoding.options import DateOrder, DecimalMark
 from wann.errors import InputError, quoted, unknown
 from wann.files import MAX_COLUMNS, require_count
 

@@ -18,7 +18,7 @@ _LN2 = math.log(2)
 _LN2_HIGH = 355 / 512
 _LN2_LOW = _LN2 - _LN2_HIGH
 # Smaller results are cut to 0, before products of them turn subnormal and slow the CPU.
-_EXP_FLOOR = -60.0
+_EXP_FLOOR, _EXP_CEILING = -60.0, 88.3
 _S1, _S3, _S5, _S7, _S9, _S11 = (
     (-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(6)
 )
@@ -36,8 +36,18 @@ def at_most(x: Vector, ceiling: Vector) -> Vector:
 
 @piece
 def exp(x: Vector) -> Vector:
-    """Saturates at exp(60)."""
-    bounded = at_most(x, -_EXP_FLOOR)
+    """Saturates at exp(60), so that its reciprocal is not subnormal."""
+    return _bounded_exp(x, -_EXP_FLOOR)
+
+
+@piece
+def any_exp(x: Vector) -> Vector:
+    return where(x > _EXP_CEILING, math.inf, _bounded_exp(x, _EXP_CEILING))
+
+
+@piece
+def _bounded_exp(x: Vector, ceiling: float) -> Vector:
+    bounded = at_most(x, ceiling)
     twos = nearest_whole(bounded * (1 / _LN2))
     r = fma(twos, -_LN2_LOW, fma(twos, -_LN2_HIGH, bounded))
     series = fma(fma(fma(r, 1 / 720, 1 / 120), r, 1 / 24), r, 1 / 6)
@@ -47,12 +57,46 @@ def exp(x: Vector) -> Vector:
 
 @piece
 def log(x: Vector) -> Vector:
-    """For x of at least 1."""
+    """For a positive x of ordinary size."""
     twos = exponent(x * math.sqrt(2))
     mantissa = x * power_of_two(0.0 - twos)
     r = (mantissa - 1.0) / (mantissa + 1.0)
     r2 = r * r
     return fma(twos, _LN2, r * fma(fma(fma(fma(r2, 2 / 9, 2 / 7), r2, 2 / 5), r2, 2 / 3), r2, 2.0))
+
+
+@piece
+def any_log(x: Vector) -> Vector:
+    scaled = log(where(x > 1e37, x * (1 / 16), at_least(x, 1e-37)))
+    ordinary = scaled + where(x > 1e37, 4 * _LN2, 0.0)
+    return where(x > 0.0, where(x == math.inf, x, ordinary), where(x == 0.0, -math.inf, math.nan))
+
+
+@piece
+def power(base: Vector, times: Vector) -> Vector:
+    return where(times == 0.0, 1.0, any_exp(times * any_log(base)))
+
+
+@piece
+def arctan(x: Vector) -> Vector:
+    size = absolute(x)
+    within_one = where(size > 1.0, 1.0 / size, size)
+    is_wide = within_one > math.tan(math.pi / 8)
+    r = where(is_wide, (within_one - 1.0) / (within_one + 1.0), within_one)
+    r2 = r * r
+    series = fma(fma(fma(fma(r2, 1 / 13, -1 / 11), r2, 1 / 9), r2, -1 / 7), r2, 1 / 5)
+    angle = fma(r, fma(fma(series, r2, -1 / 3), r2, 1.0), where(is_wide, math.pi / 4, 0.0))
+    angle = where(size > 1.0, math.pi / 2 - angle, angle)
+    return where(x < 0.0, 0.0 - angle, angle)
+
+
+@piece
+def erf(x: Vector) -> Vector:
+    """By Abramowitz and Stegun's formula 7.1.26."""
+    t = 1.0 / fma(absolute(x), 0.3275911, 1.0)
+    series = fma(fma(fma(t, 1.061405429, -1.453152027), t, 1.421413741), t, -0.284496736)
+    size = 1.0 - t * fma(series, t, 0.254829592) * exp(0.0 - x * x)
+    return where(x < 0.0, 0.0 - size, where(x == 0.0, x, size))
 
 
 @piece

@@ -12,9 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.arrays import Floats, Indices, Ints
+from wann.engines.compiling import Functions, set_with
 from wann.engines.cpu.compiling import kernel, piece
-from wann.network import Network
-from wann.population import end_to_end
+from wann.functions.activations import Activation
+from wann.functions.losses import Loss, squared_error
+from wann.network.network import Network
+from wann.network.population import end_to_end, own_activations
 
 # Unsigned, or Numba would test every index for being negative.
 Offsets = NDArray[np.uint32]
@@ -45,23 +48,26 @@ class Packed(NamedTuple):
     """The rows of their targets."""
 
 
-def pack(networks: Sequence[Network]) -> Packed:
+def pack(networks: Sequence[Network], loss: Loss | None = None) -> tuple[Packed, Functions]:
     """The networks must agree in their numbers of inputs and outputs."""
-    return _pack_topology(networks[0].with_weights(None)) if len(networks) == 1 else _pack(networks)
+    is_single = len(networks) == 1
+    packed, own = _pack_topology(networks[0].with_weights(None)) if is_single else _pack(networks)
+    return packed, Functions(own, loss or squared_error)
 
 
 @functools.lru_cache(maxsize=4)
-def _pack_topology(network: Network) -> Packed:
+def _pack_topology(network: Network) -> tuple[Packed, tuple[Activation, ...]]:
     """A learner or a report comes back to one topology again and again."""
     return _pack([network])
 
 
-def _pack(networks: Sequence[Network]) -> Packed:
-    connections, num_connections, activations, num_neurons = end_to_end(networks)
+def _pack(networks: Sequence[Network]) -> tuple[Packed, tuple[Activation, ...]]:
+    own = set_with(own_activations(networks))
+    connections, num_connections, activations, num_neurons = end_to_end(networks, own)
     packed = unfilled(networks[0], _offsets(num_neurons), len(activations), len(connections))
     scratch = np.empty((5, max(num_neurons.max(), num_connections.max()) + 2), np.int64)
-    _pack_all(packed, connections, _offsets(num_connections), activations, scratch)
-    return packed
+    _pack_all.using()(packed, connections, _offsets(num_connections), activations, scratch)
+    return packed, own
 
 
 def unfilled(

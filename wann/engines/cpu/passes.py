@@ -1,10 +1,9 @@
 """One network's passes over one tile: forward, loss and backward."""
 
-import math
-
 from wann.arrays import Floats
-from wann.engines.cpu.activations import activate, has_stored_slope, slope, through_activation
+from wann.engines.cpu import derived
 from wann.engines.cpu.compiling import piece
+from wann.engines.cpu.derived import LINEAR, RELU
 from wann.engines.cpu.functions import exp, log
 from wann.engines.cpu.packing import Packed, neuron_range
 from wann.engines.cpu.tiles import LANES, Tile
@@ -61,46 +60,67 @@ def forward(
         if scale is not None:
             total = total * scale
         activation = packed.activation[neuron]
-        value = activate(activation, total)
+        value = derived.activate(activation, total)
         rows[neuron + to_row] = value
-        if slopes is not None and has_stored_slope(activation):
-            slopes[neuron + to_row] = slope(activation, total, value)
+        if slopes is not None and activation != RELU and activation != LINEAR:
+            slopes[neuron + to_row] = derived.slope(activation, total, value)
     return first_output + to_row
 
 
 @piece
+def through_activation(
+    activation: int, error: Vector, value: Vector, slopes: Rows, row: int
+) -> Vector:
+    """The error at a neuron's sum, from the error at its value."""
+    if activation == RELU:
+        return where(value > 0.0, error, 0.0)
+    if activation == LINEAR:
+        return error
+    return error * slopes[row]
+
+
+@piece
+def _target(tile: Tile, output: int) -> Vector:
+    labels = vectors(tile.labels, LANES)
+    return labels[output] if tile.is_regression else where(labels[0] == output, 1.0, 0.0)
+
+
+@piece
 def lane_losses(tile: Tile, first: int, count: int) -> tuple[Vector, Vector, Vector]:
-    """Each lane's loss, answer and softmax denominator, for the outputs from row `first` on.
+    """Each lane's loss, merit and softmax denominator, for the outputs from row `first` on.
 
     The numerators go to `tile.exps`. Of equal outputs, the first is the answer.
     """
     rows, labels = vectors(tile.activities, LANES), vectors(tile.labels, LANES)[0]
     highest, labelled, answer = rows[first], rows[first], filled(rows, 0.0)
-    if tile.is_regression:
-        squares = filled(rows, 0.0)
-        for output in range(count):
-            residual = rows[first + output] - vectors(tile.labels, LANES)[output]
-            squares += residual * residual
-        return squares * (1 / count), filled(rows, math.nan), filled(rows, 1.0)
-    for output in range(1, count):
+    for output in range(1, 0 if tile.is_regression else count):
         value = rows[first + output]
         labelled = where(labels == output, value, labelled)
         answer = where(value > highest, output, answer)
         highest = where(value > highest, value, highest)
+    is_right = where(answer == labels, 1.0, 0.0)
+    if not tile.has_softmax:
+        losses, squares = filled(rows, 0.0), filled(rows, 0.0)
+        for output in range(count):
+            value, target = rows[first + output], _target(tile, output)
+            losses += derived.loss(value, target)
+            squares += (value - target) * (value - target)
+        merit = squares * (1 / count) if tile.is_regression else is_right
+        return losses * (1 / count), merit, filled(rows, 1.0)
     exps, denominator = vectors(tile.exps, LANES), filled(rows, 0.0)
     for output in range(count):
         numerator = exp(rows[first + output] - highest)
         exps[output] = numerator
         denominator += numerator
-    return log(denominator) + (highest - labelled), answer, denominator
+    return log(denominator) + (highest - labelled), is_right, denominator
 
 
 @piece
 def tile_loss(tile: Tile, first: int, count: int) -> tuple[float, float, Vector]:
-    """The summed loss, the number of right answers and the softmax's denominator."""
-    losses, answer, denominator = lane_losses(tile, first, count)
-    labels, occupied = vectors(tile.labels, LANES)[0], vectors(tile.occupied, LANES)[0]
-    return dot(losses, occupied), dot(where(answer == labels, 1.0, 0.0), occupied), denominator
+    """The summed loss and merit, and the softmax's denominator."""
+    losses, merits, denominator = lane_losses(tile, first, count)
+    occupied = vectors(tile.occupied, LANES)[0]
+    return dot(losses, occupied), dot(merits, occupied), denominator
 
 
 @piece
@@ -114,11 +134,11 @@ def output_errors(
     reciprocal = 1.0 / denominator
     for neuron in range(first_output, end):
         output, row = neuron - first_output, neuron + to_row
-        if tile.is_regression:
-            residual = rows[row] - vectors(tile.labels, LANES)[output]
-            error = residual * (2 / packed.num_outputs) * share
-        else:
+        if tile.has_softmax:
             error = (exps[output] * reciprocal - where(labels == output, 1.0, 0.0)) * share
+        else:
+            slope = derived.loss_slope(rows[row], _target(tile, output))
+            error = slope * (1 / packed.num_outputs) * share
         rows[row] = through_activation(packed.activation[neuron], error, rows[row], slopes, row)
 
 
@@ -187,15 +207,12 @@ def backward_into_outputs(packed: Packed, network: int, rows: Rows, gradients: F
 
 
 @piece
-def ojas_rule(
+def add_local_changes(
     packed: Packed, network: int, weights: Floats, share: Vector, rows: Rows, changes: Floats
 ) -> None:
-    """Add mean(pre post) - mean(post²) w for the connections into hidden neurons."""
+    """For the connections into hidden neurons."""
     first, first_output, _, to_row = neurons_of(packed, network)
     for neuron in range(first, first_output):
+        start, end = packed.first_incoming[neuron], packed.first_incoming[neuron + 1]
         post = rows[neuron + to_row]
-        weighted = post * share
-        decay = dot(post, weighted)
-        for connection in range(packed.first_incoming[neuron], packed.first_incoming[neuron + 1]):
-            pre = rows[packed.source_row[connection]]
-            changes[connection] += dot(pre, weighted) - decay * weights[connection]
+        derived.add_changes(start, end, packed.source_row, post, share, rows, weights, changes)

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wann.activations import Activation
 from wann.arrays import Floats
 from wann.engines.cpu.compiling import kernel, piece
+from wann.engines.cpu.derived import RELU
 from wann.engines.cpu.packing import Offsets, Packed, num_rows, unfilled
 from wann.engines.cpu.passes import neurons_of
 
@@ -29,7 +29,7 @@ def live_part(
     signs = np.full(num_rows(packed), _ANY if has_negative_inputs else _NEVER_NEGATIVE, np.uint8)
     signs[0] = _NEVER_NEGATIVE
     new_row, new_slot = np.arange(len(signs), dtype=np.uint32), np.empty(len(weights), np.uint32)
-    _prune(packed, weights, mean_gradients, live, signs, new_row, new_slot)
+    _prune.using()(packed, weights, mean_gradients, live, signs, new_row, new_slot)
     return live
 
 
@@ -58,7 +58,7 @@ def _find_signs(
     first, first_output, end, to_row = neurons_of(packed, network)
     for neuron in range(first, end):
         sign = _ANY
-        if neuron < first_output and packed.activation[neuron] == Activation.RELU:
+        if neuron < first_output and packed.activation[neuron] == RELU:
             sign = _DEAD
             for slot in range(packed.first_incoming[neuron], packed.first_incoming[neuron + 1]):
                 source = signs[packed.source_row[slot]]

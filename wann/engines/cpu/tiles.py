@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.arrays import Floats, Indices
-from wann.data.dataset import Split
+from wann.data.split import Split
 from wann.engines.cpu.compiling import piece
 from wann.engines.cpu.packing import Packed, num_rows
 from wann.engines.cpu.vectors import BLOCK, prefetch, transpose_block
+from wann.functions.losses import Loss
 
 LANES = 128
 _CACHE_LINE = 64
@@ -32,20 +33,23 @@ class Tile(NamedTuple):
     row_weights: Floats
     """Of all the data, or empty if they are 1."""
     is_regression: bool
+    has_softmax: bool
 
 
-def new_tile(packed: Packed, is_regression: bool = False, weights: Floats | None = None) -> Tile:
+def new_tile(packed: Packed, data: Split | None = None, loss: Loss | None = None) -> Tile:
     activities, slopes = (new_table(num_rows(packed), LANES) for _ in range(2))
     exps, labels = (new_table(packed.num_outputs, LANES) for _ in range(2))
     occupied, samples = np.zeros(LANES, np.float32), np.zeros(LANES, np.int64)
-    weights = read_only(np.zeros(0, np.float32) if weights is None else weights)
-    return Tile(activities, slopes, exps, labels, occupied, samples, weights, is_regression)
+    weights = np.zeros(0, np.float32) if data is None or data.weights is None else data.weights
+    is_regression = data is not None and data.is_regression
+    kinds = is_regression, not (is_regression or loss)
+    return Tile(activities, slopes, exps, labels, occupied, samples, read_only(weights), *kinds)
 
 
-def tile_and_rows(packed: Packed, data: Split) -> tuple[Tile, Floats, Floats]:
+def tile_and_rows(packed: Packed, data: Split, loss: Loss | None) -> tuple[Tile, Floats, Floats]:
     """Classes become a column of floats, so that one compiled kernel serves regression too."""
     y = read_only(np.asarray(data.y, np.float32).reshape(len(data.y), -1))
-    return new_tile(packed, data.is_regression, data.weights), read_only(data.x), y
+    return new_tile(packed, data, loss), read_only(data.x), y
 
 
 def new_table(rows: int, lanes: int) -> Floats:

@@ -8,24 +8,24 @@ from typing import NamedTuple
 import numpy as np
 
 from wann.arrays import Doubles, Floats, Indices
-from wann.data.dataset import Split
-from wann.engines import Elastic
+from wann.data.split import Split
+from wann.engines.contract import Elastic
 from wann.engines.cpu import passes, updates
 from wann.engines.cpu.compiling import kernel, piece
 from wann.engines.cpu.packing import Offsets, Packed, pack, pack_values, unpack_values
 from wann.engines.cpu.pruning import live_part
 from wann.engines.cpu.tiles import LANES, Tile, load_inputs, load_labels, read_only, tile_and_rows
 from wann.engines.cpu.vectors import vectors
-from wann.engines.rules import Optimizer, Rule, rule_and_optimizer
-from wann.network import Network
-from wann.scoring import Training
+from wann.engines.learning import Learning, Optimizer, Rule, rule_and_optimizer
+from wann.functions.losses import Loss
+from wann.network.network import Network
 
 # Most neurons that die do so early.
 _PRUNE_AT = (0, 16, 64, 256, 1024, 4096)
 _FEWEST_ROWS_TO_PRUNE = 20_000
 
 
-class _Learning(NamedTuple):
+class _State(NamedTuple):
     """The settings, and a value per packed connection."""
 
     rule: int
@@ -36,8 +36,8 @@ class _Learning(NamedTuple):
     gradients: Floats
     first_moment: Floats
     second_moment: Floats
-    hebbian_changes: Floats
-    largest_hebbian_update: Floats
+    local_changes: Floats
+    largest_local_update: Floats
     decay: Floats = np.zeros(0, np.float32)
     momentum: float = 0.0
     stiffness: Floats = np.zeros(0, np.float32)
@@ -50,16 +50,18 @@ class CpuTrainer:
         networks: Sequence[Network],
         weights: Sequence[Floats],
         feedback: Sequence[Floats] | None,
-        training: Training,
-        elastic: Elastic | None = None,
+        training: Learning,
+        elastic: Elastic | None,
+        loss: Loss | None,
     ) -> None:
-        self._packed = pack(networks)
+        (self._packed, functions), self._loss = pack(networks, loss), loss
+        self._train = _train.using(functions._replace(rule=training.local_rule or functions.rule))
         self._lr, self._steps_taken = training.lr, 0
         packed_weights = pack_values(self._packed, weights)
         gradients, first_moment, second_moment, changes, largest = (
             np.zeros_like(packed_weights) for _ in range(5)
         )
-        self._learning = _Learning(
+        self._learning = _State(
             *rule_and_optimizer(training),
             packed_weights,
             packed_weights if feedback is None else pack_values(self._packed, feedback),
@@ -84,13 +86,15 @@ class CpuTrainer:
     def run(
         self, data: Split, batches: Indices, rates: Doubles | None = None
     ) -> tuple[Floats, Floats]:
-        self._learning.largest_hebbian_update.fill(0)
+        self._learning.largest_local_update.fill(0)
         curves = np.zeros((len(batches), 2, len(self._packed.first_neuron) - 1))
-        rows, batches = tile_and_rows(self._packed, data), read_only(batches)
+        rows, batches = tile_and_rows(self._packed, data, self._loss), read_only(batches)
         rates = read_only(np.full(len(batches), self._lr) if rates is None else rates)
         for packed, learning, part in self._stages(data, batches, rates):
             steps_taken = self._steps_taken + part.start
-            _train(packed, learning, *rows, batches[part], rates[part], steps_taken, curves[part])
+            self._train(
+                packed, learning, *rows, batches[part], rates[part], steps_taken, curves[part]
+            )
         self._steps_taken += len(batches)
         with np.errstate(over="ignore"):
             means = curves.transpose(1, 2, 0) / batches.shape[1]
@@ -99,7 +103,7 @@ class CpuTrainer:
 
     def _stages(
         self, data: Split, batches: Indices, rates: Doubles
-    ) -> Iterator[tuple[Packed, _Learning, slice]]:
+    ) -> Iterator[tuple[Packed, _State, slice]]:
         """Runs of steps, each with the part of the networks that is still alive at its start."""
         packed, learning, count = self._packed, self._learning, len(batches)
         if not self._is_worth_pruning(batches, rates):
@@ -112,7 +116,7 @@ class CpuTrainer:
                 yield live, reordered, slice(start, end)
 
     def _is_worth_pruning(self, batches: Indices, rates: Doubles) -> bool:
-        """Only where a weight without a gradient stays down: not under Oja's rule or EWC."""
+        """Only where a weight without a gradient stays down: not under a local rule or EWC."""
         learning = self._learning
         return (
             batches.size >= _FEWEST_ROWS_TO_PRUNE
@@ -124,13 +128,13 @@ class CpuTrainer:
     def weights(self) -> list[Floats]:
         return unpack_values(self._packed, self._learning.weights)
 
-    def largest_hebbian_updates(self) -> list[float]:
-        largest = unpack_values(self._packed, self._learning.largest_hebbian_update)
+    def largest_local_updates(self) -> list[float]:
+        largest = unpack_values(self._packed, self._learning.largest_local_update)
         return [float(values.max(initial=0)) for values in largest]
 
 
 @contextmanager
-def _reordered(learning: _Learning, order: Offsets) -> Iterator[_Learning]:
+def _reordered(learning: _State, order: Offsets) -> Iterator[_State]:
     """With its values in another order. What the optimizers change is then put back."""
     changing = {
         name: getattr(learning, name).take(order)
@@ -147,7 +151,7 @@ def _reordered(learning: _Learning, order: Offsets) -> Iterator[_Learning]:
 @kernel
 def _train(
     packed: Packed,
-    learning: _Learning,
+    learning: _State,
     tile: Tile,
     x: Floats,
     y: Floats,
@@ -171,7 +175,7 @@ def _train(
 
 @piece
 def _learn_from_tile(
-    packed: Packed, network: int, learning: _Learning, tile: Tile, batch_size: int
+    packed: Packed, network: int, learning: _State, tile: Tile, batch_size: int
 ) -> tuple[float, float]:
     rows, slopes = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
     share = vectors(tile.occupied, LANES)[0] * (1 / batch_size)
@@ -183,13 +187,15 @@ def _learn_from_tile(
         passes.backward(packed, network, learning.feedback, rows, slopes, learning.gradients, None)
     elif rule != Rule.NONE:
         passes.backward_into_outputs(packed, network, rows, learning.gradients)
-    if rule == Rule.HEBBIAN:
-        passes.ojas_rule(packed, network, learning.weights, share, rows, learning.hebbian_changes)
+    if rule == Rule.LOCAL:
+        passes.add_local_changes(
+            packed, network, learning.weights, share, rows, learning.local_changes
+        )
     return loss, right
 
 
 @piece
-def _update(learning: _Learning, lr: float, step: int) -> None:
+def _update(learning: _State, lr: float, step: int) -> None:
     weights, gradients = learning.weights, learning.gradients
     updates.decay(weights, learning.decay, lr)
     if learning.optimizer == Optimizer.SGD:
@@ -201,7 +207,7 @@ def _update(learning: _Learning, lr: float, step: int) -> None:
     elif learning.optimizer == Optimizer.ELASTIC_SGD:
         velocity, stiffness, anchors = learning.first_moment, learning.stiffness, learning.anchors
         updates.elastic_sgd(weights, gradients, velocity, stiffness, anchors, lr, learning.momentum)
-    if learning.rule == Rule.HEBBIAN:
-        updates.hebbian(weights, learning.hebbian_changes, learning.largest_hebbian_update, lr)
+    if learning.rule == Rule.LOCAL:
+        updates.local(weights, learning.local_changes, learning.largest_local_update, lr)
     for connection in range(len(gradients)):
         gradients[connection] = 0

@@ -10,7 +10,7 @@ import numpy as np
 
 from wann.arrays import Floats
 from wann.engines.cpu.compiling import piece
-from wann.engines.rules import ADADELTA_EPSILON, ADAM_EPSILON, BETA1, BETA2, RHO
+from wann.engines.learning import ADADELTA_EPSILON, ADAM_EPSILON, BETA1, BETA2, RHO
 
 _ZERO, _NEGLIGIBLE = np.float32(0), np.float32(1e-30)
 
@@ -82,7 +82,7 @@ def adadelta(
 
 
 @piece
-def hebbian(weights: Floats, changes: Floats, largest: Floats, lr: float) -> None:
+def local(weights: Floats, changes: Floats, largest: Floats, lr: float) -> None:
     for i in range(len(weights)):
         update = np.float32(lr) * changes[i]
         weights[i] += update

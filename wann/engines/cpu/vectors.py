@@ -119,6 +119,7 @@ _define_operator(operator.sub, _Vector, ir.IRBuilder.fsub)
 _define_operator(operator.mul, _Vector, ir.IRBuilder.fmul)
 _define_operator(operator.truediv, _Vector, ir.IRBuilder.fdiv)
 _define_operator(operator.lt, _Mask, _comparison("<"))
+_define_operator(operator.le, _Mask, _comparison("<="))
 _define_operator(operator.gt, _Mask, _comparison(">"))
 _define_operator(operator.eq, _Mask, _comparison("=="))
 
@@ -184,6 +185,16 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 @intrinsic
 def absolute(_: Any, x: Any) -> Any:
     return _lanewise((x,), lambda builder, x: _call(builder, "fabs", x))
+
+
+@intrinsic
+def square_root(_: Any, x: Any) -> Any:
+    return _lanewise((x,), lambda builder, x: _call(builder, "sqrt", x))
+
+
+@intrinsic
+def floor(_: Any, x: Any) -> Any:
+    return _lanewise((x,), lambda builder, x: _call(builder, "floor", x))
 
 
 @intrinsic

@@ -7,7 +7,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba import config, cuda, float32
 
-from wann.engines.caching import cache_on_disk, digest_of
+from wann.engines.caching import cache_on_disk
+from wann.engines.compiling import Kernel, digest_of_sources, noted_piece
 
 LANES = 128
 """Threads in a block, and so samples in a tile."""
@@ -20,28 +21,35 @@ ZERO, HALF, ONE, TWO = (np.float32(value) for value in (0, 0.5, 1, 2))
 Array = Any
 """On the device, and flat."""
 
-_DIGEST = digest_of(Path(__file__).parent.glob("*.py"))
+_SOURCES = digest_of_sources(Path(__file__).parent)
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(function: Callable[..., None]) -> Any:
-    function.__qualname__ += f"_{_DIGEST}"
+def kernel(function: Callable[..., None]) -> Kernel:
+    return Kernel(function, _cached, _SOURCES)
+
+
+def _cached(function: Callable[..., None]) -> Any:
     compiled = cuda.jit(function)
     if not config.ENABLE_CUDASIM:
         cache_on_disk(compiled)
     return compiled
 
 
-def piece(function: _Function, inline: str = "never") -> _Function:
-    """A part of a kernel. The compiler inlines it, whether or not Numba has."""
+def on_device(function: Callable[..., Any], inline: str = "never") -> Any:
     if config.ENABLE_CUDASIM:
         return function  # The simulator's wrapper would only make its threads queue for a lock.
-    return cast(_Function, cuda.jit(device=True, inline=inline)(function))
+    return cuda.jit(device=True, inline=inline)(function)
+
+
+def piece(function: _Function) -> _Function:
+    """A part of a kernel. The compiler inlines it, whether or not Numba has."""
+    return cast(_Function, noted_piece(function, on_device))
 
 
 def view(function: _Function) -> _Function:
     """A piece that gives part of an array, which Numba allows only if it does the inlining."""
-    return piece(function, inline="always")
+    return cast(_Function, on_device(function, inline="always"))
 
 
 @piece

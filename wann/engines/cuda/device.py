@@ -14,12 +14,14 @@ from numba import config, cuda
 from numpy.typing import NDArray
 
 from wann.arrays import Floats, Indices
-from wann.data.dataset import Split
+from wann.data.split import Split
 from wann.engines import gpu
+from wann.engines.compiling import Kernel
 from wann.engines.cpu.packing import pack, pack_values
 from wann.engines.cuda.compiling import LANES
 from wann.engines.cuda.passes import Scratch, Tiles, Wiring
-from wann.network import Network
+from wann.functions.losses import Loss
+from wann.network.network import Network
 
 SHARED_FLOATS = 44 * 1024 // 4
 """A block may use 48 KB on any card, and the kernels' own arrays take some."""
@@ -30,7 +32,8 @@ STAGED_FLOATS = 2**27
 class Device:
     """The process's GPU or, with NUMBA_ENABLE_CUDASIM=1, Numba's simulator."""
 
-    def __init__(self) -> None:
+    def __init__(self, loss: Loss | None = None) -> None:
+        self.loss = loss
         self._index = None if config.ENABLE_CUDASIM else gpu.chosen()
         self._place = torch.device("cpu" if self._index is None else f"cuda:{self._index}")
 
@@ -57,9 +60,8 @@ class Device:
             weights *= self._resident(data.weights)[rows]
         inputs = x.new_ones((len(rows) // LANES, 1 + x.shape[1], LANES))
         inputs[:, 1:] = x[rows].view(len(inputs), LANES, -1).transpose(1, 2)
-        return Tiles(
-            inputs.view(-1), labels.view(-1), targets.view(-1), weights, int(data.is_regression)
-        )
+        kinds = int(data.is_regression), int(not (data.is_regression or self.loss))
+        return Tiles(inputs.view(-1), labels.view(-1), targets.view(-1), weights, *kinds)
 
     def launch(self, kernel: Any, blocks: int, shared_floats: int, *arguments: Any) -> None:
         """On the default stream, which torch uses too, so each waits for the other."""
@@ -91,7 +93,8 @@ class Population:
     """Packed networks on the card, each with room for `tables` tables of neurons x lanes."""
 
     def __init__(self, networks: Sequence[Network], device: Device, tables: int = 1) -> None:
-        self.packed = packed = pack(networks)
+        packed, self.functions = pack(networks, device.loss)
+        self.packed = packed
         self.count, self._device = len(networks), device
         neurons = np.diff(packed.first_neuron).astype(np.int64)
         places = np.arange(neurons.sum()) - np.repeat(packed.first_neuron[:-1], neurons)
@@ -110,9 +113,14 @@ class Population:
     def values(self, per_network: Sequence[Floats]) -> torch.Tensor:
         return self._device.put(pack_values(self.packed, per_network))
 
-    def launch(self, kernel: Any, *arguments: Any) -> None:
+    def use(self, **functions: Any) -> None:
+        self.functions = self.functions._replace(**functions)
+
+    def launch(self, kernel: Kernel, *arguments: Any) -> None:
         own = self.wiring, self._scratch
-        self._device.launch(kernel, self.count, self._shared_floats, *own, *arguments)
+        self._device.launch(
+            kernel.using(self.functions), self.count, self._shared_floats, *own, *arguments
+        )
 
 
 def spans(count: int, rows_each: int, width: int) -> Iterator[slice]:

@@ -6,31 +6,32 @@ import numpy as np
 import torch
 
 from wann.arrays import Doubles, Floats, Indices
-from wann.control.episodes import Episodes, Policy
-from wann.data.dataset import Split
-from wann.engines import NO_CONTINUAL_ON_CUDA, Elastic, Signals
+from wann.data.split import Split
+from wann.engines.contract import NO_CONTINUAL_ON_CUDA, Elastic, Episodes, Policy, Signals
 from wann.engines.cpu.packing import Offsets
 from wann.engines.cuda import control, inference
 from wann.engines.cuda.compiling import LANES
 from wann.engines.cuda.device import Device, Population, spans
 from wann.engines.cuda.training import CudaTrainer
+from wann.engines.learning import Learning
 from wann.errors import InputError
-from wann.network import Network
-from wann.scoring import Training
+from wann.functions.losses import Loss
+from wann.functions.motion import Motion
+from wann.network.network import Network
 
 
 class CudaEngine:
     name = "cuda"
 
-    def __init__(self) -> None:
-        self._device = Device()
+    def __init__(self, loss: Loss | None = None) -> None:
+        self._device = Device(loss)
 
     def trainer(
         self,
         networks: Sequence[Network],
         weights: Sequence[Floats],
         feedback: Sequence[Floats] | None,
-        training: Training,
+        training: Learning,
         elastic: Elastic | None = None,
     ) -> CudaTrainer:
         if elastic is not None:
@@ -83,8 +84,9 @@ class CudaEngine:
 
         return act
 
-    def swing_up(
+    def play(
         self,
+        motion: Motion,
         networks: Sequence[Network],
         weights: Sequence[Floats],
         scales: Floats,
@@ -94,9 +96,11 @@ class CudaEngine:
         device, population = self._device, Population(networks, self._device)
         episodes = device.put(np.column_stack([starts, scales]).astype(np.float32))
         results = device.zeros(len(networks) * len(starts) * 2)
-        population.launch(
-            control.swing_up, population.values(weights), episodes, max_steps, results
-        )
+        size = motion.state_size
+        tables = device.zeros(len(networks) * (1 + motion.num_observed + size) * LANES)
+        population.use(motion=motion)
+        arguments = population.values(weights), episodes, size, max_steps, tables, results
+        population.launch(control.play, *arguments)
         played = results.cpu().numpy().reshape(len(networks), len(starts), 2)
         return Episodes(played[..., 0].astype(float), played[..., 1] > 0)
 
@@ -113,7 +117,7 @@ class CudaEngine:
             tables = device.zeros(2 * neurons * count).view(2, -1)
             own_scales = device.put(np.resize(scales[rows[0]], count))
             arguments = one.wiring, weights, own_scales, tiles, *tables
-            device.launch(inference.signals, count // LANES, 0, *arguments)
+            device.launch(inference.signals.using(one.functions), count // LANES, 0, *arguments)
             lines = tables.view(2, -1, neurons, LANES)[:, :, wanted].transpose(1, 2).flatten(2)
             result[..., rows[0]] = lines[..., : rows.size].cpu().numpy()
         return result

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wann.engines.cuda.activations import value_and_slope
-from wann.engines.cuda.compiling import LANES, ONE, TWO, ZERO, Array, at, cell, piece, view
+from wann.engines.cuda import derived
+from wann.engines.cuda.compiling import LANES, ONE, ZERO, Array, at, cell, piece, view
 
 
 class Wiring(NamedTuple):
@@ -38,6 +38,7 @@ class Tiles(NamedTuple):
     weights: Array
     """Tiles x lanes: each sample's weight, and 0 where there is none."""
     is_regression: int
+    has_softmax: int
 
 
 class Scratch(NamedTuple):
@@ -88,39 +89,47 @@ def forward(
         for index in range(middle, wiring.first_incoming[at(neuron + 1)]):
             source = wiring.source_row[at(index)] - wiring.input_rows
             total += weights[at(index)] * values[cell(source, lane)]
-        value, slope = value_and_slope(wiring.activation[neuron], total * scale)
+        value, slope = derived.value_and_slope(wiring.activation[neuron], total * scale)
         values[cell(place, lane)] = value
         if slopes is not None:
             slopes[cell(place, lane)] = slope
 
 
 @piece
+def _target(wiring: Wiring, tiles: Tiles, tile: int, output: int, lane: int) -> Any:
+    if tiles.is_regression:
+        return tiles.targets[cell(tile * wiring.num_outputs + output, lane)]
+    return ONE if output == tiles.labels[cell(tile, lane)] else ZERO
+
+
+@piece
 def loss_of(
     wiring: Wiring, network: int, values: Array, tiles: Tiles, tile: int, lane: int
 ) -> tuple[Any, Any, Any]:
-    """The loss, 1 if the answer is right, and what `output_errors` needs to know of them.
+    """The loss, the merit, and what `output_errors` needs to know of them.
 
     That is the log of the softmax's denominator.
     """
     _, count = neurons_of(wiring, network)
     first_output, label = count - wiring.num_outputs, max(tiles.labels[cell(tile, lane)], 0)
-    if tiles.is_regression:
-        squares = ZERO
-        for output in range(wiring.num_outputs):
-            target = tiles.targets[cell(tile * wiring.num_outputs + output, lane)]
-            residual = values[cell(first_output + output, lane)] - target
-            squares += residual * residual
-        return squares / np.float32(wiring.num_outputs), ZERO, ZERO
     answer, highest = first_output, values[cell(first_output, lane)]
     for place in range(first_output + 1, count):
         if values[cell(place, lane)] > highest:
             answer, highest = place, values[cell(place, lane)]
-    total = ZERO
+    is_right, total = ONE if answer == first_output + label else ZERO, ZERO
+    if not tiles.has_softmax:
+        squares, outputs = ZERO, np.float32(wiring.num_outputs)
+        for output in range(wiring.num_outputs):
+            value = values[cell(first_output + output, lane)]
+            target = _target(wiring, tiles, tile, output, lane)
+            total += derived.loss_and_slope(value, target)[0]
+            squares += (value - target) * (value - target)
+        return total / outputs, squares / outputs if tiles.is_regression else is_right, ZERO
     for place in range(first_output, count):
         total += np.float32(math.exp(values[cell(place, lane)] - highest))
     excess = np.float32(math.log(total))
     loss = (highest - values[cell(first_output + label, lane)]) + excess
-    return loss, ONE if answer == first_output + label else ZERO, highest + excess
+    return loss, is_right, highest + excess
 
 
 @piece
@@ -137,15 +146,14 @@ def output_errors(
 ) -> None:
     """Turn the outputs' slopes into `share` times the gradient of the loss at their sums."""
     _, count = neurons_of(wiring, network)
-    label = tiles.labels[cell(tile, lane)]
     for output in range(wiring.num_outputs):
         own = cell(count - wiring.num_outputs + output, lane)
-        if tiles.is_regression:
-            residual = values[own] - tiles.targets[cell(tile * wiring.num_outputs + output, lane)]
-            errors[own] *= share * TWO * residual / np.float32(wiring.num_outputs)
+        target = _target(wiring, tiles, tile, output, lane)
+        if tiles.has_softmax:
+            errors[own] *= share * (np.float32(math.exp(values[own] - from_loss)) - target)
         else:
-            chance = np.float32(math.exp(values[own] - from_loss))
-            errors[own] *= share * (chance - ONE if output == label else chance)
+            slope = derived.loss_and_slope(values[own], target)[1]
+            errors[own] *= share * slope / np.float32(wiring.num_outputs)
 
 
 @piece

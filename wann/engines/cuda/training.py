@@ -7,16 +7,15 @@ import numpy as np
 from numba import cuda
 
 from wann.arrays import Doubles, Floats, Indices
-from wann.data.dataset import Split
+from wann.data.split import Split
 from wann.engines.cpu.packing import unpack_values
 from wann.engines.cuda import passes, updates
 from wann.engines.cuda.compiling import FLOAT, LANES, ONE, ZERO, Array, at, cell, kernel, piece
 from wann.engines.cuda.device import Device, Population, spans
 from wann.engines.cuda.passes import Scratch, Tiles, Wiring
-from wann.engines.cuda.updates import PARTS, Learning
-from wann.engines.rules import BETA1, BETA2, Rule, rule_and_optimizer
-from wann.network import Network
-from wann.scoring import Training
+from wann.engines.cuda.updates import PARTS, State
+from wann.engines.learning import BETA1, BETA2, Learning, Rule, rule_and_optimizer
+from wann.network.network import Network
 
 _TALLIES = 2 * LANES
 
@@ -27,13 +26,14 @@ class CudaTrainer:
         networks: Sequence[Network],
         weights: Sequence[Floats],
         feedback: Sequence[Floats] | None,
-        training: Training,
+        training: Learning,
         device: Device,
     ) -> None:
         self._device, self._lr, self._steps_taken = device, training.lr, 0
         self._population = population = Population(networks, device, tables=2)
+        population.use(rule=training.local_rule or population.functions.rule)
         own = population.values(weights)
-        self._learning = Learning(
+        self._learning = State(
             *rule_and_optimizer(training),
             weight_decay=np.float32(training.weight_decay),
             weights=own,
@@ -41,7 +41,7 @@ class CudaTrainer:
             parts=device.zeros(len(own) * PARTS),
             first_moment=device.zeros(len(own)),
             second_moment=device.zeros(len(own)),
-            largest_hebbian_update=device.zeros(len(own)),
+            largest_local_update=device.zeros(len(own)),
         )
 
     def run(
@@ -55,7 +55,7 @@ class CudaTrainer:
             axis=1,
             dtype=np.float32,
         )
-        self._learning.largest_hebbian_update.zero_()
+        self._learning.largest_local_update.zero_()
         count, batch_size, parts = self._population.count, batches.shape[1], []
         for span in spans(len(batches), batch_size, data.x.shape[1]):
             curves = self._device.zeros(count * len(batches[span]) * 2)
@@ -69,8 +69,8 @@ class CudaTrainer:
     def weights(self) -> list[Floats]:
         return self._per_network(self._learning.weights)
 
-    def largest_hebbian_updates(self) -> list[float]:
-        largest = self._per_network(self._learning.largest_hebbian_update)
+    def largest_local_updates(self) -> list[float]:
+        largest = self._per_network(self._learning.largest_local_update)
         return [float(values.max(initial=0)) for values in largest]
 
     def _per_network(self, values: Array) -> list[Floats]:
@@ -82,7 +82,7 @@ class CudaTrainer:
 def train(
     wiring: Wiring,
     scratch: Scratch,
-    learning: Learning,
+    learning: State,
     tiles: Tiles,
     batch_size: int,
     schedule: Array,
@@ -114,9 +114,9 @@ def train(
                 loss, right = loss + weight * own_loss, right + weight * is_right
             cuda.syncthreads()  # From a thread for each sample, to PARTS for each connection.
             for connection in range(first + lane // PARTS, end, LANES // PARTS):
-                is_hebbian = connection < first_optimized
+                is_local = connection < first_optimized
                 updates.add_tile(
-                    wiring, learning, connection, is_hebbian, inputs, values, errors, lane
+                    wiring, learning, connection, is_local, inputs, values, errors, lane
                 )
             tallies[cell(0, lane)], tallies[cell(1, lane)] = loss, right
             cuda.syncthreads()  # The tables may now be overwritten, and parts and tallies read.
@@ -125,7 +125,7 @@ def train(
         for connection in range(first + lane, end, LANES):
             total = updates.take_sum(learning, connection)
             if connection < first_optimized:
-                updates.follow_oja(learning, connection, total, lr)
+                updates.follow_local_rule(learning, connection, total, lr)
             else:
                 updates.optimize(learning, connection, total, lr, adam_lr, correction)
         if lane < 2:
@@ -138,7 +138,7 @@ def train(
 
 @piece
 def _learning_connections(wiring: Wiring, network: int, rule: int) -> tuple[Any, Any, Any]:
-    """Their start, the start of those that the optimizer and not Oja's rule trains, and the end."""
+    """Their start, the start of those that the optimizer trains, and the end."""
     first, count = passes.neurons_of(wiring, network)
     start, end = wiring.first_incoming[at(first)], wiring.first_incoming[at(first + count)]
     into_outputs = wiring.first_incoming[at(first + count - wiring.num_outputs)]
@@ -146,14 +146,14 @@ def _learning_connections(wiring: Wiring, network: int, rule: int) -> tuple[Any,
         return end, end, end
     if rule == Rule.LAST_LAYER:
         return into_outputs, into_outputs, end
-    return start, into_outputs if rule == Rule.HEBBIAN else start, end
+    return start, into_outputs if rule == Rule.LOCAL else start, end
 
 
 @piece
 def _there_and_back(
     wiring: Wiring,
     network: int,
-    learning: Learning,
+    learning: State,
     tiles: Tiles,
     tile: int,
     share: Any,
@@ -167,7 +167,7 @@ def _there_and_back(
     passes.output_errors(wiring, network, values, errors, tiles, tile, from_loss, share, lane)
     if learning.rule == Rule.BACKPROP or learning.rule == Rule.FEEDBACK_ALIGNMENT:
         passes.backward(wiring, network, learning.feedback, errors, lane)
-    elif learning.rule == Rule.HEBBIAN:
+    elif learning.rule == Rule.LOCAL:
         for place in range(passes.neurons_of(wiring, network)[1] - wiring.num_outputs):
-            errors[cell(place, lane)] = share * values[cell(place, lane)]
+            errors[cell(place, lane)] = share
     return loss, is_right

@@ -5,16 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wann.engines.cuda import derived
 from wann.engines.cuda.compiling import LANES, ONE, ZERO, Array, at, cell, piece
 from wann.engines.cuda.passes import Wiring
-from wann.engines.rules import ADADELTA_EPSILON, ADAM_EPSILON, BETA1, BETA2, RHO, Optimizer
+from wann.engines.learning import ADADELTA_EPSILON, ADAM_EPSILON, BETA1, BETA2, RHO, Optimizer
 
 PARTS = 8
 """Threads that share a connection's sum. Each keeps its own part, so that no atomics are needed and
 the order is fixed. Eight floats are one sector of global memory."""
 
 
-class Learning(NamedTuple):
+class State(NamedTuple):
     """The settings, and a value per packed connection."""
 
     rule: int
@@ -24,45 +25,43 @@ class Learning(NamedTuple):
     feedback: Array
     """What errors travel back through: under backprop, the very array of the weights."""
     parts: Array
-    """Connections x PARTS: of the gradient or, under Oja's rule, of the change."""
+    """Connections x PARTS: of the gradient or, under a local rule, of the change."""
     first_moment: Array
     second_moment: Array
-    largest_hebbian_update: Array
+    largest_local_update: Array
 
 
 @piece
 def add_tile(
     wiring: Wiring,
-    learning: Learning,
+    learning: State,
     connection: int,
-    is_hebbian: bool,
+    is_local: bool,
     inputs: Array,
     values: Array,
     errors: Array,
     lane: int,
 ) -> None:
-    """Add this thread's part of pre x error. For Oja's rule, `errors` holds post / batch size."""
+    """Add this thread's part of pre x error. Under a local rule, `errors` holds each row's share.
+
+    It takes every PARTS-th sample. Starting at its own lane keeps a warp on 32 different banks.
+    """
     row, target = wiring.source_row[at(connection)], wiring.target[at(connection)]
-    is_input = row < wiring.input_rows
-    table = inputs if is_input else values
-    total = _dot(table, row if is_input else row - wiring.input_rows, errors, target, lane)
-    if is_hebbian:
-        total -= learning.weights[at(connection)] * _dot(values, target, errors, target, lane)
+    table = inputs if row < wiring.input_rows else values
+    row, total = row if row < wiring.input_rows else row - wiring.input_rows, ZERO
+    for turn in range(LANES // PARTS):
+        sample = (lane + turn * PARTS) & (LANES - 1)
+        pre = table[cell(row, sample)]
+        if is_local:
+            pre = derived.change(
+                pre, values[cell(target, sample)], learning.weights[at(connection)]
+            )
+        total += pre * errors[cell(target, sample)]
     learning.parts[at(connection * PARTS + lane % PARTS)] += total
 
 
 @piece
-def _dot(left: Array, left_row: int, right: Array, right_row: int, lane: int) -> Any:
-    """Every PARTS-th sample. Starting at one's own lane keeps a warp on 32 different banks."""
-    total = ZERO
-    for turn in range(LANES // PARTS):
-        sample = (lane + turn * PARTS) & (LANES - 1)
-        total += left[cell(left_row, sample)] * right[cell(right_row, sample)]
-    return total
-
-
-@piece
-def take_sum(learning: Learning, connection: int) -> Any:
+def take_sum(learning: State, connection: int) -> Any:
     total = ZERO
     for part in range(PARTS):
         total += learning.parts[at(connection * PARTS + part)]
@@ -72,7 +71,7 @@ def take_sum(learning: Learning, connection: int) -> Any:
 
 @piece
 def optimize(
-    learning: Learning, connection: int, gradient: Any, lr: Any, adam_lr: Any, correction: Any
+    learning: State, connection: int, gradient: Any, lr: Any, adam_lr: Any, correction: Any
 ) -> None:
     """As torch's optimizers do at their defaults."""
     own = at(connection)
@@ -92,11 +91,11 @@ def optimize(
 
 
 @piece
-def follow_oja(learning: Learning, connection: int, change: Any, lr: Any) -> None:
+def follow_local_rule(learning: State, connection: int, change: Any, lr: Any) -> None:
     own = at(connection)
     learning.weights[own] += lr * change
-    if abs(lr * change) > learning.largest_hebbian_update[own]:
-        learning.largest_hebbian_update[own] = abs(lr * change)
+    if abs(lr * change) > learning.largest_local_update[own]:
+        learning.largest_local_update[own] = abs(lr * change)
 
 
 @piece

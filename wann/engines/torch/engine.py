@@ -5,27 +5,31 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from wann import deadline
 from wann.arrays import Doubles, Floats
-from wann.control import swingup
-from wann.control.episodes import Episodes, Policy
-from wann.data.dataset import Split
-from wann.engines import Elastic, Signals, gpu
+from wann.data.split import Split
+from wann.engines import gpu
+from wann.engines.contract import Elastic, Episodes, Policy, Signals
+from wann.engines.learning import Learning
 from wann.engines.torch.layers import Activity, layers_of
 from wann.engines.torch.training import (
     TorchTrainer,
     as_tensors,
-    loss_and_accuracy,
+    loss_and_merit,
     losses_of,
     one_thread,
 )
-from wann.network import Network
-from wann.scoring import Training
+from wann.functions.formula import NUMPY
+from wann.functions.losses import Loss
+from wann.functions.motion import Motion
+from wann.network.network import Network
 
 
 class TorchEngine:
     name = "torch"
 
-    def __init__(self, use_cuda: bool) -> None:
+    def __init__(self, use_cuda: bool, loss: Loss | None = None) -> None:
+        self._loss = loss
         self._device = torch.device("cuda", gpu.chosen()) if use_cuda else torch.device("cpu")
 
     def trainer(
@@ -33,10 +37,12 @@ class TorchEngine:
         networks: Sequence[Network],
         weights: Sequence[Floats],
         feedback: Sequence[Floats] | None,
-        training: Training,
+        training: Learning,
         elastic: Elastic | None = None,
     ) -> TorchTrainer:
-        return TorchTrainer(networks, weights, feedback, training, elastic, self._device)
+        return TorchTrainer(
+            networks, weights, feedback, training, elastic, self._loss, self._device
+        )
 
     @one_thread()
     def classify(
@@ -48,8 +54,8 @@ class TorchEngine:
             layers = layers_of(network, self._device)
             matrices = layers.matrices(weights[i])
             for j, scale in enumerate(scales.tolist()):
-                loss, accuracy = loss_and_accuracy(
-                    layers.outputs(x, matrices, scale), y, row_weights
+                loss, accuracy = loss_and_merit(
+                    layers.outputs(x, matrices, scale), y, row_weights, self._loss
                 )
                 losses[i, j], accuracies[i, j] = loss.item(), accuracy.item()
         return losses, accuracies
@@ -75,7 +81,7 @@ class TorchEngine:
         for i, network in enumerate(networks):
             layers = layers_of(network, self._device)
             outputs = layers.outputs(x, layers.matrices(weights[i]))
-            row_losses[i] = losses_of(outputs, y).cpu().numpy()
+            row_losses[i] = losses_of(outputs, y, self._loss).cpu().numpy()
         return row_losses
 
     @one_thread()
@@ -86,8 +92,8 @@ class TorchEngine:
         passes = self._there_and_back(network, weights, data)
         layers = layers_of(network, self._device).layers
         for layer, (activity, error) in zip(layers, passes, strict=True):
-            values[layer.neurons] = activity.post.detach().cpu().numpy().T
-            errors[layer.neurons - network.num_inputs] = error.cpu().numpy().T
+            values[layer.stage.neurons] = activity.post.detach().cpu().numpy().T
+            errors[layer.stage.neurons - network.num_inputs] = error.cpu().numpy().T
         return Signals(values, errors)
 
     @torch.enable_grad()
@@ -97,9 +103,11 @@ class TorchEngine:
         """Each layer's activity, and the errors at its sums."""
         x, y, _ = as_tensors(data, self._device)
         layers = layers_of(network, self._device)
-        activities = layers.forward(x, [m.requires_grad_() for m in layers.matrices(weights)])
+        outputs, activities = layers.forward(
+            x, [m.requires_grad_() for m in layers.matrices(weights)]
+        )
         # Rows do not mix, so the summed loss gives each row's own error at every sum.
-        loss = losses_of(activities[-1].post, y).sum()
+        loss = losses_of(outputs, y, self._loss).sum()
         errors = torch.autograd.grad(loss, [activity.sums for activity in activities])
         return list(zip(activities, errors, strict=True))
 
@@ -114,8 +122,9 @@ class TorchEngine:
 
         return act
 
-    def swing_up(
+    def play(
         self,
+        motion: Motion,
         networks: Sequence[Network],
         weights: Sequence[Floats],
         scales: Floats,
@@ -123,7 +132,25 @@ class TorchEngine:
         max_steps: int,
     ) -> Episodes:
         played = [
-            swingup.play(self.policy(network, its_weights, scales), starts, max_steps)
+            played_by(motion, self.policy(network, its_weights, scales), starts, max_steps)
             for network, its_weights in zip(networks, weights, strict=True)
         ]
         return Episodes(*map(np.stack, zip(*played, strict=True)))
+
+
+@np.errstate(all="ignore")
+def played_by(motion: Motion, policy: Policy, starts: Doubles, max_steps: int) -> Episodes:
+    """An episode from each start, side by side, with the state in double precision."""
+    returns, ended = np.zeros(len(starts)), np.zeros(len(starts), bool)
+    state, seen = list(starts.T), motion.observe.run(NUMPY, starts.T)
+    for _ in range(max_steps):
+        deadline.check()
+        observations = np.stack(np.broadcast_arrays(returns, *seen)[1:], axis=1, dtype=np.float32)
+        actions = policy(observations).astype(float)
+        *moved, reward, has_ended = motion.advance.run(NUMPY, [*state, *seen, *actions.T])
+        returns += np.where(ended, 0, np.where(np.isfinite(actions).all(axis=1), reward, np.nan))
+        ended |= has_ended != 0
+        state, seen = moved[: len(state)], moved[len(state) :]
+        if ended.all():
+            break
+    return Episodes(returns, ended)

@@ -1,4 +1,4 @@
-"""The four learning rules, one network at a time."""
+"""The learning rules, one network at a time."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,14 +6,18 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, one_hot
 
 from wann.arrays import Doubles, Floats, Indices
-from wann.data.dataset import Split
-from wann.engines import Elastic, gpu
+from wann.data.split import Split
+from wann.engines import gpu
+from wann.engines.contract import Elastic
+from wann.engines.learning import Learning
+from wann.engines.torch.formulas import differentiable, on_tensors
 from wann.engines.torch.layers import Activity, layers_of
-from wann.network import Network
-from wann.scoring import Training
+from wann.functions.local_rules import LocalRule
+from wann.functions.losses import Loss, squared_error
+from wann.network.network import Network
 
 OPTIMIZERS = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam, "adadelta": torch.optim.Adadelta}
 
@@ -39,16 +43,26 @@ def as_tensors(data: Split, device: torch.device) -> tuple[Tensor, Tensor, Tenso
     return x, y if data.is_regression else y.long(), row_weights
 
 
-def losses_of(outputs: Tensor, y: Tensor) -> Tensor:
+def losses_of(outputs: Tensor, y: Tensor, loss: Loss | None) -> Tensor:
     """Per row."""
     if y.is_floating_point():
-        return (outputs - y.view(len(y), -1)).square().mean(dim=1)
-    return cross_entropy(outputs, y, reduction="none")
+        targets = y.view(len(y), -1)
+    elif loss:
+        targets = one_hot(y, outputs.shape[1]).float()
+    else:
+        return cross_entropy(outputs, y, reduction="none")
+    return differentiable(loss or squared_error, outputs, targets).mean(dim=1)
 
 
-def loss_and_accuracy(outputs: Tensor, y: Tensor, row_weights: Tensor) -> tuple[Tensor, Tensor]:
-    is_right = False if y.is_floating_point() else outputs.argmax(dim=1) == y
-    return (losses_of(outputs, y) * row_weights).mean(), (row_weights * is_right).double().mean()
+def loss_and_merit(
+    outputs: Tensor, y: Tensor, row_weights: Tensor, loss: Loss | None
+) -> tuple[Tensor, Tensor]:
+    merits = (
+        losses_of(outputs.detach(), y, None) if y.is_floating_point() else outputs.argmax(1) == y
+    )
+    return (losses_of(outputs, y, loss) * row_weights).mean(), (
+        row_weights * merits
+    ).double().mean()
 
 
 class _Student:
@@ -57,15 +71,20 @@ class _Student:
         network: Network,
         weights: Floats,
         feedback: Floats | None,
-        training: Training,
+        training: Learning,
+        loss: Loss | None,
         device: torch.device,
     ) -> None:
-        self.training = training
+        self.training, self._loss = training, loss
         self.layers = layers_of(network, device)
         self.weights = self.layers.matrices(weights)
         self.feedback = None if feedback is None else self.layers.matrices(feedback)
-        self.largest_hebbian_update = torch.zeros((), device=device)
-        optimized = self.weights if training.optimizes_hidden else self.weights[-1:]
+        self.largest_local_update = torch.zeros((), device=device)
+        optimized = [
+            matrix
+            for matrix, layer in zip(self.weights, self.layers.layers, strict=True)
+            if training.optimizes_hidden or layer.stage.is_output
+        ]
         self.optimizer = OPTIMIZERS[training.optimizer or "sgd"](
             [matrix.requires_grad_() for matrix in optimized], lr=training.lr
         )
@@ -77,8 +96,8 @@ class _Student:
         self.springs = [(w, k, anchor, k.clamp(min=1)) for w, k, anchor in zip(*parts, strict=True)]
 
     def step(self, x: Tensor, y: Tensor, row_weights: Tensor, lr: float) -> Tensor:
-        activities = self.layers.forward(x, self.weights, self.feedback)
-        loss, accuracy = loss_and_accuracy(activities[-1].post, y, row_weights)
+        outputs, activities = self.layers.forward(x, self.weights, self.feedback)
+        loss, merit = loss_and_merit(outputs, y, row_weights, self._loss)
         if self.training.learns:
             self.optimizer.zero_grad()
             torch.autograd.backward(loss)
@@ -90,20 +109,28 @@ class _Student:
             for weight in group["params"] if self.training.weight_decay else ():
                 weight.detach().mul_(1 - lr * self.training.weight_decay)
             self.optimizer.step()
-            if self.training.learning_rule == "hebbian":
-                self._apply_ojas_rule(activities[:-1], row_weights, lr)
-        return torch.stack([loss.detach(), accuracy.float()])
+            if rule := self.training.local_rule:
+                self._follow(rule, activities, row_weights / len(x), lr)
+        return torch.stack([loss.detach(), merit.float()])
 
-    def _apply_ojas_rule(self, hidden: Sequence[Activity], row_weights: Tensor, lr: float) -> None:
+    def _follow(
+        self, rule: LocalRule, activities: Sequence[Activity], shares: Tensor, lr: float
+    ) -> None:
         for (pre, _, post), layer, weight in zip(
-            hidden, self.layers.layers, self.weights, strict=False
+            activities, self.layers.layers, self.weights, strict=True
         ):
-            weighted = post * row_weights[:, None]
-            change = pre.T @ weighted / len(pre) - (post * weighted).mean(dim=0) * weight
+            if layer.stage.is_output:
+                break
+            change, every_row = torch.zeros_like(weight), shares.new_ones(len(shares), 1, 1)
+            for term in rule.terms:
+                of_post = on_tensors(term.of_post, post).expand_as(post) * shares[:, None]
+                rest = on_tensors(term.rest, pre[:, :, None], post[:, None], weight) * every_row
+                total = torch.einsum("rst,rt->st", rest, of_post)
+                change += term.factor * weight**term.power * total
             update = layer.masked(lr * change)
             weight += update
             if update.numel():
-                self.largest_hebbian_update = self.largest_hebbian_update.max(update.abs().max())
+                self.largest_local_update = self.largest_local_update.max(update.abs().max())
 
 
 class TorchTrainer:
@@ -112,13 +139,14 @@ class TorchTrainer:
         networks: Sequence[Network],
         weights: Sequence[Floats],
         feedback: Sequence[Floats] | None,
-        training: Training,
+        training: Learning,
         elastic: Elastic | None,
+        loss: Loss | None,
         device: torch.device,
     ) -> None:
         self._device, self._lr = device, training.lr
         self._students = [
-            _Student(network, weights[i], feedback[i] if feedback else None, training, device)
+            _Student(network, weights[i], feedback[i] if feedback else None, training, loss, device)
             for i, network in enumerate(networks)
         ]
         if elastic is not None:
@@ -136,7 +164,7 @@ class TorchTrainer:
         # Allocated once, since small results kept among large temporaries fragment the heap.
         curves = torch.empty((2, len(self._students), len(steps)), device=self._device)
         for i, student in enumerate(self._students):
-            student.largest_hebbian_update.zero_()
+            student.largest_local_update.zero_()
             for step, rows in enumerate(steps):
                 batch = x[rows], y[rows], row_weights[rows]
                 curves[:, i, step] = student.step(*batch, float(rates[step]))
@@ -146,5 +174,5 @@ class TorchTrainer:
     def weights(self) -> list[Floats]:
         return [student.layers.per_connection(student.weights) for student in self._students]
 
-    def largest_hebbian_updates(self) -> list[float]:
-        return [student.largest_hebbian_update.item() for student in self._students]
+    def largest_local_updates(self) -> list[float]:
+        return [student.largest_local_update.item() for student in self._students]

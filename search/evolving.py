@@ -1,0 +1,143 @@
+"""A whole search in one call, with all that `wann search` does."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from search.config.reading import (
+    FOR_ENVIRONMENTS,
+    build_config,
+    config_and_task,
+    config_for_rows,
+    find_config,
+    load_config,
+    naming_task,
+)
+from search.config.schema import SCORING_SECTIONS, Config
+from search.run import driver
+from search.run.checkpoint import Checkpoint
+from search.run.folder import RunFolder
+from search.run.naming import unused_path
+from search.strategies.search import Found
+from wann import Dataset, InputError, Network
+from wann.files import PathLike, write_atomically
+from wann.scoring.fitness import FitnessFunction, OwnTask
+from wann.scoring.scoring import Scoring
+from wann.tasks.task import Task
+
+
+class Progress(NamedTuple):
+    """What a callback sees after each generation."""
+
+    generation: int
+    champion: Found | None
+    """With the reward and accuracy of its confirmation."""
+    front: list[Found]
+
+
+class Result(NamedTuple):
+    champion: Network | None
+    """None only if no generation's best could be confirmed."""
+    front: list[Network]
+    """Smallest first."""
+    summary: dict[str, Any]
+    """As in summary.json."""
+    folder: Path
+
+
+def evolve(
+    task: Any,
+    scoring: Scoring | FitnessFunction | None = None,
+    out: PathLike | None = None,
+    *,
+    config: PathLike | None = None,
+    generations: int | None = None,
+    time_limit: float | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    callback: Callable[[Progress], object] | None = None,
+    sizes: tuple[int, int] | None = None,
+    **evolution: Any,
+) -> Result:
+    """Search, confirm the champion, and keep the run in a folder with its report.
+
+    If `out` holds a run already, that one goes on.
+
+    Args:
+        task: a `Dataset`, `Dynamics`, `GymTask` or sequence of tasks, or whatever `--data` takes.
+            With a fitness function and `sizes`, it may be anything.
+        scoring: such as `Training()`, or a function of a network, the task and a seed.
+        config: a YAML file or a shipped config's name. By default, one that suits the task.
+        workers: by default one per core. 0 runs without Ray.
+        settings: changes to the config, as in {"run.confirmation_trials": 20}.
+        callback: is called after each generation. True stops the search, which can go on later.
+        sizes: the networks' numbers of inputs and outputs, for a task that does not say.
+        evolution: keys of that section, such as `population_size` or `activations`.
+    """
+    of_run = {"generations": generations, "time_limit": time_limit, "workers": workers}
+    overrides = {f"run.{key}": value for key, value in of_run.items()} | {"seed": seed}
+    overrides = {key: value for key, value in overrides.items() if value is not None}
+    overrides |= {f"evolution.{key}": value for key, value in evolution.items()}
+    overrides = _naming(scoring) | overrides | dict(settings or {})
+    name = None if config is None else Path(config)
+    if sizes is None and isinstance(task, str | os.PathLike):
+        _, settled, loaded = config_and_task(name, naming_task(os.fspath(task)) | overrides)
+        given = None
+    else:
+        loaded = given = _as_task(task, scoring, sizes)
+        settled = _config_for(given, name, overrides)
+    has_begun = False
+
+    def watch(checkpoint: Checkpoint) -> object:
+        nonlocal has_begun
+        is_first, has_begun = not has_begun, True
+        progress = Progress(len(checkpoint.history), checkpoint.champion, checkpoint.search.front)
+        return None if is_first or callback is None else callback(progress)
+
+    folder = RunFolder(unused_path("search") if out is None else Path(out))
+    if folder.holds_run():
+        summary = driver.go_on(settled, folder, watch, given)
+    else:
+        summary = driver.start(settled, folder, watch, loaded)
+    from search.report.page import html_for  # Matplotlib takes a while to import.
+
+    write_atomically(folder.path / "report.html", html_for([folder.path], given).encode())
+    champion = Network.load(folder.champion) if summary["champion"] else None
+    front = [Network.load(folder.path / entry["file"]) for entry in summary["front"]]
+    return Result(champion, front, summary, folder.path)
+
+
+def _naming(scoring: Scoring | FitnessFunction | None) -> dict[str, Any]:
+    if scoring is None or callable(scoring):
+        return {} if scoring is None else {"fitness": scoring}
+    if getattr(scoring, "section", None) not in SCORING_SECTIONS:
+        raise InputError(
+            "a search is scored by Training, WeightAgnostic, Continual or a function, and not by"
+            f" {scoring!r:.60}"
+        )
+    return {scoring.section: scoring.model_dump()}
+
+
+def _as_task(task: Any, scoring: object, sizes: tuple[int, int] | None) -> Task:
+    if isinstance(task, Task) and sizes is None:
+        return task
+    if sizes is None or not callable(scoring):
+        raise InputError(
+            f"a {type(task).__name__} is no task that wann knows. Give a fitness function as the"
+            " scoring, and the networks' numbers of inputs and outputs as sizes"
+        )
+    return OwnTask(task, *sizes)
+
+
+def _config_for(task: Task, name: Path | None, overrides: dict[str, Any]) -> Config:
+    described = {key: getattr(task, key) for key in ("name", "section", "metric")}
+    overrides = overrides | {"given": described | {"checksum": task.checksum()}}
+    if name is not None:
+        return load_config(find_config(name), overrides)
+    if isinstance(task, Dataset) and not overrides.keys() & {"agnostic", "fitness"}:
+        return load_config(config_for_rows(len(task.y)), overrides)
+    if task.section == "environment":
+        return load_config(FOR_ENVIRONMENTS, overrides)
+    return build_config({}, overrides, "evolve")

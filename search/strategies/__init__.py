@@ -1,0 +1,1 @@
+"""Ways to breed networks from their scores. They never evaluate."""

@@ -1,0 +1,1 @@
+"""The published search: random mutations, and selection on two objectives."""

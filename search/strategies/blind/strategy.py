@@ -1,0 +1,66 @@
+"""Ranking by Pareto fronts, and breeding by tournaments."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from search.strategies import ranking
+from search.strategies.blind.mutation import mutate
+from search.strategies.blind.settings import BlindSettings
+from search.strategies.random_networks import sparse_network
+from wann import InputError, Network, Score
+from wann.arrays import Doubles, Indices
+
+
+class Blind(NamedTuple):
+    settings: BlindSettings
+
+    @property
+    def hinting(self) -> None:
+        return None
+
+    def first_size(self, num_inputs: int, num_outputs: int) -> int:
+        return math.ceil(num_inputs * num_outputs * self.settings.p_initial_connection_enabled)
+
+    def first_network(self, num_inputs: int, num_outputs: int, rng: Generator) -> Network:
+        return sparse_network(num_inputs, num_outputs, self.settings, rng)
+
+    def require_usable(self, saved: Network) -> None:
+        if not self.settings.allows(saved):
+            raise InputError(
+                f"the network's {saved.num_connections} connections are over max_connections, and"
+                " blind search removes none"
+            )
+
+    def population_from(self, saved: Sequence[Network]) -> list[Network]:
+        places = range(self.settings.population_size)
+        if len(saved) > len(places):  # Evenly spaced, and with the last: a front's best.
+            saved = [saved[-1 - place * len(saved) // len(places)] for place in places]
+        return [saved[place % len(saved)] for place in places]
+
+    def bred(
+        self, parents: Sequence[Network], scores: Sequence[Score], rewards: Doubles, rng: Generator
+    ) -> tuple[list[Network], Indices]:
+        if rng.random() < self.settings.p_complexity_objective:
+            second = [-self.settings.cost(parent) for parent in parents]
+        else:
+            second = [score.best_reward for score in scores]
+        order = ranking.rank(rewards, np.array(second, float))[: np.isfinite(rewards).sum()]
+        return breed([parents[i] for i in order], self.settings, rng), order
+
+
+def breed(ranked: Sequence[Network], settings: BlindSettings, rng: Generator) -> list[Network]:
+    """The next population, from networks ordered best to worst: the elite, then children."""
+    pool = ranked[: len(ranked) - int(settings.cull_ratio * len(ranked))]
+    population = list(pool[: int(settings.elite_ratio * settings.population_size)])
+    # Entrants are drawn with replacement, so a tournament may be larger than the culled pool.
+    shape = settings.population_size - len(population), settings.tournament_size
+    for winner in rng.integers(len(pool), size=shape).min(axis=1).tolist():
+        child = pool[winner]
+        for _ in range(settings.num_mutations_per_generation):
+            child = mutate(child, settings, rng)
+        population.append(child)
+    return population

@@ -1,0 +1,103 @@
+"""The settings of evolution, the strategy that they choose, and defaults that suit a task."""
+
+import warnings
+from collections.abc import Collection
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from search.strategies.blind.settings import BlindSettings
+from search.strategies.blind.strategy import Blind
+from search.strategies.guided.settings import GuidedSettings, guided_defaults
+from search.strategies.guided.strategy import Guided
+from search.strategies.strategy import CommonSettings, Strategy
+from wann import Hinting, InputError, SettingWarning
+from wann.functions.activations import NAMES
+
+
+class Evolution(GuidedSettings, BlindSettings):
+    guided: bool = False
+    """Let gradients propose the mutations.
+
+    In a config, a search on a data set defaults to true.
+    """
+
+    @property
+    def strategy(self) -> Strategy:
+        return Guided(self) if self.guided else Blind(self)
+
+    @property
+    def hinting(self) -> Hinting | None:
+        """What a guided search needs with its scores."""
+        return self.strategy.hinting
+
+    def warn_of_surprises(self, given: Collection[str], could_guide: bool = False) -> None:
+        """For the keys that the user has set. `could_guide` if it is guided by default."""
+        if self.guided:
+            idle = BLIND_KEYS - (set() if self.inherit_weights or self.path_length else _OF_START)
+        else:
+            idle = GUIDED_KEYS
+        keys = sorted(idle.intersection(given))
+        if BLIND_KEYS.issubset(given):  # A run's config.yaml lists every key.
+            usual = [Evolution(), Evolution.model_validate(AGNOSTIC_DEFAULTS)]
+            keys = [key for key in keys if getattr(self, key) not in [dict(u)[key] for u in usual]]
+        kind, other = ("guided", "false") if self.guided else ("blind", "true")
+        messages = [
+            f"evolution.{key} has no effect in a {kind} search; set evolution.guided to {other}"
+            " to use it"
+            for key in keys
+        ]
+        if could_guide and "guided" not in given and not self.guided:
+            messages.append(
+                f"the search is blind, because evolution.{min(BLIND_KEYS.intersection(given))} is a"
+                " setting of blind search. Remove it for the guided one, or set evolution.guided"
+                " to false"
+            )
+        for message in messages:
+            warnings.warn(message, SettingWarning, stacklevel=3)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _guided_defaults(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or values.get("guided") is not True:
+            return values
+        return guided_defaults(values.get("path_length") is not None) | values
+
+    @model_validator(mode="after")
+    def _refuse_impossible_mixes(self) -> Self:
+        if self.hinting and self.biases == "all":
+            raise InputError("guided search keeps only the biases that help; set biases: evolved")
+        if self.linear_start and self.path_length:
+            raise InputError("linear_start gives paths of one connection, against path_length")
+        return self
+
+
+_OF_START = {"p_initial_connection_enabled", "p_initial_split"}
+_COMMON_KEYS = CommonSettings.model_fields.keys()
+BLIND_KEYS = frozenset(BlindSettings.model_fields.keys() - _COMMON_KEYS | _OF_START)
+GUIDED_KEYS = frozenset(GuidedSettings.model_fields.keys() - _COMMON_KEYS)
+
+AGNOSTIC_DEFAULTS = {
+    "p_initial_split": 0.0,
+    "activations": tuple(NAMES[number] for number in range(1, 11)),
+    "biases": "evolved",
+    "p_add_connection": 0.25,
+    "p_add_node": 0.25,
+    "p_change_activation": 0.5,
+}
+"""Where Gaier and Ha's search differs from the defaults above, which suit trained networks."""
+
+
+def can_guide(task: str, scoring: str) -> bool:
+    """By the names of their sections."""
+    return task == "data" and scoring in ("training", "agnostic")
+
+
+def with_defaults_for(task: str, scoring: str, given: dict[str, Any]) -> dict[str, Any]:
+    """A search on a data set is guided, unless it says otherwise or sets up blind mutations."""
+    settings = {"guided": can_guide(task, scoring) and not given.keys() & BLIND_KEYS} | given
+    if scoring == "training":
+        return settings
+    is_layered = settings["guided"] and settings.get("path_length")
+    defaults = {} if is_layered or scoring == "continual" else AGNOSTIC_DEFAULTS
+    return {"inherit_weights": False} | defaults | settings

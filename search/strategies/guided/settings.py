@@ -1,0 +1,29 @@
+"""The settings of guided search."""
+
+from typing import Any
+
+from pydantic import Field
+
+from search.strategies.strategy import CommonSettings
+
+
+class GuidedSettings(CommonSettings):
+    num_sizes: int = Field(7, ge=1)
+    """Sizes searched at once, each 0.7 of the one above.
+
+    1 spends everything on max_connections.
+    """
+    path_length: int | None = None
+    """An even length for all paths, or null.
+
+    It is for guided search with shared weights.
+    """
+
+
+def guided_defaults(is_layered: bool) -> dict[str, Any]:
+    scale_free, varied = (
+        ("linear", "inverse", "abs", "relu"),
+        ("relu", "abs", "tanh", "sine", "gaussian"),
+    )
+    activations = scale_free if is_layered else varied
+    return {"activations": activations, "biases": "evolved", "inherit_weights": not is_layered}

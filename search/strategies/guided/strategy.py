@@ -1,0 +1,130 @@
+"""Selection on a ladder of sizes: each rung has a lineage, so that large networks push none out.
+
+Place i of the population belongs to rung i modulo the number of rungs. A rung's parent always
+gives way to its best child, since new wiring takes some generations to pay. The front keeps the
+best that there has been.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from search.strategies.guided.first_networks import layered, with_one_hidden_layer
+from search.strategies.guided.mutation import follow_hints
+from search.strategies.guided.settings import GuidedSettings
+from search.strategies.random_networks import sparse_network
+from search.strategies.ranking import smallest_for_their_reward
+from search.strategies.strategy import own_mutation
+from wann import Hinting, InputError, Network, Score
+from wann.arrays import Doubles, Indices
+
+_SMALLEST_DEFAULT, _LARGEST_DEFAULT = 128, 2048
+# Shares of its size by which a lineage moves in a generation. Slow pruning ends better than fast.
+_GROWTH, _PRUNING, _PRUNING_OVER_BUDGET = 0.1, 0.025, 0.1
+_LEAST_GROWTH = 32
+
+
+def rungs(num_inputs: int, num_outputs: int, settings: GuidedSettings) -> list[int]:
+    """Falling sizes, two to each halving. The top is by default the size of a linear model."""
+    default = min(max(num_inputs * num_outputs, _SMALLEST_DEFAULT), _LARGEST_DEFAULT)
+    top, count = settings.max_connections or default, settings.num_sizes
+    steps = range(min(count, settings.population_size))
+    return sorted({max(1, round(top * 0.5 ** (step / 2))) for step in steps}, reverse=True)
+
+
+class Guided(NamedTuple):
+    settings: GuidedSettings
+
+    @property
+    def hinting(self) -> Hinting:
+        own = self.settings
+        return Hinting(
+            activations=own.activations, biases=own.biases != "none", path_length=own.path_length
+        )
+
+    def first_size(self, num_inputs: int, num_outputs: int) -> int:
+        return rungs(num_inputs, num_outputs, self.settings)[0]
+
+    def first_network(self, num_inputs: int, num_outputs: int, rng: Generator) -> Network:
+        top = self.first_size(num_inputs, num_outputs)
+        if self.settings.path_length:
+            return layered(num_inputs, num_outputs, top, self.hinting, rng)
+        if self.settings.inherit_weights:
+            # With these, pruning a large network ends better than growing a small one.
+            return with_one_hidden_layer(num_inputs, num_outputs, top, self.hinting, rng)
+        bounded = self.settings.model_copy(update={"max_connections": top})
+        return sparse_network(num_inputs, num_outputs, bounded, rng)
+
+    def require_usable(self, saved: Network) -> None:
+        if self.settings.path_length:
+            saved.layers(self.settings.path_length)  # Refuses paths of other lengths.
+
+    def population_from(self, saved: Sequence[Network]) -> list[Network]:
+        """Each rung takes the networks that are nearest to its size."""
+        nearest = [
+            sorted(saved, key=lambda net: abs(math.log(max(1, net.num_connections) / size)))
+            for size in rungs(saved[0].num_inputs, saved[0].num_outputs, self.settings)
+        ]
+        places = range(self.settings.population_size)
+        return [nearest[at % len(nearest)][at // len(nearest) % len(saved)] for at in places]
+
+    def bred(
+        self, parents: Sequence[Network], scores: Sequence[Score], rewards: Doubles, rng: Generator
+    ) -> tuple[list[Network], Indices]:
+        sizes = rungs(parents[0].num_inputs, parents[0].num_outputs, self.settings)
+        chosen = [self._parent(parents, rewards, rung, sizes, rng) for rung in range(len(sizes))]
+        children = []
+        for place in range(self.settings.population_size):
+            sibling, rung = divmod(place, len(sizes))
+            parent, hints = parents[chosen[rung]], scores[chosen[rung]].hints
+            if hints is None:
+                raise InputError(
+                    "a guided search needs scores with hints: pass hints=search.hinting to evaluate"
+                )
+            size = _next_size(parent.num_connections, sizes[rung], sizes[0])
+            children.append(
+                self._mutated(follow_hints(parent, hints, size, sibling == 0, rng), rng)
+            )
+        return children, np.argsort(-rewards, kind="stable")[: np.isfinite(rewards).sum()]
+
+    def _parent(
+        self,
+        networks: Sequence[Network],
+        rewards: Doubles,
+        rung: int,
+        sizes: Sequence[int],
+        rng: Generator,
+    ) -> int:
+        """The best of the rung's own networks and all others that fit it, or else the smallest."""
+        scored: list[int] = np.flatnonzero(np.isfinite(rewards)).tolist()
+        rivals = [
+            i
+            for i in scored
+            if i % len(sizes) == rung or networks[i].num_connections <= sizes[rung]
+        ]
+        if not rivals:
+            return min(scored, key=lambda i: networks[i].num_connections)
+        if rung and self.settings.objective != "connections":
+            # The ladder presses only on connections, so lower rungs draw from the other front.
+            costs = np.array([self.settings.cost(networks[i]) for i in rivals])
+            return rivals[int(rng.choice(smallest_for_their_reward(rewards[rivals], costs)))]
+        return max(rivals, key=lambda i: rewards[i])
+
+    def _mutated(self, child: Network, rng: Generator) -> Network:
+        """Beside the user's own mutations, doing nothing more has a weight of 1."""
+        for function, weight in self.settings.mutations.items():
+            if rng.random() < weight / (1 + weight):
+                mutant = own_mutation(function, child, rng)
+                child = mutant if mutant and self.settings.allows(mutant) else child
+                self.require_usable(child)
+        return child
+
+
+def _next_size(present: int, rung: int, top: int) -> int:
+    if present <= rung:
+        return min(rung, present + max(_LEAST_GROWTH, math.ceil(_GROWTH * present)))
+    pruning = _PRUNING_OVER_BUDGET if present > top else _PRUNING
+    return max(rung, math.floor((1 - pruning) * present))

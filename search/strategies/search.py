@@ -1,0 +1,199 @@
+"""Evolution behind ask and tell."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from search.strategies import ranking
+from search.strategies.evolution import Evolution, can_guide, with_defaults_for
+from search.strategies.starting import first_population
+from wann import Hinting, InputError, Network, Score
+from wann.errors import blaming
+from wann.files import Format, PathLike, gained_optional_keys, read_json, write_json
+from wann.functions.imports import without_imports
+from wann.io.native import StoredNetwork
+from wann.randomness import Stream, derived_seed, generator
+from wann.scoring.fitness import FitnessFunction
+from wann.scoring.scoring import Scoring
+from wann.settings import Settings
+from wann.tasks.task import Task
+
+_FORMAT = Format("wann.search", (gained_optional_keys,))
+
+
+class GenerationFailedError(RuntimeError):
+    """No network of a generation got a score, so there is nothing to breed from."""
+
+
+class Found(Settings):
+    """A network as it was scored: with its trained weights, if it was trained."""
+
+    network: StoredNetwork
+    reward: float
+    accuracy: float | None = None
+    generation: int
+    objective: float | None = None
+    """Its value of the second objective, unless that is the number of connections."""
+
+    @property
+    def cost(self) -> float:
+        return self.network.num_connections if self.objective is None else self.objective
+
+
+class SearchState(Settings):
+    """All there is to a `Search`. Each generation derives its random numbers from the seed."""
+
+    settings: Evolution
+    seed: int = Field(ge=0)
+    generation: int = Field(ge=0)
+    population: list[StoredNetwork] = Field(min_length=1)
+    front: list[Found]
+
+    @classmethod
+    def first(
+        cls,
+        num_inputs: int,
+        num_outputs: int,
+        seed: int,
+        saved: Sequence[Network],
+        settings: Evolution,
+    ) -> Self:
+        rng = generator(seed, Stream.FIRST_NETWORKS)
+        population = first_population(num_inputs, num_outputs, saved, settings, rng)
+        return cls(settings=settings, seed=seed, generation=0, population=population, front=[])
+
+
+class Search:
+    """Proposes networks and learns from their scores. It never evaluates.
+
+    Args:
+        start_from: networks to begin with, in place of random ones.
+        settings: the fields of `Evolution`, such as `population_size` or `guided`.
+    """
+
+    def __init__(
+        self,
+        num_inputs: int,
+        num_outputs: int,
+        seed: int = 0,
+        start_from: Sequence[Network] = (),
+        **settings: Any,
+    ) -> None:
+        with blaming("Search"):
+            evolution = Evolution(**settings)
+        evolution.warn_of_surprises(settings)
+        self.state = SearchState.first(num_inputs, num_outputs, seed, start_from, evolution)
+
+    @classmethod
+    def from_state(cls, state: SearchState) -> Self:
+        search = object.__new__(cls)
+        search.state = state
+        return search
+
+    @classmethod
+    def for_task(
+        cls,
+        task: Task,
+        scoring: Scoring | FitnessFunction,
+        seed: int = 0,
+        start_from: Sequence[Network] = (),
+        **settings: Any,
+    ) -> Self:
+        """With the defaults that a config of this task and scoring would have."""
+        sections = task.section, getattr(scoring, "section", "fitness")
+        with blaming("Search"):
+            evolution = Evolution(**with_defaults_for(*sections, settings))
+        evolution.warn_of_surprises(settings, can_guide(*sections))
+        sizes = task.num_inputs, task.num_outputs
+        return cls.from_state(SearchState.first(*sizes, seed, start_from, evolution))
+
+    @classmethod
+    def load(cls, path: PathLike, **settings: Any) -> Self:
+        """A file holds only the names of your own `mutations` and `objective`, so give those."""
+        with blaming(path), without_imports():
+            state = SearchState.model_validate(_FORMAT.content(read_json(Path(path))))
+        with blaming("Search"):
+            evolution = Evolution(**dict(state.settings) | settings)
+        return cls.from_state(state.model_copy(update={"settings": evolution}))
+
+    def save(self, path: PathLike) -> None:
+        write_json(Path(path), _FORMAT, self.state.model_dump())
+
+    @property
+    def generation(self) -> int:
+        """How many generations have been told."""
+        return self.state.generation
+
+    @property
+    def scoring_seed(self) -> int:
+        """The seed that the commands score this generation with."""
+        return derived_seed(self.state.seed, Stream.GENERATIONS, self.generation)
+
+    @property
+    def hinting(self) -> Hinting | None:
+        """To pass to `evaluate` as `hints`. None for a blind search."""
+        return self.state.settings.hinting
+
+    @property
+    def front(self) -> list[Found]:
+        """Every network so far that no other matches in both reward and size, smallest first."""
+        return list(self.state.front)
+
+    @property
+    def best(self) -> Found | None:
+        """The network with the highest reward so far."""
+        return self.state.front[-1] if self.state.front else None
+
+    def ask(self) -> list[Network]:
+        """This generation's networks: the same ones until `tell`."""
+        return list(self.state.population)
+
+    def tell(self, scores: Sequence[Score | float]) -> None:
+        """Take a `Score` or a plain reward for each network of `ask`, and breed the next ones."""
+        state, settings = self.state, self.state.settings
+        if len(scores) != len(state.population):
+            raise InputError(f"got {len(scores)} scores for {len(state.population)} networks")
+        told = [score if isinstance(score, Score) else Score(float(score)) for score in scores]
+        rewards = np.array([score.reward if score.succeeded else -math.inf for score in told])
+        if not np.isfinite(rewards).any():
+            reason = told[0].failure or f"its reward is {told[0].reward}"
+            raise GenerationFailedError(
+                f"every network of generation {self.generation + 1} failed. The first: {reason}"
+            )
+        scored = [score.network or net for score, net in zip(told, state.population, strict=True)]
+        parents = scored if settings.inherit_weights else state.population
+
+        rng = generator(state.seed, Stream.BREEDING, state.generation)
+        population, order = settings.strategy.bred(parents, told, rewards, rng)
+        newcomers = [(scored[i], told[i]) for i in order if settings.allows(scored[i])]
+        # One assignment, so that an interruption leaves this generation or the next.
+        self.state = state.model_copy(
+            update={
+                "generation": state.generation + 1,
+                "population": population,
+                "front": self._front_with(newcomers),
+            }
+        )
+
+    def _front_with(self, newcomers: list[tuple[Network, Score]]) -> list[Found]:
+        old = self.state.front
+        rewards = [found.reward for found in old] + [score.reward for _, score in newcomers]
+        networks = [found.network for found in old] + [network for network, _ in newcomers]
+        settings = self.state.settings
+        sizes = np.array([*(f.cost for f in old), *(settings.cost(net) for net, _ in newcomers)])
+        return [
+            old[i]
+            if i < len(old)
+            else Found(
+                network=networks[i],
+                reward=rewards[i],
+                accuracy=newcomers[i - len(old)][1].accuracy,
+                generation=self.generation + 1,
+                objective=None if settings.objective == "connections" else sizes[i],
+            )
+            for i in ranking.smallest_for_their_reward(np.array(rewards), sizes)
+        ]

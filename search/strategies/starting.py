@@ -1,0 +1,98 @@
+"""A search's first networks: random ones, or saved ones."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from numpy.random import Generator
+
+from search.strategies.evolution import Evolution
+from search.strategies.guided.strategy import rungs
+from search.strategies.random_networks import linear_network
+from wann import InputError, Network, Preprocessing
+from wann.errors import blaming
+from wann.files import MAX_RESULTS, MAX_VALUES, require_count
+from wann.tasks.task import Task
+
+
+def first_population(
+    num_inputs: int, num_outputs: int, saved: Sequence[Network], settings: Evolution, rng: Generator
+) -> list[Network]:
+    require_affordable(num_inputs, num_outputs, settings, settings.population_size)
+    if saved:
+        adopted = [_adopted(network, num_inputs, num_outputs, settings) for network in saved]
+        return settings.strategy.population_from(adopted)
+    return [
+        first_network(
+            num_inputs, num_outputs, settings, rng, settings.linear_start and place % 2 == 0
+        )
+        for place in range(settings.population_size)
+    ]
+
+
+def first_network(
+    num_inputs: int, num_outputs: int, settings: Evolution, rng: Generator, is_linear: bool = False
+) -> Network:
+    if is_linear:
+        size = rungs(num_inputs, num_outputs, settings)[0]
+        network = linear_network(num_inputs, num_outputs, size, settings, rng)
+    else:
+        network = settings.strategy.first_network(num_inputs, num_outputs, rng)
+    return _with_outputs_of(settings, network)
+
+
+def _with_outputs_of(settings: Evolution, network: Network) -> Network:
+    """A saved network keeps its own outputs, unless others are asked for."""
+    if settings.output_activation == "linear":
+        return network
+    outputs = [settings.output_activation] * network.num_outputs
+    names = [*outputs, *network.activations[network.num_outputs :]]
+    return Network(
+        network.num_inputs, network.num_outputs, network.connections, names, network.weights
+    )
+
+
+def require_affordable(num_inputs: int, num_outputs: int, settings: Evolution, count: int) -> None:
+    """Of `count` first networks."""
+    size = settings.strategy.first_size(num_inputs, num_outputs)
+    with blaming("the first population"):
+        require_count(num_inputs * num_outputs, MAX_VALUES, "pairs of an input and an output")
+        require_count(count * size, MAX_RESULTS, "connections")
+
+
+def load_networks(paths: Iterable[str], task: Task, settings: Evolution) -> list[Network]:
+    """From files, folders of files, and run folders, which stand for their fronts."""
+    networks = []
+    for path in map(Path, paths):
+        folder = path / "front" if (path / "front").is_dir() else path
+        files = sorted(folder.glob("*.json")) if path.is_dir() else [path]
+        if not files:
+            raise InputError(f"{folder} holds no network to start from")
+        for file in files:
+            network = Network.load(file)
+            with blaming(file):
+                adopted = _adopted(network, task.num_inputs, task.num_outputs, settings)
+                networks.append(adopted.with_preprocessing(None))
+                _require_same_columns(network.preprocessing, task.preprocessing)
+    return networks
+
+
+def _require_same_columns(old: Preprocessing | None, new: Preprocessing | None) -> None:
+    if old and new and old.input_names and new.input_names:
+        from wann.data.tables.table import loosely
+
+        for place, (was, now) in enumerate(
+            zip(old.input_names, new.input_names, strict=True), start=1
+        ):
+            if loosely(was.removesuffix(" (log)")) != loosely(now.removesuffix(" (log)")):
+                raise InputError(f"its input {place} is '{was}', and the data's is '{now}'")
+
+
+def _adopted(network: Network, num_inputs: int, num_outputs: int, settings: Evolution) -> Network:
+    if (network.num_inputs, network.num_outputs) != (num_inputs, num_outputs):
+        raise InputError(
+            f"the network to start from has {network.num_inputs} inputs and {network.num_outputs}"
+            f" outputs, but the search needs {num_inputs} and {num_outputs}"
+        )
+    network = _with_outputs_of(settings, network.without_dead_parts().with_metadata({}))
+    settings.strategy.require_usable(network)
+    return network if settings.inherit_weights else network.with_weights(None)

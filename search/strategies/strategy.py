@@ -1,0 +1,123 @@
+"""What every strategy does, and the settings that all of them have."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Protocol, Self
+
+from numpy.random import Generator
+from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, model_validator
+
+from search.strategies.objectives import Objective, cost_of
+from wann import Hinting, InputError, Network, Score
+from wann.arrays import Doubles, Indices
+from wann.functions.activations import AnyActivation
+from wann.functions.imports import OwnFunction, Reference
+from wann.network.numbering import numbered
+from wann.settings import Settings
+
+_USUAL_WEIGHT_OF_A_MUTATION = 0.25
+
+
+def _with_weights(given: Any) -> Any:
+    if isinstance(given, dict):
+        return given
+    several = given if isinstance(given, list | tuple) else [given]
+    return dict.fromkeys(several, _USUAL_WEIGHT_OF_A_MUTATION)
+
+
+class CommonSettings(Settings):
+    population_size: int = Field(64, ge=1, le=1_000_000)
+    """Networks per generation."""
+    max_connections: int | None = Field(None, ge=1, le=1_000_000)
+    """No larger network is kept. Biases count."""
+    activations: tuple[AnyActivation, ...] = Field(("relu",), min_length=1)
+    """What hidden neurons draw from.
+
+    A guided search defaults to relu, abs, tanh, sine and gaussian, or with path_length to linear,
+    inverse, abs and relu. Other shared-weight searches default to those and step, sigmoid and
+    cosine.
+    """
+    output_activation: AnyActivation = "linear"
+    """Of the output neurons."""
+    biases: Literal["none", "evolved", "all"] = "none"
+    """none, evolved or, in a blind search, all.
+
+    all gives every neuron one, and evolved wires the constant like an input. Guided and shared-
+    weight searches default to evolved.
+    """
+    inherit_weights: bool = False
+    """Children start from their parent's trained weights.
+
+    A guided search that trains defaults to true.
+    """
+    objective: Objective = "connections"
+    """Kept small: connections, neurons, inputs, depth or my_module:function."""
+    mutations: Annotated[dict[OwnFunction, PositiveFloat], BeforeValidator(_with_weights)] = Field(
+        default_factory=dict
+    )
+    """Your own, with their weights, as in {my_module:rewire: 0.25}."""
+    linear_start: bool = False
+    """Half of the first networks have no hidden neuron."""
+    p_initial_connection_enabled: float = Field(0.05, ge=0, le=1)
+    """The chance of each input-output connection at the start."""
+    p_initial_split: float = Field(0.5, ge=0, le=1)
+    """The chance that a new neuron then splits it.
+
+    With shared weights it defaults to 0.
+    """
+
+    def allows(self, network: Network) -> bool:
+        return self.max_connections is None or network.num_connections <= self.max_connections
+
+    def cost(self, network: Network) -> float:
+        return cost_of(network, self.objective)
+
+    @field_validator("biases", mode="before")
+    @classmethod
+    def _biases_from_yes_or_no(cls, value: object) -> object:
+        return ("all" if value else "none") if isinstance(value, bool) else value
+
+    @field_validator("activations", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: object) -> object:
+        return [given] if isinstance(given, str) or callable(given) else given
+
+    @model_validator(mode="after")
+    def _fits_in_a_network(self) -> Self:
+        numbered([self.output_activation, *self.activations])
+        return self
+
+
+class Strategy(Protocol):
+    """It has no state of its own: all that a search knows is in its population and its front."""
+
+    @property
+    def hinting(self) -> Hinting | None:
+        """What it needs with its scores."""
+
+    def first_size(self, num_inputs: int, num_outputs: int) -> int:
+        """About how many connections a first network has."""
+
+    def first_network(self, num_inputs: int, num_outputs: int, rng: Generator) -> Network: ...
+
+    def require_usable(self, saved: Network) -> None:
+        """As a network to start from."""
+
+    def population_from(self, saved: Sequence[Network]) -> list[Network]: ...
+
+    def bred(
+        self, parents: Sequence[Network], scores: Sequence[Score], rewards: Doubles, rng: Generator
+    ) -> tuple[list[Network], Indices]:
+        """The next population, and the places of the parents that have a score, the best first."""
+
+
+def own_mutation(function: Reference, network: Network, rng: Generator) -> Network | None:
+    child = function(network, rng)
+    if child is None:
+        return None
+    sizes = network.num_inputs, network.num_outputs
+    if not isinstance(child, Network) or (child.num_inputs, child.num_outputs) != sizes:
+        raise InputError(
+            f"the mutation {function} gave {child!r:.80}. It must give None, or a network with"
+            " the same inputs and outputs"
+        )
+    return child.without_dead_parts()

@@ -1,1 +1,0 @@
-"""Control tasks, in which a network is a policy and earns the return of its episodes."""

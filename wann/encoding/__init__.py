@@ -1,0 +1,1 @@
+"""The way from a user's rows to a network's inputs, which the network carries with it."""

@@ -1,0 +1,77 @@
+"""From a matrix of features to a network's inputs, on NumPy, torch or ONNX alike."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from wann.arrays import Doubles
+from wann.encoding.columns import CYCLE_SECONDS, OTHER, Column
+from wann.encoding.operations import Array, Operations
+
+_KINDS = "value", "log", "wave", "equals", "gap"
+
+
+def signed_log(ops: Operations, z: Array) -> Array:
+    return ops.apply("sign", z) * ops.apply("log", ops.apply("abs", z) + 1.0)
+
+
+class Encoder:
+    """Works on all the inputs of one kind at once. Each has a source and two parameters."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        inputs = [(place, *each) for place, own in enumerate(columns) for each in _inputs(own)]
+        self.sources = np.array([each[0] for each in inputs], int)
+        """Per input, the feature that it is made from."""
+        self._groups, order = {}, []
+        for kind in _KINDS:
+            if places := [at for at, each in enumerate(inputs) if each[1] == kind]:
+                parameters = np.array([inputs[at][2:] for at in places]).T
+                self._groups[kind] = self.sources[places].tolist(), *parameters
+                order += places
+        self._order = None if order == sorted(order) else np.argsort(order).tolist()
+        self._fills = [
+            min([*own.codes, 0]) + OTHER if own.kind == "category" else own.fill for own in columns
+        ]
+        self._sentinels = [
+            [own.sentinels[at] if at < len(own.sentinels) else math.nan for own in columns]
+            for at in range(max(len(own.sentinels) for own in columns))
+        ]
+
+    def __call__(self, ops: Operations, x: Array) -> Array:
+        """Both are in double precision. NaN is a gap."""
+        is_gap = ops.apply("isnan", x)
+        for sentinels in self._sentinels:
+            is_gap = is_gap | (x == ops.constant(sentinels))
+        x = ops.apply("where", is_gap, ops.constant(self._fills), x)
+        blocks = [
+            _block(ops, kind, ops.columns(is_gap if kind == "gap" else x, sources), *parameters)
+            for kind, (sources, *parameters) in self._groups.items()
+        ]
+        inputs = ops.joined(blocks)
+        return inputs if self._order is None else ops.columns(inputs, self._order)
+
+
+def _block(ops: Operations, kind: str, x: Array, first: Doubles, second: Doubles) -> Array:
+    if kind == "value":
+        return ops.apply(
+            "minimum", ops.apply("maximum", x, ops.constant(first)), ops.constant(second)
+        )
+    if kind == "log":
+        return signed_log(ops, (x - ops.constant(first)) / ops.constant(second))
+    if kind == "wave":
+        turns = x / ops.constant(first) + ops.constant(second)
+        return ops.apply("sin", (turns - ops.apply("floor", turns)) * math.tau)
+    return ops.double(x == ops.constant(first) if kind == "equals" else x)
+
+
+def _inputs(column: Column) -> list[tuple[str, float, float]]:
+    """In the order of `Column.input_names`."""
+    if column.kind == "category":
+        inputs = [("equals", code, 0.0) for code in column.codes]
+    elif column.log:
+        inputs = [("log", *column.log)]
+    else:
+        inputs = [("value", *(column.limits if column.is_limited else (-math.inf, math.inf)))]
+    inputs += [("wave", CYCLE_SECONDS[c], phase) for c in column.cycles for phase in (0, 0.25)]
+    return inputs + [("gap", 0.0, 0.0)] * column.has_gaps

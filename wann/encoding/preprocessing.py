@@ -1,0 +1,200 @@
+"""The way from a user's rows to a network's inputs, and from its outputs to their labels."""
+
+import json
+import math
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import PositiveFloat, PositiveInt, model_validator
+
+from wann.arrays import Floats, Ints
+from wann.encoding.columns import Column
+from wann.encoding.encoder import Encoder
+from wann.encoding.images import Pictures
+from wann.encoding.inputs import as_features, as_numbers
+from wann.encoding.labels import Label, distinct, places_among
+from wann.encoding.operations import NUMPY
+from wann.encoding.options import names_in
+from wann.errors import InputError, quoted
+from wann.files import MAX_VALUES, require_count
+from wann.settings import Settings
+
+_VALUES_AT_ONCE = 2**17
+# Single precision has seven digits. Where the shift takes four of them, too few are left.
+_LARGEST_SHIFT_IN_SINGLE = 1e4
+
+
+class Preprocessing(Settings):
+    """Each feature's column encodes it, and an input is then (value - shift) / scale."""
+
+    features: tuple[str, ...] | None = None
+    """Their names, if they have any."""
+    columns: tuple[Column, ...] | None = None
+    """Per feature. Without them, each feature is one input."""
+    gaps: tuple[str, ...] | None = None
+    """The texts that stand for a gap, if not the usual ones."""
+    headerless_width: PositiveInt | None = None
+    image_shape: tuple[PositiveInt, PositiveInt] | None = None
+    pictures: Pictures | None = None
+    shift: tuple[float, ...] = (0.0,)
+    scale: tuple[PositiveFloat, ...] = (1.0,)
+    """One for each input, or one for all."""
+    target: str | tuple[str, ...] | None = None
+    classes: tuple[Label, ...] | None = None
+    """Each output's label, or None for regression."""
+    target_shift: float | tuple[float, ...] = 0.0
+    target_scale: PositiveFloat | tuple[PositiveFloat, ...] = 1.0
+    """For several targets, one for each."""
+    checksum: int | None = None
+    """Of the rows before they were split, by which a file is known again."""
+    test_checksum: int | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(self.shift) != len(self.scale):
+            raise InputError("shift and scale differ in length")
+        if np.shape(self.target_shift) != np.shape(self.target_scale):
+            raise InputError("target_shift and target_scale differ in length")
+        if self.columns is not None and (self.pictures or not self.columns):
+            raise InputError("columns cannot be empty, or go with pictures")
+        if self.columns and self.features is not None and len(self.columns) != len(self.features):
+            raise InputError("features and columns differ in length")
+        if self.target_names and len(self.target_names) != np.size(self.target_shift):
+            raise InputError("target and target_shift differ in length")
+        return self
+
+    def changed(self, **changes: Any) -> Self:
+        return self.model_validate(
+            {key: getattr(self, key) for key in type(self).model_fields} | changes
+        )
+
+    def model_copy(self, *, update: Any = None, deep: bool = False) -> Self:
+        """pydantic's own would keep the cached properties."""
+        return self.changed(**update or {})
+
+    def check_sizes(self, num_inputs: int, num_outputs: int) -> None:
+        if self._widths - {num_inputs} or num_outputs != self.num_outputs:
+            raise InputError(
+                f"the preprocessing is not for {num_inputs} inputs and {num_outputs} outputs"
+            )
+
+    @cached_property
+    def _widths(self) -> set[int]:
+        """The numbers of inputs that its parts imply."""
+        widths = {len(self.shift)} - {1}
+        if self.columns:
+            widths.add(sum(column.num_inputs for column in self.columns))
+        elif self.features is not None:
+            widths.add(len(self.features))
+        if self.pictures:
+            widths.add(self.pictures.size**2)
+        return widths | ({math.prod(self.image_shape)} if self.image_shape else set())
+
+    @cached_property
+    def as_json(self) -> str:
+        return json.dumps(self.model_dump(exclude_defaults=True))
+
+    @property
+    def num_outputs(self) -> int:
+        return np.size(self.target_shift) if self.classes is None else len(self.classes)
+
+    @property
+    def target_names(self) -> tuple[str, ...]:
+        return names_in(self.target)
+
+    @property
+    def input_names(self) -> tuple[str, ...] | None:
+        if self.columns is None:
+            return self.features
+        names = self.features or [f"input {place}" for place in range(len(self.columns))]
+        pairs = zip(self.columns, names, strict=True)
+        return tuple(each for column, name in pairs for each in column.input_names(name))
+
+    def name_of(self, feature: int) -> str:
+        """For a message."""
+        return quoted(self.features[feature]) if self.features else str(feature)
+
+    @property
+    def scales_inputs(self) -> bool:
+        return (self.shift, self.scale) != ((0.0,), (1.0,))
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether rows go in as they are, and by position."""
+        return not (self.features or self.columns or self.pictures or self.scales_inputs)
+
+    @property
+    def needs_double_inputs(self) -> bool:
+        """As Unix seconds do."""
+        exact = [value for own in self.columns or () for value in (*own.codes, *own.sentinels)]
+        centred = [own.log for own in self.columns or () if own.log]
+        shifts, scales = zip(*zip(self.shift, self.scale, strict=True), *centred, strict=True)
+        with np.errstate(over="ignore"):
+            is_exact = (np.array(exact, np.float32).astype(float) == exact).all()
+        has_dates = any(own.kind == "date" for own in self.columns or ())
+        return has_dates or not is_exact or _needs_double(shifts, scales)
+
+    @property
+    def needs_double_outputs(self) -> bool:
+        return _needs_double(self.target_shift, self.target_scale)
+
+    def inputs(self, x: Any, rows: NDArray[Any] | None = None) -> Floats:
+        """From features in the network's order, as `wann.feature_matrix` gives them.
+
+        With `rows`, from only those.
+        """
+        x = as_numbers(x, allow_gaps=self.columns is not None)
+        if self.is_bare:
+            require_count(x[0].size * len(x if rows is None else rows), MAX_VALUES, "input values")
+            return as_features(x if rows is None else x[rows])
+        if self.columns and x[0].size != len(self.columns):
+            raise InputError(f"the rows have {x[0].size} features, not {len(self.columns)}")
+        rows = np.arange(len(x)) if rows is None else rows
+        encoder = Encoder(self.columns) if self.columns else None
+        width = max(self._widths) if encoder or self.pictures else x[0].size
+        if len(self.shift) not in (1, width):
+            raise InputError(f"the rows have {width} features, not {len(self.shift)}")
+        require_count(len(rows) * width, MAX_VALUES, "input values")
+        inputs = np.empty((len(rows), width), np.float32)
+        shift, scale = np.array(self.shift), np.array(self.scale)
+        step = max(1, _VALUES_AT_ONCE // width)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for start in range(0, len(rows), step):
+                part = x[rows[start : start + step]]
+                part = self.pictures.prepared(part) if self.pictures else part
+                part = part.reshape(len(part), -1)
+                part = encoder(NUMPY, part.astype(float)) if encoder else part
+                # Double precision, where the rows have it, keeps small changes in a large value.
+                kind = np.result_type(part, np.float32)
+                inputs[start : start + step] = (part - shift.astype(kind)) / scale.astype(kind)
+        return as_features(inputs)
+
+    def targets(self, labels: NDArray[Any]) -> Ints | Floats:
+        """Classes counted from 0, or scaled amounts."""
+        if self.classes is not None:
+            present, places = distinct(labels)
+            return np.array(places_among(self.classes, present.tolist()), np.int32)[places]
+        if labels.dtype.kind == "O":
+            raise InputError(f"regression needs numbers, not labels like {quoted(labels[0])}")
+        amounts = labels.reshape(len(labels), -1)
+        if amounts.shape[1] != self.num_outputs:
+            raise InputError(f"the rows have {amounts.shape[1]} targets, not {self.num_outputs}")
+        return as_features((amounts - self.target_shift) / self.target_scale).reshape(labels.shape)
+
+    def answers(self, outputs: Floats) -> NDArray[Any]:
+        """The labels, or the amounts in their own units: rows x targets if there are several."""
+        if self.classes is None:
+            amounts = outputs.astype(float) * self.target_scale + self.target_shift
+            return np.asarray(amounts[:, 0] if self.num_outputs == 1 else amounts)
+        # An array of text gives every row the room of the longest.
+        is_long = any(len(str(label)) > 64 for label in self.classes)
+        return np.asarray(
+            np.array(self.classes, object if is_long else None)[outputs.argmax(axis=1)]
+        )
+
+
+def _needs_double(shift: Any, scale: Any) -> bool:
+    sizes = np.abs(shift)
+    return bool(np.any(sizes / _LARGEST_SHIFT_IN_SINGLE > scale) or np.any(sizes + scale > 1e30))

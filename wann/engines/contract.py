@@ -1,0 +1,117 @@
+"""What every engine does."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wann.arrays import Doubles, Floats, Indices
+from wann.data.split import Split
+from wann.engines.learning import Learning
+from wann.functions.motion import Motion
+from wann.network.network import Network
+
+EngineName = Literal["auto", "cpu", "torch", "cuda"]
+UNSCALED = np.ones(1, np.float32)
+NO_CONTINUAL_ON_CUDA = "the cuda engine has no continual learning; choose 'auto' or 'torch'"
+
+
+Policy = Callable[[Floats], Floats]
+"""From episodes x observations to episodes x outputs, for episodes that run side by side."""
+
+
+class Episodes(NamedTuple):
+    returns: Doubles
+    """NaN for an episode in which an output was not finite."""
+    terminated: NDArray[np.bool_]
+    """Whether the episode reached an end of its own, and was not truncated by a limit."""
+
+
+class Elastic(NamedTuple):
+    """Turns SGD into EWC's step: (gradient + k (w - anchor)) / max(1, k), for a stiffness k."""
+
+    stiffness: Sequence[Floats]
+    anchors: Sequence[Floats]
+    momentum: float
+
+
+class Signals(NamedTuple):
+    """What flows through a network, neurons x rows, in the network's own numbering."""
+
+    values: Floats
+    """With one more line at the end, the constant 1, which `BIAS` therefore indexes."""
+    errors: Floats
+    """The gradient of each row's loss at each neuron's sum. Line 0 is the first output's."""
+
+
+class Trainer(Protocol):
+    """Networks in training, with their optimizers' state."""
+
+    def run(
+        self, data: Split, batches: Indices, rates: Doubles | None = None
+    ) -> tuple[Floats, Floats]:
+        """Take a step per batch (steps x rows). Gives losses and merits, networks x steps.
+
+        `rates` holds a learning rate per step, in place of the training's own.
+        """
+
+    def weights(self) -> list[Floats]:
+        """Each network's weights as they are now, finite or not."""
+
+    def largest_local_updates(self) -> list[float]:
+        """For each network, over the latest `run`."""
+
+
+class Engine(Protocol):
+    """`weights` holds an array per network, and takes the place of the networks' own.
+
+    The loss is the one that the engine was made with, or else cross-entropy or, for regression,
+    squared error. A row's merit is 1 if its class is right or, for regression, its mean squared
+    error. In `classify` and in training, each row's part is multiplied by its weight.
+    """
+
+    name: str
+
+    def trainer(
+        self,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        feedback: Sequence[Floats] | None,
+        training: Learning,
+        elastic: Elastic | None = None,
+    ) -> Trainer:
+        """Errors travel back through `feedback`, or through the weights if it is None."""
+
+    def classify(
+        self, networks: Sequence[Network], weights: Sequence[Floats], scales: Floats, data: Split
+    ) -> tuple[Doubles, Doubles]:
+        """Mean losses and merits, networks x scales, with all weights times each scale."""
+
+    def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
+        """Rows x outputs."""
+
+    def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
+        """Per connection, the mean square of each row's own gradient of log p(label)."""
+
+    def row_losses(
+        self, networks: Sequence[Network], weights: Sequence[Floats], data: Split
+    ) -> Floats:
+        """Networks x rows."""
+
+    def signals(self, network: Network, weights: Floats, data: Split) -> Signals:
+        """One pass forward and, through the weights, one back."""
+
+    def policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
+        """For episodes that run side by side, each with the weights times its own scale."""
+
+    def play(
+        self,
+        motion: Motion,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        scales: Floats,
+        starts: Doubles,
+        max_steps: int,
+    ) -> Episodes:
+        """Networks x episodes, where each episode has a scale and a start state."""

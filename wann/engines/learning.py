@@ -1,0 +1,93 @@
+"""How a trainer learns: as settings, and by the numbers that the fused kernels know."""
+
+from enum import IntEnum
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator
+
+from wann.errors import InputError
+from wann.functions.function import as_record
+from wann.functions.imports import names_code
+from wann.functions.local_rules import LocalRule
+from wann.settings import Settings
+
+OptimizerName = Literal["sgd", "adam", "adadelta"]
+
+# torch's defaults.
+BETA1, BETA2, RHO = 0.9, 0.999, 0.9
+ADAM_EPSILON, ADADELTA_EPSILON = np.float32(1e-8), np.float32(1e-6)
+
+
+class Rule(IntEnum):
+    NONE = 0
+    BACKPROP = 1
+    FEEDBACK_ALIGNMENT = 2
+    LOCAL = 3
+    LAST_LAYER = 4
+
+
+class Optimizer(IntEnum):
+    NONE = 0
+    SGD = 1
+    ADAM = 2
+    ADADELTA = 3
+    ELASTIC_SGD = 4
+
+
+_BY_GRADIENT = "backprop", "feedback_alignment", "last_layer"
+RULE_NAMES = (*_BY_GRADIENT[:2], *LocalRule.built_in, _BY_GRADIENT[2])
+
+
+def _rule(given: Any) -> str | LocalRule:
+    if isinstance(given, str) and not names_code(given):
+        if given not in RULE_NAMES:
+            raise InputError(
+                f"must be {', '.join(map(repr, RULE_NAMES))} or a local rule, not {given!r:.60}"
+            )
+        return given
+    return LocalRule.setting(given)
+
+
+def _none_from_text(value: Any) -> Any:
+    """YAML reads `None` and `none` as text."""
+    return None if value in ("None", "none") else value
+
+
+class Learning(Settings):
+    learning_rule: Annotated[str | LocalRule, PlainValidator(_rule), PlainSerializer(as_record)] = (
+        "backprop"
+    )
+    """backprop, feedback_alignment, hebbian, last_layer or my_module:rule."""
+    optimizer: Annotated[OptimizerName | None, BeforeValidator(_none_from_text)] = "adam"
+    """adam, sgd, adadelta or null."""
+    lr: float = Field(0.01, ge=0)
+    """The learning rate.
+
+    It is also a local rule's. With 0 or no optimizer, one epoch runs and nothing changes.
+    """
+    weight_decay: float = Field(0.0, ge=0)
+    """Each step shrinks the weights by this times the rate.
+
+    As in AdamW, for the weights that the optimizer trains. A guided search defaults to 0.02.
+    """
+
+    @property
+    def learns(self) -> bool:
+        return self.lr > 0 and self.optimizer is not None
+
+    @property
+    def optimizes_hidden(self) -> bool:
+        """Whether the optimizer trains the connections into hidden neurons too."""
+        return self.learning_rule in ("backprop", "feedback_alignment")
+
+    @property
+    def local_rule(self) -> LocalRule | None:
+        return None if self.learning_rule in _BY_GRADIENT else LocalRule.of(self.learning_rule)
+
+
+def rule_and_optimizer(learning: Learning) -> tuple[int, int]:
+    if not learning.learns:
+        return Rule.NONE.value, Optimizer.NONE.value
+    rule = Rule.LOCAL if learning.local_rule else Rule[str(learning.learning_rule).upper()]
+    return rule.value, Optimizer[str(learning.optimizer).upper()].value

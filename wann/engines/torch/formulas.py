@@ -1,0 +1,69 @@
+"""Formulas on tensors."""
+
+import functools
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from wann.functions.formula import Formula, Table
+from wann.functions.function import Function
+
+
+def _angle(half_turns: Tensor) -> Tensor:
+    """The whole turns come off first, since π times a large number has lost its angle."""
+    return torch.pi * (half_turns - 2 * torch.round(half_turns.detach() / 2))
+
+
+_TABLE: Table = {
+    "add": torch.add,
+    "subtract": torch.subtract,
+    "multiply": torch.multiply,
+    "divide": torch.divide,
+    "power": torch.pow,
+    # torch's own would share the gradient at a tie.
+    "maximum": lambda a, b: torch.where((a > b) | a.isnan(), a, b),
+    "minimum": lambda a, b: torch.where((a < b) | a.isnan(), a, b),
+    "less": lambda a, b: (a < b).to(a.dtype),
+    "less_equal": lambda a, b: (a <= b).to(a.dtype),
+    "equal": lambda a, b: (a == b).to(a.dtype),
+    "where": lambda condition, a, b: torch.where(condition != 0, a, b),
+    "negative": torch.neg,
+    "abs": torch.abs,
+    "floor": torch.floor,
+    "sqrt": torch.sqrt,
+    "exp": torch.exp,
+    "log": torch.log,
+    "sinpi": lambda x: torch.sin(_angle(x)),
+    "cospi": lambda x: torch.cos(_angle(x)),
+    "arctan": torch.atan,
+    "tanh": torch.tanh,
+    "logistic": torch.sigmoid,
+    "erf": torch.erf,
+}
+
+
+def on_tensors(formula: Formula, *inputs: Tensor) -> Tensor:
+    """It has the shape of the inputs that it uses."""
+    result: Tensor = formula.run(_TABLE, inputs, functools.partial(inputs[0].new_full, ()))[0]
+    return result
+
+
+def differentiable(function: Function, *inputs: Tensor) -> Tensor:
+    """Errors go back to the first input through the slope that all engines share."""
+    result: Tensor = _WithSlope.apply(function, *inputs)  # type: ignore[no-untyped-call]
+    return result
+
+
+class _WithSlope(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, function: Function, *inputs: Tensor) -> Tensor:
+        value = on_tensors(function.formula, *inputs).expand_as(inputs[0]).clone()
+        context.function = function
+        context.save_for_backward(*inputs, value)
+        return value
+
+    @staticmethod
+    def backward(context: Any, *errors: Tensor) -> tuple[Tensor | None, ...]:
+        slope = on_tensors(context.function.slope, *context.saved_tensors)
+        return None, errors[0] * slope, *[None] * (len(context.saved_tensors) - 2)

@@ -1,0 +1,1 @@
+"""Networks as files, as torch modules and as ONNX."""

@@ -1,0 +1,53 @@
+"""A network as JSON values, for a file of its own or inside another."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, PlainSerializer, PlainValidator, StrictInt
+
+from wann.errors import unknown
+from wann.files import Format, gained_optional_keys
+from wann.functions.activations import IDS, MAX_OWN, Activation
+from wann.functions.function import as_record
+from wann.network.network import Network
+from wann.settings import Settings
+
+FORMAT = Format("wann.network", (gained_optional_keys,))
+
+
+class _Record(Settings):
+    num_inputs: int
+    num_outputs: int
+    activations: list[str | StrictInt]
+    """A built-in one's name, or a place in `formulas`."""
+    formulas: list[dict[str, Any]] = Field(default_factory=list, max_length=MAX_OWN)
+    connections: list[tuple[int, int]]
+    weights: list[float] | None = None
+    metadata: dict[str, Any] | None = None
+
+
+def to_record(network: Network) -> dict[str, Any]:
+    own = network.own_activations
+    return {
+        "num_inputs": network.num_inputs,
+        "num_outputs": network.num_outputs,
+        "metadata": network.metadata,
+        "activations": [a if isinstance(a, str) else own.index(a) for a in network.activations],
+        **({"formulas": list(map(as_record, own))} if own else {}),
+        "connections": network.connections.tolist(),
+        "weights": None if network.weights is None else network.weights.tolist(),
+    }
+
+
+def from_record(record: object) -> Network:
+    if isinstance(record, Network):
+        return record
+    parts = dict(_Record.model_validate(record))
+    known: dict[str | int, Any] = dict(enumerate(map(Activation.of, parts.pop("formulas"))))
+    for name in set(parts["activations"]) - known.keys() - IDS.keys():
+        raise unknown("activation", name, IDS)
+    parts["activations"] = [known.get(each, each) for each in parts["activations"]]
+    return Network(**parts)
+
+
+StoredNetwork = Annotated[Network, PlainValidator(from_record), PlainSerializer(to_record)]
+"""The type of a network in another file's schema."""

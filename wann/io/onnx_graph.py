@@ -1,0 +1,109 @@
+"""An ONNX graph that grows as arithmetic is done on its values."""
+
+from collections.abc import Sequence
+from functools import partial, partialmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from wann.encoding.operations import Operations
+from wann.functions.formula import Formula
+
+_OPERATORS = {"isnan": "IsNaN", "maximum": "Max", "minimum": "Min"}
+_OF_FORMULAS = {
+    "add": "Add",
+    "subtract": "Sub",
+    "multiply": "Mul",
+    "divide": "Div",
+    "power": "Pow",
+    "maximum": "Max",
+    "minimum": "Min",
+    "negative": "Neg",
+    "abs": "Abs",
+    "floor": "Floor",
+    "sqrt": "Sqrt",
+    "exp": "Exp",
+    "log": "Log",
+    "arctan": "Atan",
+    "tanh": "Tanh",
+    "logistic": "Sigmoid",
+    "erf": "Erf",
+}
+
+
+class Value:
+    """A number beside it is taken in double precision."""
+
+    def __init__(self, graph: "Graph", name: str) -> None:
+        self.graph, self.name = graph, name
+
+    def _binary(self, operator: str, other: "Value | float") -> "Value":
+        return self.graph(
+            operator, self, other if isinstance(other, Value) else self.graph.constant(other)
+        )
+
+    __add__, __sub__ = partialmethod(_binary, "Add"), partialmethod(_binary, "Sub")
+    __mul__, __truediv__ = partialmethod(_binary, "Mul"), partialmethod(_binary, "Div")
+    __lt__, __gt__ = partialmethod(_binary, "Less"), partialmethod(_binary, "Greater")
+    __or__ = partialmethod(_binary, "Or")
+    __eq__ = partialmethod(_binary, "Equal")  # type: ignore[assignment]
+
+
+class Graph(Operations):
+    def __init__(self) -> None:
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def __call__(self, operator: str, *inputs: Value, output: str = "", **attributes: Any) -> Value:
+        output = output or f"{operator.lower()}{len(self.nodes)}"
+        names = [value.name for value in inputs]
+        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return Value(self, output)
+
+    def constant(self, values: ArrayLike, kind: type = np.float64) -> Value:
+        name = f"constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(values, kind), name))
+        return Value(self, name)
+
+    def singles(self, values: ArrayLike) -> Value:
+        return self.constant(values, np.float32)
+
+    def whole(self, values: ArrayLike) -> Value:
+        return self.constant(values, np.int64)
+
+    def formula(self, formula: Formula, x: Value) -> Value:
+        """Of one variable, in single precision."""
+        table: dict[str, Any] = {name: partial(self, own) for name, own in _OF_FORMULAS.items()}
+        table |= {
+            "less": lambda a, b: self.single(a < b),
+            "less_equal": lambda a, b: self.single(self("LessOrEqual", a, b)),
+            "equal": lambda a, b: self.single(a == b),
+            "where": lambda condition, a, b: self("Where", condition == self.singles(0), b, a),
+            "sinpi": lambda x: self("Sin", x * self.singles(np.pi)),
+            "cospi": lambda x: self("Cos", x * self.singles(np.pi)),
+        }
+        result: Value = formula.run(table, [x], self.singles)[0]
+        return result if formula.uses("x") else self("Expand", result, self("Shape", x))
+
+    def apply(self, function: str, *arrays: Value) -> Value:
+        return self(_OPERATORS.get(function, function.capitalize()), *arrays)
+
+    def double(self, x: Value) -> Value:
+        return self("Cast", x, to=TensorProto.DOUBLE)
+
+    def single(self, x: Value) -> Value:
+        return self("Cast", x, to=TensorProto.FLOAT)
+
+    def columns(self, x: Value, places: Sequence[int]) -> Value:
+        return self("Gather", x, self.whole(places), axis=1)
+
+    def joined(self, arrays: Sequence[Value]) -> Value:
+        return self("Concat", *arrays, axis=-1)
+
+    def sum(self, x: Value, axis: int) -> Value:
+        return self("ReduceSum", x, self.whole([axis]))
+
+    def picked(self, x: Value, places: Value) -> Value:
+        return self("GatherElements", x, self("Cast", places, to=TensorProto.INT64), axis=-1)

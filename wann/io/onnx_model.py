@@ -1,0 +1,86 @@
+"""A network as an ONNX model, from rows of features to `output` (rows x outputs)."""
+
+import json
+from collections.abc import Iterable
+
+from onnx import ModelProto, TensorProto, ValueInfoProto, helper
+
+from wann.arrays import Floats
+from wann.encoding.preprocessing import Preprocessing
+from wann.errors import InputError
+from wann.io.onnx_graph import Graph, Value
+from wann.io.onnx_inputs import Port, network_inputs, text_places
+from wann.network.network import Network
+from wann.network.plan import plan_of
+from wann.scoring.prediction import preprocessing_of, weights_for
+from wann.version import VERSION
+
+# Old enough for any runtime in use.
+_OPSET, _ML_OPSET, _IR_VERSION = 13, 2, 7
+
+
+def to_onnx(
+    network: Network,
+    shared_weight: float | None = None,
+    preprocess: bool = True,
+    probabilities: bool = False,
+) -> ModelProto:
+    """With `preprocess`, the features and a regression's output are in the user's own units."""
+    known, g = preprocessing_of(network), Graph()
+    applied = known if preprocess else Preprocessing()
+    values, inputs = network_inputs(g, applied, network.num_inputs)
+    values = _through(g, values, network, weights_for(network, shared_weight))
+    is_double = applied.needs_double_outputs
+    if preprocess and known.classes is None:
+        values = g.double(values) * g.constant(known.target_scale) + g.constant(known.target_shift)
+        values = values if is_double else g.single(values)
+    g("Identity", values, output="output")
+    kind = TensorProto.DOUBLE if is_double else TensorProto.FLOAT
+    outputs = [Port("output", kind, network.num_outputs)]
+    if probabilities:
+        if known.classes is None:
+            raise InputError("a regression has no probabilities")
+        g("Softmax", values, output="probabilities")
+        outputs.append(Port("probabilities", kind, network.num_outputs))
+
+    ends = [
+        [helper.make_tensor_value_info(name, kind, ["rows", width]) for name, kind, width in ports]
+        for ports in (inputs, outputs)
+    ]
+    opsets = {"": _OPSET} | ({"ai.onnx.ml": _ML_OPSET} if text_places(applied) else {})
+    model = helper.make_model(
+        helper.make_graph(g.nodes, "wann", ends[0], ends[1], g.constants),
+        opset_imports=[helper.make_opsetid(*each) for each in opsets.items()],
+        ir_version=_IR_VERSION,
+        producer_name="wann",
+        producer_version=VERSION,
+    )
+    features, texts = known.features if preprocess else known.input_names, text_places(applied)
+    names = {
+        "features": features and [name for at, name in enumerate(features) if at not in texts],
+        "text": features and [features[place] for place in texts],
+        "classes": known.classes,
+        "target": known.target,
+    }
+    helper.set_model_props(model, {key: json.dumps(own) for key, own in names.items() if own})
+    return model
+
+
+def ports_of(ends: Iterable[ValueInfoProto]) -> str:
+    """A model's inputs or outputs, in words."""
+    words = []
+    for end in ends:
+        kind, width = end.type.tensor_type.elem_type, end.type.tensor_type.shape.dim[1]
+        name = "text" if kind == TensorProto.STRING else helper.tensor_dtype_to_np_dtype(kind)
+        words.append(f"'{end.name}' (rows x {width.dim_param or width.dim_value}, {name})")
+    return " and ".join(words)
+
+
+def _through(g: Graph, inputs: Value, network: Network, weights: Floats) -> Value:
+    values = g("Pad", inputs, g.whole([0, 1, 0, 0]), g.singles(1))
+    stages, outputs = plan_of(network)
+    for stage in stages:
+        sources = g.columns(values, stage.columns.tolist())
+        sums = g("MatMul", sources, g.singles(stage.matrix(weights)))
+        values = g.joined([values, g.formula(stage.activation.formula, sums)])
+    return g.columns(values, outputs.tolist())

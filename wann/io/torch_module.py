@@ -1,0 +1,152 @@
+"""A network as an ordinary `torch.nn.Module`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from wann.encoding.encoder import Encoder
+from wann.encoding.images import Pictures, deskewed
+from wann.encoding.inputs import is_frame
+from wann.encoding.operations import Operations
+from wann.encoding.preprocessing import Preprocessing
+from wann.engines.torch.formulas import on_tensors
+from wann.errors import InputError, warn
+from wann.network.network import Network
+from wann.network.plan import Stage, plan_of
+from wann.network.weights import starting_weights
+from wann.scoring.prediction import feature_matrix, preprocessing_of, weights_for
+
+
+class SparseModule(nn.Module):
+    """Its one parameter holds a weight per connection, so absent connections stay absent.
+
+    A network with neither weights nor a shared one starts from the weights that seed 0 draws.
+    """
+
+    shift: Tensor
+    scale: Tensor
+    outputs: Tensor
+
+    def __init__(self, network: Network, shared_weight: float | None, preprocess: bool) -> None:
+        super().__init__()
+        if shared_weight is None and "shared_weight" not in network.metadata:
+            [weights] = starting_weights([network], 0)
+        else:
+            weights = weights_for(network, shared_weight)
+        self.network, self.weights = network, nn.Parameter(torch.tensor(weights))
+        stages, outputs = plan_of(network)
+        self.stages = nn.ModuleList(map(_Stage, stages))
+        self.register_buffer("outputs", torch.tensor(outputs))
+        self._known = known = preprocessing_of(network) if preprocess else Preprocessing()
+        self._encoder = Encoder(known.columns) if known.columns else None
+        self._needs_double = known.needs_double_inputs
+        kind = torch.float64 if self._needs_double else torch.float32
+        self.register_buffer("shift", torch.tensor(known.shift, dtype=kind))
+        self.register_buffer("scale", torch.tensor(known.scale, dtype=kind))
+        self.target_shift, self.target_scale = known.target_shift, known.target_scale
+        self._preprocesses = preprocess
+
+    def forward(self, x: Any) -> Tensor:
+        """Rows x inputs, or rows of images, to rows x outputs.
+
+        With `preprocess`, it takes a DataFrame, or a tensor like `wann.feature_matrix`.
+        """
+        if is_frame(x) and self._preprocesses:
+            x = torch.tensor(feature_matrix(self.network, x), device=self.weights.device)
+        x = self._encoded(x)
+        if x.shape[1] != self.network.num_inputs:
+            raise InputError(f"there are {self.network.num_inputs} inputs, not {x.shape[1]}")
+        x = ((x - self.shift) / self.scale).to(self.weights.dtype)
+        values = torch.cat([torch.ones_like(x[:, :1]), x], dim=1)
+        for stage in self.stages:
+            values = torch.cat([values, stage(values, self.weights)], dim=1)
+        outputs: Tensor = values[:, self.outputs]
+        outputs = outputs.double() if self._known.needs_double_outputs else outputs
+        return outputs * outputs.new_tensor(self.target_scale) + outputs.new_tensor(
+            self.target_shift
+        )
+
+    def _encoded(self, x: Tensor) -> Tensor:
+        known, is_double = self._known, self._needs_double or x.dtype == torch.float64
+        if known.pictures:
+            return _prepared(x, known.pictures)
+        if self._needs_double and x.is_floating_point() and x.dtype != torch.float64:
+            warn([f"this network's features have more digits than {x.dtype} holds; use float64"])
+        x = x.flatten(1)
+        if self._encoder is None:
+            return x
+        if x.shape[1] != len(known.columns or ()):
+            raise InputError(f"there are {len(known.columns or ())} features, not {x.shape[1]}")
+        x = x.double() if is_double else x.float()
+        encoded: Tensor = self._encoder(_Operations(x), x)
+        return encoded
+
+    def to_network(self) -> Network:
+        """With the weights as they are now."""
+        weights = self.weights.detach().float().cpu().numpy()
+        return self.network.with_weights(weights).with_metadata(self.network.metadata)
+
+
+class _Operations(Operations):
+    """Its double precision is that of the given tensor, since not every device has float64."""
+
+    def __init__(self, like: Tensor) -> None:
+        self._like = like
+
+    def constant(self, values: ArrayLike) -> Tensor:
+        return self._like.new_tensor(values)
+
+    def apply(self, function: str, *arrays: Tensor) -> Any:
+        return getattr(torch, function)(*arrays)
+
+    def double(self, x: Tensor) -> Tensor:
+        return x.to(self._like.dtype)
+
+    def single(self, x: Tensor) -> Tensor:
+        return x.float()
+
+    def columns(self, x: Tensor, places: Sequence[int]) -> Tensor:
+        return x[:, places]
+
+    def joined(self, arrays: Sequence[Tensor]) -> Tensor:
+        return torch.cat(list(arrays), dim=-1)
+
+    def sum(self, x: Tensor, axis: int) -> Tensor:
+        return x.sum(dim=axis, keepdim=True)
+
+    def picked(self, x: Tensor, places: Tensor) -> Tensor:
+        return x.gather(-1, places.long())
+
+
+def _prepared(x: Tensor, pictures: Pictures) -> Tensor:
+    """As `Pictures.prepared`."""
+    size, shape = pictures.size, pictures.shape_of(tuple(x.shape[1:]))
+    images = x.reshape(-1, 1, *shape).float()
+    is_raw = (images.amax(dim=(2, 3), keepdim=True) > 1) | (not x.is_floating_point())
+    images = torch.where(is_raw, images / pictures.white, images)
+    images = nn.functional.interpolate(images, size, mode="bilinear")[:, 0]
+    if pictures.deskew:
+        upright = deskewed(_Operations(images), images, size)
+        images = torch.where(is_raw[:, 0] | (shape != (size, size)), upright, images)
+    return images.flatten(1)
+
+
+class _Stage(nn.Module):
+    columns: Tensor
+    connections: Tensor
+    entries: Tensor
+
+    def __init__(self, stage: Stage) -> None:
+        super().__init__()
+        self.activation, self.width = stage.activation, len(stage.neurons)
+        for name in ("columns", "connections", "entries"):
+            self.register_buffer(name, torch.tensor(getattr(stage, name)))
+
+    def forward(self, values: Tensor, weights: Tensor) -> Tensor:
+        matrix = weights.new_zeros(len(self.columns) * self.width)
+        matrix = matrix.index_put((self.entries,), weights[self.connections])
+        sums = values[:, self.columns] @ matrix.view(-1, self.width)
+        return on_tensors(self.activation.formula, sums).expand_as(sums)

@@ -1,0 +1,1 @@
+"""The network, its graph, and the plan by which it is computed."""

@@ -1,0 +1,21 @@
+"""A change that hints propose, and that a network can take up."""
+
+from typing import NamedTuple
+
+from wann.functions.activations import Activation
+
+
+class Addition(NamedTuple):
+    """An absent connection or, if it has an activation, a new neuron with its connections."""
+
+    gain: float
+    """The expected fall in the loss."""
+    sources: tuple[int, ...]
+    targets: tuple[int, ...]
+    activation: str | Activation | None = None
+    weights: tuple[float, ...] = ()
+    """A new neuron's incoming weights, unless the weight is shared."""
+
+    @property
+    def num_connections(self) -> int:
+        return len(self.sources) + len(self.targets) if self.activation else 1

@@ -1,0 +1,65 @@
+"""What a network's parts must satisfy. Each check gives the part as the network keeps it."""
+
+import json
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wann.arrays import Floats, Ints
+from wann.errors import InputError
+from wann.network import graph
+from wann.network.graph import BIAS
+
+
+def checked_connections(
+    connections: ArrayLike, num_inputs: int, num_outputs: int, num_neurons: int
+) -> Ints:
+    try:
+        pairs = np.asarray(connections)
+    except ValueError:
+        raise InputError("connections must all be (source, target) pairs") from None
+    if pairs.size == 0:
+        return np.zeros((0, 2), np.int32)
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
+        raise InputError("connections must be (source, target) pairs of whole numbers")
+
+    def refuse(faulty: NDArray[np.bool_], reason: str) -> None:
+        if faulty.any():
+            raise InputError(f"connection {pairs[faulty.argmax()].tolist()} {reason}")
+
+    sources, targets = pairs.T
+    is_outside = (sources < BIAS) | (targets < 0) | (pairs >= num_neurons).any(axis=1)
+    refuse(is_outside, f"names a neuron outside 0 to {num_neurons - 1}")
+    checked = pairs.astype(np.int32, order="C")
+    graph.depths(checked, num_neurons)
+    refuse(targets < num_inputs, "ends at an input")
+    refuse((sources >= num_inputs) & (sources < num_inputs + num_outputs), "starts at an output")
+    is_repeat = np.ones(len(pairs), bool)
+    is_repeat[np.unique(checked.view(np.int64), return_index=True)[1]] = False
+    refuse(is_repeat, "is listed twice")
+    return checked
+
+
+def checked_weights(weights: ArrayLike | None, num_connections: int) -> bytes | None:
+    if weights is None:
+        return None
+    values = finite_floats(weights)
+    if values.shape != (num_connections,):
+        raise InputError(f"{num_connections} connections need as many weights, not {values.shape}")
+    return values.tobytes()
+
+
+def strict_json(metadata: Any) -> str:
+    try:
+        return json.dumps(metadata, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the metadata is not strict JSON ({error})") from None
+
+
+def finite_floats(weights: ArrayLike) -> Floats:
+    with np.errstate(over="ignore"):
+        values = np.asarray(weights, np.float32)
+    if not np.isfinite(values).all():
+        raise InputError("weights must be finite 32-bit numbers")
+    return values

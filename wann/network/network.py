@@ -1,0 +1,357 @@
+"""The network: an immutable acyclic graph that is valid from the moment it exists."""
+
+import functools
+import json
+import struct
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wann.arrays import Floats, Ints
+from wann.encoding.preprocessing import Preprocessing
+from wann.errors import InputError, blaming
+from wann.files import PathLike
+from wann.functions.activations import FIRST_OWN, IDS, NAMES, Activation
+from wann.network import graph
+from wann.network.addition import Addition
+from wann.network.checks import checked_connections, checked_weights, finite_floats, strict_json
+from wann.network.graph import BIAS
+from wann.network.numbering import by_id, numbered
+
+if TYPE_CHECKING:
+    from wann.io.torch_module import SparseModule
+
+MAX_NEURONS = 1_000_000
+_PAIR = struct.Struct("ii")
+
+
+class Network:
+    """Neurons are numbered inputs, outputs, hidden.
+
+    Args:
+        connections: (source, target) pairs. A source of `BIAS` (-1) is the constant 1.
+        activations: for each output, then for each hidden neuron, a built-in one's name or a
+            `wann.activation`. By default there are no hidden neurons and the outputs are linear.
+        weights: one per connection, or None for a bare topology.
+        metadata: JSON values that are saved with the network and say where it came from.
+
+    The `with_` methods return changed copies. All keep the preprocessing, and those that change
+    the function drop the rest of the metadata.
+    """
+
+    # The arrays are kept as bytes, which cannot be altered, hash quickly and pickle cheaply.
+    __slots__ = (
+        "_activations",
+        "_connections",
+        "_encoding",
+        "_metadata",
+        "_own",
+        "_sizes",
+        "_weights",
+    )
+
+    def __init__(
+        self,
+        num_inputs: int,
+        num_outputs: int,
+        connections: ArrayLike = (),
+        activations: Sequence[str | Activation] | None = None,
+        weights: ArrayLike | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> None:
+        if num_inputs < 1 or num_outputs < 1:
+            raise InputError(f"a network cannot have {num_inputs} inputs and {num_outputs} outputs")
+        num_neurons = num_inputs + (num_outputs if activations is None else len(activations))
+        if num_neurons > MAX_NEURONS:
+            raise InputError(f"{num_neurons:,} neurons are over the limit of {MAX_NEURONS:,}")
+        names = ["linear"] * num_outputs if activations is None else activations
+        if len(names) < num_outputs:
+            raise InputError(f"{num_outputs} outputs need an activation each, not {len(names)}")
+        pairs = checked_connections(connections, num_inputs, num_outputs, num_neurons)
+        self._sizes = (int(num_inputs), int(num_outputs))
+        self._connections = pairs.tobytes()
+        self._activations, self._own = numbered(names)
+        self._weights = checked_weights(weights, len(pairs))
+        self._encoding: str | None = None
+        self._take_metadata(metadata or {})
+
+    @classmethod
+    def load(
+        cls, path: PathLike, num_inputs: int | None = None, num_outputs: int | None = None
+    ) -> "Network":
+        """Read our JSON, Rieke's JSON or a WANN `.out` file.
+
+        A `.out` file does not state its sizes. They are inferred, unless they are given here.
+        """
+        from wann.io.networks import load_network
+
+        return load_network(Path(path), num_inputs, num_outputs)
+
+    def save(self, path: PathLike) -> None:
+        from wann.io.networks import save_network
+
+        save_network(self, Path(path))
+
+    def to_torch(
+        self, shared_weight: float | None = None, preprocess: bool = False
+    ) -> "SparseModule":
+        """A module whose parameter is a weight per connection. It can `preprocess` raw rows."""
+        from wann.io.torch_module import SparseModule
+
+        return SparseModule(self, shared_weight, preprocess)
+
+    @property
+    def num_inputs(self) -> int:
+        return self._sizes[0]
+
+    @property
+    def num_outputs(self) -> int:
+        return self._sizes[1]
+
+    @property
+    def num_hidden(self) -> int:
+        return len(self._activations) - self._sizes[1]
+
+    @property
+    def first_hidden(self) -> int:
+        return sum(self._sizes)
+
+    @property
+    def num_neurons(self) -> int:
+        return self._sizes[0] + len(self._activations)
+
+    @property
+    def num_connections(self) -> int:
+        """A bias counts as a connection."""
+        return len(self._connections) // 8
+
+    @property
+    def connections(self) -> Ints:
+        """Connections x (source, target), read-only."""
+        return np.frombuffer(self._connections, np.int32).reshape(-1, 2)
+
+    @property
+    def weights(self) -> Floats | None:
+        """One per connection, read-only."""
+        return None if self._weights is None else np.frombuffer(self._weights, np.float32)
+
+    @property
+    def activation_ids(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self._activations, np.uint8)
+
+    @property
+    def activations(self) -> tuple[str | Activation, ...]:
+        """The built-in ones as their names."""
+        return tuple(map(self._activation_with, self._activations))
+
+    @property
+    def own_activations(self) -> tuple[Activation, ...]:
+        """Those that are not built in, with the ids from `FIRST_OWN` on."""
+        return self._own
+
+    def activation_of(self, neuron: int) -> str | Activation:
+        return self._activation_with(self._activations[neuron - self.num_inputs])
+
+    def _activation_with(self, number: int) -> str | Activation:
+        return NAMES[number] if number < FIRST_OWN else self._own[number - FIRST_OWN]
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """With the preprocessing, if there is any, under that key."""
+        encoding = {} if self._encoding is None else {"preprocessing": json.loads(self._encoding)}
+        return dict(json.loads(self._metadata)) | encoding
+
+    def with_metadata(self, metadata: Mapping[str, Any]) -> Self:
+        edited = self._edited(self._connections, self._activations, self._weights)
+        edited._take_metadata(metadata)
+        return edited
+
+    @property
+    def preprocessing(self) -> Preprocessing | None:
+        """The way from the user's rows to the inputs, and from the outputs to their labels."""
+        if self._encoding is None:
+            return None
+        preprocessing = _parsed(self._encoding)
+        preprocessing.check_sizes(*self._sizes)
+        return preprocessing
+
+    def with_preprocessing(self, preprocessing: Preprocessing | None) -> Self:
+        if preprocessing is not None:
+            preprocessing.check_sizes(*self._sizes)
+        edited = self._edited(self._connections, self._activations, self._weights)
+        edited._metadata = self._metadata
+        edited._encoding = preprocessing.as_json if preprocessing else None
+        return edited
+
+    def with_weights(self, weights: ArrayLike | None) -> Self:
+        checked = checked_weights(weights, self.num_connections)
+        return self._edited(self._connections, self._activations, checked)
+
+    def with_activation(self, neuron: int, activation: str | Activation) -> Self:
+        if not self.num_inputs <= neuron < self.num_neurons:
+            raise InputError(f"neuron {neuron} is neither an output nor hidden")
+        edited = self._edited(self._connections, self._activations, self._weights)
+        edited._put_activation(neuron - self.num_inputs, activation)
+        return edited
+
+    def with_connection(self, source: int, target: int, weight: float = 0.0) -> Self | None:
+        """Add a connection, or give None if it exists, would close a cycle or is out of place."""
+        is_hidden = self.first_hidden <= source < self.num_neurons
+        if not (is_hidden or BIAS <= source < self.num_inputs):
+            return None
+        if not self.num_inputs <= target < self.num_neurons:
+            return None
+        pair = _PAIR.pack(source, target)
+        if pair in self._connections and (self.connections == (source, target)).all(axis=1).any():
+            return None
+        if is_hidden and graph.reaches(self.connections, self.num_neurons, target, source):
+            return None
+        return self._edited(self._connections + pair, self._activations, self._and_weight(weight))
+
+    def with_split(
+        self, connection: int, activation: str | Activation, weight: float = 0.0
+    ) -> Self:
+        """Put a new neuron on a connection, whose weight stays with the first half."""
+        pairs = self.connections.copy()
+        second_half = np.array([self.num_neurons, pairs[connection, 1]], np.int32)
+        pairs[connection, 1] = self.num_neurons
+        connections = pairs.tobytes() + second_half.tobytes()
+        edited = self._edited(connections, self._activations, self._and_weight(weight))
+        edited._put_activation(len(self._activations), activation)
+        return edited
+
+    def with_biases(self) -> Self:
+        """Give a bias to each neuron that lacks one: of 0, if the network has weights."""
+        sources, targets = self.connections.T
+        neurons = np.arange(self.num_inputs, self.num_neurons)
+        lacking = np.setdiff1d(neurons, targets[sources == BIAS])
+        pairs = np.column_stack([np.full(len(lacking), BIAS), lacking]).astype(np.int32)
+        weights = self._and_weight(*[0.0] * len(lacking))
+        return self._edited(self._connections + pairs.tobytes(), self._activations, weights)
+
+    def with_additions(self, additions: Iterable[Addition]) -> Self:
+        """Take up hints. What enters a present neuron has weight 0, so no output changes."""
+        pairs, names = [], list(self.activations)
+        weights: list[float] = []
+        for _, sources, targets, activation, incoming in additions:
+            if activation is not None:
+                neuron = self.num_inputs + len(names)
+                names.append(activation)
+                pairs += [(source, neuron) for source in sources]
+                weights += incoming or [0.0] * len(sources)
+                sources = (neuron,)
+            pairs += [(sources[0], target) for target in targets]
+            weights += [0.0] * len(targets)
+        connections = np.concatenate([self.connections, np.array(pairs, np.int32).reshape(-1, 2)])
+        all_weights = None if self.weights is None else np.append(self.weights, weights)
+        grown = type(self)(*self._sizes, connections, names, all_weights)
+        grown._encoding = self._encoding
+        return grown
+
+    def without_connections(self, indices: ArrayLike) -> Self:
+        dropped = np.asarray(indices, np.int64)
+        weights = None if self.weights is None else np.delete(self.weights, dropped).tobytes()
+        pairs = np.delete(self.connections, dropped, axis=0)
+        return self._edited(pairs.tobytes(), self._activations, weights)
+
+    def without_dead_parts(self) -> Self:
+        """The same function, without the hidden neurons that reach no output or are always 0."""
+        is_fed, is_heard = np.zeros((2, self.num_neurons + 1), bool)
+        is_fed[: self.num_inputs] = is_fed[BIAS] = True
+        is_fed[self.num_inputs : -1] = _is_active_at_zero(self._own)[self.activation_ids]
+        is_heard[self.num_inputs : self.first_hidden] = True
+        is_fed = graph.downstream(self.connections, is_fed)
+        is_alive = is_fed & graph.downstream(self.connections[:, ::-1], is_heard)
+        is_alive[: self.first_hidden] = is_alive[BIAS] = True
+        kept = self.without_connections(np.flatnonzero(~is_alive[self.connections].all(axis=1)))
+        numbers = np.append(np.cumsum(is_alive[:-1]) - 1, BIAS).astype(np.int32)
+        activations = self.activation_ids[is_alive[self.num_inputs : -1]]
+        pairs = numbers[kept.connections]
+        pruned = self._edited(pairs.tobytes(), activations.tobytes(), kept._weights)
+        pruned._metadata = self._metadata
+        if self._own:
+            pruned._activations, pruned._own = numbered(pruned.activations)
+        return pruned
+
+    @property
+    def used_inputs(self) -> Ints:
+        """Those that reach an output."""
+        sources = self.without_dead_parts().connections[:, 0]
+        return np.unique(sources[(sources >= 0) & (sources < self.num_inputs)])
+
+    def layers(self, path_length: int) -> Ints:
+        """Each neuron's layer, counted back from the outputs, with a last entry for BIAS."""
+        backwards = self.connections[self.connections[:, 0] != BIAS, ::-1]
+        layer = path_length - graph.depths(backwards, self.num_neurons + 1)
+        layer[: self.num_inputs] = layer[BIAS] = 0
+        if (np.diff(layer[self.connections]) != 1).any():
+            raise InputError(f"path_length is {path_length}, but the network has other paths")
+        return layer
+
+    def _put_activation(self, index: int, activation: str | Activation) -> None:
+        """In a new copy. The index may be one past the end."""
+        if not self._own and isinstance(activation, str) and activation in IDS:
+            ids = self._activations
+            self._activations = ids[:index] + bytes([IDS[activation]]) + ids[index + 1 :]
+        else:
+            old = self.activations
+            self._activations, self._own = numbered([*old[:index], activation, *old[index + 1 :]])
+
+    def _take_metadata(self, metadata: Mapping[str, Any]) -> None:
+        rest = dict(metadata)
+        if rest.get("preprocessing") is not None:
+            self._encoding = strict_json(rest.pop("preprocessing"))
+        self._metadata = strict_json(rest)
+
+    def _and_weight(self, *weights: float) -> bytes | None:
+        if self._weights is None:
+            return None
+        return self._weights + finite_floats(weights).tobytes()
+
+    def _edited(self, connections: bytes, activations: bytes, weights: bytes | None) -> Self:
+        """Skips the constructor's checks, which cost more than scoring a network can."""
+        edited = object.__new__(type(self))
+        function = self._sizes, connections, activations, weights, self._own
+        edited.__setstate__((*function, "{}", self._encoding))
+        return edited
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        function = self._sizes, self._connections, self._activations, self._weights, self._own
+        return *function, self._metadata, self._encoding
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._sizes, self._connections, self._activations, self._weights, self._own = state[:5]
+        self._metadata, self._encoding = state[5:]
+
+    def __eq__(self, other: object) -> bool:
+        """Equal wiring, activations and weights, whatever the metadata and preprocessing."""
+        return isinstance(other, Network) and self.__getstate__()[:5] == other.__getstate__()[:5]
+
+    def __hash__(self) -> int:
+        return hash(self.__getstate__()[:5])
+
+    def __repr__(self) -> str:
+        return (
+            f"<Network: {self.num_inputs} inputs, {self.num_hidden} hidden, {self.num_outputs}"
+            f" outputs, {self.num_connections} connections,"
+            f" {'no' if self._weights is None else 'with'} weights>"
+        )
+
+
+@functools.lru_cache(maxsize=8)
+def _is_active_at_zero(own: tuple[Activation, ...]) -> NDArray[np.bool_]:
+    """By id."""
+    is_active = np.zeros(256, bool)
+    for number, function in by_id(own).items():
+        is_active[number] = not function.is_zero_at_zero
+    return is_active
+
+
+@functools.lru_cache(maxsize=8)
+def _parsed(encoding: str) -> Preprocessing:
+    """A whole population shares one."""
+    with blaming("metadata.preprocessing"):
+        return Preprocessing.model_validate(json.loads(encoding))

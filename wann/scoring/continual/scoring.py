@@ -1,0 +1,87 @@
+"""Scoring topologies by how well they know all tasks after learning the last."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wann.data.split import SplitName
+from wann.engines.choice import choose_engine, engine_for_continual
+from wann.engines.contract import UNSCALED, Engine
+from wann.errors import InputError
+from wann.network.network import Network
+from wann.network.weights import own_weights
+from wann.scoring.continual.knowledge import Consolidation, Knowledge, attempt, consolidate
+from wann.scoring.score import Score
+from wann.scoring.scoring import Conditions, Scoring, require_split
+from wann.tasks.sequences import ONLY_CONTINUAL, TaskSequence
+from wann.tasks.task import Task
+
+
+class Continual(Consolidation, Scoring):
+    """Learn a sequence of tasks by EWC with SGD, a head per task.
+
+    The reward is the negative loss after the last task, averaged over every task's `split`.
+    """
+
+    section = "continual"
+
+    split: SplitName = "validation"
+    """What a search's reward is measured on."""
+
+    def score(self, networks: Sequence[Network], task: Task, given: Conditions) -> list[Score]:
+        if not isinstance(task, TaskSequence):
+            raise InputError(ONLY_CONTINUAL)
+        names = [engine_for_continual(net, given.engine, given.use_cuda) for net in networks]
+        scores: dict[int, Score] = {}
+        for name in sorted(set(names)):
+            group = {i: network for i, network in enumerate(networks) if names[i] == name}
+            scores |= _score(group, task, self, given.seed, choose_engine(name, given.use_cuda))
+        return [scores[i] for i in range(len(networks))]
+
+    def describe(self) -> str:
+        return "EWC over the tasks"
+
+    def require_searchable(self, task: Task, population_size: int) -> None:
+        require_split(task, self.split)
+
+
+def _score(
+    networks: dict[int, Network],
+    tasks: TaskSequence,
+    settings: Continual,
+    seed: int,
+    engine: Engine,
+) -> dict[int, Score]:
+    learners = {i: Knowledge.none(network, seed) for i, network in networks.items()}
+    scores = {}
+    for task in range(tasks.num_tasks):
+        tasks.required_split(task, settings.split, seed)
+        data = tasks.task(task, seed)
+        attempts = attempt(list(learners.values()), data, settings, seed, engine)
+        for i, tried in zip(list(learners), attempts, strict=True):
+            if tried.failure:
+                scores[i] = Score.failed(tried.failure, engine.name)
+                del learners[i]
+            else:
+                learners[i] = consolidate(learners[i], tried.weights, data, settings, seed, engine)
+        if not learners:
+            return scores
+
+    results = []
+    for task in range(tasks.num_tasks):
+        split = tasks.required_split(task, settings.split, seed)
+        answering = [learner.network_for(task) for learner in learners.values()]
+        weights = [own_weights(network) for network in answering]
+        results.append(engine.classify(answering, weights, UNSCALED, split))
+    for i, losses, accuracies in zip(learners, *np.concatenate(results, axis=2), strict=True):
+        scores[i] = (
+            Score(
+                reward=-float(losses.mean()),
+                accuracy=float(accuracies.mean()),
+                engine=engine.name,
+                accuracies=tuple(accuracies.tolist()),
+            )
+            if np.isfinite(losses).all()
+            else Score.failed("diverged: an earlier task's loss is not finite", engine.name)
+        )
+    return scores

@@ -1,0 +1,81 @@
+"""Dense networks, heads, growth, and the weights that new connections start with."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wann.arrays import Floats, Indices
+from wann.errors import InputError
+from wann.functions.activations import Activation
+from wann.network.graph import BIAS
+from wann.network.network import Network
+
+MAX_DENSE_CONNECTIONS = 50_000_000
+_NEW_BIAS = 0.1
+
+
+def dense_network(
+    num_inputs: int, hidden: Sequence[int], num_outputs: int, activation: str | Activation = "relu"
+) -> Network:
+    """A perceptron with biases and without weights.
+
+    Connections go layer by layer as torch's parameters do: outputs x inputs, then the biases.
+    """
+    widths = [num_inputs, *hidden, num_outputs]
+    size = sum((before + 1) * after for before, after in itertools.pairwise(widths))
+    if min(widths) < 1 or size > MAX_DENSE_CONNECTIONS:
+        raise InputError(
+            f"layers of {widths} need a neuron each, and at most {MAX_DENSE_CONNECTIONS:,}"
+            " connections in all"
+        )
+    inputs, outputs, *layers = np.split(
+        np.arange(sum(widths)), np.cumsum([num_inputs, num_outputs, *hidden])[:-1]
+    )
+    pairs = [
+        np.stack(np.meshgrid(sources, targets), axis=-1).reshape(-1, 2)
+        for before, targets in itertools.pairwise([inputs, *layers, outputs])
+        for sources in (before, [BIAS])
+    ]
+    activations = [*["linear"] * num_outputs, *[activation] * sum(hidden)]
+    return Network(num_inputs, num_outputs, np.concatenate(pairs), activations)
+
+
+def in_head(network: Network) -> NDArray[np.bool_]:
+    """Per connection: whether it leads into an output."""
+    return network.connections[:, 1] < network.first_hidden
+
+
+def xavier_weights(network: Network, rng: np.random.Generator) -> Floats:
+    """Uniform, by the fan-in of a connection's target and the fan-out of its source."""
+    sources, targets = network.connections.T
+    is_weight = sources != BIAS
+    fan_out = np.bincount(sources[is_weight], minlength=network.num_neurons)
+    fan_in = np.bincount(targets[is_weight], minlength=network.num_neurons)
+    bound = np.sqrt(6 / np.maximum(fan_in[targets] + fan_out[sources], 1))
+    drawn = bound * rng.uniform(-1, 1, network.num_connections)
+    return np.where(is_weight, drawn, _NEW_BIAS).astype(np.float32)
+
+
+def size_after_growth(network: Network, factor: int) -> int:
+    hidden_ends = (network.connections >= network.first_hidden).sum(axis=1)
+    return sum(int(count) * factor**ends for ends, count in enumerate(np.bincount(hidden_ends)))
+
+
+def grown(network: Network, factor: int, rng: np.random.Generator) -> Network:
+    """Give each hidden neuron `factor - 1` twins that are wired as it is, with new weights.
+
+    What is new comes last, so the network before is the start of the network after.
+    """
+    is_hidden = network.connections >= network.first_hidden
+    copies: list[Indices] = []
+    for twins in itertools.product(range(factor), repeat=2):
+        exists = (is_hidden | (np.array(twins) == 0)).all(axis=1)
+        copies.append(network.connections[exists] + np.array(twins) * network.num_hidden)
+    names = network.activations
+    activations = names + names[network.num_outputs :] * (factor - 1)
+    wider = Network(network.num_inputs, network.num_outputs, np.concatenate(copies), activations)
+    weights = xavier_weights(wider, rng)
+    weights[: network.num_connections] = network.weights
+    return wider.with_weights(weights)

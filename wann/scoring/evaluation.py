@@ -1,0 +1,140 @@
+"""Scoring networks, in this process and on one thread."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from wann import deadline
+from wann.data.split import Split
+from wann.encoding.inputs import as_array, as_pair
+from wann.engines.choice import check_engine
+from wann.errors import InputError, blaming
+from wann.files import PathLike
+from wann.network.network import Network
+from wann.network.population import one_of_each_shape
+from wann.scoring.fitness import FitnessFunction, scores_by
+from wann.scoring.hints.advice import Hinting
+from wann.scoring.score import Score
+from wann.scoring.scoring import Conditions, Scoring
+from wann.scoring.training import Training
+from wann.tasks.dataset import Dataset
+from wann.tasks.task import Task
+
+
+def evaluate(
+    networks: Iterable[Network],
+    task: Task,
+    scoring: Scoring | FitnessFunction,
+    seed: int = 0,
+    engine: str = "auto",
+    use_cuda: bool = False,
+    verbose: int = 0,
+    hints: Hinting | None = None,
+) -> list[Score]:
+    """A score per network, which does not depend on the other networks.
+
+    Args:
+        scoring: or a function of a network, the task and the seed that gives a reward.
+        engine: "cpu", "torch", "cuda", or "auto" for the fastest that suits the work and the
+            device. Each score records the engine that gave it.
+        verbose: 1 prints each epoch of the first network's training, and 2 adds its weights.
+        hints: on a data set, also work out what each network should gain and lose.
+    """
+    networks = list(networks)
+    if callable(scoring):
+        return scores_by(scoring, networks, task, seed, hints)
+    check_engine(engine, use_cuda)
+    require_fit(networks, task)
+    if hints and not isinstance(task, Dataset):
+        raise InputError(f"hints need a single data set, which {task.name} is not")
+
+    def score(batch: Sequence[Network]) -> list[Score]:
+        deadline.check()
+        return scoring.score(batch, task, Conditions(seed, engine, use_cuda, verbose, hints))
+
+    return _within_memory(score, networks) if networks else []
+
+
+def require_fit(networks: Iterable[Network], task: Any) -> None:
+    if not isinstance(task, Task):
+        raise InputError(f"only a function of your own can score on a {type(task).__name__}")
+    for network in one_of_each_shape(networks):
+        task.require_fit(network)
+
+
+def _within_memory(
+    score: Callable[[Sequence[Network]], list[Score]], networks: Sequence[Network]
+) -> list[Score]:
+    """Halves the batch until it fits, which changes no score. What does not fit alone fails."""
+    try:
+        return score(networks)
+    except RuntimeError as error:
+        torch = sys.modules.get("torch")
+        if torch is None or not isinstance(error, torch.OutOfMemoryError):
+            raise
+    # Only out here has the exception let go of the frames that hold the memory.
+    torch.cuda.empty_cache()
+    if len(networks) == 1:
+        return [Score.failed("does not fit in the GPU's free memory", "torch")]
+    half = len(networks) // 2
+    return _within_memory(score, networks[:half]) + _within_memory(score, networks[half:])
+
+
+class _Params(Training):
+    use_cuda: bool = False
+    engine: str = "auto"
+    seed: int = 0
+
+
+def train_and_evaluate(
+    net: Network,
+    train_dataset: Any,
+    test_dataset: Any,
+    params: Mapping[str, Any],
+    verbose: int = 0,
+    save_net: bool = False,
+    filename: PathLike | None = None,
+) -> tuple[float, float]:
+    """Train one network, and give its reward and accuracy over the evaluation period.
+
+    Args:
+        train_dataset, test_dataset: torch data sets or (x, y) pairs. The test set, which may be
+            None, is used only for what `verbose` prints.
+        params: the fields of `Training` and, optionally, `use_cuda`, `engine` and `seed`.
+        save_net: write the trained network to `filename`. `net` itself never changes.
+
+    A network that diverges gives (-inf, 0.0) and a warning, and is not saved.
+    """
+    with blaming("params"):
+        settings = _Params(**params)
+    if save_net and (filename is None or not Path(filename).parent.is_dir()):
+        raise InputError(f"save_net needs a filename in a folder that exists, not {filename}")
+    training = Training(**{key: getattr(settings, key) for key in Training.model_fields})
+    x, y = as_pair(train_dataset)
+    given = train_dataset.train if isinstance(train_dataset, Dataset) else train_dataset
+    labels = as_array(y)
+    regresses = labels.dtype.kind == "f" and labels.size == len(labels) * net.num_outputs
+    data = Dataset(
+        x,
+        y,
+        validation=getattr(train_dataset, "validation", None),
+        test=as_pair(test_dataset) if verbose and test_dataset is not None else None,
+        num_classes=None if regresses else net.num_outputs,
+        task="regression" if regresses else None,
+        sample_weight=given.weights if isinstance(given, Split) else None,
+    )
+    [score] = evaluate(
+        [net], data, training, settings.seed, settings.engine, settings.use_cuda, verbose
+    )
+    if score.network is None or score.accuracy is None:
+        logging.getLogger("wann").warning("The network %s", score.failure)
+        return score.reward, 0.0
+    if save_net and filename is not None:
+        origin = {"training": training.model_dump(), "seed": settings.seed, "engine": score.engine}
+        known = (
+            train_dataset.preprocessing if isinstance(train_dataset, Dataset) else net.preprocessing
+        )
+        score.network.with_metadata(origin).with_preprocessing(known).save(filename)
+    return score.reward, score.accuracy

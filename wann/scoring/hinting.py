@@ -1,0 +1,54 @@
+"""Adding hints to scores."""
+
+import dataclasses
+import functools
+import zlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from wann.data.split import Split
+from wann.network.network import Network
+from wann.randomness import Stream, generator
+from wann.scoring.hints.advice import Hints
+from wann.scoring.hints.sampling import scanned_rows
+from wann.scoring.score import Score
+from wann.tasks.dataset import Dataset
+
+# Bounds the table of every network's loss on every row.
+_NETWORKS_AT_ONCE = 64
+
+
+Advisor = Callable[[list[Network], Split, list[Generator]], list[Hints]]
+"""Gives each network's hints, from the rows and a generator for each."""
+
+
+def with_hints(
+    scores: list[Score], networks: Sequence[Network], data: Dataset, seed: int, advise: Advisor
+) -> list[Score]:
+    """Hints come from the training rows alone. A failed score gets none."""
+    split, hinted = scanned_rows(data.train, generator(seed, Stream.HINTS)), list(scores)
+    succeeded = [i for i, score in enumerate(scores) if score.succeeded]
+    # Threads would split the matrix products' sums, and hints would depend on the machine's cores.
+    with _thread_pools().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
+        for start in range(0, len(succeeded), _NETWORKS_AT_ONCE):
+            chunk = succeeded[start : start + _NETWORKS_AT_ONCE]
+            scored = [scores[i].network or networks[i] for i in chunk]
+            # Relatives then try different candidates.
+            rngs = [generator(seed, Stream.HINTS, _fingerprint(net)) for net in scored]
+            for i, own in zip(chunk, advise(scored, split, rngs), strict=True):
+                hinted[i] = dataclasses.replace(scores[i], hints=own)
+    return hinted
+
+
+def _fingerprint(network: Network) -> int:
+    return zlib.crc32(network.connections.tobytes())
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -1,0 +1,59 @@
+"""What hints are asked for, and what they hold."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from wann.arrays import Doubles, Indices
+from wann.errors import InputError
+from wann.functions.activations import Activation, AnyActivation
+from wann.network.addition import Addition
+from wann.settings import Settings
+
+
+class Hinting(Settings):
+    """What hints may propose.
+
+    With a `path_length`, which is for shared weights, every path from an input to an output keeps
+    that many connections, and odd layers keep odd activations. The weight's sign then changes no
+    output and, with only linear, inverse, abs and relu neurons, its size changes no prediction.
+    """
+
+    activations: tuple[AnyActivation, ...] = Field(("relu",), min_length=1)
+    biases: bool = True
+    path_length: int | None = Field(None, ge=2, le=32, multiple_of=2)
+
+    @model_validator(mode="after")
+    def _check_activations(self) -> Self:
+        if not self.activations_in(1):
+            raise InputError("path_length needs one of the odd activations, such as linear or tanh")
+        return self
+
+    def activations_in(self, layer: int) -> tuple[str | Activation, ...]:
+        if self.path_length and layer % 2:
+            return tuple(name for name in self.activations if Activation.of(name).is_odd)
+        return self.activations
+
+    def drawn(self, layer: int, count: int, rng: np.random.Generator) -> list[str | Activation]:
+        allowed = self.activations_in(layer)
+        return [allowed[place] for place in rng.choice(len(allowed), count)]
+
+
+@dataclass(frozen=True, eq=False)
+class Hints:
+    """For the network as it was scored. No choice among the additions closes a cycle."""
+
+    importance: Doubles
+    """Per present connection, the expected rise in the loss without it."""
+    additions: tuple[Addition, ...] = ()
+    """By falling gain per connection."""
+    spare: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
+    """Present connections that were tried and found not worth their place."""
+    are_tried: bool = False
+    """True if `spare` and the additions were tried together, and False for mere estimates."""
+
+
+def by_promise(additions: list[Addition]) -> tuple[Addition, ...]:
+    return tuple(sorted(additions, key=lambda each: -each.gain / each.num_connections))

@@ -1,0 +1,193 @@
+"""Hints for a network with weights, from a quadratic model of its loss.
+
+With slope G and curvature H, a new weight at its best value gains G² / 2H, and losing a weight w
+costs w² H / 2. H is the empirical Fisher, less what the target's other weights can make up for.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from wann import deadline
+from wann.arrays import Doubles, Floats, Indices
+from wann.data.split import Split
+from wann.engines.contract import Engine
+from wann.engines.learning import Learning
+from wann.errors import InputError
+from wann.network.addition import Addition
+from wann.network.graph import BIAS
+from wann.network.network import Network
+from wann.network.weights import own_weights
+from wann.scoring.hints import sampling
+from wann.scoring.hints.advice import Hinting, Hints, by_promise
+
+_ROWS, _LEAST_CHANCE = 2048, 1e-6
+_CONNECTIONS_PER_TARGET, _MOST_CONNECTIONS = 8, 400
+_CANDIDATE_NEURONS, _PROPOSED_NEURONS, _FAN_IN, _FAN_OUT = 64, 4, 3, 2
+# The present connections whose overlap with others is worked out: per target, and in all.
+_LARGEST_BLOCK, _MOST_IN_BLOCKS = 128, 4096
+# Shares of the curvature that are added to it, since a few rows can make it look like none.
+_DAMPING, _IRREPLACEABLE = 1e-3, 0.02
+
+
+class _Model:
+    """The signals of the sampled rows. `slopes` and `curvatures` are targets x rows."""
+
+    def __init__(
+        self, network: Network, weights: Floats, sample: sampling.Sample, engine: Engine
+    ) -> None:
+        self.network, self.weights, self.shares = network, weights, sample.shares
+        self.values, errors = engine.signals(network, weights, sample.rows)
+        self.slopes = errors * sample.shares
+        self.curvatures = errors * self.slopes
+        typical_square = np.square(self.values[: network.num_inputs]).mean(axis=0)
+        self.damping = _DAMPING * (self.curvatures @ typical_square).astype(float) + 1e-30
+
+    def derivatives(self, values: Floats, targets: Indices) -> tuple[Doubles, Doubles]:
+        """G and H, values x targets."""
+        lines = targets - self.network.num_inputs
+        slope, curvature = values @ self.slopes[lines].T, values**2 @ self.curvatures[lines].T
+        return slope.astype(float), curvature.astype(float)
+
+    def gains(self, slope: Doubles, curvature: Doubles, targets: Indices) -> Doubles:
+        damped = curvature + self.damping[targets - self.network.num_inputs]
+        return np.asarray(slope**2 / (2 * damped))
+
+
+def hints_for_trained(
+    training: Learning,
+    hinting: Hinting,
+    engine: Engine,
+    networks: Sequence[Network],
+    split: Split,
+    generators: Sequence[Generator],
+) -> list[Hints]:
+    if hinting.path_length:
+        raise InputError("path_length is for shared weights")
+    weights = list(map(own_weights, networks))
+    all_losses, hints = engine.row_losses(networks, weights, split), []
+    for network, own, losses, rng in zip(networks, weights, all_losses, generators, strict=True):
+        deadline.check()
+        count = sampling.affordable_rows(network, _ROWS)
+        sample = sampling.hard_rows(split, losses, count, _LEAST_CHANCE, rng)
+        hints.append(_hints(_Model(network, own, sample, engine), training, hinting, engine, rng))
+    return hints
+
+
+def _hints(
+    model: _Model, training: Learning, hinting: Hinting, engine: Engine, rng: Generator
+) -> Hints:
+    openings = sampling.Openings(model.network, hinting, rng)
+    try:
+        gains, importance = _gains_and_importance(model, openings, rng)
+    except FloatingPointError:
+        return Hints(np.abs(model.weights).astype(float))
+    gains[~openings.absent] = 0
+    is_output = openings.targets < model.network.first_hidden
+    if not training.optimizes_hidden:
+        gains[:, ~is_output] = 0
+    # Sources that would each help the outputs are likely to help them together.
+    promise = gains[:, is_output].max(axis=1) * (openings.sources != BIAS)
+    neurons = _new_neurons(model, openings, promise, training, hinting, engine, rng)
+    return Hints(importance, by_promise(_best_connections(gains, openings) + neurons))
+
+
+def _gains_and_importance(
+    model: _Model, openings: sampling.Openings, rng: Generator
+) -> tuple[Doubles, Doubles]:
+    """Sources x targets, and per present connection. Raises if the signals overflow."""
+    network, candidates = model.network, model.values[openings.sources]
+    sources, targets = network.connections.T
+    slope, curvature = model.derivatives(candidates, openings.targets)
+    present = model.values[sources]
+    weighted = present * model.curvatures[targets - network.num_inputs]
+    own_curvature = np.einsum("cr,cr->c", present, weighted).astype(float)
+    if not np.isfinite(curvature.sum() + own_curvature.sum() + model.damping.sum()):
+        raise FloatingPointError
+
+    blocks = _blocks(targets, openings.targets, rng)
+    in_blocks = np.concatenate([np.zeros(0, np.int64), *blocks.values()])
+    overlaps, at = (weighted[in_blocks] @ candidates.T).astype(float), 0
+    for column, block in blocks.items():
+        line = openings.targets[column] - network.num_inputs
+        overlap, at = overlaps[at : at + len(block)], at + len(block)
+        values = present[block]
+        damping = model.damping[line] + _DAMPING * own_curvature[block] / 10
+        inverse = np.linalg.inv(weighted[block] @ values.T + np.diag(damping))
+        own_curvature[block] = 1 / inverse.diagonal()
+        imitation = inverse @ overlap
+        remaining = np.maximum(curvature[:, column] - (imitation * overlap).sum(axis=0), 0)
+        curvature[:, column] = remaining + _IRREPLACEABLE * curvature[:, column]
+        slope[:, column] -= (values @ model.slopes[line]) @ imitation
+    importance = np.square(model.weights, dtype=float) * own_curvature / 2
+    return model.gains(slope, curvature, openings.targets), importance
+
+
+def _blocks(targets: Indices, examined: Indices, rng: Generator) -> dict[int, Indices]:
+    """Present connections, by the column of their target."""
+    by_target = np.argsort(targets, kind="stable")
+    starts, ends = np.searchsorted(targets[by_target], [examined, examined + 1]).tolist()
+    blocks, room = {}, _MOST_IN_BLOCKS
+    for column in rng.permutation(len(examined)).tolist():
+        incoming = by_target[starts[column] : ends[column]]
+        if room and len(incoming):
+            blocks[column] = sampling.at_most(min(room, _LARGEST_BLOCK), incoming, rng)
+            room -= len(blocks[column])
+    return blocks
+
+
+def _best_connections(gains: Doubles, openings: sampling.Openings) -> list[Addition]:
+    count = min(_CONNECTIONS_PER_TARGET, len(gains))
+    rows = np.argpartition(-gains, count - 1, axis=0)[:count].ravel()
+    columns = np.tile(np.arange(gains.shape[1]), count)
+    best = np.argsort(-gains[rows, columns], kind="stable")[:_MOST_CONNECTIONS]
+    rows, columns = rows[best], columns[best]
+    found = gains[rows, columns], openings.sources[rows], openings.targets[columns]
+    return [
+        Addition(gain, (source,), (target,))
+        for gain, source, target in zip(*(each.tolist() for each in found), strict=True)
+        if gain > 0
+    ]
+
+
+def _new_neurons(
+    model: _Model,
+    openings: sampling.Openings,
+    promise: Doubles,
+    training: Learning,
+    hinting: Hinting,
+    engine: Engine,
+    rng: Generator,
+) -> list[Addition]:
+    """The best of some random neurons, each wired to the outputs that it would help most."""
+    values, is_source = model.values[openings.sources], openings.sources != BIAS
+    spread = np.sqrt(np.maximum(values**2 @ model.shares - (values @ model.shares) ** 2, 0))
+    # Of exponential waiting times, the shortest are a weighted draw without replacement.
+    rates = (promise * np.minimum(spread, 0.3) + 1e-30) * is_source
+    waits = rng.standard_exponential((_CANDIDATE_NEURONS, len(rates))) / rates
+    fan_in = min(_FAN_IN, int(is_source.sum()))
+    drawn = np.sort(np.argpartition(waits, fan_in - 1, axis=1)[:, :fan_in], axis=1)
+    # Oja's rule leads to weights of length 1, and to equal ones for inputs that rise together.
+    is_hebbian = training.local_rule is not None
+    lengths = 1.0 if is_hebbian else rng.normal(size=drawn.shape) / (spread[drawn] + 0.1)
+    weights = np.broadcast_to(lengths / np.sqrt(fan_in), drawn.shape).astype(np.float32)
+    names = hinting.drawn(0, _CANDIDATE_NEURONS, rng)
+    activity = sampling.activate(np.einsum("ns,nsr->nr", weights, values[drawn]), names, engine)
+
+    outputs = openings.targets[openings.targets < model.network.first_hidden]
+    centred = activity - (activity @ model.shares)[:, None]
+    gains = np.nan_to_num(model.gains(*model.derivatives(centred, outputs), outputs), posinf=0)
+    helped = np.argsort(-gains, axis=1, kind="stable")[:, :_FAN_OUT]
+    totals = np.take_along_axis(gains, helped, axis=1).sum(axis=1)
+    return [
+        Addition(
+            float(totals[i]),
+            tuple(openings.sources[drawn[i]].tolist()),
+            tuple(outputs[helped[i]].tolist()),
+            names[i],
+            tuple(weights[i].tolist()),
+        )
+        for i in np.argsort(-totals, kind="stable")[:_PROPOSED_NEURONS]
+        if totals[i] > 0
+    ]

@@ -1,0 +1,139 @@
+"""Running a finished network on rows."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wann.arrays import Doubles, Floats
+from wann.data import suspicions
+from wann.encoding.encoder import Encoder
+from wann.encoding.inputs import as_array, as_features, as_numbers, is_frame
+from wann.encoding.options import Preparation
+from wann.encoding.preprocessing import Preprocessing
+from wann.engines.choice import choose_engine
+from wann.errors import InputError, blaming, counted, warn
+from wann.files import MAX_VALUES, require_count
+from wann.network.network import Network
+from wann.network.weights import own_weights
+
+if TYPE_CHECKING:
+    from wann.data.tables.table import Table
+
+
+def predict(
+    network: Network, x: Any, shared_weight: float | None = None, engine: str = "auto"
+) -> Floats:
+    """The outputs, samples x outputs, with the network's weights or else one shared by all.
+
+    An array is taken as the inputs themselves, as a `Dataset` holds them. A DataFrame is taken as
+    the user's own table, and goes through the network's preprocessing.
+    """
+    features = as_features(inputs_for(network, feature_matrix(network, x)) if is_frame(x) else x)
+    if features.shape[1] != network.num_inputs:
+        raise InputError(
+            f"the network has {network.num_inputs} inputs, but x has {features.shape[1]} features"
+        )
+    with blaming("the result"):
+        require_count(len(features) * network.num_outputs, MAX_VALUES, "values")
+    return choose_engine(engine).outputs(network, weights_for(network, shared_weight), features)
+
+
+def predict_labels(network: Network, x: Any, shared_weight: float | None = None) -> NDArray[Any]:
+    """From rows as the user has them to classes or amounts as the user wrote them."""
+    outputs = finite_outputs(network, feature_matrix(network, x), shared_weight)
+    return preprocessing_of(network).answers(outputs)
+
+
+def finite_outputs(network: Network, features: Any, shared_weight: float | None = None) -> Floats:
+    outputs = predict(network, inputs_for(network, features), shared_weight)
+    if not (is_finite := np.isfinite(outputs).all(axis=1)).all():
+        raise InputError(f"the network overflows on row {is_finite.argmin() + 1} of the data")
+    return outputs
+
+
+def probabilities_of(outputs: Floats) -> Doubles:
+    exps: Doubles = np.exp(outputs.astype(float) - outputs.max(axis=1, keepdims=True))
+    return np.asarray(exps / exps.sum(axis=1, keepdims=True))
+
+
+def preprocessing_of(network: Network) -> Preprocessing:
+    """A network that has none gives the index of its highest output, or its only output."""
+    classes = tuple(range(network.num_outputs)) if network.num_outputs > 1 else None
+    return network.preprocessing or Preprocessing(classes=classes)
+
+
+def weights_for(network: Network, shared_weight: float | None = None) -> Floats:
+    """A search saves a network without weights with the shared one that it did best with."""
+    if shared_weight is None and network.weights is None:
+        shared_weight = network.metadata.get("shared_weight")
+    if shared_weight is None:
+        return own_weights(network)
+    if not isinstance(shared_weight, int | float | np.number):
+        raise InputError(f"the shared weight is {shared_weight!r}, and not a number")
+    return own_weights(network.with_weights(np.full(network.num_connections, shared_weight)))
+
+
+def inputs_for(network: Network, features: Any) -> Floats:
+    return preprocessing_of(network).inputs(features)
+
+
+def used_features(network: Network) -> list[int]:
+    """The places of those that reach an output."""
+    columns, inputs = preprocessing_of(network).columns, network.used_inputs
+    return list(np.unique(Encoder(columns).sources[inputs] if columns else inputs).tolist())
+
+
+def feature_matrix(network: Network, x: Any) -> NDArray[Any]:
+    """A DataFrame or array as numbers, in the order of the network's features.
+
+    A text is its place among the column's categories or -1, a date is Unix seconds, and a gap is
+    NaN. A DataFrame needs only the columns that the network uses. Warns of strange values.
+    """
+    known = preprocessing_of(network)
+    if not is_frame(x):
+        x = as_array(x)
+        has_text = any(column.is_text for column in known.columns or ())
+        if not (known.features and x.ndim == 2 and (has_text or x.dtype.kind in "OU")):
+            x = as_numbers(x, allow_gaps=known.columns is not None)
+            if known.columns and x.shape[1:] == (len(known.columns),):
+                warn(suspicions.about_new_rows(x, known, used_features(network), lambda row: row))
+            return np.asarray(x)
+        if x.shape[1] != len(known.features):
+            raise InputError(f"the rows have {x.shape[1]} features, not {len(known.features)}")
+        import pandas as pd
+
+        x = pd.DataFrame(x, columns=list(known.features))
+    from wann.data.tables.table import Table
+
+    return table_features(Table.of_frame(x), network, Preparation())
+
+
+def table_features(table: "Table", network: Network, options: Preparation) -> Doubles:
+    """By name if the network has names. Otherwise in order, without a column of labels."""
+    from wann.data.tables.features import known_features, lined_up
+
+    known = preprocessing_of(network)
+    if not len(table):
+        raise InputError("there are 0 rows")
+    width, used = len(known.columns or ()) or network.num_inputs, used_features(network)
+    table = lined_up(table, known)
+    x, names = known_features(table, known, options, *(() if known.pictures else (width, used)))
+    if known.columns:
+        warn(
+            suspicions.about_new_rows(
+                x,
+                known,
+                used,
+                table.row_names.__getitem__,
+                lambda row, place: table.cells(names[place]).text_at(row),
+            )
+        )
+        return x
+    for place, name in names.items():
+        if (is_gap := np.isnan(x[:, place])).any():
+            where = table.where_is(name, int(is_gap.argmax()))
+            if known.pictures or not known.scales_inputs:
+                raise InputError(f"{where} is a gap, which this network cannot fill")
+            warn([f"{where} is the first of {counted(is_gap.sum(), 'gap')}, taken as the mean"])
+    return np.where(np.isnan(x), known.shift[0] if known.pictures else known.shift, x)

@@ -1,0 +1,83 @@
+"""What every way of scoring does."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from wann.data.split import SplitName
+from wann.engines.contract import Engine
+from wann.errors import InputError
+from wann.functions.losses import AnyLoss, Loss
+from wann.network.network import Network
+from wann.scoring.hints.advice import Hinting
+from wann.scoring.score import Score
+from wann.settings import Settings
+from wann.tasks.dataset import Dataset
+from wann.tasks.task import Task
+
+
+class Conditions(NamedTuple):
+    """The rest of `evaluate`'s arguments."""
+
+    seed: int
+    engine: str
+    use_cuda: bool
+    verbose: int
+    hints: Hinting | None
+
+
+Evaluator = Callable[[Sequence[Network], "Scoring", int], list[Score]]
+"""Scores networks on a task with a seed, here or on a pool."""
+
+
+class Scoring(Settings):
+    """Frozen settings that know how to score."""
+
+    section: ClassVar[str]
+    """Its section in a config."""
+    tries_weights: ClassVar[bool] = False
+    """Whether it tries many weights, so that its confirmation costs as much as dozens of scores."""
+
+    def score(self, networks: Sequence[Network], task: Task, given: Conditions) -> list[Score]:
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        """After "scored by"."""
+        raise NotImplementedError
+
+    def require_searchable(self, task: Task, population_size: int) -> None:
+        """Refuse at the start what would fail in the first generation."""
+
+    def confirmation(self, task: Task, trials: int) -> "Scoring":
+        """How a would-be champion is scored again: on all of its split, or on fresh draws."""
+        return self
+
+    def origin(self, score: Score) -> dict[str, Any]:
+        """What a network should be saved with, to be used as it was scored."""
+        return {}
+
+    def tested(self, networks: Sequence[Network], evaluate: Evaluator, seed: int) -> list[Score]:
+        """From scratch, and on the test split if the task has splits."""
+        return evaluate(networks, self.model_copy(update={"split": "test"}), seed)
+
+
+class OnOutputs(Scoring):
+    """A scoring that, on a data set, is a loss of the outputs."""
+
+    loss: AnyLoss | None = None
+    """my_module:loss. null is cross-entropy, or for amounts squared error."""
+
+    @property
+    def loss_function(self) -> Loss | None:
+        return None if self.loss is None else Loss.of(self.loss)
+
+    def engine_for(self, task: Task, given: Conditions) -> Engine:
+        if self.loss and task.section == "environment":
+            raise InputError(f"a loss is for a data set, and {task.name} is an environment")
+        return task.engine(given.engine, given.use_cuda, self.loss_function)
+
+
+def require_split(task: Task, split: SplitName) -> None:
+    """For a search to select on."""
+    datasets = [task] if isinstance(task, Dataset) else getattr(task, "datasets", ())
+    if any(split not in data.splits for data in datasets):
+        raise InputError(f"the search scores on the {split} split, but {split}_fraction is 0")

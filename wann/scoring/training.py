@@ -1,0 +1,210 @@
+"""Scoring by training: the draws, the epochs and the evaluation period, on any engine."""
+
+import functools
+import math
+import time
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from wann import deadline, randomness
+from wann.arrays import Floats, Indices
+from wann.data.split import Split
+from wann.engines.contract import UNSCALED, Engine, Trainer
+from wann.engines.learning import Learning
+from wann.errors import InputError, blaming
+from wann.files import MAX_EPOCHS, MAX_RESULTS, MAX_STEPS, require_count
+from wann.network.network import Network
+from wann.network.weights import feedback_weights, starting_weights
+from wann.scoring import training_log
+from wann.scoring.costs import Priced
+from wann.scoring.hinting import with_hints
+from wann.scoring.hints.trained import hints_for_trained
+from wann.scoring.score import Score
+from wann.scoring.scoring import Conditions, Evaluator
+from wann.scoring.untrained import FixedWeights
+from wann.tasks.dataset import Dataset
+from wann.tasks.task import Task
+
+EvaluationPeriod = Literal[
+    "last_epoch", "last_batch", "last_ten_batches", "first_ten_batches", "integral", "validation"
+]
+_ROWS_AT_ONCE, _FIRST_SPAN, _SHORT_SPAN_SECONDS = 2**22, 16, 0.05
+
+# Which of the epochs x batches each period averages.
+_PERIODS: dict[str, tuple[int | slice, slice]] = {
+    "last_epoch": np.s_[-1, :],
+    "last_batch": np.s_[-1, -1:],
+    "last_ten_batches": np.s_[-1, -10:],
+    "first_ten_batches": np.s_[-1, :10],
+    "integral": np.s_[:, :],
+}
+
+
+class Training(Learning, Priced):
+    """Train the network. The reward is its negative loss over the evaluation period."""
+
+    section = "training"
+
+    lr_schedule: Literal["constant", "linear"] = "constant"
+    """constant, or linear to fall toward 0 in each training.
+
+    A guided search defaults to linear.
+    """
+    batch_size: int = Field(256, ge=1)
+    """Rows per step."""
+    num_epochs: int = Field(5, ge=1, le=MAX_EPOCHS)
+    """Per network and generation."""
+    min_steps: int = Field(0, ge=0, le=1_000_000)
+    """Epochs are added until there are this many steps."""
+    evaluation_period: EvaluationPeriod = "last_epoch"
+    """What the reward is measured on, such as last_epoch or validation.
+
+    The others are last_batch, last_ten_batches, first_ten_batches and integral.
+    """
+    shuffle: bool = True
+    """A fresh order in every epoch."""
+
+    def score(self, networks: Sequence[Network], task: Task, given: Conditions) -> list[Score]:
+        data = _rows_of(task)
+        engine = self.engine_for(data, given)
+        scores = _scores(networks, data, self, given.seed, engine, given.verbose)
+        if given.hints:
+            advise = functools.partial(hints_for_trained, self, given.hints, engine)
+            scores = with_hints(scores, networks, data, given.seed, advise)
+        return self.charged(scores, networks, data)
+
+    def describe(self) -> str:
+        return str(self.learning_rule).replace("_", " ")
+
+    def require_searchable(self, task: Task, population_size: int) -> None:
+        epochs_and_batches(self, len(_rows_of(task).y), population_size)
+
+    def confirmation(self, task: Task, trials: int) -> FixedWeights:
+        validates = self.evaluation_period == "validation"
+        kept = {key: getattr(self, key) for key in Priced.model_fields}
+        return FixedWeights(split=_rows_of(task).held_out_name if validates else "train", **kept)
+
+    def tested(self, networks: Sequence[Network], evaluate: Evaluator, seed: int) -> list[Score]:
+        scores = evaluate(networks, self, seed)
+        trained = [score.network for score in scores if score.network]
+        tested = iter(evaluate(trained, FixedWeights(split="test", loss=self.loss), seed))
+        return [next(tested) if score.network else score for score in scores]
+
+
+def _rows_of(task: Task) -> Dataset:
+    if not isinstance(task, Dataset):
+        kind = "a sequence of tasks" if task.section == "tasks" else "an environment"
+        raise InputError(f"Training needs a data set, and {task.name} is {kind}")
+    return task
+
+
+def _scores(
+    networks: Sequence[Network],
+    data: Dataset,
+    training: Training,
+    seed: int,
+    engine: Engine,
+    verbose: int = 0,
+) -> list[Score]:
+    aligns = training.learning_rule == "feedback_alignment"
+    feedback = feedback_weights(networks, seed) if aligns else None
+    weights = starting_weights(networks, seed)
+    trainer = engine.trainer(networks, weights, feedback, training)
+    log = training_log.Log(trainer, networks[0], data, engine, verbose) if verbose else None
+    curves = run_epochs(trainer, len(networks), data.train, training, seed, log)
+    losses, accuracies = data.train.with_r2(*curves)
+
+    weights = trainer.weights()
+    if training.evaluation_period == "validation":
+        judged = data.held_out.with_r2(*engine.classify(networks, weights, UNSCALED, data.held_out))
+    else:
+        period = (slice(None), *_PERIODS[training.evaluation_period])
+        judged = losses[period].astype(float), accuracies[period].astype(float)
+    scores = []
+    for i, network in enumerate(networks):
+        failure = _divergence(losses[i], weights[i], judged[0][i])
+        scores.append(
+            Score(
+                reward=-np.inf if failure else -float(judged[0][i].mean()),
+                accuracy=None if failure else float(judged[1][i].mean()),
+                network=None if failure else _trained(network, weights[i], data),
+                failure=failure,
+                engine=engine.name,
+                batch_losses=losses[i],
+                batch_accuracies=accuracies[i],
+            )
+        )
+    return scores
+
+
+def _trained(network: Network, weights: Floats, data: Dataset) -> Network:
+    """Bare arrays may be inputs that the network's own preprocessing made, so that one stays."""
+    network, known = network.with_weights(weights), data.preprocessing
+    if known.is_bare and network.preprocessing:
+        return network
+    return network.with_preprocessing(known)
+
+
+def _divergence(losses: Floats, weights: Floats, judged: Floats) -> str | None:
+    if not np.isfinite(losses).all():
+        epoch, batch = np.argwhere(~np.isfinite(losses))[0] + 1
+        return f"diverged: the loss is not finite in epoch {epoch}, batch {batch}"
+    if not np.isfinite(weights).all():
+        return "diverged: a trained weight is not finite"
+    if not np.isfinite(judged).all():
+        return "diverged: the validation loss is not finite"
+    return None
+
+
+def epochs_and_batches(training: Training, num_rows: int, num_networks: int) -> tuple[int, int]:
+    """Refuses more than can be recorded, since each batch's loss is."""
+    per_epoch = max(1, num_rows // training.batch_size)
+    for_min_steps = math.ceil(training.min_steps / per_epoch)
+    num_epochs = max(training.num_epochs, for_min_steps) if training.learns else 1
+    with blaming(f"a training of {num_epochs:,} epochs"):
+        require_count(num_epochs * per_epoch, MAX_STEPS, "batches")
+        require_count(num_epochs * per_epoch * num_networks, MAX_RESULTS, "batches in all networks")
+    return num_epochs, per_epoch
+
+
+def run_epochs(
+    trainer: Trainer,
+    num_networks: int,
+    rows: Split,
+    training: Training,
+    seed: int,
+    log: training_log.Log | None = None,
+) -> tuple[Floats, Floats]:
+    """Each batch's loss and accuracy: networks x epochs x batches."""
+    num_epochs, per_epoch = epochs_and_batches(training, len(rows.y), num_networks)
+    num_steps = num_epochs * per_epoch
+    rates = np.full(num_steps, training.lr)
+    if training.lr_schedule == "linear":
+        rates *= np.linspace(1, 0, num_steps, endpoint=False)
+
+    epochs = randomness.epochs(len(rows.y), training.batch_size, training.shuffle, seed)
+    epochs_at_once = 1 if log else max(1, _ROWS_AT_ONCE // len(rows.y))
+    curves, step = np.empty((2, num_networks, num_steps), np.float32), 0
+    for done in range(0, num_epochs, epochs_at_once):
+        batches = np.concatenate(list(islice(epochs, min(epochs_at_once, num_epochs - done))))
+        for span in _spans(batches):
+            steps, step = slice(step, step + len(span)), step + len(span)
+            curves[0, :, steps], curves[1, :, steps] = trainer.run(rows, span, rates[steps])
+        if log:
+            log.epoch(done + 1, num_epochs, curves[:, 0, step - per_epoch : step])
+    losses, accuracies = curves.reshape(2, num_networks, num_epochs, per_epoch)
+    return losses, accuracies
+
+
+def _spans(batches: Indices) -> Iterator[Indices]:
+    """All at once or, under a deadline, in runs that are short enough to keep it."""
+    count = len(batches) if deadline.seconds_left() == math.inf else _FIRST_SPAN
+    while len(batches):
+        deadline.check()
+        began, span, batches = time.monotonic(), batches[:count], batches[count:]
+        yield span
+        count *= 4 if time.monotonic() - began < _SHORT_SPAN_SECONDS else 1

@@ -1,0 +1,151 @@
+"""Scoring without training: with shared weights, or with the network's own."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+
+from wann.arrays import Floats
+from wann.data.split import Split, SplitName
+from wann.engines.choice import engine_for_small_steps
+from wann.engines.contract import UNSCALED, Engine
+from wann.engines.learning import Learning
+from wann.files import MAX_TRIALS
+from wann.network.network import Network
+from wann.network.weights import own_weights
+from wann.randomness import Stream, generator
+from wann.scoring.costs import Priced
+from wann.scoring.hinting import with_hints
+from wann.scoring.hints.advice import Hints
+from wann.scoring.hints.shared import hints_for_shared
+from wann.scoring.hints.trained import hints_for_trained
+from wann.scoring.score import Score
+from wann.scoring.scoring import Conditions, OnOutputs, require_split
+from wann.tasks.dataset import Dataset
+from wann.tasks.task import Outcomes, Sampling, Task
+
+WEIGHT_VALUES = (-2.0, -1.0, -0.5, 0.5, 1.0, 2.0)
+
+
+class WeightAgnostic(OnOutputs):
+    """Give all connections each of the weight values in turn. The reward is the mean.
+
+    Per value, it is the negative loss on `num_samples` rows of a split (None for all of them), or
+    the mean return of `num_trials` episodes. The seed picks the rows or episodes.
+
+    With a `weight_jitter` of j, the seed also multiplies each value by 2 ** U(-j, j). A search can
+    then no longer find networks that work at exactly these values and nowhere between them.
+    """
+
+    section, tries_weights = "agnostic", True
+
+    weight_values: tuple[float, ...] = Field(WEIGHT_VALUES, min_length=1, max_length=10_000)
+    """Every connection takes each of these in turn.
+
+    With evolution.path_length they default to -0.6 and 0.6.
+    """
+    weight_jitter: float = Field(0.0, ge=0, le=4)
+    """Octaves by which each generation may move a value."""
+    num_samples: int | None = Field(1000, ge=1)
+    """Rows per generation, or null for all."""
+    split: SplitName = "train"
+    """Where those rows come from."""
+    num_trials: int = Field(3, ge=1, le=MAX_TRIALS)
+    """Episodes per weight, in an environment."""
+
+    def score(self, networks: Sequence[Network], task: Task, given: Conditions) -> list[Score]:
+        """To an engine, a shared weight is a scale on weights of 1."""
+        counts = [network.num_connections for network in networks]
+        ones, values = np.ones(max(counts), np.float32), self.values_for(given.seed)
+        engine, weights = self.engine_for(task, given), [ones[:count] for count in counts]
+        sampling = Sampling(self.split, self.num_samples, self.num_trials, given.seed)
+        outcomes = task.outcomes(engine, networks, weights, values, sampling)
+        scores = _scores(outcomes, engine, self.weight_values)
+        if not ((hinting := given.hints) and isinstance(task, Dataset)):
+            return scores
+        engine = engine_for_small_steps(given.engine, given.use_cuda, self.loss_function)
+
+        def advise(scored: list[Network], rows: Split, rngs: list[Generator]) -> list[Hints]:
+            pairs = zip(scored, rngs, strict=True)
+            return [hints_for_shared(net, rows, values, hinting, engine, rng) for net, rng in pairs]
+
+        return with_hints(scores, networks, task, given.seed, advise)
+
+    def values_for(self, seed: int) -> Floats:
+        if not self.weight_jitter:
+            return np.array(self.weight_values, np.float32)
+        octaves = generator(seed, Stream.JITTER).uniform(-1, 1, len(self.weight_values))
+        return np.array(self.weight_values * 2 ** (self.weight_jitter * octaves), np.float32)
+
+    def describe(self) -> str:
+        return "shared weights"
+
+    def require_searchable(self, task: Task, population_size: int) -> None:
+        require_split(task, self.split)
+
+    def confirmation(self, task: Task, trials: int) -> Self:
+        return self.model_copy(
+            update={"num_samples": None, "num_trials": trials, "weight_jitter": 0.0}
+        )
+
+    def origin(self, score: Score) -> dict[str, Any]:
+        return {"shared_weight": self.weight_values[score.rewards.index(score.best_reward)]}
+
+
+class FixedWeights(Priced):
+    """Score the network with the weights it has: on every row of a split, or on episodes."""
+
+    split: SplitName = "train"
+    num_trials: int = Field(3, ge=1, le=MAX_TRIALS)
+
+    def score(self, networks: Sequence[Network], task: Task, given: Conditions) -> list[Score]:
+        engine, weights = self.engine_for(task, given), list(map(own_weights, networks))
+        sampling = Sampling(self.split, None, self.num_trials, given.seed)
+        scores = _scores(task.outcomes(engine, networks, weights, UNSCALED, sampling), engine, ())
+        if not isinstance(task, Dataset):
+            return scores
+        if given.hints:
+            advise = functools.partial(hints_for_trained, Learning(), given.hints, engine)
+            scores = with_hints(scores, networks, task, given.seed, advise)
+        return self.charged(scores, networks, task)
+
+    def describe(self) -> str:
+        return "their own weights"
+
+
+def _scores(outcomes: Outcomes, engine: Engine, values: Sequence[float]) -> list[Score]:
+    rewards, accuracies, episodes, failures = outcomes
+    nothing: list[Any] = [None] * len(rewards)
+    columns = zip(
+        map(tuple, rewards.tolist()),
+        np.all(np.isfinite(rewards), axis=1).tolist(),
+        [()] * len(rewards) if accuracies is None else map(tuple, accuracies.tolist()),
+        *(episodes or (nothing, nothing)),
+        strict=True,
+    )
+    scores = [
+        Score(
+            reward=sum(own) / len(own),
+            accuracy=sum(right) / len(right) if right else None,
+            engine=engine.name,
+            rewards=own,
+            accuracies=right,
+            returns=returns,
+            terminated=terminated,
+        )
+        if is_finite
+        else Score.failed(_overflow(own, values), engine.name)
+        for own, is_finite, right, returns, terminated in columns
+    ]
+    for index, failure in failures.items():
+        scores[index] = Score.failed(failure, engine.name)
+    return scores
+
+
+def _overflow(rewards: Sequence[float], values: Sequence[float]) -> str:
+    failed = [f"{value:g}" for value in np.extract(~np.isfinite(rewards), values)]
+    where = f" at weight {', '.join(failed)}" if failed else ""
+    return f"overflow{where}: a result is not finite"

@@ -1,0 +1,1 @@
+"""What networks are scored on: rows, environments and sequences."""

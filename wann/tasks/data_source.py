@@ -1,0 +1,166 @@
+"""Where data comes from, as configs and saved networks say it: a name or a path."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from wann.data import reading, suspicions
+from wann.data.fitting import describe
+from wann.data.named import NAMES, read_named
+from wann.data.rows import Rows
+from wann.data.split import SplitName
+from wann.encoding.images import Pictures
+from wann.encoding.options import Preparation, names_in
+from wann.encoding.preprocessing import Preprocessing
+from wann.errors import InputError, blaming, quoted, unknown, warn
+from wann.files import PathLike, absolute
+from wann.tasks import preparing
+from wann.tasks.dataset import Dataset
+
+_KEYS_OF_ALL_DATA = ("validation_fraction", "standardise")
+OWN_DATA_KEYS = (
+    *(key for key in Preparation.model_fields if key not in _KEYS_OF_ALL_DATA),
+    *("test", "encoding"),
+)
+
+
+def is_path(name: str) -> bool:
+    """A mistyped name is not taken for a missing file, nor a folder named mnist for the set."""
+    return name not in NAMES and (os.sep in name or "." in name or os.path.exists(name))  # noqa: PTH110
+
+
+class DataSource(Preparation):
+    name: str = Field("digits", min_length=1)
+    """A file, an IDX folder, digits, mnist or fashion-mnist.
+
+    A path is taken from the current folder. digits is scikit-learn's, 8x8.
+    """
+    root: str | None = None
+    """The folder with mnist/ or fashion-mnist/. null is $WANN_DATA.
+
+    Each holds the four IDX files, gzipped or not.
+    """
+    size: int = Field(16, ge=1, le=256)
+    """Images are resized to this many pixels a side."""
+    deskew: bool = True
+    """Stand slanted images upright."""
+    test: str | None = None
+    """A file with the test split."""
+    encoding: str | None = None
+    """Of a text file. null is UTF-8."""
+
+    @field_validator("root", "test")
+    @classmethod
+    def _absolute(cls, path: str | None) -> str | None:
+        return path and absolute(path)
+
+    @field_validator("name")
+    @classmethod
+    def _absolute_path(cls, name: str) -> str:
+        return absolute(name) if is_path(name) else name
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.test == self.name:
+            raise InputError("the test file is the training file")
+        if self.is_own:
+            return self
+        if self.name not in NAMES:
+            raise unknown("data set", self.name, NAMES)
+        if self.name == "digits" and self.size not in (8, 16):
+            raise InputError("size applies to mnist and fashion-mnist; digits is always 8x8")
+        for key in self.model_dump(include=set(OWN_DATA_KEYS), exclude_defaults=True):
+            raise InputError(f"{key} is for a file of your own, and the data is {self.name}")
+        return self
+
+    @property
+    def is_own(self) -> bool:
+        return Path(self.name).is_absolute()
+
+    def load(self, known: Preprocessing | None = None, splits_new_rows: bool = True) -> Dataset:
+        """A file is read as a network's `known` preprocessing says, if there is one."""
+        if not self.is_own:
+            splits = read_named(self.name, self.root, self.validation_fraction)
+            described, train = describe(splits, "classification"), splits["train"]
+            found = preparing.fitted(
+                described, train, np.arange(len(train.y)), self, self._pictures()
+            )
+            return Dataset.prepared(
+                {s: (rows, None) for s, rows in splits.items()}, found, self.name
+            )
+        path = Path(self.name)
+        with blaming(path):
+            splits = reading.read_splits(path, self, self.encoding, known, splits_new_rows)
+            if known and not splits_new_rows and preparing.checksum_of(splits) != known.checksum:
+                return _unseen(splits, known, path.name)
+            if self.test and "test" in splits:
+                raise InputError("has a test split of its own, and data.test names another")
+            pictures = self._pictures() if path.is_dir() else None
+            read_test = partial(self._test_rows, Path(self.test)) if self.test else None
+            return preparing.prepare(splits, self, path.name, pictures, known, read_test)
+
+    def _test_rows(self, path: Path, known: Preprocessing) -> Rows:
+        options = self.model_copy(update={"group": None, "time": None})
+        with blaming(f"its test file {path}"):
+            splits = reading.read_splits(path, options, self.encoding, known, needs_roles=False)
+        return splits.get("test", splits["train"])
+
+    def __str__(self) -> str:
+        if self.is_own:
+            targets = " and ".join(map(quoted, names_in(self.target)))
+            return self.name + f", predicting {targets}" * bool(targets)
+        pictures = self._pictures()
+        more = ", deskewed" * pictures.deskew + ", standardised" * bool(self.standardise)
+        return f"{self.name} ({pictures.size}x{pictures.size}{more})"
+
+    def _pictures(self) -> Pictures:
+        if self.name == "digits":
+            return Pictures(white=16, size=8)
+        return Pictures(white=255, size=self.size, deskew=self.deskew)
+
+
+def _unseen(splits: dict[SplitName, Rows], known: Preprocessing, name: str) -> Dataset:
+    data = Dataset.prepared({split: (rows, None) for split, rows in splits.items()}, known, name)
+    data.is_unseen, places = True, range(len(known.columns or ()))
+    for rows in splits.values():
+        warn([*rows.warnings, *suspicions.about_new_rows(rows.x, known, places, rows.name_of)])
+    return data
+
+
+def load_dataset(
+    name: PathLike = "digits",
+    root: PathLike | None = None,
+    size: int = 16,
+    deskew: bool = True,
+    validation_fraction: float = 0.1,
+    standardise: bool | None = None,
+    **settings: Any,
+) -> Dataset:
+    """Load "digits", "mnist", "fashion-mnist", a table, an NPZ or HDF5 file, or an IDX folder.
+
+    Args:
+        root: the folder that holds `mnist/` or `fashion-mnist/`. It defaults to $WANN_DATA, and
+            without that the files are downloaded.
+        size, deskew: preprocessing of IDX images. Digits stays 8x8 and as it is.
+        validation_fraction: the share of each class's training rows to hold out.
+        standardise: to mean 0 and deviation 1 on the training rows. By default a file is, and
+            the pixels of the others lie in [0, 1].
+        settings: the other keys of a config's `data` section, such as `target`.
+    """
+    with blaming("load_dataset"):
+        if settings.get("test") is not None:
+            settings["test"] = os.fspath(settings["test"])
+        source = DataSource(
+            name=name if isinstance(name, str) else absolute(os.fspath(name)),
+            root=None if root is None else str(root),
+            size=size,
+            deskew=deskew,
+            validation_fraction=validation_fraction,
+            standardise=standardise,
+            **settings,
+        )
+    return source.load()

@@ -1,0 +1,182 @@
+"""Rows of features with their labels, in up to three splits."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wann.arrays import Doubles, Floats, Indices
+from wann.data.fitting import describe, recode, with_fitted_columns
+from wann.data.given import names_columns, rows_from
+from wann.data.rows import Rows, checked_weights
+from wann.data.split import Split, SplitName
+from wann.encoding.options import Preparation, TaskKind
+from wann.encoding.preprocessing import Preprocessing
+from wann.engines.contract import Engine
+from wann.errors import InputError, blaming, warn
+from wann.files import MAX_RESULTS, require_count
+from wann.network.network import Network
+from wann.randomness import Stream, generator
+from wann.tasks.task import Outcomes, Sampling, Task
+
+_TITLES: dict[SplitName, str] = {"train": "training", "validation": "validation", "test": "test"}
+Parts = Mapping[SplitName, tuple[Rows, Indices | None]]
+"""Per split, the rows that it comes from, and which of them unless it is all."""
+
+
+class Dataset(Task):
+    """A task of classification or regression, on the rows as they are given.
+
+    A DataFrame's text, dates and gaps are encoded. `prepare_dataset` also splits and scales.
+
+    Args:
+        x: rows x features, as an array, tensor or DataFrame. Images are flattened. Or a torch
+            data set, and no `y`.
+        y: each row's class or targets, or the names of the DataFrame's columns that have them.
+        validation, test: further splits, as (x, y) or torch data sets.
+        num_classes: says that the labels count from 0, though some may not occur. Without it
+            there is an output for each label that occurs, in sorted order.
+        task: "classification" or "regression". By default the labels decide.
+        sample_weight: how much each training row counts.
+    """
+
+    preprocessing: Preprocessing
+    section, is_random = "data", False
+    class_weights: Doubles | None = None
+    is_unseen = False
+    """True for rows that a saved network has not met, which are scored as a whole."""
+
+    def __init__(
+        self,
+        x: Any,
+        y: Any = None,
+        validation: Any = None,
+        test: Any = None,
+        num_classes: int | None = None,
+        name: str = "the data",
+        task: TaskKind | None = None,
+        sample_weight: Any = None,
+    ) -> None:
+        options = Preparation(standardise=False)
+        with blaming("the training split"):
+            train = rows_from(x, y, options, allow_gaps=False)
+            if sample_weight is not None:
+                train = train._replace(weights=checked_weights(sample_weight, range(len(train.y))))
+        splits: dict[SplitName, Rows] = {"train": train}
+        others: dict[SplitName, Any] = {"validation": validation, "test": test}
+        for split, given in others.items():
+            if given is not None:
+                is_pair = isinstance(given, tuple | list) and len(given) == 2
+                rows, labels = given if is_pair else (given, y if names_columns(x, y) else None)
+                like = describe({"train": train}, task, num_classes) if train.features else None
+                with blaming(f"the {split} split"):
+                    splits[split] = rows_from(rows, labels, options, like, allow_gaps=False)
+                if isinstance(given, Split) and given.weights is not None:
+                    splits[split] = splits[split]._replace(weights=given.weights.astype(float))
+        described = describe(splits, task, num_classes)
+        if train.columns:
+            described = with_fitted_columns(described, train, np.arange(len(train.y)), options)
+            for own in splits.values():
+                recode(own, described.columns or ())
+        self._fill({split: (own, None) for split, own in splits.items()}, described, name)
+        self.warnings = tuple(message for own in splits.values() for message in own.warnings)
+        warn(self.warnings)
+
+    @classmethod
+    def prepared(cls, parts: Parts, preprocessing: Preprocessing, name: str) -> Self:
+        data = object.__new__(cls)
+        data._fill(parts, preprocessing, name)
+        return data
+
+    def _fill(self, parts: Parts, preprocessing: Preprocessing, name: str) -> None:
+        self.name, self.preprocessing = name, preprocessing
+        self.metric = "r2" if self.is_regression else "accuracy"
+        self.splits: dict[SplitName, Split] = {}
+        """The splits that exist, by name."""
+        for split in filter(parts.__contains__, _TITLES):
+            rows, chosen = parts[split]
+            at = slice(None) if chosen is None else chosen
+            with blaming(f"the {_TITLES[split]} split" if len(parts) > 1 else name):
+                x, y = preprocessing.inputs(rows.x, chosen), preprocessing.targets(rows.y[at])
+            weights = None if rows.weights is None else rows.weights[at]
+            self.splits[split] = Split.weighted(x, y, weights)
+            if (width := self.splits[split].x.shape[1]) != self.num_inputs:
+                raise InputError(
+                    f"the {split} split has {width} features, and the training split"
+                    f" {self.num_inputs}"
+                )
+
+    @property
+    def train(self) -> Split:
+        return self.splits["train"]
+
+    @property
+    def validation(self) -> Split | None:
+        return self.splits.get("validation")
+
+    @property
+    def test(self) -> Split | None:
+        return self.splits.get("test")
+
+    @property
+    def x(self) -> Floats:
+        return self.train.x
+
+    @property
+    def y(self) -> NDArray[Any]:
+        return self.train.y
+
+    @property
+    def num_inputs(self) -> int:  # type: ignore[override]
+        return int(self.train.x.shape[1])
+
+    @property
+    def num_outputs(self) -> int:  # type: ignore[override]
+        return self.preprocessing.num_outputs
+
+    @property
+    def is_regression(self) -> bool:
+        return self.preprocessing.classes is None
+
+    @property
+    def held_out_name(self) -> SplitName:
+        return "train" if self.validation is None else "validation"
+
+    @property
+    def held_out(self) -> Split:
+        """The validation split or, without one, all training rows."""
+        return self.splits[self.held_out_name]
+
+    def checksum(self) -> int:
+        arrays = [own for split in self.splits.values() for own in (*split, split.weights)]
+        parts = [zlib.crc32(np.ascontiguousarray(own).data) for own in arrays if own is not None]
+        return zlib.crc32(repr(parts).encode())
+
+    def outcomes(
+        self,
+        engine: Engine,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        scales: Floats,
+        sampling: Sampling,
+    ) -> Outcomes:
+        if sampling.split not in self.splits:
+            raise InputError(f"{self.name} has no {sampling.split} split")
+        with blaming("the scoring"):
+            require_count(len(networks) * len(scales), MAX_RESULTS, "results in all")
+        rows, count = self.splits[sampling.split], sampling.num_samples
+        if count is not None and count < len(rows.y):
+            rng = generator(sampling.seed, Stream.SAMPLES)
+            rows = rows.at(rng.choice(len(rows.y), count, replace=False))
+        losses, accuracies = rows.with_r2(*engine.classify(networks, weights, scales, rows))
+        return Outcomes(-losses, accuracies)
+
+    def __str__(self) -> str:
+        kind = "regression" if self.is_regression else f"{self.num_outputs} classes"
+        rows = ", ".join(f"{len(split.y)} {name}" for name, split in self.splits.items())
+        return f"{self.num_inputs} features, {kind}, rows: {rows}"
+
+    def __repr__(self) -> str:
+        return f"<Dataset: {self}>"

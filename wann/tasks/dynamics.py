@@ -1,0 +1,96 @@
+"""An environment that is written once, and then runs inside the kernels."""
+
+import operator
+import zlib
+from collections.abc import Sequence
+from typing import Any, ClassVar, cast
+
+import numpy as np
+
+from wann.arrays import Floats
+from wann.engines.choice import choose_engine, engine_for_small_steps
+from wann.engines.contract import Engine, Episodes
+from wann.errors import InputError
+from wann.files import MAX_STEPS
+from wann.functions.losses import Loss
+from wann.functions.motion import Motion
+from wann.network.network import Network
+from wann.tasks.task import Environment
+
+
+class Dynamics(Environment):
+    """Subclass this. `observe` and `step` are written in NumPy's terms, on tuples of numbers.
+
+    They are traced when first used, and again if an attribute of the instance has been replaced.
+    An action is the network's outputs, unclipped.
+    """
+
+    num_actions: int
+    max_steps: int
+    observation_names: ClassVar[tuple[str, ...]] = ()
+    action_names: ClassVar[tuple[str, ...]] = ()
+    """For drawings of the built-in ones."""
+
+    def __init_subclass__(cls) -> None:
+        cls.name = vars(cls).get("name", cls.__name__)
+
+    def start(self, rng: np.random.Generator) -> Any:
+        """An episode's first state. This is ordinary Python, outside the kernels."""
+        raise InputError(f"{self.name} needs a method start(self, rng)")
+
+    def observe(self, state: Any) -> Any:
+        return state
+
+    def step(self, state: Any, action: Any) -> tuple[Any, Any, Any]:
+        """The next state, the reward, and whether the episode has terminated."""
+        raise InputError("there is no method step(self, state, action)")
+
+    @property
+    def num_inputs(self) -> int:  # type: ignore[override]
+        return self.motion.num_observed
+
+    @property
+    def num_outputs(self) -> int:  # type: ignore[override]
+        return self.motion.num_actions
+
+    @property
+    def motion(self) -> Motion:
+        own = vars(self)
+        values = [value for name, value in own.items() if name != "_traced"]
+        then, motion = own.get("_traced", ((), None))
+        if not motion or len(then) != len(values) or any(map(operator.is_not, then, values)):
+            self._require_sizes()
+            sizes = np.size(self.start(np.random.default_rng(0))), self.num_actions
+            motion = Motion.traced(self.name, self.observe, self.step, sizes)
+            own["_traced"] = values, motion
+        return cast(Motion, motion)
+
+    def checksum(self) -> int:
+        return zlib.crc32(repr((self.motion, self.max_steps)).encode())
+
+    def _require_sizes(self) -> None:
+        for name, most in ("num_actions", 1000), ("max_steps", MAX_STEPS):
+            size = getattr(self, name, None)
+            if not isinstance(size, int | np.integer) or not 1 <= size <= most:
+                raise InputError(
+                    f"{name} must be an integer of at least 1, up to {most:,}, not {size}"
+                )
+
+    def engine(self, name: str, use_cuda: bool, loss: Loss | None) -> Engine:
+        engine = choose_engine(name, use_cuda)
+        return engine_for_small_steps(name, use_cuda) if engine.name == "torch" else engine
+
+    def _play(
+        self,
+        engine: Engine,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        scales: Floats,
+        trials: int,
+        rng: np.random.Generator,
+    ) -> tuple[Episodes, dict[int, str]]:
+        motion, drawn = self.motion, [self.start(rng) for _ in range(trials)]
+        starts = np.array(drawn * len(scales), float).reshape(-1, motion.state_size)
+        return engine.play(
+            motion, networks, weights, scales.repeat(trials), starts, self.max_steps
+        ), {}

@@ -1,0 +1,73 @@
+"""The environments that can be asked for by name."""
+
+import contextlib
+import inspect
+import json
+from typing import Any
+
+from pydantic import Field, JsonValue, field_validator
+
+from wann.errors import InputError, blaming, unknown
+from wann.functions.imports import imported, names_code
+from wann.settings import Settings
+from wann.tasks.dynamics import Dynamics
+from wann.tasks.environments import BUILT_IN, SwingUp
+from wann.tasks.gym import STEP_LIMIT, STEP_TIMEOUT, GymTask
+from wann.tasks.task import Environment
+
+
+class EnvironmentSource(Settings):
+    """A control task, as configs and saved networks hold it."""
+
+    id: str = SwingUp.name
+    """swingup, a Gymnasium id, or your own Dynamics as my_module:Name.
+
+    my_module:MyEnv-v0 first imports the module, which may be in the current folder.
+    """
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+    """Passed to gymnasium.make, or to the Dynamics.
+
+    swingup takes max_steps.
+    """
+    step_limit: int = Field(STEP_LIMIT, ge=1)
+    """An episode that is longer fails its network.
+
+    An environment's own longer time limit takes precedence.
+    """
+    step_timeout: float = Field(STEP_TIMEOUT, gt=0)
+    """Seconds that one step may take.
+
+    That is of up to 32 episodes side by side, and the network then fails. It relies on SIGALRM, so
+    it cannot stop native code that never returns to Python, and has no effect on Windows.
+    """
+
+    @field_validator("arguments")
+    @classmethod
+    def _can_be_saved(cls, arguments: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        json.dumps(arguments, allow_nan=False)
+        return arguments
+
+    def load(self) -> Environment:
+        found: Any = BUILT_IN.get(self.id, self.id)
+        if names_code(self.id):
+            with contextlib.suppress(InputError):  # Gymnasium writes ids without a version so too.
+                own = imported(self.id)
+                is_dynamics = issubclass(own if isinstance(own, type) else type(own), Dynamics)
+                found = own if is_dynamics else found
+        if isinstance(found, Dynamics) and not self.arguments:
+            return found
+        if not (isinstance(found, type) and issubclass(found, Dynamics)):
+            return GymTask(found, self.step_limit, self.step_timeout, **self.arguments)
+        with blaming("environment.arguments"):
+            known = inspect.signature(found).parameters
+            for key in self.arguments.keys() - known.keys():
+                raise unknown("key", key, known)
+            try:
+                dynamics = found(**self.arguments)
+            except TypeError as error:
+                raise InputError(str(error)) from None
+        dynamics.motion  # noqa: B018  # What cannot be traced is refused before any work.
+        return dynamics
+
+    def __str__(self) -> str:
+        return self.id

@@ -1,0 +1,125 @@
+"""Sequences of classification tasks. A task's rows are made when they are asked for."""
+
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from wann.arrays import Indices
+from wann.data.split import Split, SplitName
+from wann.errors import InputError
+from wann.randomness import Stream, generator
+from wann.tasks.dataset import Dataset
+from wann.tasks.task import Outcomes, Task
+
+
+def require_classes(data: Dataset) -> None:
+    if data.is_regression:
+        raise InputError(f"continual learning needs classes, and {data.name} is a regression")
+    if data.train.weights is not None:
+        raise InputError(f"continual learning cannot weigh rows or classes, as {data.name} does")
+
+
+def permutation(num_inputs: int, percent: float, task: int, seed: int) -> Indices:
+    order, rng = np.arange(num_inputs), generator(seed, Stream.PERMUTATIONS, task)
+    moved = rng.choice(num_inputs, round(percent / 100 * num_inputs) if task else 0, replace=False)
+    order[moved] = rng.permutation(moved)
+    return order
+
+
+ONLY_CONTINUAL = (
+    "Continual and a sequence of tasks, such as Permuted(data), go only with each other"
+)
+
+
+class TaskSequence(Task, ABC):
+    metric, section = "accuracy", "tasks"
+    num_tasks: int
+    datasets: Sequence[Dataset] = ()
+    """Those that the tasks are made from."""
+
+    @abstractmethod
+    def split(self, task: int, name: SplitName, seed: int) -> Split | None:
+        """One split of one task, counted from 0."""
+
+    def checksum(self) -> int:
+        return zlib.crc32(repr([self.num_tasks, *(d.checksum() for d in self.datasets)]).encode())
+
+    def outcomes(self, *_: Any, **__: Any) -> Outcomes:
+        raise InputError(ONLY_CONTINUAL)
+
+    def required_split(self, task: int, name: SplitName, seed: int) -> Split:
+        if (split := self.split(task, name, seed)) is None:
+            raise InputError(f"task {task + 1} of {self.name} has no {name} split")
+        return split
+
+    def task(self, task: int, seed: int = 0) -> Dataset:
+        if not 0 <= task < self.num_tasks:
+            raise IndexError(f"{self.name} has tasks 0 to {self.num_tasks - 1}, not {task}")
+        return Dataset(
+            *self.required_split(task, "train", seed),
+            validation=self.split(task, "validation", seed),
+            test=self.split(task, "test", seed),
+            num_classes=self.num_outputs,
+            name=f"task {task + 1} of {self.name}",
+        )
+
+
+class Permuted(TaskSequence):
+    """The data as it is, then with `percent` of its features shuffled anew for each task."""
+
+    def __init__(self, data: Dataset, num_tasks: int = 10, percent: float = 100) -> None:
+        require_classes(data)
+        if num_tasks < 1 or not 0 <= percent <= 100:
+            raise InputError(f"cannot make {num_tasks} tasks with {percent}% of features permuted")
+        self.name, self.num_tasks = f"permuted {data.name}", num_tasks
+        self.num_inputs, self.num_outputs = data.num_inputs, data.num_outputs
+        self.datasets, self._percent = [data], percent
+
+    def permutation(self, task: int, seed: int = 0) -> Indices:
+        """The task's features are `x[:, permutation]`."""
+        return permutation(self.num_inputs, self._percent, task, seed)
+
+    def split(self, task: int, name: SplitName, seed: int) -> Split | None:
+        split = self.datasets[0].splits.get(name)
+        return split and Split(split.x.take(self.permutation(task, seed), axis=1), split.y)
+
+
+class SplitByClass(TaskSequence):
+    """Each task has the next few classes, relabelled from 0."""
+
+    def __init__(self, data: Dataset, classes_per_task: int = 2) -> None:
+        require_classes(data)
+        if classes_per_task < 2 or data.num_outputs % classes_per_task:
+            raise InputError(
+                f"the {data.num_outputs} classes of {data.name} cannot be split into tasks of"
+                f" {classes_per_task}; choose a divisor of at least 2"
+            )
+        self.name, self.num_tasks = f"split {data.name}", data.num_outputs // classes_per_task
+        self.num_inputs, self.num_outputs = data.num_inputs, classes_per_task
+        self.datasets = [data]
+
+    def split(self, task: int, name: SplitName, seed: int) -> Split | None:
+        if (split := self.datasets[0].splits.get(name)) is None:
+            return None
+        rows = split.y // self.num_outputs == task
+        return Split(split.x[rows], split.y[rows] % self.num_outputs) if rows.any() else None
+
+
+class TaskList(TaskSequence):
+    """Your own data sets, in order. There are as many outputs as the largest has classes."""
+
+    def __init__(self, datasets: Sequence[Dataset]) -> None:
+        for data in datasets:
+            require_classes(data)
+        widths = [data.num_inputs for data in datasets]
+        if len(set(widths)) != 1:
+            raise InputError(f"the tasks need one number of features, and have {widths}")
+        self.name, self.num_tasks = "the list of tasks", len(datasets)
+        self.num_inputs, self.num_outputs = widths[0], max(data.num_outputs for data in datasets)
+        self.datasets = list(datasets)
+
+    def split(self, task: int, name: SplitName, seed: int) -> Split | None:
+        return self.datasets[task].splits.get(name)

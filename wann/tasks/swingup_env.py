@@ -1,0 +1,46 @@
+"""Swing-up as the Gymnasium environment `wann/SwingUp-v0`."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from wann.arrays import Floats
+from wann.tasks.environments import SwingUp
+
+_DYNAMICS = SwingUp()
+
+
+class SwingUpEnv(gymnasium.Env[Floats, Floats]):
+    """`reset(options={"state": (x, v, angle, spin)})` starts from a chosen state."""
+
+    def __init__(self) -> None:
+        unbounded = np.finfo(np.float32).max
+        high = np.array([unbounded, unbounded, 1, 1, unbounded], np.float32)
+        self.observation_space = gymnasium.spaces.Box(-high, high)
+        self.action_space = gymnasium.spaces.Box(-1, 1, (1,))
+        self.state = np.zeros(4)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        super().reset(seed=seed)
+        drawn = _DYNAMICS.start(self.np_random)
+        self.state = np.array((options or {}).get("state", drawn), float)
+        return np.array(_DYNAMICS.observe(self.state), np.float32), {}
+
+    def step(self, action: Floats) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        state, reward, terminated = _DYNAMICS.step(self.state, [float(action[0])])
+        self.state = np.array(state)
+        return (
+            np.array(_DYNAMICS.observe(self.state), np.float32),
+            float(reward),
+            bool(terminated),
+            False,
+            {},
+        )
+
+
+gymnasium.register(
+    "wann/SwingUp-v0", f"{__name__}:SwingUpEnv", max_episode_steps=_DYNAMICS.max_steps
+)

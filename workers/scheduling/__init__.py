@@ -1,0 +1,1 @@
+"""Who scores which networks, and what happens when one of them fails."""

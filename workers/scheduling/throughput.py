@@ -1,0 +1,106 @@
+"""How fast each worker is, and from that, who gets which networks."""
+
+import heapq
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from statistics import median
+
+from wann import Network
+
+# In connections: what a neuron's activation, or an output's part of the loss, roughly costs.
+_COST_OF_A_NEURON = 8
+# A call has costs of its own, which favours few; short ones lose less and even out better.
+_SECONDS_PER_CALL, _SHORTEST_SHARE, _LONGEST_SHARE = 0.003, 0.015, 10.0
+# Speeds waver, so of shares longer than these seconds a part is kept to even out the finish.
+_LONG_SHARE, _KEPT_BACK = 1.5, 0.2
+# Until speeds are known, a worker gets this part of its fair share at a time.
+_PROBE = 1 / 8
+_WEIGHT_OF_NEWS, _BENEFIT_OF_THE_DOUBT = 0.3, 1.25
+
+
+def estimated_cost(network: Network) -> int:
+    neurons = network.num_hidden + network.num_outputs
+    return network.num_connections + _COST_OF_A_NEURON * neurons
+
+
+class Throughput:
+    """For one way of scoring. A speed is in cost per second."""
+
+    def __init__(self, timeout: float | None = None) -> None:
+        self._longest_share = min(_LONGEST_SHARE, (timeout or math.inf) / 4)
+        self._speeds: dict[Hashable, float] = {}
+        self._warm: set[Hashable] = set()
+
+    def note(self, worker: Hashable, cost: float, seconds: float) -> None:
+        """A worker's first call is not counted, since it loads or compiles kernels."""
+        if worker in self._warm:
+            before = 1 / self._speeds[worker] if worker in self._speeds else seconds / cost
+            self._speeds[worker] = 1 / (before + _WEIGHT_OF_NEWS * (seconds / cost - before))
+        self._warm.add(worker)
+
+    def forget(self, worker: Hashable) -> None:
+        self._speeds.pop(worker, None)
+        self._warm.discard(worker)
+
+    def is_warm(self, worker: Hashable) -> bool:
+        return worker in self._warm
+
+    def expected_seconds(self, worker: Hashable, cost: float) -> float | None:
+        if not self._speeds:
+            return None
+        return cost / (self._speeds.get(worker) or median(self._speeds.values()))
+
+    def deal(
+        self,
+        waiting: Mapping[int, float],
+        idle: Sequence[Hashable],
+        busy: Mapping[Hashable, float],
+    ) -> list[list[int]]:
+        """A share for each idle worker, so that all finish together. Some work may be left over.
+
+        Args:
+            waiting: each network's cost, the highest first.
+            busy: the seconds that each other worker still needs for its share.
+        """
+        typical = median(self._speeds.values()) if self._speeds else 1.0
+        speeds = {worker: self._speeds.get(worker, typical) for worker in [*idle, *busy]}
+        work = sum(waiting.values())
+        horizon = _time_to_finish(work, speeds, busy)
+        mean_cost, fastest = work / len(waiting), max(speeds.values())
+        slowest_useful = 2 * max(horizon, mean_cost / fastest)
+        if not self._speeds:
+            horizon *= _PROBE
+        else:
+            horizon *= 1 - _KEPT_BACK * (horizon > _LONG_SHARE and len(speeds) > 1)
+            horizon = min(max(horizon, _SHORTEST_SHARE), self._longest_share)
+
+        # Each network goes to the worker that would finish one more soonest.
+        turns = [(mean_cost / speeds[worker], place, 0.0) for place, worker in enumerate(idle)]
+        turns = [turn for turn in turns if turn[0] <= slowest_useful]
+        if self._speeds:
+            turns = sorted(turns)[: math.ceil(work / fastest / _SHORTEST_SHARE)]
+        heapq.heapify(turns)
+        shares: list[list[int]] = [[] for _ in idle]
+        for index, cost in waiting.items():
+            if not turns:
+                break
+            _, place, seconds = heapq.heappop(turns)
+            shares[place].append(index)
+            speed = speeds[idle[place]]
+            if (seconds := seconds + cost / speed) < horizon:
+                heapq.heappush(turns, (seconds + mean_cost / speed, place, seconds))
+        for worker, share in zip(idle, shares, strict=True):
+            if not share and worker in self._speeds:  # Or it would never be measured again.
+                self._speeds[worker] = min(fastest, _BENEFIT_OF_THE_DOUBT * speeds[worker])
+        return shares
+
+
+def _time_to_finish(
+    work: float, speeds: Mapping[Hashable, float], busy: Mapping[Hashable, float]
+) -> float:
+    """If each busy worker joins in when it is free."""
+    speed = sum(own for worker, own in speeds.items() if worker not in busy)
+    for worker in sorted(busy, key=busy.__getitem__):
+        if (seconds := busy[worker] + _SECONDS_PER_CALL) < work / speed:
+            work, speed = work + seconds * speeds[worker], speed + speeds[worker]
+    return work / speed
