@@ -1,77 +1,117 @@
-"""How many networks a second one driver can feed, and so how many cores a search can keep busy.
+"""How busy one driver keeps many workers, with a search on as many islands.
 
-Each search is first run for real, to get its networks to size and to time their scoring on a core.
-Stand-in workers then only sleep, and hand back the real scores.
+The workers are stand-ins. Each search first runs for real on a few islands. A stand-in then sleeps
+for as long as one of those took, and hands back its real state. The driver, its checkpoints and
+Ray are the real ones.
+
+python -m benchmarks.feeding --workers 64
 """
 
+import argparse
+import tempfile
 import time
+from collections import defaultdict
+from pathlib import Path
 
+import workers
+from benchmarks.workload import print_table
 from search.config.reading import SHIPPED, load_config
+from search.run import driver
 from search.run.checkpoint import Checkpoint
-from search.run.driver import WORK_PER_CHECKPOINT_TIME
-from search.run.generation import generations
-from workers import WorkerPool
+from search.run.folder import RunFolder
+from search.run.rounds import steps
+from workers.scheduling import actors
 
-# With the number of real generations.
-SEARCHES = {
-    "mnist-backprop": 2,
-    "mnist-guided": 2,
-    "digits-continual-search": 2,
-    "mnist-agnostic": 20,
-    "swingup": 150,
-}
-STAND_INS, NAP, SECONDS = 8, 1e-4, 8
+# With the number of real generations, of which the second half is replayed.
+SEARCHES = {"mnist-agnostic": 64, "swingup": 256, "mnist-guided": 8}
+REAL_ISLANDS = 4
 
 
-class Recording(WorkerPool):
-    """Keeps the latest generation's networks, their real scores, and what each cost."""
+class Recording(workers.WorkerPool):
+    def on_workers(self, function):
+        start, self.calls = super().on_workers(function), defaultdict(list)
 
-    def start(self, networks, *how, **more):
-        began = time.process_time()
-        scores = super().start(networks, *how, **more)()
-        if "hints" in more:  # A generation, and not a confirmation.
-            self.scores = dict(zip(networks, scores, strict=True))
-            self.seconds_each = (time.process_time() - began) / len(scores)
-        return lambda: scores
+        def recorded(seconds, assignment):
+            future = start(seconds, assignment)
+            own = self.calls[assignment.island]
+            future.add_done_callback(lambda ended: own.append((assignment.first, *ended.result())))
+            return future
 
-
-class StandIns(WorkerPool):
-    """The task is a table of real scores."""
-
-    def start(self, networks, *how, **more):
-        def sleep(network, scores, seed):
-            time.sleep(NAP)
-            return scores.get(network) or next(iter(scores.values()))
-
-        return super().start(networks, sleep)
+        return recorded
 
 
-def fed(checkpoint: Checkpoint, scores: dict) -> tuple[float, float]:
-    """Wall time and the driver's CPU time per network, over repeats of the same generation."""
-    with StandIns(scores, STAND_INS) as pool:
-        for seconds in (SECONDS, SECONDS):  # The first round starts the workers.
-            wall, own, count = time.monotonic(), time.process_time(), 0
-            while time.monotonic() - wall < seconds:
-                count += next(generations(checkpoint, pool, lambda _: False)).history[-1].networks
-            spent = time.monotonic() - wall, time.process_time() - own
-    # The driver spaces its checkpoints so that they add at most this.
-    with_checkpoints = 1 + 1 / WORK_PER_CHECKPOINT_TIME
-    return spent[0] / count * with_checkpoints, spent[1] / count * with_checkpoints
+class StandIns(workers.WorkerPool):
+    """The task is each real island's outcomes."""
+
+    calls = 0
+
+    def on_workers(self, function):
+        def sleep(scorer, assignment):
+            island, _, first, last = assignment[:4]
+            own = scorer.task[island % REAL_ISLANDS]
+            real = own[hash((island, first)) % len(own)]
+            time.sleep(seconds := real.seconds / len(real.rows) * (last - first))
+            rows = [real.rows[-1] | {"generation": at + 1} for at in range(first, last)]
+            return real._replace(rows=rows, seconds=seconds, emigrants=own[-1].emigrants)
+
+        start = super().on_workers(sleep)
+
+        def counted(*arguments):
+            self.calls += 1
+            return start(*arguments)
+
+        return counted
+
+
+class Outcomes(list):
+    is_slow = False
+
+
+class Measured(Exception):
+    pass
+
+
+def measure(name: str, count: int, seconds: float) -> list[str]:
+    def first_checkpoint(islands: int, generations: int) -> Checkpoint:
+        changes = {"evolution.islands": islands, "run.generations": generations}
+        return Checkpoint.first(load_config(SHIPPED / f"{name}.yaml", changes), task)
+
+    task, length = load_config(SHIPPED / f"{name}.yaml").load_task(), SEARCHES[name]
+    with Recording(task) as real:
+        for _ in steps(first_checkpoint(REAL_ISLANDS, length), real):
+            pass
+    outcomes = Outcomes(
+        [own for first, own in real.calls[island] if first >= length / 2]
+        for island in range(REAL_ISLANDS)
+    )
+    marks = []
+
+    def watch(checkpoint: Checkpoint) -> None:
+        """From when every worker has started."""
+        if marks or all(actor.has_worked for actor in pool._dispatcher.actors.all):
+            marks.append((time.monotonic(), pool.busy_seconds, time.process_time(), pool.calls))
+            if len(marks) > 2 and marks[-1][0] - marks[2][0] > seconds:
+                raise Measured
+
+    with StandIns(outcomes, count) as pool, tempfile.TemporaryDirectory() as folder:
+        try:
+            driver.drive(first_checkpoint(count, 10**9), pool, RunFolder(Path(folder)), watch)
+        except Measured:
+            wall, busy, own, calls = (b - a for a, b in zip(marks[2], marks[-1], strict=True))
+    figures = f"{busy / wall / count:.1%}", f"{busy / calls:.2f} s", f"{own / calls * 1e3:.1f} ms"
+    return [f"`{name}`", *figures, f"{busy / own:,.0f}"]
 
 
 def main() -> None:
-    print("| search | population | scoring | driver | networks a second | cores |")
-    print("|---" * 6 + "|")
-    for name, count in SEARCHES.items():
-        config = load_config(SHIPPED / f"{name}.yaml")
-        task, size = config.load_task(), config.evolution.population_size
-        checkpoint, real = Checkpoint.first(config, task), Recording(task, 0)
-        for _ in range(count):
-            last, checkpoint = checkpoint, next(generations(checkpoint, real, lambda _: False))
-        wall, own = fed(last, real.scores)
-        cores = min(size, real.seconds_each / own)
-        times = [f"{seconds * 1e3:.3g} ms" for seconds in (real.seconds_each, own)]
-        print(f"| `{name}` | {size} | {' | '.join(times)} | {1 / wall:,.0f} | {cores:.0f} |")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("searches", nargs="*", default=list(SEARCHES))
+    parser.add_argument("--workers", type=int, default=64)
+    parser.add_argument("--seconds", type=float, default=60)
+    given = parser.parse_args()
+    # These workers only sleep, so there may be more of them than the cores could run.
+    actors.MOST_WORKERS_PER_CORE = given.workers
+    header = ["search", "busy", "a call", "driver's CPU for it", "workers that one core feeds"]
+    print_table(header, (measure(name, given.workers, given.seconds) for name in given.searches))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import psutil
 
-from workers.cluster.connection import loopback_only
+from workers.cluster.embedded import loopback_only
 
 
 class Nodes:

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from search.config.reading import config_for_rows, find_config, load_config
 from search.config.schema import Config
 from search.run.checkpoint import Checkpoint
-from search.run.generation import generations
+from search.run.rounds import steps
 from search.run.time_limit import TimeLimit
 from wann import InputError
 from wann.arrays import Doubles, Floats
@@ -84,7 +84,7 @@ class _Estimator(BaseEstimator):
         config.require_searchable(data)
         limit = TimeLimit(config.run.time_limit, started, has_report=False)
         with WorkerPool.from_settings(data, config.run) as pool:
-            each_generation = generations(Checkpoint.first(config, data), pool, limit.allows)
+            each_generation = steps(Checkpoint.first(config, data), pool, limit.allows)
             checkpoint = next(each_generation)  # Whatever the limit, `fit` must give a network.
             for latest in limit.kept_by(each_generation, has_result=True):
                 checkpoint = latest

@@ -72,7 +72,8 @@ def evolve(
         config: a YAML file or a shipped config's name. By default, one that suits the task.
         workers: by default one per core. 0 runs without Ray.
         settings: changes to the config, as in {"run.confirmation_trials": 20}.
-        callback: is called after each generation. True stops the search, which can go on later.
+        callback: is called after each generation, or on islands each few. True stops the search,
+            which can go on later.
         sizes: the networks' numbers of inputs and outputs, for a task that does not say.
         evolution: keys of that section, such as `population_size` or `activations`.
     """

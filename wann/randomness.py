@@ -29,6 +29,7 @@ class Stream(IntEnum):
     HINTS = 17
     REWIRING = 18
     SPLITS = 19
+    ISLANDS = 20
 
 
 def generator(seed: int, stream: Stream, *counters: int) -> np.random.Generator:

@@ -1,21 +1,21 @@
 """A pool of long-lived Ray actors, each of which holds the task."""
 
+import threading
 from collections.abc import Callable, Iterable
 from concurrent import futures
 from typing import TYPE_CHECKING, Any, Self
 
 from wann import Hinting, InputError, Network, Score, deadline
-from wann.engines.clock import KERNEL_CLOCK
 from wann.errors import blaming
 from wann.scoring.evaluation import require_fit
 from wann.scoring.fitness import FitnessFunction
 from wann.scoring.scoring import Scoring
 from workers.cluster import connection, gpus
-from workers.scheduling import worker
 from workers.scheduling.dispatcher import Dispatcher
-from workers.scheduling.job import Job
+from workers.scheduling.job import FunctionJob, ScoringJob
+from workers.scheduling.pickled_function import PickledFunction
 from workers.scheduling.references import References
-from workers.scheduling.worker import Request
+from workers.scheduling.worker import InProcess, Request
 from workers.settings import PoolSettings
 
 if TYPE_CHECKING:
@@ -27,8 +27,8 @@ class WorkerPool:
 
     Args:
         task: a data set or environment, or whatever your own scoring function needs.
-        num_workers: by default one per core of the Ray in use, or per GPU, as nodes come and go.
-            0 scores in this process.
+        num_workers: by default up to one per core of the Ray in use, or per GPU, as far as the
+            work can use them and others leave them. 0 scores in this process.
         engine: the default for `evaluate` and `submit`.
         use_cuda: each worker uses the GPU that Ray assigns it.
         settings: `address`, `gpus_per_worker`, `worker_timeout` and `wait_limit`, as in a config.
@@ -51,7 +51,6 @@ class WorkerPool:
         self.task, self.engine = task, engine
         self._dispatcher: Dispatcher | None = None
         self._references: References | None = None
-        self._monitor: gpus.Monitor | None = None
         if num_workers != 0:
             connection.hold(self, self._settings.address)
             try:
@@ -61,7 +60,7 @@ class WorkerPool:
                 raise
         elif self._settings.on_gpu:
             gpus.take_free_gpu()
-            self._monitor = gpus.Monitor()
+        self._here = InProcess(task, engine, self._settings.on_gpu and num_workers == 0)
 
     @classmethod
     def from_settings(cls, task: Any, settings: PoolSettings) -> Self:
@@ -74,16 +73,31 @@ class WorkerPool:
         return len(self._dispatcher.actors.all) if self._dispatcher else 0
 
     @property
+    def most_workers(self) -> int:
+        """As many as it could have now, if it had the work."""
+        if self._dispatcher is None:
+            return 0
+        sizing, given = self._dispatcher.actors.sizing, self._settings.workers
+        return min(sizing.room, given or sizing.room) if sizing.share else given or sizing.room
+
+    @property
+    def busy_seconds(self) -> float:
+        """The time that the workers have spent on the calls that they have answered."""
+        return self._dispatcher.busy_seconds if self._dispatcher else 0.0
+
+    @property
+    def has_workers(self) -> bool:
+        return self._settings.workers != 0
+
+    @property
     def gpu_usage(self) -> dict[str, gpus.Usage]:
         """The latest readings from the machines with GPU workers, by each GPU's UUID."""
-        if self._dispatcher:
-            return self._dispatcher.gpu_usage
-        return self._monitor.latest() if self._monitor else {}
+        return (self._dispatcher or self._here).gpu_usage
 
     @property
     def kernel_seconds(self) -> float:
         """The CPU time that the workers, or without any this process, have spent in kernels."""
-        return self._dispatcher.kernel_seconds if self._dispatcher else KERNEL_CLOCK.seconds
+        return (self._dispatcher or self._here).kernel_seconds
 
     def evaluate(
         self,
@@ -113,14 +127,14 @@ class WorkerPool:
         """
         networks, request = list(networks), Request(scoring, seed, engine or self.engine, hints)
         if self._settings.workers == 0:
-            return lambda: worker.score(networks, self.task, request, self._settings.on_gpu)
+            return self._here.start(networks, *request)
         dispatcher, job = self._open_dispatcher(), job_for(networks, self.task, request.pickled())
 
         def wait() -> list[Score]:
             with dispatcher.abandoning_on_interrupt(job):
                 while not futures.wait([job.future], min(deadline.seconds_left(), 60)).done:
                     if deadline.seconds_left() <= 0:
-                        dispatcher.abandon_all()
+                        self.abandon_calls()
                         raise deadline.OutOfTimeError
                 return job.future.result()
 
@@ -148,6 +162,33 @@ class WorkerPool:
         dispatcher.start(job)
         return reference
 
+    def on_workers(self, function: Callable[..., Any]) -> Callable[..., futures.Future[list[Any]]]:
+        """For a function of a `Scorer` and more, which may be run twice.
+
+        What this gives takes the seconds to expect, or 0, and those further arguments. Its future
+        holds a list of the one result, at once if there are no workers.
+        """
+        pickled = PickledFunction(function) if self.has_workers else None
+
+        def start(seconds: float, *arguments: Any) -> futures.Future[list[Any]]:
+            if pickled is None:
+                (future := futures.Future[list[Any]]()).set_result([function(self, *arguments)])
+                return future
+            self._open_dispatcher().start(job := FunctionJob(pickled, arguments, seconds))
+            return job.future
+
+        return start
+
+    def abandon_calls(self) -> None:
+        """Those that this thread has started."""
+        if self._dispatcher:
+            self._dispatcher.abandon_all_of(threading.get_ident())
+
+    def stop_work(self) -> None:
+        """Fail all calls, now and from now on, and keep Ray running until `close`."""
+        if self._dispatcher:
+            self._dispatcher.close()
+
     def close(self) -> None:
         dispatcher, self._dispatcher = self._dispatcher, None
         if dispatcher:
@@ -167,7 +208,7 @@ class WorkerPool:
         return self._dispatcher
 
 
-def job_for(networks: list[Network], task: Any, request: Request) -> Job:
+def job_for(networks: list[Network], task: Any, request: Request) -> ScoringJob:
     if not callable(request.scoring):
         require_fit(networks, task)
-    return Job(networks, request)
+    return ScoringJob(networks, request)

@@ -8,7 +8,7 @@ from typing import Any
 
 from typer import Typer
 
-from search.cli import init, networks, pictures, rewire, runs, service, using
+from search.cli import init, networks, pictures, rewire, runs, service, sweep, using
 from search.cli.overview import app_with
 from search.strategies.search import GenerationFailedError
 from wann import DataWarning, InputError, SettingWarning
@@ -18,6 +18,7 @@ from workers import NoWorkersError
 _COMMANDS: dict[str, Callable[..., None] | Typer] = {
     "init": init.init,
     "search": runs.search,
+    "sweep": sweep.sweep,
     "continual": runs.continual,
     "resume": runs.resume,
     "evaluate": networks.evaluate,

@@ -7,6 +7,7 @@ import typer
 SUMMARIES = {
     "init": "Write a commented config.",
     "search": "Evolve networks, and keep the run in a folder.",
+    "sweep": "Run searches over seeds and settings, and compare them.",
     "continual": "Teach one network a sequence of tasks.",
     "resume": "Go on from a run's checkpoint.",
     "evaluate": "Score a saved network.",

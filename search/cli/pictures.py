@@ -6,6 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from search.cli import options
+from search.run.folder_base import Folder
+from search.sweep.plan import Plan
 from wann import InputError, Network
 from wann.errors import blaming
 from wann.files import require_writable, write_atomically
@@ -45,7 +47,7 @@ def draw(
 
 
 def report(
-    directories: Annotated[list[Path], Argument(metavar="DIR...", help="Run folders.")],
+    directories: Annotated[list[Path], Argument(metavar="DIR...", help="Run or sweep folders.")],
     out: Annotated[
         Path | None,
         Option(metavar="FILE", help="By default report.html: in the folder, or here for several."),
@@ -61,5 +63,9 @@ def report(
     if out.exists() and not page.is_report(out):
         raise InputError(f"{out} exists and is not a report; choose another --out")
     require_writable(out)
-    write_atomically(out, page.html_for(directories).encode())
+    runs = []
+    for path in directories:
+        is_sweep = Folder(path).holds_sweep()
+        runs += [path / own.folder for own in Plan.load(path).runs] if is_sweep else [path]
+    write_atomically(out, page.html_for(runs).encode())
     print(f"Wrote {out}")

@@ -1,27 +1,24 @@
 """The commands that keep a run folder."""
 
-import shlex
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from search.cli import options, printing
+from search.cli import options, printing, sweep
+from search.cli.resuming import how_to_go_on, resumable
 from search.config.reading import config_and_task, find_config, load_config
 from search.continual import driver as continual_driver
 from search.run import driver
 from search.run.folder import RunFolder
 from search.run.folder_base import Folder
-from search.run.interruption import INTERRUPTED
 from search.run.naming import unused_path
+from search.sweep import driver as sweep_driver
 from wann import InputError
-from wann.files import OUT_OF_SPACE
-from workers import NoWorkersError
 
 if TYPE_CHECKING:
     from search.cli.progress import SearchProgress
@@ -88,7 +85,7 @@ def search(
 
 
 def resume(
-    directory: Annotated[Path, Argument(metavar="DIR", help="The run's folder.")],
+    directory: Annotated[Path, Argument(metavar="DIR", help="The run's or the sweep's folder.")],
     generations: options.Generations = None,
     time_limit: options.TimeLimit = None,
     workers: options.Workers = None,
@@ -107,7 +104,9 @@ def resume(
         address=address,
     )
     folder = RunFolder(directory)
-    if folder.holds_learner():
+    if folder.holds_sweep():
+        sweep.follow(directory, lambda watch: sweep_driver.resume(directory, overrides, watch))
+    elif folder.holds_learner():
         if generations is not None:
             raise InputError("a continual run has no generations; use --set tasks.num_tasks=N")
         _follow_learner(folder, lambda watch: continual_driver.resume(folder, overrides, watch))
@@ -155,7 +154,7 @@ def continual(
 def _follow_search(folder: Folder, run: Callable[["SearchProgress"], dict[str, Any]]) -> None:
     from search.cli.progress import SearchProgress, StatusBar  # Spares other commands Rich.
 
-    with _resumable(folder), StatusBar() as show:
+    with resumable(folder), StatusBar() as show:
         summary = run(SearchProgress(show, folder.path))
     print(printing.run_summary(summary, folder.path))
     _say_if_unfinished(summary, folder)
@@ -166,47 +165,19 @@ def _follow_learner(
 ) -> None:
     from search.cli.progress import StatusBar
 
-    with _resumable(folder), StatusBar() as watch:
+    with resumable(folder), StatusBar() as watch:
         summary = run(watch)
     print(printing.continual_summary(summary, folder.path))
     _say_if_unfinished(summary, folder)
     if summary["failure"]:
         print(
             f"error: the learner {summary['failure_reason']}. Earlier tasks are kept."
-            f" {_how_to_go_on(folder)} --set continual.lr={summary['continual']['lr'] / 10:g}",
+            f" {how_to_go_on(folder)} --set continual.lr={summary['continual']['lr'] / 10:g}",
             file=sys.stderr,
         )
         raise typer.Exit(1)
 
 
-@contextmanager
-def _resumable(folder: Folder) -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        saved = f"The checkpoint is saved. {_how_to_go_on(folder)}"
-        print(
-            "Interrupted.", saved if folder.holds_run() else "Nothing was written.", file=sys.stderr
-        )
-        raise typer.Exit(INTERRUPTED) from None
-    except NoWorkersError as error:
-        print(f"error: {error}. The checkpoint is saved. {_how_to_go_on(folder)}", file=sys.stderr)
-        raise typer.Exit(1) from None
-    except OSError as error:
-        if error.errno not in OUT_OF_SPACE or not folder.holds_run():
-            raise
-        print(
-            f"error: cannot write {error.filename}: {error.strerror}. The last checkpoint is whole."
-            f" Make room, or move the folder. {_how_to_go_on(folder)}",
-            file=sys.stderr,
-        )
-        raise typer.Exit(1) from None
-
-
 def _say_if_unfinished(summary: dict[str, Any], folder: Folder) -> None:
     if not summary["finished"]:
-        print(f"The time limit was reached. {_how_to_go_on(folder)}")
-
-
-def _how_to_go_on(folder: Folder) -> str:
-    return f"Go on with: wann resume {shlex.quote(str(folder.path))}"
+        print(f"The time limit was reached. {how_to_go_on(folder)}")

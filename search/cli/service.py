@@ -20,6 +20,7 @@ app = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
+_CALLS_SHOWN = 50
 Name = Annotated[str, Argument(help="The service's name.")]
 
 
@@ -81,6 +82,24 @@ def status(name: Name, address: options.Address = None, as_json: options.AsJson 
     print(f"Task:    {found['task']}, with the engine {found['engine']}")
     print(f"Workers: {found['workers']} ready, {found['workers_lost']} lost so far")
     print(f"Work:    {found['networks_scored']:,} scored, {found['open_calls']} calls open")
+    for call in found["calls"][:_CALLS_SHOWN]:
+        done = f"{call['scored']:,} of {call['networks']:,} networks in {call['seconds']:,.0f} s"
+        print(f"Call {call['call']}:  {done}, for {call['client']}")
+
+
+@app.command()
+def cancel(
+    name: Name,
+    call: Annotated[int, Argument(help="Its number, from `wann service status`.")],
+    address: options.Address = None,
+) -> None:
+    """Withdraw one call, and free its workers.
+
+    Example: wann service cancel mnist 7
+    """
+    with Service(name, address) as service:
+        service.cancel(call)
+    print(f"Call {call} is cancelled.")
 
 
 @app.command()

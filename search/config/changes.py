@@ -31,6 +31,8 @@ _FIXED = (
     "training.evaluation_period",
     "training.loss",
     "agnostic.loss",
+    "evolution.islands",
+    "evolution.migration_",
     "evolution.objective",
     "evolution.output_activation",
     "training.direct_cost",

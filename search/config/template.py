@@ -43,6 +43,8 @@ def _applies(name: str, key: str, config: Config) -> bool:
     if name in ("evolution", "tuning") and is_learner:
         return False
     if name == "evolution":
+        if key.startswith("migration_"):
+            return config.evolution.islands > 1
         idle = BLIND_KEYS if config.evolution.guided else {"num_sizes", "path_length"}
         return key not in idle and (key != "path_length" or bool(config.agnostic))
     if name == "tuning":

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import fmean, stdev
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,7 +63,7 @@ def _compared(entries: list[_Entry]) -> list[Block]:
         for e in group
     ]
     header = [results, "connections", "time"]
-    note = "Mean ± sample deviation over the seeds of the runs that have stopped."
+    note = "The median and the range over the seeds of the runs that have stopped."
     return [
         Grid(["settings", "seeds", *header], together, note),
         line_charts(_panels(groups, metric)),
@@ -88,8 +88,8 @@ def _groups(entries: list[_Entry]) -> dict[str, list[_Entry]]:
 
 def _group_row(name: str, group: list[_Entry], metric: str) -> list[object]:
     def spread(values: list[Any], shown: Any) -> str:
-        deviation = f" ± {shown(stdev(values))}" if len(values) > 1 else ""
-        return shown(fmean(values)) + deviation if values else ""
+        span = f" ({shown(min(values))} to {shown(max(values))})" if len(values) > 1 else ""
+        return shown(median(values)) + span if values else ""
 
     # A seed that was run twice says nothing more about the spread.
     done = {e.run.config.seed: e for e in group if e.result is not None}.values()

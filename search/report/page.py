@@ -13,14 +13,20 @@ from wann.version import VERSION
 _MARK = b'<meta name="generator" content="wann'
 
 
-def html_for(directories: Sequence[Path], task: Task | None = None) -> str:
-    """`task` is a single search's, where its config cannot load it."""
+def html_for(
+    directories: Sequence[Path], task: Task | None = None, has_details: bool = True
+) -> str:
+    """`task` is a single search's, where its config cannot load it.
+
+    Without `has_details`, a comparison leaves out each run's own report.
+    """
     runs = [read_run(path, task) for path in dict.fromkeys(directories)]
     reports = {
         run.name: on_search.sections(run)
         if isinstance(run, SearchRun)
         else on_continual.sections(run)
         for run in runs
+        if has_details or len(runs) == 1
     }
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),

@@ -5,14 +5,14 @@ from search.strategies.search import Found
 from wann import Score
 from wann.randomness import Stream, derived_seed
 from wann.tasks.task import Task
-from workers import WorkerPool
+from workers.scheduling.worker import Scorer
 
 
 class Contest:
     """The workers score the rivals from the moment that it is made."""
 
     def __init__(
-        self, champion: Found | None, best: Found | None, config: Config, pool: WorkerPool
+        self, champion: Found | None, best: Found | None, config: Config, pool: Scorer
     ) -> None:
         self._champion, self._rivals = champion, _rivals(champion, best, config, pool.task)
         if self._rivals:

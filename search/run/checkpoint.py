@@ -1,8 +1,9 @@
 """Everything that a run needs to go on. Its other files are derived from this."""
 
-from typing import Self
+import base64
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, PlainSerializer
 
 from search.config.changes import Change, changes_between
 from search.config.schema import Config
@@ -11,6 +12,7 @@ from search.strategies.search import Found, SearchState
 from search.strategies.starting import load_networks, require_affordable
 from wann import InputError, Network, Preprocessing
 from wann.data.description import describe_data
+from wann.io.native import StoredNetwork
 from wann.settings import Settings
 from wann.tasks.task import Task
 from workers.cluster.gpus import Usage
@@ -36,6 +38,22 @@ class Generation(Settings):
     gpus: dict[str, Usage] = Field(default_factory=dict)
 
 
+class Island(Settings):
+    """All there is to one island between two generations."""
+
+    population: list[StoredNetwork]
+    front: list[Found]
+    champion: Found | None
+
+
+def _from_text(block: object) -> object:
+    return base64.b64decode(block) if isinstance(block, str) else block
+
+
+def _to_text(block: bytes) -> str:
+    return base64.b64encode(block).decode()
+
+
 class Checkpoint(Settings):
     config: Config
     changes: tuple[Change, ...] = ()
@@ -51,14 +69,28 @@ class Checkpoint(Settings):
     """With the reward and accuracy of its confirmation."""
     history: tuple[Generation, ...] = ()
     search: SearchState
+    islands: tuple[
+        Annotated[bytes, BeforeValidator(_from_text), PlainSerializer(_to_text)], ...
+    ] = ()
+    """Each a compact `Island`, as its worker made it, from the first generation on."""
+    migrants: dict[int, list[StoredNetwork]] = Field(default_factory=dict)
+    """Those on their way, by the generation after which they left."""
 
     @classmethod
     def first(cls, config: Config, task: Task) -> Self:
         saved = load_networks(config.run.start_from, task, config.evolution)
         sizes = task.num_inputs, task.num_outputs
+        evolution = config.evolution
+        if evolution.islands == 1:
+            search = SearchState.first(*sizes, config.seed, saved, evolution)
+        else:
+            require_affordable(*sizes, evolution, evolution.population_size)
+            search = SearchState(
+                settings=evolution, seed=config.seed, generation=0, population=saved, front=[]
+            )
         return cls(
             config=config,
-            search=SearchState.first(*sizes, config.seed, saved, config.evolution),
+            search=search,
             preprocessing=task.preprocessing,
             preprocessing_of_tasks=tuple(d.preprocessing for d in getattr(task, "datasets", ())),
             warnings=task.warnings,
@@ -79,10 +111,10 @@ class Checkpoint(Settings):
                 "evolution.max_connections cannot fall below the size of networks that this run"
                 " has found; start a new one with --start-from"
             )
-        first, evolution = self.search.population[0], config.evolution
-        require_affordable(
-            first.num_inputs, first.num_outputs, evolution, evolution.population_size
-        )
+        evolution = config.evolution
+        for any_one in [*self.search.population, *(found.network for found in self._kept())][:1]:
+            sizes = any_one.num_inputs, any_one.num_outputs
+            require_affordable(*sizes, evolution, evolution.population_size)
         search = self.search.model_copy(update={"settings": config.evolution})
         update = {"config": config, "search": search, "changes": (*self.changes, *changes)}
         return self.model_copy(update=update)

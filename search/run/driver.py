@@ -1,5 +1,6 @@
 """The loop that scores generations and keeps the run folder."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from typing import Any
@@ -8,15 +9,16 @@ from search.config.schema import Config
 from search.run import tensorboard
 from search.run.checkpoint import Checkpoint
 from search.run.folder import RunFolder
-from search.run.generation import generations
+from search.run.idle_workers import IdleWorkers
 from search.run.interruption import terminate_as_interrupt, uninterrupted
+from search.run.rounds import steps
 from search.run.summary import summarise
 from search.run.time_limit import TimeLimit
 from wann.tasks.task import Task
 from workers import WorkerPool
 
 Watcher = Callable[[Checkpoint], object]
-"""Sees the run before its first generation and after each. True then stops it."""
+"""Sees the run before its first generation and after each, or each round. True then stops it."""
 
 # Checkpoints are at least a second apart, and take at most about 3% of the time.
 _LEAST_SECONDS_BETWEEN_CHECKPOINTS = 1.0
@@ -80,12 +82,15 @@ def drive(
     watch: Watcher,
     started: float | None = None,
     closing: Callable[[], None] = lambda: None,
+    on_worker: bool = False,
+    is_alone: bool = True,
 ) -> dict[str, Any]:
     """Go on to the last generation, or to the time limit counted from `started`.
 
-    `closing` is called before the champion and the front are measured.
+    `closing` is called before the champion and the front are measured. `on_worker` is as in
+    `steps`, and a run `is_alone` unless others use its pool too.
     """
-    checkpoint, run = first, first.config.run
+    checkpoint, run, idle_workers = first, first.config.run, IdleWorkers(pool)
     limit = TimeLimit(run.time_limit, started or time.monotonic(), is_slow=pool.task.is_slow)
     with terminate_as_interrupt(), tensorboard.log(folder.path, run.tensorboard) as log:
         next_save = _save(checkpoint, folder)
@@ -93,13 +98,16 @@ def drive(
         try:
             log(checkpoint.history, first_step=1)
             watch(checkpoint)
-            each_generation = generations(first, pool, limit.allows)
-            for checkpoint in limit.kept_by(each_generation, has_result=bool(first.history)):
-                log(checkpoint.history[-1:], first_step=len(checkpoint.history))
-                if watch(checkpoint):
-                    break
-                if time.monotonic() >= next_save:
-                    next_save = _save(checkpoint, folder)
+            with contextlib.closing(steps(first, pool, limit.allows, on_worker)) as each_step:
+                for latest in limit.kept_by(each_step, has_result=bool(first.history)):
+                    logged, checkpoint = len(checkpoint.history), latest
+                    log(checkpoint.history[logged:], first_step=logged + 1)
+                    if watch(checkpoint):
+                        break
+                    if is_alone:
+                        idle_workers.watch(checkpoint, time.monotonic())
+                    if time.monotonic() >= next_save:
+                        next_save = _save(checkpoint, folder)
         finally:
             # Checkpoints are immutable, so whatever ended the loop, this one is whole.
             _save(checkpoint, folder)

@@ -10,7 +10,7 @@ from search.config.schema import Config
 from wann import InputError
 from wann.files import Format, write_atomically, write_json
 
-CHECKPOINT, BACKUP = "checkpoint.json", "checkpoint.backup.json"
+CHECKPOINT, BACKUP, SWEEP = "checkpoint.json", "checkpoint.backup.json", "sweep.json"
 LEARNER, METRICS = ("learner.h5", "learner.backup.h5"), ("metrics.h5", "metrics.backup.h5")
 SUMMARY_FORMAT = Format("wann.summary")
 _LOCK = ".lock"
@@ -25,6 +25,9 @@ class Folder:
     def holds_run(self) -> bool:
         return self._holds(CHECKPOINT, BACKUP) or self.holds_learner()
 
+    def holds_sweep(self) -> bool:
+        return self._holds(SWEEP)
+
     def holds_learner(self) -> bool:
         return self._holds(*LEARNER, *METRICS) and not self._holds(CHECKPOINT, BACKUP)
 
@@ -32,7 +35,7 @@ class Folder:
         return any((self.path / name).is_file() for name in names)
 
     def require_unused(self) -> None:
-        if self.holds_run():
+        if self.holds_run() or self.holds_sweep():
             raise InputError(
                 f"{self.path} already holds a run. Continue it with `wann resume`, or choose"
                 " another --out"
@@ -49,8 +52,11 @@ class Folder:
             )
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Be the only writer. The system frees the lock however this process ends."""
+    def locked(self, is_nested: bool = False) -> Iterator[None]:
+        """Be the only writer. The system frees the lock however this process ends.
+
+        In a folder that `is_nested`, those inside it have locks of their own.
+        """
         from filelock import FileLock, Timeout
 
         self.path.mkdir(parents=True, exist_ok=True)
@@ -59,7 +65,7 @@ class Folder:
         except Timeout:
             raise InputError(f"another wann process is running in {self.path}") from None
         with lock:
-            for half_written in self.path.rglob(".*.[0-9]*.tmp"):
+            for half_written in self.path.glob(f"{'' if is_nested else '**/'}.*.[0-9]*.tmp"):
                 half_written.unlink()
             yield
 
@@ -77,4 +83,6 @@ class Folder:
 
 
 def _is_left_by_a_crash(entry: Path) -> bool:
-    return entry.name == _LOCK or any(entry.match(f".{n}.*.tmp") for n in (CHECKPOINT, LEARNER[0]))
+    return entry.name == _LOCK or any(
+        entry.match(f".{name}.*.tmp") for name in (CHECKPOINT, LEARNER[0], SWEEP)
+    )

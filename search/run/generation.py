@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -11,19 +11,23 @@ from search.run.champion import Contest
 from search.run.checkpoint import Checkpoint, Generation
 from search.strategies.search import Found, Search
 from wann import Network, Score
-from workers import WorkerPool
+from workers.scheduling.worker import Scorer
 
 
 def generations(
-    checkpoint: Checkpoint, pool: WorkerPool, allows: Callable[[float], bool] = lambda _: True
-) -> Iterator[Checkpoint]:
+    checkpoint: Checkpoint,
+    pool: Scorer,
+    allows: Callable[[float], bool] = lambda _: True,
+    provenance: dict[str, Any] | None = None,
+    on_scores: Callable[[Sequence[Network], Sequence[Score]], None] = lambda *_: None,
+) -> Generator[Checkpoint, None, None]:
     """The run after each generation, up to its last or while it `allows` the next one's seconds.
 
     Workers wait only for breeding, and confirm a champion meanwhile. They already score the next
     generation while this one is recorded, and while the caller shows and saves it.
     """
     config, search = checkpoint.config, Search.from_state(checkpoint.search)
-    provenance, last = config.provenance(), config.run.generations
+    provenance, last = provenance or config.provenance(), config.run.generations
     began, in_kernels = time.perf_counter(), pool.kernel_seconds
     wait_for_scores = _start(search, config, pool) if search.generation < last else None
     last_waited = 0.0
@@ -34,6 +38,7 @@ def generations(
         scored = _Scored(networks, scores, search.generation + 1, config, provenance)
         contest = Contest(checkpoint.champion, scored.challenger, config, pool)
         search.tell(scores)
+        on_scores(networks, scores)
         # Of two, since one may have waited for workers to start or compile.
         goes_on = search.generation < last and allows(min(waited, last_waited))
         last_waited = waited
@@ -66,7 +71,7 @@ def _without_preprocessing(score: Score) -> Score:
     return dataclasses.replace(score, network=score.network.with_preprocessing(None))
 
 
-def _start(search: Search, config: Config, pool: WorkerPool) -> Callable[[], list[Score]]:
+def _start(search: Search, config: Config, pool: Scorer) -> Callable[[], list[Score]]:
     return pool.start(search.ask(), config.scoring, search.scoring_seed, hints=search.hinting)
 
 

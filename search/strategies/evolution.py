@@ -10,12 +10,13 @@ from search.strategies.blind.settings import BlindSettings
 from search.strategies.blind.strategy import Blind
 from search.strategies.guided.settings import GuidedSettings, guided_defaults
 from search.strategies.guided.strategy import Guided
+from search.strategies.islands import IslandSettings
 from search.strategies.strategy import CommonSettings, Strategy
 from wann import Hinting, InputError, SettingWarning
 from wann.functions.activations import NAMES
 
 
-class Evolution(GuidedSettings, BlindSettings):
+class Evolution(IslandSettings, GuidedSettings, BlindSettings):
     guided: bool = False
     """Let gradients propose the mutations.
 
@@ -47,6 +48,11 @@ class Evolution(GuidedSettings, BlindSettings):
             " to use it"
             for key in keys
         ]
+        if self.islands == 1 and not BLIND_KEYS.issubset(given) and "islands" not in given:
+            messages += [
+                f"evolution.{key} has no effect without evolution.islands"
+                for key in IslandSettings.model_fields.keys() & given
+            ]
         if could_guide and "guided" not in given and not self.guided:
             messages.append(
                 f"the search is blind, because evolution.{min(BLIND_KEYS.intersection(given))} is a"
@@ -100,4 +106,6 @@ def with_defaults_for(task: str, scoring: str, given: dict[str, Any]) -> dict[st
         return settings
     is_layered = settings["guided"] and settings.get("path_length")
     defaults = {} if is_layered or scoring == "continual" else AGNOSTIC_DEFAULTS
+    if scoring == "agnostic" and not settings["guided"]:
+        defaults = defaults | {"migration_interval": 16}  # Its generations are short.
     return {"inherit_weights": False} | defaults | settings

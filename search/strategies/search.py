@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from search.strategies import ranking
 from search.strategies.evolution import Evolution, can_guide, with_defaults_for
@@ -50,8 +50,15 @@ class SearchState(Settings):
     settings: Evolution
     seed: int = Field(ge=0)
     generation: int = Field(ge=0)
-    population: list[StoredNetwork] = Field(min_length=1)
+    population: list[StoredNetwork]
+    """With islands, which have their own, only the saved networks that those start from."""
     front: list[Found]
+
+    @model_validator(mode="after")
+    def _has_networks(self) -> Self:
+        if not self.population and self.settings.islands == 1:
+            raise InputError("the population is empty")
+        return self
 
     @classmethod
     def first(
@@ -65,6 +72,13 @@ class SearchState(Settings):
         rng = generator(seed, Stream.FIRST_NETWORKS)
         population = first_population(num_inputs, num_outputs, saved, settings, rng)
         return cls(settings=settings, seed=seed, generation=0, population=population, front=[])
+
+
+def _refuse_islands(settings: Evolution) -> None:
+    if settings.islands > 1:
+        raise InputError(
+            "islands breed on the workers, and not behind ask and tell: use search.evolve"
+        )
 
 
 class Search:
@@ -86,6 +100,7 @@ class Search:
         with blaming("Search"):
             evolution = Evolution(**settings)
         evolution.warn_of_surprises(settings)
+        _refuse_islands(evolution)
         self.state = SearchState.first(num_inputs, num_outputs, seed, start_from, evolution)
 
     @classmethod
@@ -108,6 +123,7 @@ class Search:
         with blaming("Search"):
             evolution = Evolution(**with_defaults_for(*sections, settings))
         evolution.warn_of_surprises(settings, can_guide(*sections))
+        _refuse_islands(evolution)
         sizes = task.num_inputs, task.num_outputs
         return cls.from_state(SearchState.first(*sizes, seed, start_from, evolution))
 

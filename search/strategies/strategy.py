@@ -104,6 +104,11 @@ class Strategy(Protocol):
 
     def population_from(self, saved: Sequence[Network]) -> list[Network]: ...
 
+    def with_migrants(
+        self, population: Sequence[Network], migrants: Sequence[Network]
+    ) -> list[Network]:
+        """They come best first, and take the places of children, to be scored with the rest."""
+
     def bred(
         self, parents: Sequence[Network], scores: Sequence[Score], rewards: Doubles, rng: Generator
     ) -> tuple[list[Network], Indices]:

@@ -88,7 +88,7 @@ def test_an_overflow_fails_its_network_alone(digits, engine, name):
 def test_the_measures_of_a_network_that_is_right_at_positive_weights():
     x, y = np.tile(np.eye(2), (50, 1)), np.tile([0, 1], 50)
     data = wann.Dataset(x, y, test=(x, y))
-    scoring = wann.WeightAgnostic(weight_values=(-1, 1, 2))
+    scoring = wann.WeightAgnostic(weight_values=(0.1, 1.5))
     measurer = Measurer.of(
         data, lambda nets, *how: wann.evaluate(nets, data, *how), scoring, 100, 0
     )

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wann
-from workers.scheduling.job import FAILS_AFTER, Job
+from workers.scheduling.job import FAILS_AFTER, ScoringJob
 from workers.scheduling.throughput import Throughput
+from workers.scheduling.worker import Request
 
 
 def pace_of(speeds):
@@ -18,7 +19,10 @@ def pace_of(speeds):
 
 
 def job_of(count):
-    return Job([wann.dense_network(2, [width + 1], 2) for width in range(count)], request=None)
+    return ScoringJob(
+        [wann.dense_network(2, [width + 1], 2) for width in range(count)],
+        Request(wann.Training(), 0, "cpu", None),
+    )
 
 
 @given(

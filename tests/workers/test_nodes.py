@@ -181,7 +181,7 @@ def test_without_workers_the_driver_says_why_and_leaves_a_checkpoint(nodes, tmp_
 
 def test_a_callers_own_ray_is_used_and_left_running(nodes):
     nodes.add(num_cpus=1)
-    with workers.cluster.connection.loopback_only():
+    with workers.cluster.embedded.loopback_only():
         ray.init(address=nodes.address, logging_level=logging.ERROR)
     try:
         with workers.WorkerPool(None) as pool:

@@ -1,8 +1,17 @@
 """A network as JSON values, for a file of its own or inside another."""
 
+import functools
+import json
 from typing import Annotated, Any
 
-from pydantic import Field, PlainSerializer, PlainValidator, StrictInt
+from pydantic import (
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    SerializationInfo,
+    StrictInt,
+    ValidationInfo,
+)
 
 from wann.errors import unknown
 from wann.files import Format, gained_optional_keys
@@ -49,5 +58,31 @@ def from_record(record: object) -> Network:
     return Network(**parts)
 
 
-StoredNetwork = Annotated[Network, PlainValidator(from_record), PlainSerializer(to_record)]
+def _stored(network: Network, info: SerializationInfo) -> Any:
+    """With a stream as the context, the arrays go there, and only their lengths are given."""
+    if info.context is None:
+        return to_record(network)
+    sizes, *arrays, own, metadata, encoding = network.__getstate__()
+    lengths = [None if array is None else info.context.write(array) for array in arrays]
+    return sizes, lengths, list(map(as_record, own)), metadata, encoding
+
+
+def _restored(record: Any, info: ValidationInfo) -> Network:
+    if info.context is None:
+        return from_record(record)
+    sizes, lengths, own, *texts = record
+    arrays = [None if length is None else info.context.read(length) for length in lengths]
+    network = object.__new__(Network)
+    network.__setstate__(
+        (tuple(sizes), *arrays, tuple(map(_activation, map(json.dumps, own))), *texts)
+    )
+    return network
+
+
+@functools.lru_cache(maxsize=256)
+def _activation(record: str) -> Activation:
+    return Activation.of(json.loads(record))
+
+
+StoredNetwork = Annotated[Network, PlainValidator(_restored), PlainSerializer(_stored)]
 """The type of a network in another file's schema."""

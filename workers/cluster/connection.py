@@ -1,31 +1,22 @@
 """Using the caller's Ray, joining a cluster, or starting a Ray that stays on this machine."""
 
-import atexit
 import logging
 import os
 import socket
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, chdir, contextmanager, nullcontext
+from contextlib import AbstractContextManager, chdir, nullcontext
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from wann.errors import InputError
-from workers.cluster.scratch import scratch_folder
+from workers.cluster import embedded
 
-_EMBEDDED_ENVIRONMENT = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Makes the node's address 127.0.0.1.
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_USAGE_STATS_REPORT_URL": "disabled",
-    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # Or each worker builds an environment under `uv run`.
-    "RAY_NUM_THREADS_ENV_VARS": "OMP_NUM_THREADS,NUMBA_NUM_THREADS",
-}
-_EMBEDDED = "wann_embedded"
-"""A resource that marks the Ray as one that `start_ray` started."""
 _SECONDS_TO_CONNECT = 5
+_NO_RAY_CLIENT = (
+    "a ray:// connection cannot carry a pool, which must be on one of the cluster's nodes. Run it"
+    " there with: ray job submit --address http://HEAD:8265 -- wann search CONFIG --address auto"
+)
 
-_scratch = ExitStack()
 _holders: set[object] = set()
 """The pools and clients that share a connection which one of them made."""
 
@@ -39,13 +30,15 @@ def start_ray(address: str | None = None) -> bool:
     import ray
 
     if ray.is_initialized():
+        if ray.util.client.ray.is_connected():  # type: ignore[no-untyped-call]
+            raise InputError(_NO_RAY_CLIENT)
         return False
     address = named_address(address)
     with _away_from_namesakes():
         if address:
             _join(address)
         else:
-            _start_embedded()
+            embedded.start()
     return True
 
 
@@ -63,26 +56,12 @@ def hold(holder: object, address: str | None) -> None:
 
 def release(holder: object) -> None:
     if _holders == {holder}:
-        _stop()
+        embedded.stop()
     _holders.discard(holder)
 
 
-@contextmanager
-def loopback_only() -> Iterator[None]:
-    """Nodes started in here listen only on loopback, and contact nothing else."""
-    with (
-        patch.dict(os.environ, _EMBEDDED_ENVIRONMENT),
-        # Ray reads these two on import, which in a user's script comes before this call.
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
-        # The API server asks cloud metadata addresses where it runs, even with statistics off.
-        patch("ray._private.node.Node.start_api_server"),
-    ):
-        yield
-
-
 def is_embedded() -> bool:
-    return total(_EMBEDDED) > 0
+    return total(embedded.RESOURCE) > 0
 
 
 def resources_by_node() -> list[dict[str, float]]:
@@ -92,13 +71,13 @@ def resources_by_node() -> list[dict[str, float]]:
     return [node["Resources"] for node in nodes if node["Alive"]]
 
 
-def actor_on_this_node(cls: type, group: str, **options: Any) -> Any:
-    """For an async class, ready for `remote`. Calls in the group `group` never queue."""
+def actor_on_this_node(cls: type, *groups: str, **options: Any) -> Any:
+    """For an async class, ready for `remote`. Calls in the `groups` never queue behind others."""
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    options |= {"concurrency_groups": {group: 1}, "scheduling_strategy": here}
+    options |= {"concurrency_groups": dict.fromkeys(groups, 1), "scheduling_strategy": here}
     options |= {"num_cpus": 0, "enable_task_events": False}
     return ray.remote(**options)(cls)
 
@@ -129,41 +108,12 @@ def require_gpu(is_counted: bool) -> None:
     raise InputError(f"use_cuda or gpus_per_worker is set, but Ray has no GPU{advice}")
 
 
-def _start_embedded() -> None:
-    import ray
-    from joblib import cpu_count  # Heeds both CPU affinity and container quotas.
-
-    _scratch.close()  # Of an earlier Ray that the caller has shut down.
-    # In a folder that the user has named for Ray, its logs stay.
-    folder = None if os.environ.get("RAY_TMPDIR") else _scratch.enter_context(scratch_folder())
-    atexit.unregister(_stop)
-    atexit.register(_stop)
-    try:
-        with loopback_only():
-            ray.init(
-                address="local",
-                num_cpus=cpu_count(),
-                include_dashboard=False,
-                # Looking for TPUs also goes to a metadata address.
-                resources={"TPU": 0, _EMBEDDED: 1},
-                logging_level=logging.ERROR,
-                _temp_dir=folder,
-            )
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"Ray cannot start in {folder or '$RAY_TMPDIR'}: {error}") from None
-
-
-def _stop() -> None:
-    import ray
-
-    ray.shutdown()
-    _scratch.close()
-
-
 def _join(address: str) -> None:
     import ray
 
     host, _, port = address.rpartition(":")
+    if address.startswith("ray://"):
+        raise InputError(_NO_RAY_CLIENT)
     if address != "auto":
         if "://" in address or not host or not port.isdecimal() or int(port) > 65535:
             raise InputError(
@@ -175,8 +125,10 @@ def _join(address: str) -> None:
             raise InputError(
                 f"no Ray answers at {address} ({error}); the address 'local' runs on this machine"
             ) from None
+    # Such as a service's embedded Ray. Joining starts no API server, so it is safe in any release.
+    is_loopback = host == "127.0.0.1" and not embedded.missing_overrides()
     try:
-        with loopback_only() if host == "127.0.0.1" else nullcontext():
+        with embedded.loopback_only() if is_loopback else nullcontext():
             ray.init(address=address, logging_level=logging.ERROR)
     except ray.exceptions.AuthenticationError:
         raise InputError(
@@ -188,6 +140,6 @@ def _join(address: str) -> None:
 
 def _away_from_namesakes() -> AbstractContextManager[None]:
     """Ray puts the current folder first on its workers' path, where it could hide our packages."""
-    names = ("wann", "wann.py", "workers", "workers.py")
+    names = ("wann", "wann.py", "workers", "workers.py", "search", "search.py")
     ours = Path(sys.modules["workers"].__path__[0]).parent
     return chdir(ours) if any(Path(name).exists() for name in names) else nullcontext()

@@ -1,17 +1,17 @@
-"""A pool's actors: as many as the cluster has room for, whichever nodes come and go."""
+"""A pool's actors: started, replaced and given back as work and nodes come and go."""
 
 import logging
-import math
-import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
 from wann import InputError
 from wann.version import VERSION
-from workers.cluster import connection
+from workers.cluster import connection, sharing
+from workers.cluster.modules import Modules
+from workers.scheduling.sizing import Sizing
 from workers.scheduling.worker import Worker
 from workers.settings import PoolSettings
 
@@ -19,7 +19,7 @@ Follow = Callable[[Any, Callable[[Future[Any]], None]], None]
 """Has a function called, on the dispatcher's own thread, when a Ray call has ended."""
 
 _SECONDS_BETWEEN_LOOKS, _SECONDS_TO_START = 1.0, 300.0
-_MOST_WORKERS_PER_CORE = 16
+MOST_WORKERS_PER_CORE = 16
 
 
 @dataclass(eq=False)
@@ -28,6 +28,7 @@ class Actor:
     asked_at: float | None = field(default_factory=time.monotonic)
     """When it was asked whether it is alive, until it has answered."""
     has_started: bool = False
+    has_worked: bool = False
 
 
 class Actors:
@@ -36,22 +37,22 @@ class Actors:
 
         if settings.on_gpu:
             connection.require_gpu(is_counted=bool(settings.workers))
-        most = int(_MOST_WORKERS_PER_CORE * connection.total("CPU"))
+        most = int(MOST_WORKERS_PER_CORE * connection.total("CPU"))
         if connection.is_embedded() and (settings.workers or 0) > most:
             raise InputError(
                 f"{settings.workers:,} workers are over the limit of {most} for these cores"
             )
         self.all: list[Actor] = []
-        self._most, self._follow = settings.workers, follow
-        self._gpus = settings.gpu_share(connection.total("GPU"))
-        # In our own Ray there is nobody to share cores with, and holding them all would leave the
-        # user's remote calls and further pools waiting for ever.
-        self._cpus = 0 if connection.is_embedded() else 1
+        self._follow, self._target = follow, 0
+        gpus = settings.gpu_share(connection.total("GPU"))
+        # Our own Ray is on one machine, whose system shares the cores out better than Ray could.
+        cpus = 0 if connection.is_embedded() else 1
+        self._needs = {name: amount for name, amount in (("CPU", cpus), ("GPU", gpus)) if amount}
+        self.sizing = Sizing(self._needs, gpus, settings.workers)
         # Ray copies the task to each node once, and that node's workers share the copy.
-        self._arguments = [ray.put(task)], settings.on_gpu, sys.path
-        self._blueprint = ray.remote(Worker).options(
-            num_cpus=self._cpus, num_gpus=self._gpus, enable_task_events=False
-        )
+        self._arguments = [ray.put(task)], settings.engine, settings.on_gpu, Modules.imported_here()
+        self._blueprint = ray.remote(Worker)
+        self._options = {"num_cpus": cpus, "num_gpus": gpus, "enable_task_events": False}
         self._next_look = 0.0
         self._last_failure = ""
 
@@ -59,8 +60,13 @@ class Actors:
     def num_started(self) -> int:
         return sum(actor.has_started for actor in self.all)
 
-    def adjust(self) -> None:
-        """An actor that is asked for before there is room waits, and tells an autoscaler so."""
+    def note_use(self, workers: int) -> None:
+        """As many as the open jobs could keep busy."""
+        self.sizing.note_use(workers)
+        if not self.all and not self._target:
+            self._next_look = 0.0
+
+    def adjust(self, busy: Container[Actor] = ()) -> None:
         now = time.monotonic()
         if now < self._next_look:
             return
@@ -68,13 +74,20 @@ class Actors:
         for actor in list(self.all):
             if actor.asked_at is not None and now - actor.asked_at > _SECONDS_TO_START:
                 self.dismiss(actor)
-        wanted = self._most or max(1, self._room())
-        unstarted = [actor for actor in self.all if not actor.has_started]
-        for actor in unstarted[::-1][: max(0, len(self.all) - wanted)]:
-            self.dismiss(actor)
-        while len(self.all) < wanted:
-            self.all.append(actor := Actor(self._blueprint.remote(*self._arguments)))
+        self._target = self.sizing.target(len(self.all), self.num_started)
+        for actor in reversed(sorted(self.all, key=lambda each: not each.has_started)):  # noqa: C413
+            if actor not in busy:
+                self.give_back_if_spare(actor)
+        while len(self.all) < self._target:
+            share = self.sizing.share
+            naming = {"name": share.next_name(), "namespace": sharing.NAMESPACE} if share else {}
+            blueprint = self._blueprint.options(**self._options, **naming)
+            self.all.append(actor := Actor(blueprint.remote(*self._arguments)))
             self._ask(actor)
+
+    def give_back_if_spare(self, actor: Actor) -> None:
+        if len(self.all) > self._target:
+            self.dismiss(actor)
 
     def ask_if_alive(self, actors: Iterable[Actor]) -> None:
         """These get no more work until they have answered."""
@@ -90,24 +103,12 @@ class Actors:
                 ray.kill(actor.handle)
 
     def what_is_missing(self) -> str:
-        needs = {"CPU": self._cpus, "GPU": self._gpus}
         lacks = [
             f"{amount:g} free {name} (Ray has {connection.total(name):g} in all)"
-            for name, amount in needs.items()
-            if amount
+            for name, amount in self._needs.items()
         ]
         missing = f"a node with {' and '.join(lacks)}" if lacks else "a worker to start"
         return missing + (self._last_failure and f". The last worker {self._last_failure}")
-
-    def _room(self) -> int:
-        room = 0
-        for resources in connection.resources_by_node():
-            cores = int(resources.get("CPU", 0))
-            if self._gpus:
-                on_gpus = int(resources.get("GPU", 0)) * math.floor(1 / self._gpus + 1e-9)
-                cores = min(cores, on_gpus) if self._cpus else on_gpus
-            room += cores
-        return room
 
     def _ask(self, actor: Actor) -> None:
         def on_answer(answer: Future[str]) -> None:

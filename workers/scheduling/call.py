@@ -9,7 +9,7 @@ from workers.scheduling.throughput import Throughput
 
 # A share is late after twice its expected time and a little, and hung after twenty times.
 _LATE_FACTOR, _LATE_SLACK, _HUNG_FACTOR = 2, 0.25, 20
-_LEAST_TIMEOUT, _FIRST_TIMEOUT = 60.0, 600.0
+_LEAST_TIMEOUT, _FIRST_TIMEOUT, _FIRST_GENERATION_TIMEOUT = 60.0, 600.0, 3600.0
 
 
 class Call(NamedTuple):
@@ -17,7 +17,8 @@ class Call(NamedTuple):
     job: Job
     share: list[int]
     cost: float
-    throughput: Throughput
+    throughput: Throughput | None
+    """None if the cost is the expected seconds."""
     began: float
 
     def seconds_spent(self) -> float:
@@ -33,9 +34,14 @@ class Call(NamedTuple):
     def patience(self) -> float:
         """Doubles with each loss, in case the networks are only slower than they look."""
         expected = self._expected()
-        is_known = expected is not None and self.throughput.is_warm(self.actor)
+        is_warm = self.throughput.is_warm(self.actor) if self.throughput else self.actor.has_worked
+        is_known = expected is not None and is_warm
         limit = max(_LEAST_TIMEOUT if is_known else _FIRST_TIMEOUT, _HUNG_FACTOR * (expected or 0))
+        if self.throughput is None and not self.cost:
+            limit = _FIRST_GENERATION_TIMEOUT
         return float(limit * 2 ** max(self.job.losses[index] for index in self.share))
 
     def _expected(self) -> float | None:
+        if self.throughput is None:
+            return self.cost or None
         return self.throughput.expected_seconds(self.actor, self.cost)

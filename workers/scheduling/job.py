@@ -1,39 +1,71 @@
-"""One call to a pool: which of its networks wait, which are scored, and which lose workers."""
+"""One call to a pool: which of its parts wait, which are done, and which lose workers."""
 
+import itertools
+import threading
+import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from concurrent.futures import Future
+from typing import Any
 
 from wann import Network, Score
+from workers.scheduling.parcels import NetworkParcel
+from workers.scheduling.pickled_function import PickledFunction
 from workers.scheduling.throughput import estimated_cost
 from workers.scheduling.worker import Request
 
 # After two lost workers a network goes on alone, so at least three of five losses are its own.
 _SUSPECT_AFTER, FAILS_AFTER = 2, 5
+_FUNCTION_FAILS_AFTER = 3
+_numbers = itertools.count(1)
+
+
+class WorkersLostError(RuntimeError):
+    """A function has cost one worker after another."""
 
 
 class Job:
-    """Networks are known by their index. The first score to arrive for each one counts."""
+    """Its parts are known by their index. The first result to arrive for each one counts."""
 
-    def __init__(self, networks: Sequence[Network], request: Request) -> None:
-        self.networks, self.request = networks, request
-        self.future: Future[list[Score]] = Future()
-        self.costs = [estimated_cost(network) for network in networks]
-        by_cost = sorted(range(len(networks)), key=lambda index: -self.costs[index])
-        self.waiting = {index: self.costs[index] for index in by_cost}
+    kind: Hashable = None
+    """The same for jobs of which a unit of cost takes about as long. None if costs are seconds."""
+
+    def __init__(self, costs: Sequence[float]) -> None:
+        self.number, self.began = next(_numbers), time.monotonic()
+        self.client: Hashable = threading.get_ident()
+        """Clients take turns."""
+        self.future: Future[list[Any]] = Future()
+        self.costs = costs
+        by_cost = sorted(range(len(costs)), key=lambda index: -costs[index])
+        self.waiting = {index: costs[index] for index in by_cost}
         """With their costs, the highest first."""
         self.suspects: set[int] = set()
         """Waiting too, each for a worker of its own."""
         self.losses: Counter[int] = Counter()
-        self._scores: dict[int, Score] = {}
+        self.results: dict[int, Any] = {}
         self._backed_up: set[int] = set()
 
-    def record(self, share: Iterable[int], scores: Iterable[Score]) -> None:
-        for index, score in zip(share, scores, strict=True):
-            self._scores.setdefault(index, score)
+    def send(self, worker: Any, share: Sequence[int]) -> Any:
+        """Gives the reference to the answer."""
+        raise NotImplementedError
+
+    def describe(self, share: Sequence[int]) -> str:
+        raise NotImplementedError
+
+    def _judge(self, index: int, was_alone: bool, cause: str) -> None:
+        """Give up on a part that has cost too many workers."""
+        raise NotImplementedError
+
+    @property
+    def needs_workers(self) -> bool:
+        return bool(self.waiting or self.suspects) and not self.future.done()
+
+    def record(self, share: Iterable[int], results: Iterable[Any]) -> None:
+        for index, result in zip(share, results, strict=True):
+            self.results.setdefault(index, result)
             self.withdraw(index)
-        if len(self._scores) == len(self.networks) and not self.future.done():
-            self.future.set_result([self._scores[index] for index in range(len(self.networks))])
+        if len(self.results) == len(self.costs) and not self.future.done():
+            self.future.set_result([self.results[index] for index in range(len(self.costs))])
 
     def withdraw(self, index: int) -> None:
         self.waiting.pop(index, None)
@@ -45,23 +77,60 @@ class Job:
 
     def lose(self, share: Sequence[int], cause: str) -> None:
         """The worker that had this share is gone."""
-        for index in self._unscored(share):
+        for index in self._undone(share):
             self.withdraw(index)
             self.losses[index] += 1
-            if self.losses[index] >= FAILS_AFTER and len(share) == 1:
-                reason = f"cost {self.losses[index]} workers in a row; the last {cause}"
-                self.record([index], [Score.failed(reason)])
-            elif self.losses[index] >= _SUSPECT_AFTER:
+            if self.losses[index] >= _SUSPECT_AFTER:
                 self.suspects.add(index)
             else:
                 self.waiting[index] = self.costs[index]
+            self._judge(index, len(share) == 1, cause)
 
     def back_up(self, share: Sequence[int]) -> None:
         """Offer a late share to others too. Only once, or a hanging network would take them all."""
-        for index in self._unscored(share):
+        for index in self._undone(share):
             if index not in self._backed_up and not self.losses[index]:
                 self._backed_up.add(index)
                 self.waiting[index] = self.costs[index]
 
-    def _unscored(self, share: Sequence[int]) -> list[int]:
-        return [index for index in share if index not in self._scores]
+    def _undone(self, share: Sequence[int]) -> list[int]:
+        return [index for index in share if index not in self.results]
+
+
+class ScoringJob(Job):
+    def __init__(self, networks: Sequence[Network], request: Request) -> None:
+        super().__init__([estimated_cost(network) for network in networks])
+        self.networks, self.request = networks, request
+        scoring = request.scoring
+        kind = scoring.kind if isinstance(scoring, PickledFunction) else scoring
+        self.kind = kind, request.engine, request.hints
+
+    def send(self, worker: Any, share: Sequence[int]) -> Any:
+        networks = NetworkParcel(map(self.networks.__getitem__, share))
+        return worker.score.remote(networks, self.request)
+
+    def describe(self, share: Sequence[int]) -> str:
+        return f"{len(share)} networks"
+
+    def _judge(self, index: int, was_alone: bool, cause: str) -> None:
+        if self.losses[index] >= FAILS_AFTER and was_alone:
+            reason = f"cost {self.losses[index]} workers in a row; the last {cause}"
+            self.record([index], [Score.failed(reason)])
+
+
+class FunctionJob(Job):
+    """Its one part is expected to take `seconds`, or with 0 any time."""
+
+    def __init__(self, function: PickledFunction, arguments: Sequence[Any], seconds: float) -> None:
+        super().__init__([seconds])
+        self._call = function, arguments
+
+    def send(self, worker: Any, share: Sequence[int]) -> Any:
+        return worker.call.remote(*self._call)
+
+    def describe(self, share: Sequence[int]) -> str:
+        return "some generations"
+
+    def _judge(self, index: int, was_alone: bool, cause: str) -> None:
+        if self.losses[index] >= _FUNCTION_FAILS_AFTER:
+            self.fail(WorkersLostError(f"it cost {self.losses[index]} workers; the last {cause}"))

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence, Set
 from statistics import median
 
 from wann import Network
@@ -10,7 +10,7 @@ from wann import Network
 # In connections: what a neuron's activation, or an output's part of the loss, roughly costs.
 _COST_OF_A_NEURON = 8
 # A call has costs of its own, which favours few; short ones lose less and even out better.
-_SECONDS_PER_CALL, _SHORTEST_SHARE, _LONGEST_SHARE = 0.003, 0.015, 10.0
+_SECONDS_PER_CALL, _SHORTEST_SHARE, _LONGEST_SHARE, _LONGEST_TURN = 0.003, 0.015, 10.0, 1.0
 # Speeds waver, so of shares longer than these seconds a part is kept to even out the finish.
 _LONG_SHARE, _KEPT_BACK = 1.5, 0.2
 # Until speeds are known, a worker gets this part of its fair share at a time.
@@ -26,8 +26,11 @@ def estimated_cost(network: Network) -> int:
 class Throughput:
     """For one way of scoring. A speed is in cost per second."""
 
-    def __init__(self, timeout: float | None = None) -> None:
-        self._longest_share = min(_LONGEST_SHARE, (timeout or math.inf) / 4)
+    def __init__(self, timeout: float | None = None, has_clients: bool = False) -> None:
+        """With clients who wait for their turns, shares are short from the first."""
+        longest = _LONGEST_TURN if has_clients else _LONGEST_SHARE
+        self._longest_share = min(longest, (timeout or math.inf) / 4)
+        self._probe = 0 if has_clients else _PROBE
         self._speeds: dict[Hashable, float] = {}
         self._warm: set[Hashable] = set()
 
@@ -38,9 +41,9 @@ class Throughput:
             self._speeds[worker] = 1 / (before + _WEIGHT_OF_NEWS * (seconds / cost - before))
         self._warm.add(worker)
 
-    def forget(self, worker: Hashable) -> None:
-        self._speeds.pop(worker, None)
-        self._warm.discard(worker)
+    def keep_only(self, workers: Set[Hashable]) -> None:
+        self._speeds = {worker: own for worker, own in self._speeds.items() if worker in workers}
+        self._warm.intersection_update(workers)
 
     def is_warm(self, worker: Hashable) -> bool:
         return worker in self._warm
@@ -49,6 +52,12 @@ class Throughput:
         if not self._speeds:
             return None
         return cost / (self._speeds.get(worker) or median(self._speeds.values()))
+
+    def workers_of_use(self, costs: Sequence[float]) -> int:
+        if not self._speeds:
+            return len(costs)
+        seconds = sum(costs) / median(self._speeds.values())
+        return min(len(costs), math.ceil(seconds / _SHORTEST_SHARE))
 
     def deal(
         self,
@@ -69,7 +78,7 @@ class Throughput:
         mean_cost, fastest = work / len(waiting), max(speeds.values())
         slowest_useful = 2 * max(horizon, mean_cost / fastest)
         if not self._speeds:
-            horizon *= _PROBE
+            horizon *= self._probe
         else:
             horizon *= 1 - _KEPT_BACK * (horizon > _LONG_SHARE and len(speeds) > 1)
             horizon = min(max(horizon, _SHORTEST_SHARE), self._longest_share)

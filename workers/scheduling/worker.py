@@ -1,8 +1,9 @@
 """Scoring a share of networks, in one of a pool's actors or in the caller's process."""
 
+import functools
 import time
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, Protocol, Self
 
 from wann import Hinting, Network, Score, evaluate
 from wann.engines import gpu
@@ -11,8 +12,9 @@ from wann.scoring.fitness import FitnessFunction
 from wann.scoring.scoring import Scoring
 from wann.version import VERSION
 from workers.cluster.gpus import Monitor, Usage
+from workers.cluster.modules import Modules
 from workers.scheduling.parcels import ScoreParcel
-from workers.scheduling.pickled_function import PickledFunction, extend_path
+from workers.scheduling.pickled_function import PickledFunction
 
 
 class Request(NamedTuple):
@@ -32,27 +34,69 @@ class Request(NamedTuple):
 
 
 class Answer(NamedTuple):
-    scores: list[Score]
+    results: list[Any]
     gpu_usage: dict[str, Usage]
     seconds: float
     """On the worker's clock, since the driver may be too busy to note the answer at once."""
     kernel_seconds: float
 
 
-def score(networks: Sequence[Network], task: Any, request: Request, use_cuda: bool) -> list[Score]:
-    scoring, seed, engine, hints = request
-    return evaluate(networks, task, scoring, seed, engine, use_cuda, hints=hints)
+class Scorer(Protocol):
+    """A pool, or one of its workers as a function that runs there sees it."""
+
+    task: Any
+
+    @property
+    def kernel_seconds(self) -> float: ...
+
+    @property
+    def gpu_usage(self) -> dict[str, Usage]: ...
+
+    def start(
+        self,
+        networks: Iterable[Network],
+        scoring: Scoring | FitnessFunction,
+        seed: int = 0,
+        engine: str | None = None,
+        hints: Hinting | None = None,
+    ) -> Callable[[], list[Score]]: ...
+
+
+class InProcess:
+    """A `Scorer` that scores nothing until it is waited for."""
+
+    def __init__(self, task: Any, engine: str, has_gpu: bool) -> None:
+        self.task, self._engine = task, engine
+        self._monitor = Monitor() if has_gpu else None
+
+    @property
+    def kernel_seconds(self) -> float:
+        return KERNEL_CLOCK.seconds
+
+    @property
+    def gpu_usage(self) -> dict[str, Usage]:
+        return self._monitor.latest() if self._monitor else {}
+
+    def start(
+        self,
+        networks: Iterable[Network],
+        scoring: Scoring | FitnessFunction,
+        seed: int = 0,
+        engine: str | None = None,
+        hints: Hinting | None = None,
+    ) -> Callable[[], list[Score]]:
+        how = self.task, scoring, seed, engine or self._engine, self._monitor is not None
+        return functools.partial(evaluate, list(networks), *how, hints=hints)
 
 
 class Worker:
     """The actor. Its task comes as a reference in a list, or Ray would unpack it for each call."""
 
-    def __init__(self, task: list[Any], has_gpu: bool, driver_path: list[str]) -> None:
+    def __init__(self, task: list[Any], engine: str, has_gpu: bool, modules: Modules) -> None:
         import ray
 
-        extend_path(driver_path)
-        self._task = ray.get(task[0])
-        self._monitor = Monitor() if has_gpu else None
+        modules.make_importable()
+        self._scorer = InProcess(ray.get(task[0]), engine, has_gpu)
         if has_gpu:
             gpu.use(0)  # Ray shows a worker only the GPU that it has assigned.
 
@@ -61,8 +105,12 @@ class Worker:
         return VERSION
 
     def score(self, networks: list[Network], request: Request) -> Answer:
-        began, in_kernels = time.monotonic(), KERNEL_CLOCK.seconds
-        scores = score(networks, self._task, request, self._monitor is not None)
-        usage = self._monitor.latest() if self._monitor else {}
+        return self._answer(lambda: ScoreParcel(self._scorer.start(networks, *request)()))
+
+    def call(self, function: PickledFunction, arguments: Sequence[Any]) -> Answer:
+        return self._answer(lambda: [function(self._scorer, *arguments)])
+
+    def _answer(self, work: Callable[[], list[Any]]) -> Answer:
+        began, in_kernels, results = time.monotonic(), KERNEL_CLOCK.seconds, work()
         spent = time.monotonic() - began, KERNEL_CLOCK.seconds - in_kernels
-        return Answer(ScoreParcel(scores), usage, *spent)
+        return Answer(results, self._scorer.gpu_usage, *spent)

@@ -12,7 +12,8 @@ from workers.cluster import connection
 from workers.scheduling.dispatcher import NoWorkersError
 from workers.scheduling.worker import Request
 from workers.service import host
-from workers.service.server import STATUS_GROUP, Server
+from workers.service.presence import this_client
+from workers.service.server import MOST_OPEN_CALLS, STATUS_GROUP, Server
 from workers.settings import PoolSettings
 
 if TYPE_CHECKING:
@@ -80,7 +81,9 @@ class Service:
         hints: Hinting | None = None,
     ) -> "ray.ObjectRef[Score]":
         request = Request(scoring, seed, engine or "", hints).pickled()
-        reference: ray.ObjectRef[Score] = self._open().evaluate_one.remote(network, request)
+        reference: ray.ObjectRef[Score] = self._open().evaluate_one.remote(
+            network, request, this_client()
+        )
         return reference
 
     def evaluate(
@@ -92,13 +95,17 @@ class Service:
         hints: Hinting | None = None,
     ) -> list[Score]:
         request = Request(scoring, seed, engine or "", hints).pickled()
-        return list(self._get(self._open().evaluate.remote(list(networks), request)))
+        return list(self._get(self._open().evaluate.remote(list(networks), request, this_client())))
 
     def status(self) -> dict[str, Any]:
         import ray
 
         status = self._get(self._open().status.options(concurrency_group=STATUS_GROUP).remote())
         return {"name": self.name, "address": ray.get_runtime_context().gcs_address, **status}
+
+    def cancel(self, call: int) -> None:
+        """By its number in `status`. Its client gets an `InputError`."""
+        self._get(self._open().cancel.options(concurrency_group=STATUS_GROUP).remote(call))
 
     def stop(self) -> None:
         """End the service, for all its clients."""
@@ -157,11 +164,18 @@ def _start_server(name: str, task: Any, settings: PoolSettings) -> None:
     if settings.on_gpu:
         connection.require_gpu(is_counted=bool(settings.workers))
     blueprint = connection.actor_on_this_node(
-        Server, STATUS_GROUP, name=name, namespace=_NAMESPACE, lifetime="detached"
+        Server,
+        STATUS_GROUP,
+        name=name,
+        namespace=_NAMESPACE,
+        lifetime="detached",
+        max_concurrency=MOST_OPEN_CALLS,
     )
     try:
         server = blueprint.remote(task, settings)
-    except ray.exceptions.ActorAlreadyExistsError:
+    except ValueError as error:  # Only newer releases of Ray have a class for this.
+        if "already" not in str(error):
+            raise
         raise InputError(f"the service '{name}' is already running") from None
     ray.get(server.status.remote())  # Only now may this script, which owns the task, end.
 

@@ -41,6 +41,12 @@ class Blind(NamedTuple):
             saved = [saved[-1 - place * len(saved) // len(places)] for place in places]
         return [saved[place % len(saved)] for place in places]
 
+    def with_migrants(
+        self, population: Sequence[Network], migrants: Sequence[Network]
+    ) -> list[Network]:
+        taken = migrants[: max(1, len(population) // 4)]
+        return [*population[: len(population) - len(taken)], *taken]
+
     def bred(
         self, parents: Sequence[Network], scores: Sequence[Score], rewards: Doubles, rng: Generator
     ) -> tuple[list[Network], Indices]:

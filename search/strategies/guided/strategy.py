@@ -71,6 +71,17 @@ class Guided(NamedTuple):
         places = range(self.settings.population_size)
         return [nearest[at % len(nearest)][at // len(nearest) % len(saved)] for at in places]
 
+    def with_migrants(
+        self, population: Sequence[Network], migrants: Sequence[Network]
+    ) -> list[Network]:
+        """Each rung's youngest child gives way to the best that fits, unless it is the only one."""
+        sizes = rungs(population[0].num_inputs, population[0].num_outputs, self.settings)
+        mixed = list(population)
+        for place in range(max(len(sizes), len(mixed) - len(sizes)), len(mixed)):
+            fitting = (net for net in migrants if net.num_connections <= sizes[place % len(sizes)])
+            mixed[place] = next(fitting, mixed[place])
+        return mixed
+
     def bred(
         self, parents: Sequence[Network], scores: Sequence[Score], rewards: Doubles, rng: Generator
     ) -> tuple[list[Network], Indices]:

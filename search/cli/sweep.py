@@ -1,0 +1,117 @@
+"""`wann sweep`."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from search.cli import options
+from search.cli.resuming import resumable
+from search.metrics import shown_as
+from search.run.folder_base import Folder
+from search.run.naming import unused_path
+from search.sweep import driver
+from search.sweep.plan import Plan, parse_seeds, parse_variations
+from wann import InputError
+from wann.files import write_atomically
+
+
+def sweep(
+    config: Annotated[
+        Path | None,
+        Argument(help="A YAML file, or a shipped config's name. By default, one for the data."),
+    ] = None,
+    seeds: Annotated[str, Option(metavar="0,1,2", help="Each setting runs with each.")] = "0,1,2",
+    vary: Annotated[
+        list[str] | None,
+        Option(metavar="SECTION.KEY=A,B", help="Values to try. Several give every combination."),
+    ] = None,
+    out: options.OutFolder = None,
+    data: options.Data = None,
+    target: options.Target = None,
+    ignore: options.Ignore = None,
+    task: options.TaskKind = None,
+    test: options.Test = None,
+    group: options.Group = None,
+    time_column: options.Time = None,
+    weight: options.Weight = None,
+    generations: options.Generations = None,
+    time_limit: Annotated[
+        float | None, Option(metavar="SECONDS", help="For each run, from its own start.")
+    ] = None,
+    workers: options.Workers = None,
+    address: options.Address = None,
+    engine: options.Engine = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Run a search for each seed and setting, side by side, and compare them.
+
+    Example: wann sweep digits --seeds 0,1,2 --vary training.lr=0.01,0.03 --out runs/rates
+    """
+    overrides = options.overrides(
+        assignments,
+        data=data,
+        target=target,
+        ignore=ignore,
+        task=task,
+        test=test,
+        group=group,
+        time=time_column,
+        weight=weight,
+        generations=generations,
+        time_limit=time_limit,
+        workers=workers,
+        address=address,
+        engine=engine,
+    )
+    variations = parse_variations(vary or [])
+    for key in overrides.keys() & {"seed", *variations}:
+        raise InputError(f"{key} is both varied and set")
+    plan, path = Plan.of(parse_seeds(seeds), variations), out or unused_path("sweep")
+    follow(path, lambda watch: driver.start(path, plan, config, overrides, watch))
+
+
+def follow(path: Path, run: Callable[[driver.Watcher], dict[str, str]]) -> None:
+    from search.cli.progress import StatusBar
+
+    with resumable(Folder(path)), StatusBar() as watch:
+        failures = run(watch)
+    from search.report.page import html_for  # Matplotlib takes a while to import.
+    from search.sweep.results import with_results
+
+    plan = with_results(Plan.load(path), path)
+    plan.save(path)
+    print(_table(plan))
+    page = html_for([path / member.folder for member in plan.runs], has_details=False)
+    write_atomically(path / "report.html", page.encode())
+    print(f"Report: {path / 'report.html'}")
+    for name, reason in sorted(failures.items()):
+        print(f"error: in {shlex.quote(str(path / name))}, {reason}", file=sys.stderr)
+    if failures:
+        raise typer.Exit(1)
+
+
+def _table(plan: Plan) -> str:
+    def cell(spread: dict[str, float] | None, shown: Callable[[float], str]) -> str:
+        if spread is None:
+            return "-"
+        return "{} ({} to {})".format(*map(shown, spread.values()))
+
+    def row(own: dict[str, Any]) -> list[str]:
+        return [
+            own["settings"] or "as configured",
+            f"{own['measured']} of {own['runs']}",
+            cell(own["selection_reward"], "{:.4g}".format),
+            cell(own["result"], lambda value: shown_as(value, own["metric"])),
+            cell(own["connections"], "{:g}".format),
+        ]
+
+    names = " or ".join(sorted({own["result_name"] for own in plan.results} - {None})) or "result"
+    rows = [["settings", "runs", "selection reward", names, "connections"], *map(row, plan.results)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, own, widths)).rstrip() for own in rows]
+    return "\n".join(["The champions' medians over the seeds, with their ranges:", *lines])

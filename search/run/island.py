@@ -1,0 +1,136 @@
+"""Some generations of one island, as a worker runs them."""
+
+import time
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from search.config.schema import Config
+from search.run.checkpoint import Checkpoint, Generation, Island
+from search.run.generation import generations
+from search.strategies.islands import emigrants
+from search.strategies.search import Found, GenerationFailedError, SearchState
+from wann import Network, Score
+from wann.io.compact import compact, expanded
+from wann.io.native import from_record, to_record
+from wann.randomness import Stream, derived_seed
+from workers.scheduling.worker import Scorer
+
+NUM_MIGRANTS = 16
+
+
+class Assignment(NamedTuple):
+    island: int
+    state: bytes | None
+    """A compact `Island`, or None before the first generation."""
+    first: int
+    last: int
+    """The generations after `first` are run, up to this one."""
+    arrivals: list[Network]
+    """Migrants or, without a state, the saved networks to start from."""
+    is_from_file: bool = False
+
+
+class Emigrant(NamedTuple):
+    network: Network
+    reward: float
+    cost: float
+
+
+class Outcome(NamedTuple):
+    """Beside the state is all that the driver needs, so that it never opens one."""
+
+    state: bytes
+    rows: list[dict[str, Any]]
+    """The fields of a `Generation` each."""
+    newcomers: list[Found]
+    """To the front."""
+    champion: Found | None
+    emigrants: list[Emigrant]
+    engine: str | None
+    seconds: float
+
+
+def advance(
+    config: Config, provenance: dict[str, Any], scorer: Scorer, assignment: Assignment
+) -> Outcome | GenerationFailedError:
+    """How the generations are divided among calls changes nothing."""
+    began, evolution = time.monotonic(), config.evolution
+    leaving: list[Emigrant] = []
+    left = assignment.last - assignment.first
+
+    def on_scores(networks: Sequence[Network], scores: Sequence[Score]) -> None:
+        nonlocal left
+        if (left := left - 1) or not evolution.is_departure(assignment.last):
+            return
+        for network, score in zip(networks, scores, strict=True):
+            if score.succeeded and evolution.allows(network):
+                heir = (score.network or network) if evolution.inherit_weights else network
+                leaving.append(Emigrant(heir, score.reward, evolution.cost(heir)))
+
+    checkpoint = _as_a_run(config, scorer, assignment)
+    try:
+        for latest in generations(checkpoint, scorer, provenance=provenance, on_scores=on_scores):
+            checkpoint = latest
+    except GenerationFailedError as error:
+        return error  # Raised, it would come wrapped in the worker's traceback.
+    search, champion = checkpoint.search, checkpoint.champion
+    return Outcome(
+        compact(Island(population=search.population, front=search.front, champion=champion)),
+        [vars(row) for row in checkpoint.history],
+        [found for found in search.front if found.generation > assignment.first],
+        champion,
+        best_of(leaving),
+        checkpoint.engine,
+        time.monotonic() - began,
+    )
+
+
+def best_of(candidates: Sequence[Emigrant]) -> list[Emigrant]:
+    rewards, costs = [each.reward for each in candidates], [each.cost for each in candidates]
+    return [candidates[place] for place in emigrants(rewards, costs, NUM_MIGRANTS)]
+
+
+def _as_a_run(config: Config, scorer: Scorer, assignment: Assignment) -> Checkpoint:
+    evolution, seed = config.evolution, config.seed
+    if assignment.island:  # The first one has the run's own, as a single population does.
+        seed = derived_seed(seed, Stream.ISLANDS, assignment.island)
+    if assignment.state is None:
+        sizes = scorer.task.num_inputs, scorer.task.num_outputs
+        first = SearchState.first(*sizes, seed, assignment.arrivals, evolution)
+        island = Island(population=first.population, front=[], champion=None)
+    else:
+        island = expanded(Island, assignment.state)
+    if assignment.is_from_file:  # The kernels rely on every network's being valid.
+        kept = [*island.front, *filter(None, [island.champion])]
+        for network in [*island.population, *(found.network for found in kept)]:
+            from_record(to_record(network))
+    population = island.population
+    if assignment.state and assignment.arrivals:
+        population = evolution.strategy.with_migrants(population, assignment.arrivals)
+    search = SearchState.model_construct(
+        settings=evolution,
+        seed=seed,
+        generation=assignment.first,
+        population=population,
+        front=island.front,
+    )
+    run = config.run.model_copy(update={"generations": assignment.last})
+    return Checkpoint.model_construct(
+        config=config.model_copy(update={"run": run}), search=search, champion=island.champion
+    )
+
+
+def merged_row(rows: Sequence[dict[str, Any]], **timings: Any) -> Generation:
+    """One generation of all islands."""
+    best = max(rows, key=lambda row: row["best_reward"])
+    confirmed = [row for row in rows if row["champion_reward"] is not None]
+    champion = max(confirmed, key=lambda row: row["champion_reward"], default=best)
+    merged = best | {key: value for key, value in champion.items() if key.startswith("champion_")}
+    if len(rows) > 1:
+        scored = [row["networks"] - row["failures"] for row in rows]
+        merged["mean_reward"] = fmean([row["mean_reward"] for row in rows], scored)
+        merged["mean_connections"] = fmean(row["mean_connections"] for row in rows)
+    for key in "networks", "failures", "kernel_seconds":
+        merged[key] = sum(row[key] for row in rows)
+    return Generation(**merged | timings)

@@ -1,0 +1,1 @@
+"""Many searches side by side, over seeds and settings."""
