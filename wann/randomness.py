@@ -30,6 +30,7 @@ class Stream(IntEnum):
     REWIRING = 18
     SPLITS = 19
     ISLANDS = 20
+    MIGRATION = 21
 
 
 def generator(seed: int, stream: Stream, *counters: int) -> np.random.Generator:

@@ -8,15 +8,13 @@ from typing import Any, NamedTuple
 from search.config.schema import Config
 from search.run.checkpoint import Checkpoint, Generation, Island
 from search.run.generation import generations
-from search.strategies.islands import emigrants
+from search.strategies.islands import Emigrant, spread_over_front
 from search.strategies.search import Found, GenerationFailedError, SearchState
 from wann import Network, Score
 from wann.io.compact import compact, expanded
 from wann.io.native import from_record, to_record
-from wann.randomness import Stream, derived_seed
+from wann.randomness import Stream, derived_seed, generator
 from workers.scheduling.worker import Scorer
-
-NUM_MIGRANTS = 16
 
 
 class Assignment(NamedTuple):
@@ -29,12 +27,6 @@ class Assignment(NamedTuple):
     arrivals: list[Network]
     """Migrants or, without a state, the saved networks to start from."""
     is_from_file: bool = False
-
-
-class Emigrant(NamedTuple):
-    network: Network
-    reward: float
-    cost: float
 
 
 class Outcome(NamedTuple):
@@ -80,15 +72,10 @@ def advance(
         [vars(row) for row in checkpoint.history],
         [found for found in search.front if found.generation > assignment.first],
         champion,
-        best_of(leaving),
+        spread_over_front(leaving),
         checkpoint.engine,
         time.monotonic() - began,
     )
-
-
-def best_of(candidates: Sequence[Emigrant]) -> list[Emigrant]:
-    rewards, costs = [each.reward for each in candidates], [each.cost for each in candidates]
-    return [candidates[place] for place in emigrants(rewards, costs, NUM_MIGRANTS)]
 
 
 def _as_a_run(config: Config, scorer: Scorer, assignment: Assignment) -> Checkpoint:
@@ -107,7 +94,8 @@ def _as_a_run(config: Config, scorer: Scorer, assignment: Assignment) -> Checkpo
             from_record(to_record(network))
     population = island.population
     if assignment.state and assignment.arrivals:
-        population = evolution.strategy.with_migrants(population, assignment.arrivals)
+        rng = generator(seed, Stream.MIGRATION, assignment.first)
+        population = evolution.strategy.with_migrants(population, assignment.arrivals, rng)
     search = SearchState.model_construct(
         settings=evolution,
         seed=seed,

@@ -18,7 +18,8 @@ import numpy as np
 
 from search.run.checkpoint import Checkpoint, Island
 from search.run.generation import generations
-from search.run.island import Assignment, Outcome, advance, best_of, merged_row
+from search.run.island import Assignment, Outcome, advance, merged_row
+from search.strategies.islands import migrants
 from search.strategies.ranking import smallest_for_their_reward
 from search.strategies.search import GenerationFailedError
 from wann import deadline
@@ -191,9 +192,9 @@ class Rounds:
         else:
             changes["islands"] = tuple(outcome.state for outcome in outcomes)
         if self._settings.is_departure(done.last):
-            leaving = best_of([each for outcome in outcomes for each in outcome.emigrants])
+            leaving = migrants([outcome.emigrants for outcome in outcomes])
             oldest = self._settings.departure_for(done.last) or 0
             under_way = {left: own for left, own in old.migrants.items() if left >= oldest}
-            changes["migrants"] = under_way | {done.last: [each.network for each in leaving]}
+            changes["migrants"] = under_way | {done.last: leaving}
         changes["search"] = old.search.model_copy(update=search)
         self._checkpoint = old.model_copy(update=changes)

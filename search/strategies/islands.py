@@ -1,12 +1,16 @@
 """Islands: populations that evolve apart, and now and then take in the best networks of all."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from search.strategies.ranking import smallest_for_their_reward
+from wann import Network
 from wann.settings import Settings
+
+NUM_LEADERS, _NUM_FROM_FRONT = 8, 16
 
 
 class IslandSettings(Settings):
@@ -29,8 +33,23 @@ class IslandSettings(Settings):
         return self.islands > 1 and generation % self.migration_interval == 0
 
 
-def emigrants(rewards: Sequence[float], costs: Sequence[float], count: int) -> list[int]:
-    """The places of up to `count` networks, spread evenly over their front, the best first."""
-    front = smallest_for_their_reward(np.array(rewards), np.array(costs))[::-1]
-    spread = np.linspace(0, len(front) - 1, min(count, len(front))).round().astype(int)
-    return [int(front[place]) for place in spread]
+class Emigrant(NamedTuple):
+    network: Network
+    reward: float
+    cost: float
+
+
+def spread_over_front(candidates: Sequence[Emigrant]) -> list[Emigrant]:
+    """The best first."""
+    rewards, costs = np.array([each[1:] for each in candidates]).reshape(-1, 2).T
+    front = smallest_for_their_reward(rewards, costs)[::-1]
+    spread = np.linspace(0, len(front) - 1, min(_NUM_FROM_FRONT, len(front))).round().astype(int)
+    return [candidates[place] for place in front[spread].tolist()]
+
+
+def migrants(of_islands: Sequence[Sequence[Emigrant]]) -> list[Network]:
+    """The best islands' leaders, and networks from all along the common front. The best first."""
+    leaders = sorted((own[0] for own in of_islands if own), key=lambda each: -each.reward)
+    front = spread_over_front([each for own in of_islands for each in own])
+    chosen = sorted([*leaders[:NUM_LEADERS], *front], key=lambda each: -each.reward)
+    return list(dict.fromkeys(each.network for each in chosen))

@@ -105,7 +105,7 @@ class Strategy(Protocol):
     def population_from(self, saved: Sequence[Network]) -> list[Network]: ...
 
     def with_migrants(
-        self, population: Sequence[Network], migrants: Sequence[Network]
+        self, population: Sequence[Network], migrants: Sequence[Network], rng: Generator
     ) -> list[Network]:
         """They come best first, and take the places of children, to be scored with the rest."""
 

@@ -8,11 +8,15 @@ import numpy as np
 from numpy.random import Generator
 
 from search.strategies import ranking
+from search.strategies.blind.grafting import Grafting
 from search.strategies.blind.mutation import mutate
 from search.strategies.blind.settings import BlindSettings
+from search.strategies.islands import NUM_LEADERS
 from search.strategies.random_networks import sparse_network
 from wann import InputError, Network, Score
 from wann.arrays import Doubles, Indices
+
+_MOST_GRAFTED = 64
 
 
 class Blind(NamedTuple):
@@ -42,10 +46,16 @@ class Blind(NamedTuple):
         return [saved[place % len(saved)] for place in places]
 
     def with_migrants(
-        self, population: Sequence[Network], migrants: Sequence[Network]
+        self, population: Sequence[Network], migrants: Sequence[Network], rng: Generator
     ) -> list[Network]:
-        taken = migrants[: max(1, len(population) // 4)]
-        return [*population[: len(population) - len(taken)], *taken]
+        """Some come as they are, and the best are also grafted onto this island's own best."""
+        count = min(len(migrants), max(1, len(population) // 8))
+        arrivals = [migrants[at * len(migrants) // count] for at in range(count)]
+        graftings = [Grafting(population[0], donor) for donor in migrants[:NUM_LEADERS]]
+        for turn in range(min(_MOST_GRAFTED, len(population) // 3)):
+            child = graftings[turn % len(graftings)].child(rng)
+            arrivals += [child] if child and self.settings.allows(child) else []
+        return [*population[: len(population) - len(arrivals)], *arrivals]
 
     def bred(
         self, parents: Sequence[Network], scores: Sequence[Score], rewards: Doubles, rng: Generator

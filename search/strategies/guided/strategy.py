@@ -72,7 +72,7 @@ class Guided(NamedTuple):
         return [nearest[at % len(nearest)][at // len(nearest) % len(saved)] for at in places]
 
     def with_migrants(
-        self, population: Sequence[Network], migrants: Sequence[Network]
+        self, population: Sequence[Network], migrants: Sequence[Network], rng: Generator
     ) -> list[Network]:
         """Each rung's youngest child gives way to the best that fits, unless it is the only one."""
         sizes = rungs(population[0].num_inputs, population[0].num_outputs, self.settings)
