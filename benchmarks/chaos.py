@@ -25,7 +25,7 @@ import numpy as np
 import psutil
 
 import wann
-from benchmarks.nodes import Nodes, loopback_cluster
+from benchmarks.nodes import QUICK_CHECKS, Nodes, loopback_cluster
 from search.run.folder_base import LEARNER, METRICS
 
 WANN = Path(sys.executable).with_name("wann")
@@ -224,11 +224,14 @@ def main() -> int:
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--continual", action="store_true")
+    parser.add_argument("--mix", help="percent of each kind of fault, as in 50,10,20,20")
     given, for_run = parser.parse_known_args()
     shares = (Continual if given.continual else Search).shares
+    if given.mix:
+        shares = dict(zip(shares, (float(own) / 100 for own in given.mix.split(",")), strict=True))
     faults = [kind for kind, share in shares.items() for _ in range(round(share * given.faults))]
     random.Random(given.seed).shuffle(faults)
-    cluster = contextlib.nullcontext() if given.continual else loopback_cluster()
+    cluster = contextlib.nullcontext() if given.continual else loopback_cluster(**QUICK_CHECKS)
     with cluster as nodes, tempfile.TemporaryDirectory() as root:
         for _ in range(2 if nodes else 0):
             nodes.add(num_cpus=1)

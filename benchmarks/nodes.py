@@ -7,6 +7,9 @@ import psutil
 
 from workers.cluster.embedded import loopback_only
 
+# By default Ray takes 15 s to give a node up.
+QUICK_CHECKS = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}
+
 
 class Nodes:
     """The head has no CPUs, so every worker is on a node that can be lost."""

@@ -17,7 +17,7 @@ from benchmarks.hosts import Host, two_hosts
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 HEAD = "10.77.0.1:6379"
-SEARCH = "--data own_environment:Pendulum --set evolution.islands=2"
+SEARCH = "--data own_environment:Pendulum --set evolution.islands=4"
 SLURM = """
 ClusterName=own
 SlurmctldHost=head
@@ -106,9 +106,9 @@ def slurm(head: Host, node: Host) -> str:
     head.run(f"{own} slurmctld; slurmd")
     node.run(f"{own} slurmd; scontrol ping || {{ cat slurm/controller.log; false; }}")
     submit = f"{own} sbatch --wait --nodes=2 --output=log --open-mode=append slurm.sh run {SEARCH}"
-    first = head.start(f"{submit} --generations 800 || [ $? = 130 ]")
+    first = head.start(f"{submit} --generations 400 || [ $? = 130 ]")
     head.run("timeout 90 sh -c 'until [ -e run/champion.json ]; do sleep 0.2; done'")
-    node.run("until pgrep -f '^ray::Worker'; do sleep 0.2; done")
+    node.run("timeout 60 sh -c 'until pgrep ray::Worker; do sleep 0.2; done'")
     head.run(f"{own} scancel --batch --signal=TERM --user=root")
     head.wait(first)
     head.run(f"[ ! -e run/summary.json ]; {submit}")

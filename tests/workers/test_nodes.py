@@ -14,7 +14,7 @@ import ray
 import wann
 import workers
 from benchmarks import chaos
-from benchmarks.nodes import loopback_cluster
+from benchmarks.nodes import QUICK_CHECKS, loopback_cluster
 from tests.builders import run_wann
 from tests.workers.test_gpus import fake_nvidia_smi, line
 
@@ -28,9 +28,7 @@ def cluster(tmp_path_factory):
     fake_nvidia_smi(folder, f"echo '{line(0, 'GPU-a', 25, 500)}'")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(folder), prepend=os.pathsep)
-        # By default Ray takes 15 s to give a node up.
-        quick = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}
-        with loopback_cluster(**quick) as nodes:
+        with loopback_cluster(**QUICK_CHECKS) as nodes:
             yield nodes
 
 
@@ -196,6 +194,12 @@ def test_a_callers_own_ray_is_used_and_left_running(nodes):
 def test_a_search_that_suffers_every_fault_ends_as_an_undisturbed_one(nodes, tmp_path):
     nodes.add(num_cpus=1)
     nodes.add(num_cpus=1)
-    report = chaos.trial(nodes, ["worker", "node", "driver in a write"], SMALL, tmp_path, seed=0)
+    report = chaos.trial(
+        nodes,
+        ["worker", "node", "driver in a write"],
+        [*SMALL, "--set=evolution.islands=2"],
+        tmp_path,
+        seed=0,
+    )
     assert report["different"] == []
     assert report["half-written files left"] == 1
