@@ -17,7 +17,7 @@ from numba import cuda
 
 import wann
 from wann.engines.compiling import Functions
-from wann.engines.cuda import control, inference, training
+from wann.engines.cuda import agents, control, inference, training
 from wann.engines.cuda.passes import Scratch, Tiles, Wiring
 from wann.engines.cuda.updates import State
 
@@ -27,7 +27,10 @@ WIRING = types.NamedTuple([NUMBER] * 2 + [INTS] * (len(Wiring._fields) - 2), Wir
 SCRATCH = types.NamedTuple([FLOATS, types.int64[::1]], Scratch)
 TILES = types.NamedTuple([FLOATS, INTS, FLOATS, FLOATS, NUMBER, NUMBER], Tiles)
 LEARNING = types.NamedTuple([NUMBER, NUMBER, types.float32] + [FLOATS] * 6, State)
+AGENTS = types.NamedTuple([INTS] * 4 + [NUMBER] * 4 + [FLOATS, FLOATS, NUMBER], agents.Agents)
 KERNELS = {
+    agents.act: (AGENTS,),
+    agents.play: (AGENTS, FLOATS, NUMBER, NUMBER, NUMBER, NUMBER, FLOATS),
     training.train: (WIRING, SCRATCH, LEARNING, TILES, NUMBER, FLOATS, FLOATS),
     inference.classify: (WIRING, SCRATCH, FLOATS, FLOATS, TILES, types.float64[::1]),
     inference.row_losses: (WIRING, SCRATCH, FLOATS, TILES, FLOATS),

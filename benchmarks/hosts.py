@@ -25,6 +25,7 @@ class Host:
             time.sleep(0.05)
         self.pid = children[0].pid
         self.run(f"hostname {name}; mount --bind {home}/hosts /etc/hosts; ip link set lo up")
+        self.run("mkdir -p ray; mount -t tmpfs none ray")  # Ray notes its address there.
 
     def start(self, script: str) -> subprocess.Popen:
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])

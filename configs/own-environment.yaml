@@ -1,6 +1,15 @@
-# The default for an environment: a blind search with shared weights.
+# The default for a Gymnasium environment, whose episodes are slow: wiring and weights evolve.
 environment:
-  id: swingup
+  id: LunarLander-v3
+  fused: true
+
+own_weights:
+  num_trials: 2
 
 evolution:
-  p_initial_connection_enabled: 0.5
+  population_size: 56
+  num_lineages: 4
+
+run:
+  generations: 1000000
+  time_limit: 300

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from search.config.reading import (
-    FOR_ENVIRONMENTS,
     build_config,
     config_and_task,
+    config_for_environment,
     config_for_rows,
     find_config,
     load_config,
@@ -115,8 +115,8 @@ def _naming(scoring: Scoring | FitnessFunction | None) -> dict[str, Any]:
         return {} if scoring is None else {"fitness": scoring}
     if getattr(scoring, "section", None) not in SCORING_SECTIONS:
         raise InputError(
-            "a search is scored by Training, WeightAgnostic, Continual or a function, and not by"
-            f" {scoring!r:.60}"
+            "a search is scored by Training, WeightAgnostic, FixedWeights, Continual or a function,"
+            f" and not by {scoring!r:.60}"
         )
     return {scoring.section: scoring.model_dump()}
 
@@ -137,8 +137,8 @@ def _config_for(task: Task, name: Path | None, overrides: dict[str, Any]) -> Con
     overrides = overrides | {"given": described | {"checksum": task.checksum()}}
     if name is not None:
         return load_config(find_config(name), overrides)
-    if isinstance(task, Dataset) and not overrides.keys() & {"agnostic", "fitness"}:
+    if isinstance(task, Dataset) and not overrides.keys() & {"agnostic", "own_weights", "fitness"}:
         return load_config(config_for_rows(len(task.y)), overrides)
     if task.section == "environment":
-        return load_config(FOR_ENVIRONMENTS, overrides)
+        return config_for_environment(task, overrides)[1]
     return build_config({}, overrides, "evolve")

@@ -7,6 +7,7 @@ from wann.functions.local_rules import local_rule
 from wann.functions.losses import loss
 from wann.network.graph import BIAS
 from wann.network.network import Network
+from wann.scoring.agent import Agent
 from wann.scoring.continual.learner import DivergenceError, Growth, Learner
 from wann.scoring.continual.scoring import Continual
 from wann.scoring.continual.wiring import dense_network
@@ -19,7 +20,7 @@ from wann.scoring.untrained import FixedWeights, WeightAgnostic
 from wann.tasks.data_source import load_dataset
 from wann.tasks.dataset import Dataset
 from wann.tasks.dynamics import Dynamics
-from wann.tasks.environments import SwingUp
+from wann.tasks.environments import Acrobot, CartPole, DoublePole, MountainCar, Pendulum, SwingUp
 from wann.tasks.gym import GymTask
 from wann.tasks.preparing import prepare_dataset
 from wann.tasks.sequences import Permuted, SplitByClass, TaskList
@@ -27,10 +28,14 @@ from wann.tasks.swingup_env import SwingUpEnv
 
 __all__ = [
     "BIAS",
+    "Acrobot",
+    "Agent",
+    "CartPole",
     "Continual",
     "DataWarning",
     "Dataset",
     "DivergenceError",
+    "DoublePole",
     "Dynamics",
     "FixedWeights",
     "Growth",
@@ -39,7 +44,9 @@ __all__ = [
     "Hints",
     "InputError",
     "Learner",
+    "MountainCar",
     "Network",
+    "Pendulum",
     "Permuted",
     "Preprocessing",
     "Score",

@@ -81,6 +81,10 @@ class WorkerPool:
         return min(sizing.room, given or sizing.room) if sizing.share else given or sizing.room
 
     @property
+    def workers_started(self) -> int:
+        return self._dispatcher.actors.num_started if self._dispatcher else 0
+
+    @property
     def busy_seconds(self) -> float:
         """The time that the workers have spent on the calls that they have answered."""
         return self._dispatcher.busy_seconds if self._dispatcher else 0.0

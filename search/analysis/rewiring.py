@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from wann import BIAS, Network
+from wann import BIAS, InputError, Network
 from wann.arrays import Ints
 from wann.network import graph
 
@@ -16,6 +16,8 @@ def rewire(network: Network, rng: Generator, keep_degrees: bool = False) -> Netw
     Biases stay where they are. This published control leaves some neurons cut off; with
     `keep_degrees`, every neuron also keeps its numbers of sources and targets, so none is.
     """
+    if network.has_memory:
+        raise InputError("a network with delayed or plastic connections cannot be rewired")
     # Tied to an input, a hidden neuron without sources still comes before its targets.
     hidden = np.arange(network.first_hidden, network.num_neurons, dtype=np.int32)
     ties = np.column_stack([np.zeros_like(hidden), hidden])

@@ -181,7 +181,10 @@ def train(
             load_config(config_file, overrides)
             if config_file
             else config_of(
-                network, file, overrides, leave_out=("agnostic", "fitness", "continual", "tasks")
+                network,
+                file,
+                overrides,
+                leave_out=("agnostic", "own_weights", "fitness", "continual", "tasks"),
             )
         )
         task = fitting_task(network, file, config)
@@ -195,7 +198,9 @@ def train(
 
     # A weight-agnostic network is trained too, and is saved as a trained one.
     training = config.training or wann.Training()
-    config = config.model_copy(update={"training": training, "agnostic": None, "fitness": None})
+    config = config.model_copy(
+        update=dict.fromkeys(("fitness", "agnostic", "own_weights")) | {"training": training}
+    )
     if config.continual:
         raise InputError("this config is for a sequence of tasks, so use `wann continual`")
     if config.environment:

@@ -128,7 +128,9 @@ def _overall(report: dict[str, Any]) -> str:
             f"  reward with a fresh seed: {figure.get('failure') or format(figure['mean'], '.4g')}"
         )
     if "return" in report:
-        return f"  return over {report['trials']} fresh trials: {_figure(report['return'], metric)}"
+        where = f" of Gymnasium's {report['measured_on']}" if "measured_on" in report else ""
+        result = _figure(report["return"], metric)
+        return f"  return over {report['trials']} fresh trials{where}: {result}"
     rows = sweep_rows(report)
     if metric != "return":
         spread = " ± standard error" * (metric == "accuracy")

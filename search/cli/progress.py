@@ -72,7 +72,9 @@ class SearchProgress:
         self._status = f"gen 0/{config.run.generations}"
         if checkpoint.history:
             self._done = checkpoint.search.generation / config.run.generations
-            self._status = _status(checkpoint, time.monotonic() - self._started)
+            elapsed = time.monotonic() - self._started
+            self._done = max(self._done, min(0.99, elapsed / (config.run.time_limit or math.inf)))
+            self._status = _status(checkpoint, elapsed)
         self._show(self._done, self._status, is_news=bool(checkpoint.history))
 
     def closing(self) -> None:

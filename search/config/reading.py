@@ -18,7 +18,7 @@ from wann.tasks.environments import BUILT_IN
 from wann.tasks.task import Task
 
 SHIPPED = Path(__file__).parents[2] / "configs"
-DEFAULT, FOR_ENVIRONMENTS = SHIPPED / "digits.yaml", SHIPPED / "own-environment.yaml"
+DEFAULT = SHIPPED / "digits.yaml"
 MANY_ROWS = 2_000
 """On held-out rows, own-data does better with 1,000 and own-data-large with 3,000."""
 MAX_VALUES = 20_000
@@ -41,6 +41,19 @@ def config_for_rows(num_training_rows: int) -> Path:
     return SHIPPED / ("own-data.yaml" if num_training_rows < MANY_ROWS else "own-data-large.yaml")
 
 
+def config_for_environment(task: Task, overrides: Mapping[str, Any]) -> tuple[Path, Config]:
+    """These run against the clock, unless they are given a number of generations."""
+    path = SHIPPED / ("own-environment.yaml" if task.is_slow else "own-dynamics.yaml")
+    own: dict[str, Any] = {"run.time_limit": None} if "run.generations" in overrides else {}
+    if overrides.keys() & set(SCORING_SECTIONS) - {"own_weights"} or any(
+        key.startswith("agnostic.") for key in overrides
+    ):
+        path, own = SHIPPED / "own-environment-agnostic.yaml", {}
+    elif not task.is_random:
+        own["own_weights.num_trials"] = 1
+    return path, load_config(path, own | dict(overrides))
+
+
 def config_and_task(
     name: Path | None, overrides: Mapping[str, Any]
 ) -> tuple[Path, Config, Task | None]:
@@ -49,8 +62,12 @@ def config_and_task(
         data = (load_config(config_for_rows(0), overrides).data or DataSource()).load()
         path = config_for_rows(len(data.y))
         return path, load_config(path, overrides), data
-    default = FOR_ENVIRONMENTS if "environment.id" in overrides else DEFAULT
-    path = default if name is None else find_config(name)
+    if name is None and "environment.id" in overrides:
+        own = {key: value for key, value in overrides.items() if key.startswith("environment.")}
+        path, _ = config_for_environment(Task(), overrides)
+        task = load_config(path, own).load_task()
+        return *config_for_environment(task, overrides), task
+    path = DEFAULT if name is None else find_config(name)
     return path, load_config(path, overrides), None
 
 

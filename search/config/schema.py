@@ -14,7 +14,7 @@ from search.strategies.evolution import (
     can_guide,
     with_defaults_for,
 )
-from wann import Continual, Growth, InputError, Training, WeightAgnostic
+from wann import Continual, FixedWeights, Growth, InputError, Training, WeightAgnostic
 from wann.data.named import NAMES
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import NO_CONTINUAL_ON_CUDA
@@ -78,7 +78,7 @@ class Given(Settings):
 
 
 TASK_SECTIONS = "given", "environment", "data"
-SCORING_SECTIONS = "fitness", "continual", "agnostic", "training"
+SCORING_SECTIONS = "fitness", "continual", "own_weights", "agnostic", "training"
 
 
 class Config(Settings):
@@ -91,6 +91,7 @@ class Config(Settings):
     given: Given | None = None
     training: Training | None = None
     agnostic: WeightAgnostic | None = None
+    own_weights: FixedWeights | None = None
     continual: Continual | None = None
     fitness: OwnFunction | None = None
     """my_module:function of a network, the task and a seed, in place of a scoring."""
@@ -130,20 +131,28 @@ class Config(Settings):
             *itertools.combinations(TASK_SECTIONS[::-1], 2),
             ("training", "environment"),
             ("continual", "environment"),
-            *itertools.combinations(("fitness", "continual", "training", "agnostic"), 2),
+            *itertools.combinations(
+                ("fitness", "continual", "training", "agnostic", "own_weights"), 2
+            ),
         ):
             if getattr(self, one) and getattr(self, other):
                 raise InputError(f"the sections '{one}' and '{other}' cannot be used together")
         if self.tasks and self.tasks.datasets and self.data != DataSource():
             raise InputError("tasks.datasets takes the place of the section 'data'")
-        if untrained := self.agnostic or self.continual:
+        if untrained := self.agnostic or self.continual or self.own_weights:
             name = untrained.section
             if untrained.split == "test":
                 raise InputError(
                     f"{name}.split cannot be 'test': selection must not see that split"
                 )
-            if self.evolution.inherit_weights:
+            if self.evolution.inherit_weights and not self.own_weights:
                 raise InputError(f"evolution.inherit_weights is set, but '{name}' has no weights")
+        evolution = self.evolution
+        if evolution.evolve_weights != bool(self.own_weights) and not self.fitness:
+            raise InputError("evolution.evolve_weights and the section 'own_weights' go together")
+        has_memory = evolution.p_add_delay or evolution.memory != "none"
+        if has_memory and self.task_section != "environment" and not self.fitness:
+            raise InputError("evolution.memory and p_add_delay are for an environment")
         if self.continual and self.run.engine == "cuda":
             raise InputError(NO_CONTINUAL_ON_CUDA)
         if self.evolution.guided and not self.can_guide:
@@ -194,7 +203,7 @@ class Config(Settings):
     def scoring(self) -> Scoring:
         if self.fitness:
             return Fitness(function=self.fitness)
-        return self.agnostic or self.continual or self.training or Training()
+        return self.agnostic or self.own_weights or self.continual or self.training or Training()
 
     def confirmation(self, task: Task) -> Scoring:
         return self.scoring.confirmation(task, self.run.confirmation_trials)

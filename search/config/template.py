@@ -6,7 +6,7 @@ from typing import Any
 from search.config.continual import KEYS_OF_KIND
 from search.config.descriptions import as_yaml, descriptions, section_models
 from search.config.schema import Config
-from search.strategies.evolution import BLIND_KEYS
+from search.strategies.evolution import BLIND_KEYS, GUIDED_KEYS, WEIGHT_KEYS
 from wann.tasks.data_source import OWN_DATA_KEYS
 
 _COMMENT_COLUMN = 34
@@ -45,8 +45,20 @@ def _applies(name: str, key: str, config: Config) -> bool:
     if name == "evolution":
         if key.startswith("migration_"):
             return config.evolution.islands > 1
+        if config.evolution.evolve_weights:
+            return key not in {
+                *BLIND_KEYS,
+                *GUIDED_KEYS,
+                "guided",
+                "linear_start",
+                "inherit_weights",
+            }
+        if key in {*WEIGHT_KEYS, "evolve_weights"}:
+            return False
         idle = BLIND_KEYS if config.evolution.guided else {"num_sizes", "path_length"}
         return key not in idle and (key != "path_length" or bool(config.agnostic))
+    if name == "own_weights":
+        return (key == "num_trials") == bool(config.environment)
     if name == "tuning":
         return (key in ("num_epochs", "lr", "batch_size")) != bool(config.environment)
     if name == "tasks" and config.tasks:

@@ -15,6 +15,7 @@ class Contest:
         self, champion: Found | None, best: Found | None, config: Config, pool: Scorer
     ) -> None:
         self._champion, self._rivals = champion, _rivals(champion, best, config, pool.task)
+        self._breaks_ties = config.evolution.evolve_weights
         if self._rivals:
             seed = derived_seed(config.seed, Stream.CONFIRMATIONS, self._rivals[0].generation)
             networks = [rival.network for rival in self._rivals]
@@ -26,9 +27,16 @@ class Contest:
         champion, (score, *defence) = self._champion, self._wait_for_scores()
         if defence and defence[0].succeeded:
             champion = _rescored(self._rivals[1], defence[0])
-        if score.succeeded and (champion is None or score.reward > champion.reward):
-            return _rescored(self._rivals[0], score)
+        challenger = _rescored(self._rivals[0], score)
+        if score.succeeded and (champion is None or self._beats(challenger, champion)):
+            return challenger
         return champion
+
+    def _beats(self, challenger: Found, champion: Found) -> bool:
+        """Evolved weights often reach the highest return, and then only get smaller."""
+        if self._breaks_ties and challenger.reward == champion.reward:
+            return challenger.cost <= champion.cost
+        return challenger.reward > champion.reward
 
 
 def _rivals(champion: Found | None, best: Found | None, config: Config, task: Task) -> list[Found]:

@@ -10,6 +10,7 @@ from search.config.schema import Config
 from search.run.same_rows import data_again, free_to_change, tasks_again
 from search.strategies.search import Found, SearchState
 from search.strategies.starting import load_networks, require_affordable
+from search.strategies.weights.lineage import Lineages
 from wann import InputError, Network, Preprocessing
 from wann.data.description import describe_data
 from wann.io.native import StoredNetwork
@@ -44,6 +45,12 @@ class Island(Settings):
     population: list[StoredNetwork]
     front: list[Found]
     champion: Found | None
+    lineages: Lineages | None = None
+
+    @classmethod
+    def of(cls, search: SearchState, champion: Found | None) -> Self:
+        parts = {key: getattr(search, key) for key in ("population", "front", "lineages")}
+        return cls(**parts, champion=champion)
 
 
 def _from_text(block: object) -> object:
@@ -82,7 +89,7 @@ class Checkpoint(Settings):
         sizes = task.num_inputs, task.num_outputs
         evolution = config.evolution
         if evolution.islands == 1:
-            search = SearchState.first(*sizes, config.seed, saved, evolution)
+            search = SearchState.first(*sizes, config.seed, saved, evolution, task)
         else:
             require_affordable(*sizes, evolution, evolution.population_size)
             search = SearchState(

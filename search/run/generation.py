@@ -19,7 +19,7 @@ def generations(
     pool: Scorer,
     allows: Callable[[float], bool] = lambda _: True,
     provenance: dict[str, Any] | None = None,
-    on_scores: Callable[[Sequence[Network], Sequence[Score]], None] = lambda *_: None,
+    on_newcomers: Callable[[list[tuple[Network, Score]]], None] = lambda _: None,
 ) -> Generator[Checkpoint, None, None]:
     """The run after each generation, up to its last or while it `allows` the next one's seconds.
 
@@ -36,9 +36,12 @@ def generations(
         scores = list(map(_without_preprocessing, wait_for_scores()))
         waited = time.perf_counter() - asked
         scored = _Scored(networks, scores, search.generation + 1, config, provenance)
-        contest = Contest(checkpoint.champion, scored.challenger, config, pool)
+        challenger = config.evolution.strategy.challenger(search.told(scores))
+        contest = Contest(
+            checkpoint.champion, challenger and scored.found(*challenger), config, pool
+        )
         search.tell(scores)
-        on_scores(networks, scores)
+        on_newcomers(search.newcomers)
         # Of two, since one may have waited for workers to start or compile.
         goes_on = search.generation < last and allows(min(waited, last_waited))
         last_waited = waited
@@ -88,6 +91,7 @@ class _Scored:
     ) -> None:
         self._networks = [s.network or net for s, net in zip(scores, networks, strict=True)]
         self._scores, self._generation, self._scoring = scores, generation, config.scoring
+        self._evolution = config.evolution
         by_reward = sorted(
             range(len(scores)), key=[s.reward for s in scores].__getitem__, reverse=True
         )
@@ -99,17 +103,16 @@ class _Scored:
         self._leader = by_reward[0] if leader is None else leader
         self.engine = scores[self._leader].engine
         self._origin = provenance | {"generation": generation, "engine": self.engine}
-        self.challenger = None
-        if leader is not None:
-            best, evolution = scores[leader], config.evolution
-            is_usual = evolution.objective == "connections"
-            self.challenger = Found(
-                network=self._with_origin(leader),
-                reward=best.reward,
-                accuracy=best.accuracy,
-                generation=generation,
-                objective=None if is_usual else evolution.cost(self._networks[leader]),
-            )
+
+    def found(self, place: int, score: Score) -> Found:
+        is_usual = self._evolution.objective == "connections"
+        return Found(
+            network=self._with_origin(place),
+            reward=score.reward,
+            accuracy=score.accuracy,
+            generation=self._generation,
+            objective=None if is_usual else self._evolution.cost(self._networks[place]),
+        )
 
     def labelled(self, found: Found) -> Found:
         """Now, since the settings may be others by the time that its network is written."""

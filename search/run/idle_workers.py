@@ -14,7 +14,7 @@ class IdleWorkers:
 
     def __init__(self, pool: WorkerPool) -> None:
         self._pool, self._has_spoken = pool, False
-        self._since: tuple[float, float] | None = None
+        self._since: tuple[float, float, int] | None = None
 
     def watch(self, checkpoint: Checkpoint, now: float) -> None:
         workers, evolution = self._pool.most_workers, checkpoint.config.evolution
@@ -27,8 +27,8 @@ class IdleWorkers:
             self._say(
                 f"The {usable} {kind} can use no more than {usable} of {workers} workers. {advice}"
             )
-        elif self._since is None:
-            self._since = now, self._pool.busy_seconds
+        elif self._since is None or self._pool.workers_started != self._since[2]:
+            self._since = now, self._pool.busy_seconds, self._pool.workers_started
         elif (seconds := now - self._since[0]) >= _SECONDS_WATCHED:
             busy = (self._pool.busy_seconds - self._since[1]) / seconds
             self._since = None

@@ -3,13 +3,15 @@
 import time
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from search.config.schema import Config
 from search.run.checkpoint import Checkpoint, Generation, Island
 from search.run.generation import generations
 from search.strategies.islands import Emigrant, spread_over_front
 from search.strategies.search import Found, GenerationFailedError, SearchState
+from search.strategies.strategy import Bred
+from search.strategies.weights.lineage import Lineages
 from wann import Network, Score
 from wann.io.compact import compact, expanded
 from wann.io.native import from_record, to_record
@@ -51,24 +53,25 @@ def advance(
     leaving: list[Emigrant] = []
     left = assignment.last - assignment.first
 
-    def on_scores(networks: Sequence[Network], scores: Sequence[Score]) -> None:
+    def on_newcomers(newcomers: list[tuple[Network, Score]]) -> None:
         nonlocal left
         if (left := left - 1) or not evolution.is_departure(assignment.last):
             return
-        for network, score in zip(networks, scores, strict=True):
-            if score.succeeded and evolution.allows(network):
-                heir = (score.network or network) if evolution.inherit_weights else network
-                leaving.append(Emigrant(heir, score.reward, evolution.cost(heir)))
+        for network, score in newcomers:
+            heir = network if evolution.keeps_weights else network.with_weights(None)
+            leaving.append(Emigrant(heir, score.reward, evolution.cost(heir)))
 
     checkpoint = _as_a_run(config, scorer, assignment)
     try:
-        for latest in generations(checkpoint, scorer, provenance=provenance, on_scores=on_scores):
+        for latest in generations(
+            checkpoint, scorer, provenance=provenance, on_newcomers=on_newcomers
+        ):
             checkpoint = latest
     except GenerationFailedError as error:
         return error  # Raised, it would come wrapped in the worker's traceback.
     search, champion = checkpoint.search, checkpoint.champion
     return Outcome(
-        compact(Island(population=search.population, front=search.front, champion=champion)),
+        compact(Island.of(search, champion)),
         [vars(row) for row in checkpoint.history],
         [found for found in search.front if found.generation > assignment.first],
         champion,
@@ -84,23 +87,24 @@ def _as_a_run(config: Config, scorer: Scorer, assignment: Assignment) -> Checkpo
         seed = derived_seed(seed, Stream.ISLANDS, assignment.island)
     if assignment.state is None:
         sizes = scorer.task.num_inputs, scorer.task.num_outputs
-        first = SearchState.first(*sizes, seed, assignment.arrivals, evolution)
-        island = Island(population=first.population, front=[], champion=None)
+        first = SearchState.first(*sizes, seed, assignment.arrivals, evolution, scorer.task)
+        island = Island.of(first, None)
     else:
         island = expanded(Island, assignment.state)
     if assignment.is_from_file:  # The kernels rely on every network's being valid.
         kept = [*island.front, *filter(None, [island.champion])]
         for network in [*island.population, *(found.network for found in kept)]:
             from_record(to_record(network))
-    population = island.population
+    now = Bred(island.population, [], island.lineages)
     if assignment.state and assignment.arrivals:
         rng = generator(seed, Stream.MIGRATION, assignment.first)
-        population = evolution.strategy.with_migrants(population, assignment.arrivals, rng)
+        now = evolution.strategy.with_migrants(now, assignment.arrivals, rng)
     search = SearchState.model_construct(
         settings=evolution,
         seed=seed,
         generation=assignment.first,
-        population=population,
+        population=now.population,
+        lineages=cast(Lineages | None, now.lineages),
         front=island.front,
     )
     run = config.run.model_copy(update={"generations": assignment.last})

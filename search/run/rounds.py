@@ -65,8 +65,7 @@ class Rounds:
         self._start = pool.on_workers(self._advance)
         self._states: list[bytes | None] = list(checkpoint.islands) or [None] * self._count
         if self._count == 1:
-            parts = {"population": search.population, "front": search.front}
-            self._states = [compact(Island(**parts, champion=checkpoint.champion))]
+            self._states = [compact(Island.of(search, checkpoint.champion))]
         self._resumed_at = search.generation
         self._reached = [search.generation] * self._count
         self._seconds_each = [0.0] * self._count
@@ -188,7 +187,8 @@ class Rounds:
             "history": (*old.history, *rows),
         }
         if self._count == 1:
-            search["population"] = expanded(Island, outcomes[0].state).population
+            island = expanded(Island, outcomes[0].state)
+            search |= {"population": island.population, "lineages": island.lineages}
         else:
             changes["islands"] = tuple(outcome.state for outcome in outcomes)
         if self._settings.is_departure(done.last):

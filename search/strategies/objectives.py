@@ -15,7 +15,7 @@ from wann.network import graph
 
 def _depth(network: Network) -> int:
     alive = network.without_dead_parts()
-    return int(graph.depths(alive.connections, alive.num_neurons).max())
+    return int(graph.depths(alive.instant_connections, alive.num_neurons).max())
 
 
 BUILT_IN: dict[str, Callable[[Network], int]] = {

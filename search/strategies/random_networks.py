@@ -1,12 +1,44 @@
 """First networks that any strategy may start from."""
 
 import sys
+from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
 
 from search.strategies.strategy import CommonSettings
 from wann import BIAS, Network
+
+_SMALLEST_DEFAULT, _LARGEST_DEFAULT = 128, 2048
+
+
+def top_size(num_inputs: int, num_outputs: int, settings: CommonSettings) -> int:
+    """By default that of a linear model."""
+    default = min(max(num_inputs * num_outputs, _SMALLEST_DEFAULT), _LARGEST_DEFAULT)
+    return settings.max_connections or default
+
+
+def first_networks(
+    draw: Callable[[int, int, Generator], Network],
+    sizes: tuple[int, int],
+    settings: CommonSettings,
+    rng: Generator,
+) -> list[Network]:
+    networks = (
+        linear_network(*sizes, top_size(*sizes, settings), settings, rng)
+        if settings.linear_start and place % 2 == 0
+        else draw(*sizes, rng)
+        for place in range(settings.population_size)
+    )
+    return [with_outputs_of(settings, network) for network in networks]
+
+
+def with_outputs_of(settings: CommonSettings, network: Network) -> Network:
+    """A saved network keeps its own outputs, unless others are asked for."""
+    if settings.output_activation != "linear":
+        for output in range(network.num_inputs, network.first_hidden):
+            network = network.with_activation(output, settings.output_activation)
+    return network
 
 
 def sparse_network(

@@ -10,7 +10,9 @@ from pydantic import Field, model_validator
 
 from search.strategies import ranking
 from search.strategies.evolution import Evolution, can_guide, with_defaults_for
-from search.strategies.starting import first_population
+from search.strategies.starting import first_generation
+from search.strategies.strategy import Told
+from search.strategies.weights.lineage import Lineages
 from wann import Hinting, InputError, Network, Score
 from wann.errors import blaming
 from wann.files import Format, PathLike, gained_optional_keys, read_json, write_json
@@ -53,6 +55,8 @@ class SearchState(Settings):
     population: list[StoredNetwork]
     """With islands, which have their own, only the saved networks that those start from."""
     front: list[Found]
+    lineages: Lineages | None = None
+    """Of a search that evolves weights."""
 
     @model_validator(mode="after")
     def _has_networks(self) -> Self:
@@ -68,10 +72,13 @@ class SearchState(Settings):
         seed: int,
         saved: Sequence[Network],
         settings: Evolution,
+        task: Task | None = None,
     ) -> Self:
         rng = generator(seed, Stream.FIRST_NETWORKS)
-        population = first_population(num_inputs, num_outputs, saved, settings, rng)
-        return cls(settings=settings, seed=seed, generation=0, population=population, front=[])
+        moments = task.input_moments(seed) if task and settings.evolve_weights else None
+        first = first_generation((num_inputs, num_outputs), saved, settings, rng, moments)
+        parts: dict[str, Any] = {"population": first.population, "lineages": first.lineages}
+        return cls(settings=settings, seed=seed, generation=0, front=[], **parts)
 
 
 def _refuse_islands(settings: Evolution) -> None:
@@ -101,12 +108,14 @@ class Search:
             evolution = Evolution(**settings)
         evolution.warn_of_surprises(settings)
         _refuse_islands(evolution)
+        self.newcomers: list[tuple[Network, Score]] = []
+        """The latest generation's candidates for the front."""
         self.state = SearchState.first(num_inputs, num_outputs, seed, start_from, evolution)
 
     @classmethod
     def from_state(cls, state: SearchState) -> Self:
         search = object.__new__(cls)
-        search.state = state
+        search.state, search.newcomers = state, []
         return search
 
     @classmethod
@@ -125,7 +134,7 @@ class Search:
         evolution.warn_of_surprises(settings, can_guide(*sections))
         _refuse_islands(evolution)
         sizes = task.num_inputs, task.num_outputs
-        return cls.from_state(SearchState.first(*sizes, seed, start_from, evolution))
+        return cls.from_state(SearchState.first(*sizes, seed, start_from, evolution, task))
 
     @classmethod
     def load(cls, path: PathLike, **settings: Any) -> Self:
@@ -170,6 +179,26 @@ class Search:
 
     def tell(self, scores: Sequence[Score | float]) -> None:
         """Take a `Score` or a plain reward for each network of `ask`, and breed the next ones."""
+        state, settings, told = self.state, self.state.settings, self.told(scores)
+        bred = settings.strategy.bred(
+            told, generator(state.seed, Stream.BREEDING, state.generation)
+        )
+        scored = (
+            (told.scores[at].network or state.population[at], own) for at, own in bred.candidates
+        )
+        self.newcomers = [(network, score) for network, score in scored if settings.allows(network)]
+        # One assignment, so that an interruption leaves this generation or the next.
+        self.state = state.model_copy(
+            update={
+                "generation": state.generation + 1,
+                "population": bred.population,
+                "front": self._front_with(self.newcomers),
+                "lineages": bred.lineages,
+            }
+        )
+
+    def told(self, scores: Sequence[Score | float]) -> Told:
+        """The generation as its strategy sees it."""
         state, settings = self.state, self.state.settings
         if len(scores) != len(state.population):
             raise InputError(f"got {len(scores)} scores for {len(state.population)} networks")
@@ -182,18 +211,7 @@ class Search:
             )
         scored = [score.network or net for score, net in zip(told, state.population, strict=True)]
         parents = scored if settings.inherit_weights else state.population
-
-        rng = generator(state.seed, Stream.BREEDING, state.generation)
-        population, order = settings.strategy.bred(parents, told, rewards, rng)
-        newcomers = [(scored[i], told[i]) for i in order if settings.allows(scored[i])]
-        # One assignment, so that an interruption leaves this generation or the next.
-        self.state = state.model_copy(
-            update={
-                "generation": state.generation + 1,
-                "population": population,
-                "front": self._front_with(newcomers),
-            }
-        )
+        return Told(parents, told, rewards, state.generation, state.lineages)
 
     def _front_with(self, newcomers: list[tuple[Network, Score]]) -> list[Found]:
         old = self.state.front

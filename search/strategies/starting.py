@@ -6,49 +6,35 @@ from pathlib import Path
 from numpy.random import Generator
 
 from search.strategies.evolution import Evolution
-from search.strategies.guided.strategy import rungs
-from search.strategies.random_networks import linear_network
+from search.strategies.random_networks import with_outputs_of
+from search.strategies.strategy import Bred
 from wann import InputError, Network, Preprocessing
+from wann.arrays import Doubles
 from wann.errors import blaming
 from wann.files import MAX_RESULTS, MAX_VALUES, require_count
+from wann.scoring.prediction import weights_for
 from wann.tasks.task import Task
 
 
-def first_population(
-    num_inputs: int, num_outputs: int, saved: Sequence[Network], settings: Evolution, rng: Generator
-) -> list[Network]:
-    require_affordable(num_inputs, num_outputs, settings, settings.population_size)
-    if saved:
-        adopted = [_adopted(network, num_inputs, num_outputs, settings) for network in saved]
-        return settings.strategy.population_from(adopted)
-    return [
-        first_network(
-            num_inputs, num_outputs, settings, rng, settings.linear_start and place % 2 == 0
-        )
-        for place in range(settings.population_size)
-    ]
+def first_generation(
+    sizes: tuple[int, int],
+    saved: Sequence[Network],
+    settings: Evolution,
+    rng: Generator,
+    moments: Doubles | None = None,
+) -> Bred:
+    require_affordable(*sizes, settings, settings.population_size)
+    adopted = [_adopted(network, *sizes, settings) for network in saved]
+    return settings.strategy.first(sizes, adopted, moments, rng)
 
 
 def first_network(
-    num_inputs: int, num_outputs: int, settings: Evolution, rng: Generator, is_linear: bool = False
+    num_inputs: int, num_outputs: int, settings: Evolution, rng: Generator
 ) -> Network:
-    if is_linear:
-        size = rungs(num_inputs, num_outputs, settings)[0]
-        network = linear_network(num_inputs, num_outputs, size, settings, rng)
-    else:
-        network = settings.strategy.first_network(num_inputs, num_outputs, rng)
-    return _with_outputs_of(settings, network)
-
-
-def _with_outputs_of(settings: Evolution, network: Network) -> Network:
-    """A saved network keeps its own outputs, unless others are asked for."""
-    if settings.output_activation == "linear":
-        return network
-    outputs = [settings.output_activation] * network.num_outputs
-    names = [*outputs, *network.activations[network.num_outputs :]]
-    return Network(
-        network.num_inputs, network.num_outputs, network.connections, names, network.weights
+    alone = settings.model_copy(
+        update={"linear_start": False, "population_size": 1, "evolve_weights": False}
     )
+    return first_generation((num_inputs, num_outputs), [], alone, rng).population[0]
 
 
 def require_affordable(num_inputs: int, num_outputs: int, settings: Evolution, count: int) -> None:
@@ -93,6 +79,8 @@ def _adopted(network: Network, num_inputs: int, num_outputs: int, settings: Evol
             f"the network to start from has {network.num_inputs} inputs and {network.num_outputs}"
             f" outputs, but the search needs {num_inputs} and {num_outputs}"
         )
-    network = _with_outputs_of(settings, network.without_dead_parts().with_metadata({}))
+    if settings.evolve_weights and "shared_weight" in network.metadata:
+        network = network.with_weights(weights_for(network))
+    network = with_outputs_of(settings, network.without_dead_parts().with_metadata({}))
     settings.strategy.require_usable(network)
-    return network if settings.inherit_weights else network.with_weights(None)
+    return network if settings.keeps_weights else network.with_weights(None)

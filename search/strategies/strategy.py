@@ -1,14 +1,15 @@
 """What every strategy does, and the settings that all of them have."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Protocol, Self
+from typing import Annotated, Any, Literal, NamedTuple, Protocol, Self
 
+import numpy as np
 from numpy.random import Generator
 from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, model_validator
 
 from search.strategies.objectives import Objective, cost_of
 from wann import Hinting, InputError, Network, Score
-from wann.arrays import Doubles, Indices
+from wann.arrays import Doubles
 from wann.functions.activations import AnyActivation
 from wann.functions.imports import OwnFunction, Reference
 from wann.network.numbering import numbered
@@ -87,8 +88,27 @@ class CommonSettings(Settings):
         return self
 
 
+class Told(NamedTuple):
+    """A generation with its scores."""
+
+    parents: Sequence[Network]
+    """With their trained weights, if children inherit them."""
+    scores: Sequence[Score]
+    rewards: Doubles
+    generation: int
+    lineages: Settings | None
+
+
+class Bred(NamedTuple):
+    population: list[Network]
+    candidates: list[tuple[int, Score]]
+    """For the front: places in the told generation, with the scores to judge them by."""
+    lineages: Settings | None = None
+    """All that a strategy knows beside its population."""
+
+
 class Strategy(Protocol):
-    """It has no state of its own: all that a search knows is in its population and its front."""
+    """It has no state of its own, and never evaluates."""
 
     @property
     def hinting(self) -> Hinting | None:
@@ -97,22 +117,33 @@ class Strategy(Protocol):
     def first_size(self, num_inputs: int, num_outputs: int) -> int:
         """About how many connections a first network has."""
 
-    def first_network(self, num_inputs: int, num_outputs: int, rng: Generator) -> Network: ...
-
     def require_usable(self, saved: Network) -> None:
         """As a network to start from."""
 
-    def population_from(self, saved: Sequence[Network]) -> list[Network]: ...
+    def first(
+        self,
+        sizes: tuple[int, int],
+        saved: Sequence[Network],
+        moments: Doubles | None,
+        rng: Generator,
+    ) -> Bred:
+        """From the saved networks, if there are any. `moments` are the task's `input_moments`."""
 
-    def with_migrants(
-        self, population: Sequence[Network], migrants: Sequence[Network], rng: Generator
-    ) -> list[Network]:
+    def challenger(self, told: Told) -> tuple[int, Score] | None:
+        """The place of a network that should contest the champion."""
+
+    def bred(self, told: Told, rng: Generator) -> Bred: ...
+
+    def with_migrants(self, now: Bred, migrants: Sequence[Network], rng: Generator) -> Bred:
         """They come best first, and take the places of children, to be scored with the rest."""
 
-    def bred(
-        self, parents: Sequence[Network], scores: Sequence[Score], rewards: Doubles, rng: Generator
-    ) -> tuple[list[Network], Indices]:
-        """The next population, and the places of the parents that have a score, the best first."""
+
+def best_allowed(told: Told, settings: CommonSettings) -> tuple[int, Score] | None:
+    """Saved networks that a search starts from may be over its budget for a while."""
+    for place in np.argsort(-told.rewards, kind="stable").tolist():
+        if told.scores[place].succeeded and settings.allows(told.parents[place]):
+            return place, told.scores[place]
+    return None
 
 
 def own_mutation(function: Reference, network: Network, rng: Generator) -> Network | None:

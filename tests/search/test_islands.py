@@ -131,7 +131,7 @@ def test_ask_and_tell_refuses_islands():
 )
 def test_idle_workers_get_advice_once(caplog, changes, busy, advice):
     class Pool:
-        most_workers, busy_seconds = 16, 0
+        most_workers, workers_started, busy_seconds = 16, 16, 0
 
     checkpoint = Checkpoint.first(load_config(SHIPPED / "swingup.yaml", changes), wann.SwingUp())
     idle_workers = IdleWorkers(Pool)

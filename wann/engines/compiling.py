@@ -14,9 +14,11 @@ from typing import Any, NamedTuple
 
 from wann.errors import InputError
 from wann.functions.activations import FIRST_OWN, Activation
+from wann.functions.formula import Formula
 from wann.functions.local_rules import LocalRule, hebbian
 from wann.functions.losses import Loss, squared_error
 from wann.functions.motion import Motion
+from wann.functions.plasticity import weight_change
 
 _Jit = Callable[[Callable[..., Any]], Any]
 _MOST_KEPT_TOGETHER = 8
@@ -30,6 +32,8 @@ class Functions(NamedTuple):
     loss: Loss = squared_error
     rule: LocalRule = hebbian
     motion: Motion | None = None
+    change: Formula = weight_change()
+    """Of a plastic weight."""
 
 
 def set_with(needed: set[Activation]) -> tuple[Activation, ...]:

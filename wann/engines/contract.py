@@ -11,6 +11,7 @@ from wann.data.split import Split
 from wann.engines.learning import Learning
 from wann.functions.motion import Motion
 from wann.network.network import Network
+from wann.network.unrolling import Unrolled
 
 EngineName = Literal["auto", "cpu", "torch", "cuda"]
 UNSCALED = np.ones(1, np.float32)
@@ -115,3 +116,14 @@ class Engine(Protocol):
         max_steps: int,
     ) -> Episodes:
         """Networks x episodes, where each episode has a scale and a start state."""
+
+    def agents(self, wiring: Unrolled, parameters: Floats) -> Policy:
+        """For episodes that run side by side from their start, each with a row of parameters.
+
+        Unlike `policy`, this takes memory along from call to call.
+        """
+
+    def play_agents(
+        self, motion: Motion, wiring: Unrolled, parameters: Floats, starts: Doubles, max_steps: int
+    ) -> Episodes:
+        """An episode for each row of parameters, with its start state."""

@@ -12,6 +12,7 @@ from wann.functions.activations import NAMES
 from wann.functions.motion import Motion
 from wann.network.graph import BIAS
 from wann.network.network import Network
+from wann.network.unrolling import parameters_of, unrolled
 
 _TOLERANCE = 1e-3
 _INPUTS = 5
@@ -49,6 +50,11 @@ def _results(engine: Engine) -> Iterator[tuple[str, Any]]:
     motion = Motion.traced("the trial", lambda state: state, _step, (_INPUTS, 1))
     own = weights[0][: policy.num_connections]
     yield "a return", engine.play(motion, [policy], [own], scales, starts, 10).returns
+    recurrent = policy.with_delayed_connection(_INPUTS, _INPUTS + 1) or policy
+    plastic = recurrent.with_plasticity(np.full((recurrent.num_connections, 5), 0.1))
+    parameters = parameters_of(plastic, weights[0][: plastic.num_connections], scales)
+    played = engine.play_agents(motion, unrolled(plastic), parameters, starts, 5)
+    yield "a return with memory", played.returns
 
 
 def _step(state: Any, action: Any) -> tuple[Any, Any, Any]:

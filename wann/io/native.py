@@ -16,11 +16,14 @@ from pydantic import (
 from wann.errors import unknown
 from wann.files import Format, gained_optional_keys
 from wann.functions.activations import IDS, MAX_OWN, Activation
-from wann.functions.function import as_record
+from wann.functions.function import Function, as_record
+from wann.functions.imports import without_imports
+from wann.functions.local_rules import LocalRule
+from wann.network.memory import Memory
 from wann.network.network import Network
 from wann.settings import Settings
 
-FORMAT = Format("wann.network", (gained_optional_keys,))
+FORMAT = Format("wann.network", (gained_optional_keys, gained_optional_keys))
 
 
 class _Record(Settings):
@@ -32,6 +35,9 @@ class _Record(Settings):
     connections: list[tuple[int, int]]
     weights: list[float] | None = None
     metadata: dict[str, Any] | None = None
+    delayed: list[bool] | None = None
+    plasticity: list[float] | list[list[float]] | None = None
+    plastic_rule: str | dict[str, Any] | None = None
 
 
 def to_record(network: Network) -> dict[str, Any]:
@@ -44,6 +50,16 @@ def to_record(network: Network) -> dict[str, Any]:
         **({"formulas": list(map(as_record, own))} if own else {}),
         "connections": network.connections.tolist(),
         "weights": None if network.weights is None else network.weights.tolist(),
+        **(_memory_of(network) if network.has_memory else {}),
+    }
+
+
+def _memory_of(network: Network) -> dict[str, Any]:
+    plasticity, rule = network.plasticity, network.plastic_rule
+    return {
+        "delayed": network.delayed.tolist(),
+        "plasticity": None if plasticity is None else plasticity.tolist(),
+        "plastic_rule": rule and as_record(rule),
     }
 
 
@@ -55,33 +71,37 @@ def from_record(record: object) -> Network:
     for name in set(parts["activations"]) - known.keys() - IDS.keys():
         raise unknown("activation", name, IDS)
     parts["activations"] = [known.get(each, each) for each in parts["activations"]]
-    return Network(**parts)
+    with without_imports():
+        return Network(**parts)
 
 
 def _stored(network: Network, info: SerializationInfo) -> Any:
     """With a stream as the context, the arrays go there, and only their lengths are given."""
     if info.context is None:
         return to_record(network)
-    sizes, *arrays, own, metadata, encoding = network.__getstate__()
+    sizes, *arrays, own, memory, metadata, encoding = network.__getstate__()
+    arrays.append(memory and memory.rows)
+    rule = memory and memory.rule and as_record(memory.rule)
     lengths = [None if array is None else info.context.write(array) for array in arrays]
-    return sizes, lengths, list(map(as_record, own)), metadata, encoding
+    return sizes, lengths, list(map(as_record, own)), rule, metadata, encoding
 
 
 def _restored(record: Any, info: ValidationInfo) -> Network:
     if info.context is None:
         return from_record(record)
-    sizes, lengths, own, *texts = record
-    arrays = [None if length is None else info.context.read(length) for length in lengths]
+    sizes, lengths, own, rule, *texts = record
+    *arrays, rows = (None if length is None else info.context.read(length) for length in lengths)
+    activations = tuple(_function(Activation, json.dumps(each)) for each in own)
+    memory = rows and Memory(rows, rule and _function(LocalRule, json.dumps(rule)))
     network = object.__new__(Network)
-    network.__setstate__(
-        (tuple(sizes), *arrays, tuple(map(_activation, map(json.dumps, own))), *texts)
-    )
+    network.__setstate__((tuple(sizes), *arrays, activations, memory, *texts))
     return network
 
 
 @functools.lru_cache(maxsize=256)
-def _activation(record: str) -> Activation:
-    return Activation.of(json.loads(record))
+def _function(kind: type[Function], record: str) -> Any:
+    with without_imports():
+        return kind.of(json.loads(record))
 
 
 StoredNetwork = Annotated[Network, PlainValidator(_restored), PlainSerializer(_stored)]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
+from wann.arrays import Indices
 from wann.encoding.operations import Operations
 from wann.functions.formula import Formula
 
@@ -73,8 +74,8 @@ class Graph(Operations):
     def whole(self, values: ArrayLike) -> Value:
         return self.constant(values, np.int64)
 
-    def formula(self, formula: Formula, x: Value) -> Value:
-        """Of one variable, in single precision."""
+    def formula(self, formula: Formula, *inputs: Value) -> Value:
+        """In single precision, and in the first input's shape."""
         table: dict[str, Any] = {name: partial(self, own) for name, own in _OF_FORMULAS.items()}
         table |= {
             "less": lambda a, b: self.single(a < b),
@@ -84,8 +85,18 @@ class Graph(Operations):
             "sinpi": lambda x: self("Sin", x * self.singles(np.pi)),
             "cospi": lambda x: self("Cos", x * self.singles(np.pi)),
         }
-        result: Value = formula.run(table, [x], self.singles)[0]
-        return result if formula.uses("x") else self("Expand", result, self("Shape", x))
+        result: Value = formula.run(table, inputs, self.singles)[0]
+        has_shape = formula.uses(formula.variables[0])
+        return result if has_shape else self("Expand", result, self("Shape", inputs[0]))
+
+    def with_ones(self, x: Value) -> Value:
+        return self("Pad", x, self.whole([0, 1, 0, 0]), self.singles(1))
+
+    def summed(self, x: Value, groups: Indices, count: int) -> Value:
+        """With a column of ones that counts for nothing, since a runtime may refuse no columns."""
+        matrix = np.zeros((1 + len(groups), count))
+        matrix[1 + np.arange(len(groups)), groups] = 1
+        return self("MatMul", self.with_ones(x), self.singles(matrix))
 
     def apply(self, function: str, *arrays: Value) -> Value:
         return self(_OPERATORS.get(function, function.capitalize()), *arrays)

@@ -7,11 +7,13 @@ from onnx import ModelProto, TensorProto, ValueInfoProto, helper
 
 from wann.arrays import Floats
 from wann.encoding.preprocessing import Preprocessing
+from wann.engines.contract import UNSCALED
 from wann.errors import InputError
 from wann.io.onnx_graph import Graph, Value
 from wann.io.onnx_inputs import Port, network_inputs, text_places
 from wann.network.network import Network
 from wann.network.plan import plan_of
+from wann.network.unrolling import Step, parameters_of, unrolled
 from wann.scoring.prediction import preprocessing_of, weights_for
 from wann.version import VERSION
 
@@ -25,11 +27,22 @@ def to_onnx(
     preprocess: bool = True,
     probabilities: bool = False,
 ) -> ModelProto:
-    """With `preprocess`, the features and a regression's output are in the user's own units."""
+    """With `preprocess`, the features and a regression's output are in the user's own units.
+
+    A network with memory also takes a `state`, which starts as zeros, and gives the `next_state`.
+    """
     known, g = preprocessing_of(network), Graph()
     applied = known if preprocess else Preprocessing()
     values, inputs = network_inputs(g, applied, network.num_inputs)
-    values = _through(g, values, network, weights_for(network, shared_weight))
+    weights, states = weights_for(network, shared_weight), []
+    if network.has_memory:
+        wiring, parameters = unrolled(network), parameters_of(network, weights, UNSCALED)
+        values, state = Step(wiring)(g, values, Value(g, "state"), g.singles(parameters))
+        g("Identity", state, output="next_state")
+        inputs = [*inputs, Port("state", TensorProto.FLOAT, wiring.state_size)]
+        states = [Port("next_state", TensorProto.FLOAT, wiring.state_size)]
+    else:
+        values = _through(g, values, network, weights)
     is_double = applied.needs_double_outputs
     if preprocess and known.classes is None:
         values = g.double(values) * g.constant(known.target_scale) + g.constant(known.target_shift)
@@ -45,7 +58,7 @@ def to_onnx(
 
     ends = [
         [helper.make_tensor_value_info(name, kind, ["rows", width]) for name, kind, width in ports]
-        for ports in (inputs, outputs)
+        for ports in (inputs, outputs + states)
     ]
     opsets = {"": _OPSET} | ({"ai.onnx.ml": _ML_OPSET} if text_places(applied) else {})
     model = helper.make_model(
@@ -77,8 +90,8 @@ def ports_of(ends: Iterable[ValueInfoProto]) -> str:
 
 
 def _through(g: Graph, inputs: Value, network: Network, weights: Floats) -> Value:
-    values = g("Pad", inputs, g.whole([0, 1, 0, 0]), g.singles(1))
-    stages, outputs = plan_of(network)
+    values = g.with_ones(inputs)
+    stages, outputs, _ = plan_of(network)
     for stage in stages:
         sources = g.columns(values, stage.columns.tolist())
         sums = g("MatMul", sources, g.singles(stage.matrix(weights)))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
@@ -12,10 +13,13 @@ from wann.encoding.images import Pictures, deskewed
 from wann.encoding.inputs import is_frame
 from wann.encoding.operations import Operations
 from wann.encoding.preprocessing import Preprocessing
-from wann.engines.torch.formulas import on_tensors
+from wann.engines.contract import UNSCALED
+from wann.engines.torch.formulas import Tensors, on_tensors
 from wann.errors import InputError, warn
+from wann.functions.plasticity import COEFFICIENTS
 from wann.network.network import Network
 from wann.network.plan import Stage, plan_of
+from wann.network.unrolling import Step, parameters_of, unrolled
 from wann.network.weights import starting_weights
 from wann.scoring.prediction import feature_matrix, preprocessing_of, weights_for
 
@@ -32,12 +36,8 @@ class SparseModule(nn.Module):
 
     def __init__(self, network: Network, shared_weight: float | None, preprocess: bool) -> None:
         super().__init__()
-        if shared_weight is None and "shared_weight" not in network.metadata:
-            [weights] = starting_weights([network], 0)
-        else:
-            weights = weights_for(network, shared_weight)
-        self.network, self.weights = network, nn.Parameter(torch.tensor(weights))
-        stages, outputs = plan_of(network)
+        self.network, self.weights = network, _weights(network, shared_weight)
+        stages, outputs, _ = plan_of(network)
         self.stages = nn.ModuleList(map(_Stage, stages))
         self.register_buffer("outputs", torch.tensor(outputs))
         self._known = known = preprocessing_of(network) if preprocess else Preprocessing()
@@ -88,6 +88,43 @@ class SparseModule(nn.Module):
         """With the weights as they are now."""
         weights = self.weights.detach().float().cpu().numpy()
         return self.network.with_weights(weights).with_metadata(self.network.metadata)
+
+
+class RecurrentModule(nn.Module):
+    """One step of a network with memory: `outputs, state = module(observations, state)`.
+
+    Leave the state out at an episode's start. Gradients flow back through the steps.
+    """
+
+    def __init__(self, network: Network, shared_weight: float | None) -> None:
+        super().__init__()
+        self.network, self._step = network, Step(unrolled(network))
+        self.weights = _weights(network, shared_weight)
+        own = parameters_of(network, np.zeros(network.num_connections, np.float32), UNSCALED)
+        self.coefficients = nn.Parameter(torch.tensor(own[0, network.num_connections :]))
+
+    def forward(self, x: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        x = x.flatten(1).to(self.weights.dtype)
+        if x.shape[1] != self.network.num_inputs:
+            raise InputError(f"there are {self.network.num_inputs} inputs, not {x.shape[1]}")
+        state = x.new_zeros(len(x), self._step.wiring.state_size) if state is None else state
+        parameters = torch.cat([self.weights, self.coefficients]).expand(len(x), -1)
+        return self._step(Tensors(), x, state, parameters)
+
+    def to_network(self) -> Network:
+        """With the weights and coefficients as they are now."""
+        weights, own = (each.detach().float().cpu().numpy() for each in self.parameters())
+        network, rule = self.network.with_weights(weights), self.network.plastic_rule
+        table = np.zeros((len(weights), len(COEFFICIENTS)))
+        table[list(self._step.wiring.plastic)] = own.reshape(-1, len(COEFFICIENTS))
+        network = network.with_plasticity(table[:, 0] if rule else table, rule)
+        return network.with_metadata(self.network.metadata)
+
+
+def _weights(network: Network, shared_weight: float | None) -> nn.Parameter:
+    if shared_weight is None and "shared_weight" not in network.metadata:
+        return nn.Parameter(torch.tensor(starting_weights([network], 0)[0]))
+    return nn.Parameter(torch.tensor(weights_for(network, shared_weight)))
 
 
 class _Operations(Operations):

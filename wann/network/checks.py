@@ -13,8 +13,13 @@ from wann.network.graph import BIAS
 
 
 def checked_connections(
-    connections: ArrayLike, num_inputs: int, num_outputs: int, num_neurons: int
+    connections: ArrayLike,
+    num_inputs: int,
+    num_outputs: int,
+    num_neurons: int,
+    delayed: NDArray[np.bool_] | None = None,
 ) -> Ints:
+    """A delayed connection may start anywhere but at the constant, and may close a cycle."""
     try:
         pairs = np.asarray(connections)
     except ValueError:
@@ -32,11 +37,14 @@ def checked_connections(
     is_outside = (sources < BIAS) | (targets < 0) | (pairs >= num_neurons).any(axis=1)
     refuse(is_outside, f"names a neuron outside 0 to {num_neurons - 1}")
     checked = pairs.astype(np.int32, order="C")
-    graph.depths(checked, num_neurons)
+    delayed = np.zeros(len(pairs), bool) if delayed is None else delayed
+    graph.depths(checked[~delayed], num_neurons)
+    refuse(delayed & (sources == BIAS), "is a bias, which cannot be delayed")
     refuse(targets < num_inputs, "ends at an input")
-    refuse((sources >= num_inputs) & (sources < num_inputs + num_outputs), "starts at an output")
+    is_from_output = (sources >= num_inputs) & (sources < num_inputs + num_outputs)
+    refuse(is_from_output & ~delayed, "starts at an output")
     is_repeat = np.ones(len(pairs), bool)
-    is_repeat[np.unique(checked.view(np.int64), return_index=True)[1]] = False
+    is_repeat[np.unique(2 * checked.view(np.int64)[:, 0] + delayed, return_index=True)[1]] = False
     refuse(is_repeat, "is listed twice")
     return checked
 

@@ -15,14 +15,16 @@ from wann.encoding.preprocessing import Preprocessing
 from wann.errors import InputError, blaming
 from wann.files import PathLike
 from wann.functions.activations import FIRST_OWN, IDS, NAMES, Activation
+from wann.functions.local_rules import LocalRule
 from wann.network import graph
 from wann.network.addition import Addition
 from wann.network.checks import checked_connections, checked_weights, finite_floats, strict_json
 from wann.network.graph import BIAS
+from wann.network.memory import Memory
 from wann.network.numbering import by_id, numbered
 
 if TYPE_CHECKING:
-    from wann.io.torch_module import SparseModule
+    from wann.io.torch_module import RecurrentModule, SparseModule
 
 MAX_NEURONS = 1_000_000
 _PAIR = struct.Struct("ii")
@@ -37,6 +39,11 @@ class Network:
             `wann.activation`. By default there are no hidden neurons and the outputs are linear.
         weights: one per connection, or None for a bare topology.
         metadata: JSON values that are saved with the network and say where it came from.
+        delayed: for each connection, whether it carries its source's value of the step before,
+            which is 0 at an episode's start.
+        plasticity: for each connection (rate, A, B, C, D). After each step of an episode its weight
+            gains rate (A pre post + B pre + C post + D).
+        plastic_rule: a `wann.local_rule` in place of that bracket. `plasticity` is then the rates.
 
     The `with_` methods return changed copies. All keep the preprocessing, and those that change
     the function drop the rest of the metadata.
@@ -47,6 +54,7 @@ class Network:
         "_activations",
         "_connections",
         "_encoding",
+        "_memory",
         "_metadata",
         "_own",
         "_sizes",
@@ -61,6 +69,9 @@ class Network:
         activations: Sequence[str | Activation] | None = None,
         weights: ArrayLike | None = None,
         metadata: Mapping[str, Any] | None = None,
+        delayed: ArrayLike | None = None,
+        plasticity: ArrayLike | None = None,
+        plastic_rule: str | LocalRule | None = None,
     ) -> None:
         if num_inputs < 1 or num_outputs < 1:
             raise InputError(f"a network cannot have {num_inputs} inputs and {num_outputs} outputs")
@@ -70,7 +81,12 @@ class Network:
         names = ["linear"] * num_outputs if activations is None else activations
         if len(names) < num_outputs:
             raise InputError(f"{num_outputs} outputs need an activation each, not {len(names)}")
-        pairs = checked_connections(connections, num_inputs, num_outputs, num_neurons)
+        self._memory: Memory | None = None
+        if delayed is not None or plasticity is not None or plastic_rule:
+            count = len(np.asarray(connections, object))
+            self._memory = Memory.checked(count, delayed, plasticity, plastic_rule)
+        is_delayed = self._memory.delayed if self._memory else None
+        pairs = checked_connections(connections, num_inputs, num_outputs, num_neurons, is_delayed)
         self._sizes = (int(num_inputs), int(num_outputs))
         self._connections = pairs.tobytes()
         self._activations, self._own = numbered(names)
@@ -97,10 +113,12 @@ class Network:
 
     def to_torch(
         self, shared_weight: float | None = None, preprocess: bool = False
-    ) -> "SparseModule":
+    ) -> "SparseModule | RecurrentModule":
         """A module whose parameter is a weight per connection. It can `preprocess` raw rows."""
-        from wann.io.torch_module import SparseModule
+        from wann.io.torch_module import RecurrentModule, SparseModule
 
+        if self.has_memory:
+            return RecurrentModule(self, shared_weight)
         return SparseModule(self, shared_weight, preprocess)
 
     @property
@@ -137,6 +155,36 @@ class Network:
     def weights(self) -> Floats | None:
         """One per connection, read-only."""
         return None if self._weights is None else np.frombuffer(self._weights, np.float32)
+
+    @property
+    def has_memory(self) -> bool:
+        """Whether any connection is delayed or plastic."""
+        return self._memory is not None
+
+    @property
+    def delayed(self) -> NDArray[np.bool_]:
+        return self._memory.delayed if self._memory else np.zeros(self.num_connections, bool)
+
+    @property
+    def instant_connections(self) -> Ints:
+        """Those that are not delayed, which form no cycle."""
+        return self.connections[~self.delayed] if self._memory else self.connections
+
+    @property
+    def plasticity(self) -> Floats | None:
+        """As the constructor takes it, or None if no connection is plastic."""
+        if self._memory is None or not self._memory.table[:, 1].any():
+            return None
+        return self._memory.table[:, 1] if self._memory.rule else self._memory.table[:, 1:]
+
+    @property
+    def plastic_rule(self) -> LocalRule | None:
+        return self._memory.rule if self._memory else None
+
+    def with_plasticity(self, plasticity: ArrayLike | None, rule: Any = None) -> Self:
+        edited = self._edited(self._connections, self._activations, self._weights)
+        edited._memory = Memory.checked(self.num_connections, self.delayed, plasticity, rule)
+        return edited
 
     @property
     def activation_ids(self) -> NDArray[np.uint8]:
@@ -205,16 +253,28 @@ class Network:
         if not self.num_inputs <= target < self.num_neurons:
             return None
         pair = _PAIR.pack(source, target)
-        if pair in self._connections and (self.connections == (source, target)).all(axis=1).any():
+        if pair in self._connections and _holds(self.instant_connections, source, target):
             return None
-        if is_hidden and graph.reaches(self.connections, self.num_neurons, target, source):
+        if is_hidden and graph.reaches(self.instant_connections, self.num_neurons, target, source):
             return None
         return self._edited(self._connections + pair, self._activations, self._and_weight(weight))
+
+    def with_delayed_connection(self, source: int, target: int, weight: float = 0.0) -> Self | None:
+        """Add a delayed connection, or give None if it exists or is out of place."""
+        if not (0 <= source < self.num_neurons and self.num_inputs <= target < self.num_neurons):
+            return None
+        if _holds(self.connections[self.delayed], source, target):
+            return None
+        pairs = self._connections + _PAIR.pack(source, target)
+        edited = self._edited(pairs, self._activations, self._and_weight(weight))
+        flags = np.append(self.delayed, True)
+        edited._memory = Memory.checked(len(flags), flags, edited.plasticity, self.plastic_rule)
+        return edited
 
     def with_split(
         self, connection: int, activation: str | Activation, weight: float = 0.0
     ) -> Self:
-        """Put a new neuron on a connection, whose weight stays with the first half."""
+        """Put a new neuron on a connection, whose weight and memory stay with the first half."""
         pairs = self.connections.copy()
         second_half = np.array([self.num_neurons, pairs[connection, 1]], np.int32)
         pairs[connection, 1] = self.num_neurons
@@ -247,7 +307,9 @@ class Network:
             weights += [0.0] * len(targets)
         connections = np.concatenate([self.connections, np.array(pairs, np.int32).reshape(-1, 2)])
         all_weights = None if self.weights is None else np.append(self.weights, weights)
-        grown = type(self)(*self._sizes, connections, names, all_weights)
+        flags = np.append(self.delayed, [False] * len(pairs)) if self._memory else None
+        grown = type(self)(*self._sizes, connections, names, all_weights, delayed=flags)
+        grown._memory = self._memory and self._memory.grown_to(len(connections))
         grown._encoding = self._encoding
         return grown
 
@@ -255,7 +317,10 @@ class Network:
         dropped = np.asarray(indices, np.int64)
         weights = None if self.weights is None else np.delete(self.weights, dropped).tobytes()
         pairs = np.delete(self.connections, dropped, axis=0)
-        return self._edited(pairs.tobytes(), self._activations, weights)
+        edited = self._edited(pairs.tobytes(), self._activations, weights)
+        if memory := self._memory:
+            edited._memory = Memory.of(np.delete(memory.table, dropped, axis=0), memory.rule)
+        return edited
 
     def without_dead_parts(self) -> Self:
         """The same function, without the hidden neurons that reach no output or are always 0."""
@@ -270,7 +335,7 @@ class Network:
         numbers = np.append(np.cumsum(is_alive[:-1]) - 1, BIAS).astype(np.int32)
         activations = self.activation_ids[is_alive[self.num_inputs : -1]]
         pairs = numbers[kept.connections]
-        pruned = self._edited(pairs.tobytes(), activations.tobytes(), kept._weights)
+        pruned = kept._edited(pairs.tobytes(), activations.tobytes(), kept._weights)
         pruned._metadata = self._metadata
         if self._own:
             pruned._activations, pruned._own = numbered(pruned.activations)
@@ -314,31 +379,37 @@ class Network:
     def _edited(self, connections: bytes, activations: bytes, weights: bytes | None) -> Self:
         """Skips the constructor's checks, which cost more than scoring a network can."""
         edited = object.__new__(type(self))
-        function = self._sizes, connections, activations, weights, self._own
+        memory = self._memory and self._memory.grown_to(len(connections) // 8)
+        function = self._sizes, connections, activations, weights, self._own, memory
         edited.__setstate__((*function, "{}", self._encoding))
         return edited
 
     def __getstate__(self) -> tuple[Any, ...]:
         function = self._sizes, self._connections, self._activations, self._weights, self._own
-        return *function, self._metadata, self._encoding
+        return *function, self._memory, self._metadata, self._encoding
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._sizes, self._connections, self._activations, self._weights, self._own = state[:5]
-        self._metadata, self._encoding = state[5:]
+        self._memory, self._metadata, self._encoding = state[5:]
 
     def __eq__(self, other: object) -> bool:
         """Equal wiring, activations and weights, whatever the metadata and preprocessing."""
-        return isinstance(other, Network) and self.__getstate__()[:5] == other.__getstate__()[:5]
+        return isinstance(other, Network) and self.__getstate__()[:6] == other.__getstate__()[:6]
 
     def __hash__(self) -> int:
-        return hash(self.__getstate__()[:5])
+        return hash(self.__getstate__()[:6])
 
     def __repr__(self) -> str:
         return (
             f"<Network: {self.num_inputs} inputs, {self.num_hidden} hidden, {self.num_outputs}"
             f" outputs, {self.num_connections} connections,"
-            f" {'no' if self._weights is None else 'with'} weights>"
+            f" {'no' if self._weights is None else 'with'} weights"
+            f"{', with memory' * self.has_memory}>"
         )
+
+
+def _holds(connections: Ints, source: int, target: int) -> bool:
+    return bool((connections == (source, target)).all(axis=1).any())
 
 
 @functools.lru_cache(maxsize=8)

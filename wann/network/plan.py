@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from wann.arrays import Floats, Indices
-from wann.errors import blaming
+from wann.errors import InputError, blaming
 from wann.files import MAX_RESULTS, require_count
 from wann.functions.activations import Activation
 from wann.network import graph
+from wann.network.memory import NO_MEMORY_ON_ROWS
 from wann.network.network import Network
 from wann.network.numbering import by_id
 
@@ -41,9 +42,13 @@ class Plan(NamedTuple):
     stages: list[Stage]
     outputs: Indices
     """Their columns."""
+    column_of: Indices
+    """Each neuron's column, with a last entry for BIAS."""
 
 
 def plan_of(network: Network) -> Plan:
+    if network.has_memory:
+        raise InputError(NO_MEMORY_ON_ROWS)
     neurons = np.arange(network.num_inputs, network.num_neurons)
     depth = graph.depths(network.connections, network.num_neurons)[neurons].astype(np.int64)
     depth[: network.num_outputs] = graph.MAX_DEPTH + 1
@@ -65,4 +70,4 @@ def plan_of(network: Network) -> Plan:
         first += width
     with blaming("as matrices, the network"):
         require_count(sum(len(s.columns) * len(s.neurons) for s in stages), MAX_RESULTS, "entries")
-    return Plan(stages, column_of[network.num_inputs : network.first_hidden])
+    return Plan(stages, column_of[network.num_inputs : network.first_hidden], column_of)

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.arrays import Indices, Ints
+from wann.errors import InputError
 from wann.functions.activations import FIRST_OWN, Activation
+from wann.network.memory import NO_MEMORY_ON_ROWS
 from wann.network.network import Network
 
 
@@ -25,7 +27,9 @@ def own_activations(networks: Sequence[Network]) -> set[Activation]:
 
 def end_to_end(networks: Sequence[Network], own: Sequence[Activation]) -> EndToEnd:
     """The ids of the networks' own activations count in `own`, which holds them all."""
-    _, connections, ids, *_ = zip(*map(Network.__getstate__, networks), strict=True)
+    _, connections, ids, _, _, memories, *_ = zip(*map(Network.__getstate__, networks), strict=True)
+    if any(memories):
+        raise InputError(NO_MEMORY_ON_ROWS)
     if own:
         ids = tuple(
             its.translate(_renumbering(n, own)) for its, n in zip(ids, networks, strict=True)

@@ -1,10 +1,8 @@
 """Adding hints to scores."""
 
 import dataclasses
-import functools
 import zlib
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -16,6 +14,7 @@ from wann.scoring.hints.advice import Hints
 from wann.scoring.hints.sampling import scanned_rows
 from wann.scoring.score import Score
 from wann.tasks.dataset import Dataset
+from wann.threads import one_blas_thread
 
 # Bounds the table of every network's loss on every row.
 _NETWORKS_AT_ONCE = 64
@@ -31,8 +30,7 @@ def with_hints(
     """Hints come from the training rows alone. A failed score gets none."""
     split, hinted = scanned_rows(data.train, generator(seed, Stream.HINTS)), list(scores)
     succeeded = [i for i, score in enumerate(scores) if score.succeeded]
-    # Threads would split the matrix products' sums, and hints would depend on the machine's cores.
-    with _thread_pools().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
+    with one_blas_thread(), np.errstate(all="ignore"):
         for start in range(0, len(succeeded), _NETWORKS_AT_ONCE):
             chunk = succeeded[start : start + _NETWORKS_AT_ONCE]
             scored = [scores[i].network or networks[i] for i in chunk]
@@ -45,10 +43,3 @@ def with_hints(
 
 def _fingerprint(network: Network) -> int:
     return zlib.crc32(network.connections.tobytes())
-
-
-@functools.cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

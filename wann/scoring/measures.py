@@ -11,6 +11,7 @@ from wann.data.split import SplitName
 from wann.network.network import Network
 from wann.randomness import Stream, derived_seed, generator
 from wann.scoring import breakdown
+from wann.scoring.evaluation import evaluate
 from wann.scoring.prediction import predict
 from wann.scoring.score import Score
 from wann.scoring.scoring import Evaluator, Scoring
@@ -149,6 +150,16 @@ class WeightMeasurer(Measurer):
 
 
 class _OnEpisodes(WeightMeasurer):
+    def measure(self, network: Network) -> dict[str, Any]:
+        if (real := self.task.reported) is self.task:
+            return super().measure(network)
+
+        def on_real(networks: Sequence[Network], scoring: Scoring, seed: int) -> list[Score]:
+            return evaluate(networks, real, scoring, seed)
+
+        measurer = _OnEpisodes(real, on_real, self.scoring, self.trials, self.seed)
+        return measurer.measure(network) | {"measured_on": real.name}
+
     def _with_weights(self, network: Network) -> dict[str, Any]:
         [score] = self.evaluate([network], FixedWeights(num_trials=self.trials), self._seed(0))
         figures = {"trials": self.trials, "return": self._figure([score])}

@@ -27,6 +27,7 @@ from wann.scoring.scoring import Conditions, OnOutputs, require_split
 from wann.tasks.dataset import Dataset
 from wann.tasks.task import Outcomes, Sampling, Task
 
+_MOST_SLOW_TRIALS = 24
 WEIGHT_VALUES = (-2.0, -1.0, -0.5, 0.5, 1.0, 2.0)
 
 
@@ -98,8 +99,12 @@ class WeightAgnostic(OnOutputs):
 class FixedWeights(Priced):
     """Score the network with the weights it has: on every row of a split, or on episodes."""
 
+    section = "own_weights"
+
     split: SplitName = "train"
+    """The rows, on a data set."""
     num_trials: int = Field(3, ge=1, le=MAX_TRIALS)
+    """Episodes per network, in an environment."""
 
     def score(self, networks: Sequence[Network], task: Task, given: Conditions) -> list[Score]:
         engine, weights = self.engine_for(task, given), list(map(own_weights, networks))
@@ -114,6 +119,14 @@ class FixedWeights(Priced):
 
     def describe(self) -> str:
         return "their own weights"
+
+    def require_searchable(self, task: Task, population_size: int) -> None:
+        require_split(task, self.split)
+
+    def confirmation(self, task: Task, trials: int) -> Self:
+        """Where episodes are slow, most of them are better spent on the search."""
+        count = min(trials, _MOST_SLOW_TRIALS) if task.is_slow else trials
+        return self.model_copy(update={"num_trials": count})
 
 
 def _scores(outcomes: Outcomes, engine: Engine, values: Sequence[float]) -> list[Score]:

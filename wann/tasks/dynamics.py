@@ -1,10 +1,12 @@
 """An environment that is written once, and then runs inside the kernels."""
 
+import functools
 import operator
 import zlib
 from collections.abc import Sequence
 from typing import Any, ClassVar, cast
 
+import gymnasium
 import numpy as np
 
 from wann.arrays import Floats
@@ -15,7 +17,13 @@ from wann.files import MAX_STEPS
 from wann.functions.losses import Loss
 from wann.functions.motion import Motion
 from wann.network.network import Network
-from wann.tasks.task import Environment
+from wann.network.unrolling import by_wiring, parameters_of
+from wann.tasks.adapters import DynamicsEnv
+from wann.tasks.gym import GymTask
+from wann.tasks.task import Environment, Task
+
+_FEW_EPISODES, _MOST_PARAMETERS = 16, 4_000_000
+Line = tuple[float, float, float, float]
 
 
 class Dynamics(Environment):
@@ -30,6 +38,8 @@ class Dynamics(Environment):
     observation_names: ClassVar[tuple[str, ...]] = ()
     action_names: ClassVar[tuple[str, ...]] = ()
     """For drawings of the built-in ones."""
+    twin_of: str | None = None
+    """The id of a Gymnasium environment that it copies, on which its networks are reported."""
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
@@ -44,6 +54,17 @@ class Dynamics(Environment):
     def step(self, state: Any, action: Any) -> tuple[Any, Any, Any]:
         """The next state, the reward, and whether the episode has terminated."""
         raise InputError("there is no method step(self, state, action)")
+
+    def lines(self, state: Any) -> list[Line]:
+        """For `wann play`: segments (x, y, x, y) in a picture from -1 to 1. The first is grey."""
+        return []
+
+    @property
+    def reported(self) -> Task:
+        return _gym_task(self.twin_of) if self.twin_of else self
+
+    def environment(self, renders: bool = False) -> gymnasium.Env[Any, Any]:
+        return DynamicsEnv(self)
 
     @property
     def num_inputs(self) -> int:  # type: ignore[override]
@@ -91,6 +112,27 @@ class Dynamics(Environment):
     ) -> tuple[Episodes, dict[int, str]]:
         motion, drawn = self.motion, [self.start(rng) for _ in range(trials)]
         starts = np.array(drawn * len(scales), float).reshape(-1, motion.state_size)
-        return engine.play(
-            motion, networks, weights, scales.repeat(trials), starts, self.max_steps
-        ), {}
+        shape = len(networks), len(starts)
+        returns, terminated = np.empty(shape), np.empty(shape, bool)
+        # With few episodes each, networks of one wiring fill the lanes together.
+        is_few = len(starts) <= _FEW_EPISODES and len(scales) == 1 and scales[0] == 1
+        rest = [at for at, net in enumerate(networks) if is_few or net.has_memory]
+        if plain := sorted(set(range(len(networks))).difference(rest)):
+            chosen = [networks[at] for at in plain], [weights[at] for at in plain]
+            played = engine.play(motion, *chosen, scales.repeat(trials), starts, self.max_steps)
+            returns[plain], terminated[plain] = played
+        for wiring, group in by_wiring([networks[at] for at in rest]).items():
+            places = [rest[at] for at in group]
+            at_once = max(1, _MOST_PARAMETERS // (len(starts) * (1 + len(weights[places[0]]))))
+            for first in range(0, len(places), at_once):
+                part = places[first : first + at_once]
+                own = np.concatenate(
+                    [parameters_of(networks[at], weights[at], scales) for at in part]
+                )
+                each = own.repeat(trials, axis=0), np.tile(starts, (len(part), 1))
+                played = engine.play_agents(motion, wiring, *each, self.max_steps)
+                returns[part], terminated[part] = (a.reshape(len(part), -1) for a in played)
+        return Episodes(returns, terminated), {}
+
+
+_gym_task = functools.cache(GymTask)

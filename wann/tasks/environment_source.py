@@ -11,7 +11,7 @@ from wann.errors import InputError, blaming, unknown
 from wann.functions.imports import imported, names_code
 from wann.settings import Settings
 from wann.tasks.dynamics import Dynamics
-from wann.tasks.environments import BUILT_IN, SwingUp
+from wann.tasks.environments import BUILT_IN, TWINS, SwingUp
 from wann.tasks.gym import STEP_LIMIT, STEP_TIMEOUT, GymTask
 from wann.tasks.task import Environment
 
@@ -20,14 +20,20 @@ class EnvironmentSource(Settings):
     """A control task, as configs and saved networks hold it."""
 
     id: str = SwingUp.name
-    """swingup, a Gymnasium id, or your own Dynamics as my_module:Name.
+    """A built-in one, a Gymnasium id, or your own Dynamics as my_module:Name.
 
+    The built-in ones are swingup, cartpole, pendulum, acrobot, mountain-car and double-pole.
     my_module:MyEnv-v0 first imports the module, which may be in the current folder.
     """
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
     """Passed to gymnasium.make, or to the Dynamics.
 
-    swingup takes max_steps.
+    swingup takes max_steps, and cartpole velocities. num_envs makes a vector environment.
+    """
+    fused: bool = False
+    """Search on the built-in twin of a Gymnasium environment, if it has one.
+
+    Results are reported on the real one. With arguments, the twin is not used.
     """
     step_limit: int = Field(STEP_LIMIT, ge=1)
     """An episode that is longer fails its network.
@@ -49,6 +55,8 @@ class EnvironmentSource(Settings):
 
     def load(self) -> Environment:
         found: Any = BUILT_IN.get(self.id, self.id)
+        if self.fused and not self.arguments:
+            found = TWINS.get(self.id, found)
         if names_code(self.id):
             with contextlib.suppress(InputError):  # Gymnasium writes ids without a version so too.
                 own = imported(self.id)

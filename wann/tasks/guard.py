@@ -39,23 +39,29 @@ class Guard:
 
     @contextmanager
     def calling(self) -> Iterator[None]:
-        self._set_alarm(self._timeout)
+        self.set_alarm()
         try:
             yield
-        except EpisodeError:
-            raise
         except Exception as error:
-            raise EpisodeError(f"the environment raised {type(error).__name__}: {error}") from error
+            raise self.blamed(error) from error
         finally:
-            self._set_alarm(0)
+            self.clear_alarm()
+
+    def blamed(self, error: Exception) -> EpisodeError:
+        raised = f"the environment raised {type(error).__name__}: "
+        return EpisodeError(f"{'' if isinstance(error, EpisodeError) else raised}{error}")
 
     def close(self, environment: gymnasium.Env[Any, Any]) -> None:
         with self.calling():
             environment.close()
 
-    def _set_alarm(self, seconds: float) -> None:
+    def set_alarm(self) -> None:
         if self._has_alarm:
-            signal.setitimer(signal.ITIMER_REAL, seconds)
+            signal.setitimer(signal.ITIMER_REAL, self._timeout)
+
+    def clear_alarm(self) -> None:
+        if self._has_alarm:
+            signal.setitimer(signal.ITIMER_REAL, 0)
 
     def _time_out(self, *_: object) -> None:
         raise EpisodeError(f"the environment did not answer within {self._timeout:g} s")

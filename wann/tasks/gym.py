@@ -1,28 +1,33 @@
 """Any Gymnasium environment as a task."""
 
 import functools
+import inspect
+import itertools
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 
-from wann import deadline
 from wann.arrays import Floats
 from wann.engines.choice import engine_for_small_steps
 from wann.engines.contract import Engine, Episodes, Policy
 from wann.errors import InputError
 from wann.functions.losses import Loss
 from wann.network.network import Network
-from wann.tasks.guard import EpisodeError, Guard
+from wann.network.unrolling import by_wiring, parameters_of
+from wann.tasks.adapters import FirstOfVector
+from wann.tasks.guard import EpisodeError
+from wann.tasks.spaces import Spaces
+from wann.tasks.stepping import Stepping, size_of
 from wann.tasks.task import Environment
 
 _GymEnv = gymnasium.Env[Any, Any]
 STEP_LIMIT, STEP_TIMEOUT = 10_000, 60.0
 _SIDE_BY_SIDE = 32  # Environments that are alive at once.
+_OF_VECTORS = "num_envs", "vectorization_mode"
+_Agents = Callable[[Floats], Policy]
 
 
 class GymTask(Environment):
@@ -30,11 +35,12 @@ class GymTask(Environment):
     and a discrete action is the highest of an output per choice.
 
     Args:
-        environment: an id for `gymnasium.make`, or a function that gives a new environment.
+        environment: an id for `gymnasium.make`, or a function that gives a new environment. That
+            may be a vector of them, and the function is then given a `seed` if it takes one.
         step_limit: an episode that is neither terminated nor truncated after this many steps
             fails its network. An environment's own longer time limit takes precedence.
         step_timeout: seconds after which a call that hangs fails its network.
-        arguments: for `gymnasium.make` or the function.
+        arguments: for `gymnasium.make` or the function. `num_envs` uses `gymnasium.make_vec`.
     """
 
     is_slow = True
@@ -48,31 +54,44 @@ class GymTask(Environment):
     ) -> None:
         if isinstance(environment, str):
             self.name, sample = environment, _make_or_explain(environment, arguments)
-            # The spec carries a registration made in this process along to the workers.
-            spec = sample.spec or environment
-            self._make = functools.partial(gymnasium.make, spec, disable_env_checker=True)
+            # The spec carries a registration made in this process along to the workers. The
+            # sample's own would be wrong, if its entry point wraps another environment.
+            spec = gymnasium.registry.get(environment.rpartition(":")[2], environment)
+            self._make = functools.partial(_make, spec, **arguments)
         else:
             self.name = getattr(environment, "__name__", "the environment")
             self._make = functools.partial(environment, **arguments)
             sample = self._make()
-        with sample:
-            self._observations, self._actions = sample.observation_space, sample.action_space
-            own_limit = sample.spec.max_episode_steps if sample.spec else None
-        if not self._observations.is_np_flattenable:
-            raise InputError(
-                f"{self.name}: observations of {self._observations} have no fixed size"
-            )
-        if not isinstance(self._actions, _ACTION_SPACES):
-            raise InputError(
-                f"{self.name}: the actions are {self._actions}, and must be Box, Discrete,"
-                " MultiDiscrete or MultiBinary"
-            )
-        self.num_inputs = int(spaces.flatdim(self._observations))
-        self.num_outputs = int(spaces.flatdim(self._actions))
+        self._side_by_side, spaces = size_of(sample), Spaces(sample, self.name)
+        own_limit = getattr(getattr(sample, "spec", None), "max_episode_steps", None)
+        sample.close()
+        self.num_inputs, self.num_outputs = spaces.num_inputs, spaces.num_outputs
         self.step_limit, self.step_timeout = max(step_limit, own_limit or 0), step_timeout
+        self._spaces = spaces
 
     def engine(self, name: str, use_cuda: bool, loss: Loss | None) -> Engine:
         return engine_for_small_steps(name, use_cuda)
+
+    def environment(self, renders: bool = False) -> _GymEnv:
+        make = self._make
+        if make.func is _make:
+            own = {key: value for key, value in make.keywords.items() if key not in _OF_VECTORS}
+            make = functools.partial(_make, *make.args, **own)
+            if renders and "rgb_array" in (plain := make()).metadata.get("render_modes", ()):
+                plain.close()
+                return cast(_GymEnv, make(render_mode="rgb_array"))
+        made = make()
+        return FirstOfVector(made, self._spaces) if size_of(made) else cast(_GymEnv, made)
+
+    def play(self, policy: Policy, seeds: Sequence[int]) -> Episodes:
+        """An episode per seed, side by side. Raises `EpisodeError` for the environment's faults."""
+        episodes, failures = self._stepping(self.environment).play(policy, seeds, [0] * len(seeds))
+        if failures:
+            raise EpisodeError(failures[0])
+        return episodes
+
+    def _stepping(self, make: Callable[..., Any]) -> Stepping:
+        return Stepping(make, self._spaces, self.step_limit, self.step_timeout)
 
     def _play(
         self,
@@ -83,94 +102,68 @@ class GymTask(Environment):
         trials: int,
         rng: np.random.Generator,
     ) -> tuple[Episodes, dict[int, str]]:
-        seeds, scales = (
-            rng.integers(2**31, size=trials).tolist() * len(scales),
-            scales.repeat(trials),
-        )
-        returns, terminated = (
-            np.zeros((len(networks), len(seeds))),
-            np.zeros((len(networks), len(seeds)), bool),
-        )
-        failures = {}
-        for i, network in enumerate(networks):
-            try:
-                for start in range(0, len(seeds), _SIDE_BY_SIDE):
-                    at = slice(start, start + _SIDE_BY_SIDE)
-                    policy = engine.policy(network, weights[i], scales[at])
-                    returns[i, at], terminated[i, at] = self.play(policy, seeds[at])
-            except EpisodeError as error:
-                failures[i] = str(error)
+        seeds, failures = rng.integers(2**31, size=trials), dict[int, str]()
+        shape = len(networks), len(scales), trials
+        returns, terminated = np.zeros(shape), np.zeros(shape, bool)
+        play = self._play_vectors if self._side_by_side else self._play_singly
+        for wiring, places in by_wiring(networks).items():
+            own = {at: parameters_of(networks[at], weights[at], scales) for at in places}
+            agents = functools.partial(engine.agents, wiring)
+            for at, episodes in play(agents, own, seeds, failures):
+                returns[at], terminated[at] = episodes
         return Episodes(returns, terminated), failures
 
-    def play(self, policy: Policy, seeds: Sequence[int]) -> Episodes:
-        """An episode per seed, side by side. Raises `EpisodeError` for the environment's faults."""
-        returns, terminated = np.zeros(len(seeds)), np.zeros(len(seeds), bool)
-        observations = np.zeros((len(seeds), self.num_inputs), np.float32)
-        with ExitStack() as stack:
-            guard = stack.enter_context(Guard(self.step_timeout))
-            running = {}
-            for episode, seed in enumerate(seeds):
-                # A new one each time, since a reused Box2D world does not repeat exactly. The
-                # task's first environment has already given any warnings about making one.
-                with guard.calling(), warnings.catch_warnings(action="ignore"):
-                    running[episode] = environment = self._make()
-                    stack.callback(guard.close, environment)
-                    observations[episode] = self._flat(environment.reset(seed=seed)[0])
-            for _ in range(self.step_limit):
-                deadline.check()
-                outputs = policy(observations)
-                if not np.isfinite(observations[list(running)]).all():
-                    raise EpisodeError("the environment gave an observation that is not finite")
-                if not np.isfinite(outputs[list(running)]).all():
-                    returns[~np.isfinite(outputs).all(axis=1)] = np.nan
-                    return Episodes(returns, terminated)
-                actions = _actions(self._actions, outputs)
-                with guard.calling():
-                    for episode, environment in list(running.items()):
-                        seen, reward, ended, truncated, _ = environment.step(actions[episode])
-                        observations[episode] = self._flat(seen)
-                        returns[episode] += float(reward)
-                        if ended or truncated:
-                            terminated[episode] = ended
-                            del running[episode]
-                if not np.isfinite(returns).all():
-                    raise EpisodeError("the environment gave a reward that is not finite")
-                if not running:
-                    return Episodes(returns, terminated)
-        raise EpisodeError(
-            f"an episode did not end within {self.step_limit} steps; give the environment a"
-            " max_episode_steps, or raise step_limit"
-        )
+    def _play_singly(
+        self, agents: _Agents, own: dict[int, Floats], seeds: Any, failures: dict[int, str]
+    ) -> Iterator[tuple[Any, Episodes]]:
+        """Networks of one wiring step together, so that our part of a step is paid once."""
+        count = len(next(iter(own.values())))
+        episodes = itertools.product(own, range(count), range(len(seeds)))
+        waiting = (episode for episode in episodes if episode[0] not in failures)
+        while batch := list(itertools.islice(waiting, _SIDE_BY_SIDE)):
+            policy = agents(np.array([own[place][scale] for place, scale, _ in batch]))
+            places, scales, trials = map(list, zip(*batch, strict=True))
+            played, faults = self._stepping(self._make).play(policy, seeds[trials].tolist(), places)
+            failures |= faults
+            yield (places, scales, trials), played
 
-    def _flat(self, observation: Any) -> Any:
-        if isinstance(self._observations, spaces.Box):
-            return np.ravel(observation)  # The common case, without the cost of dispatching.
-        return spaces.flatten(self._observations, observation)
+    def _play_vectors(
+        self, agents: _Agents, own: dict[int, Floats], seeds: Any, failures: dict[int, str]
+    ) -> Iterator[tuple[Any, Episodes]]:
+        """One set of weights at a time, since an episode may depend on its place in the vector."""
+        stepping, size = self._stepping(self._vector), self._side_by_side
+        for place, parameters in own.items():
+            try:
+                for scale, at in itertools.product(
+                    range(len(parameters)), range(0, len(seeds), size)
+                ):
+                    policy = agents(np.tile(parameters[scale], (size, 1)))
+                    played = stepping.play_vector(
+                        policy, int(seeds[at]), min(size, len(seeds) - at)
+                    )
+                    yield (place, scale, slice(at, at + size)), played
+            except EpisodeError as error:
+                failures[place] = str(error)
+
+    def _vector(self, seed: int) -> Any:
+        takes_seed = "seed" in inspect.signature(self._make).parameters
+        return self._make(seed=seed) if takes_seed else self._make()
 
 
-_ACTION_SPACES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+def _make(spec: Any, /, **arguments: Any) -> Any:
+    if "num_envs" in arguments:
+        return gymnasium.make_vec(spec, **arguments)
+    return gymnasium.make(spec, **{"disable_env_checker": True} | arguments)
 
 
-def _actions(space: Any, outputs: Floats) -> Any:
-    """An action per row of outputs."""
-    if isinstance(space, spaces.Discrete):
-        return (space.start + outputs.argmax(axis=1)).tolist()
-    if isinstance(space, spaces.MultiDiscrete):
-        groups = np.split(outputs, np.cumsum(space.nvec)[:-1], axis=1)
-        choices = np.column_stack([group.argmax(axis=1) for group in groups])
-        return space.start + choices.reshape(-1, *space.shape)
-    shaped = outputs.reshape(-1, *space.shape)
-    is_binary = isinstance(space, spaces.MultiBinary)
-    return (shaped > 0 if is_binary else shaped.clip(space.low, space.high)).astype(space.dtype)
-
-
-def _make_or_explain(name: str, arguments: dict[str, Any]) -> _GymEnv:
+def _make_or_explain(name: str, arguments: dict[str, Any]) -> Any:
     try:
         # Warnings are held back, since on failure the error says the same.
         with warnings.catch_warnings(record=True) as warned:
             # Box2D's import crashes the process if these are errors, as under `-W error`.
             warnings.filterwarnings("ignore", "builtin type")
-            environment = gymnasium.make(name, **arguments)
+            make = gymnasium.make_vec if "num_envs" in arguments else gymnasium.make
+            environment = make(name, **arguments)
     except gymnasium.error.DependencyNotInstalled as error:
         advice = " (wann's extra `box2d` installs it)" if "box2d" in str(error).lower() else ""
         raise InputError(f"{name}: {error}{advice}") from None

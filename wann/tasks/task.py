@@ -1,8 +1,10 @@
 """What every task says of itself, and does."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import gymnasium
 import numpy as np
 
 from wann.arrays import Doubles, Floats
@@ -15,6 +17,10 @@ from wann.files import MAX_RESULTS, MAX_STEPS, require_count
 from wann.functions.losses import Loss
 from wann.network.network import Network
 from wann.randomness import Stream, generator
+from wann.tasks.guard import EpisodeError, Guard
+from wann.tasks.spaces import Spaces
+
+_EPISODES_MEASURED, _STEPS_MEASURED, _SECONDS_TO_MEASURE, _MOST_INPUTS_MEASURED = 12, 200, 120, 128
 
 
 class Sampling(NamedTuple):
@@ -57,6 +63,15 @@ class Task:
         """By which a run knows it again, or 0 if nothing can be said."""
         return 0
 
+    @property
+    def reported(self) -> "Task":
+        """The task that a finished network is measured on."""
+        return self
+
+    def input_moments(self, seed: int) -> Doubles | None:
+        """The mean products of 1, the inputs and the inputs of the step before, if known."""
+        return None
+
     def require_fit(self, network: Network) -> None:
         if (network.num_inputs, network.num_outputs) != (self.num_inputs, self.num_outputs):
             raise InputError(
@@ -81,6 +96,37 @@ class Task:
 
 class Environment(Task):
     metric, section = "return", "environment"
+
+    def environment(self, renders: bool = False) -> gymnasium.Env[Any, Any]:
+        """A new one. If it `renders` and is able to, its `render` gives pictures."""
+        raise NotImplementedError
+
+    def input_moments(self, seed: int) -> Doubles | None:
+        """Under random actions, each held for a few steps so that they get somewhere."""
+        if self.num_inputs > _MOST_INPUTS_MEASURED:
+            return None
+        rng, rows = generator(seed, Stream.FIRST_NETWORKS, 1), list[Doubles]()
+        # An environment's faults are for the search to meet, where they fail only a network.
+        with (
+            contextlib.suppress(EpisodeError),
+            Guard(_SECONDS_TO_MEASURE) as guard,
+            guard.calling(),
+        ):
+            spaces = Spaces(environment := self.environment(), self.name)
+            for _ in range(_EPISODES_MEASURED):
+                before = spaces.inputs(environment.reset(seed=int(rng.integers(2**31)))[0])
+                outputs = np.zeros((1, self.num_outputs), np.float32)
+                for step in range(_STEPS_MEASURED):
+                    if not step or rng.random() < 0.2:
+                        outputs = rng.standard_normal(outputs.shape, np.float32)
+                    seen, _, ended, truncated, _ = environment.step(spaces.actions(outputs)[0])
+                    rows.append(np.concatenate([[1], spaces.inputs(seen), before]))
+                    before = np.array(spaces.inputs(seen))
+                    if ended or truncated:
+                        break
+            environment.close()
+        table = np.array([row for row in rows if np.isfinite(row).all()], float)
+        return np.einsum("ri,rj->ij", table, table) / len(table) if len(table) else None
 
     def outcomes(
         self,

@@ -44,6 +44,12 @@ def add_connection(network: Network, settings: BlindSettings, rng: Generator) ->
     return None
 
 
+def add_delay(network: Network, settings: BlindSettings, rng: Generator) -> Network | None:
+    target = network.num_inputs + _below(network.num_neurons - network.num_inputs, rng)
+    source = _below(network.num_neurons, rng)
+    return network.with_delayed_connection(source, target, _new_weight(rng))
+
+
 def change_activation(network: Network, settings: BlindSettings, rng: Generator) -> Network | None:
     if not network.num_hidden:
         return None
@@ -63,6 +69,7 @@ def mutate(network: Network, settings: BlindSettings, rng: Generator) -> Network
         add_connection: settings.p_add_connection,
         add_node: settings.p_add_node,
         change_activation: settings.p_change_activation,
+        add_delay: settings.p_add_delay,
     }
     for function, weight in settings.mutations.items():
         weights[functools.partial(_own, function)] = weight

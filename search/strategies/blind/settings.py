@@ -20,6 +20,8 @@ class BlindSettings(CommonSettings):
     """Splits a connection."""
     p_change_activation: float = Field(0.0, ge=0)
     """Of a hidden neuron."""
+    p_add_delay: float = Field(0.0, ge=0)
+    """The same for a delayed connection, in an environment."""
     connect_to_outputs: bool = True
     """With false, connections are added only into hidden neurons."""
     num_mutations_per_generation: int = Field(1, ge=0, le=10_000)

@@ -12,9 +12,9 @@ from search.strategies.blind.grafting import Grafting
 from search.strategies.blind.mutation import mutate
 from search.strategies.blind.settings import BlindSettings
 from search.strategies.islands import NUM_LEADERS
-from search.strategies.random_networks import sparse_network
+from search.strategies.random_networks import first_networks, sparse_network
+from search.strategies.strategy import Bred, Told, best_allowed
 from wann import InputError, Network, Score
-from wann.arrays import Doubles, Indices
 
 _MOST_GRAFTED = 64
 
@@ -39,33 +39,43 @@ class Blind(NamedTuple):
                 " blind search removes none"
             )
 
-    def population_from(self, saved: Sequence[Network]) -> list[Network]:
+    def first(
+        self, sizes: tuple[int, int], saved: Sequence[Network], moments: object, rng: Generator
+    ) -> Bred:
+        if saved:
+            return Bred(self._population_from(saved), [])
+        return Bred(first_networks(self.first_network, sizes, self.settings, rng), [])
+
+    def challenger(self, told: Told) -> tuple[int, Score] | None:
+        return best_allowed(told, self.settings)
+
+    def _population_from(self, saved: Sequence[Network]) -> list[Network]:
         places = range(self.settings.population_size)
         if len(saved) > len(places):  # Evenly spaced, and with the last: a front's best.
             saved = [saved[-1 - place * len(saved) // len(places)] for place in places]
         return [saved[place % len(saved)] for place in places]
 
-    def with_migrants(
-        self, population: Sequence[Network], migrants: Sequence[Network], rng: Generator
-    ) -> list[Network]:
+    def with_migrants(self, now: Bred, migrants: Sequence[Network], rng: Generator) -> Bred:
         """Some come as they are, and the best are also grafted onto this island's own best."""
+        population = now.population
         count = min(len(migrants), max(1, len(population) // 8))
         arrivals = [migrants[at * len(migrants) // count] for at in range(count)]
-        graftings = [Grafting(population[0], donor) for donor in migrants[:NUM_LEADERS]]
-        for turn in range(min(_MOST_GRAFTED, len(population) // 3)):
+        donors = [donor for donor in migrants[:NUM_LEADERS] if not donor.has_memory]
+        graftings = [] if population[0].has_memory else [Grafting(population[0], d) for d in donors]
+        for turn in range(min(_MOST_GRAFTED, len(population) // 3) * bool(graftings)):
             child = graftings[turn % len(graftings)].child(rng)
             arrivals += [child] if child and self.settings.allows(child) else []
-        return [*population[: len(population) - len(arrivals)], *arrivals]
+        return Bred([*population[: len(population) - len(arrivals)], *arrivals], [])
 
-    def bred(
-        self, parents: Sequence[Network], scores: Sequence[Score], rewards: Doubles, rng: Generator
-    ) -> tuple[list[Network], Indices]:
+    def bred(self, told: Told, rng: Generator) -> Bred:
+        parents, scores, rewards = told[:3]
         if rng.random() < self.settings.p_complexity_objective:
             second = [-self.settings.cost(parent) for parent in parents]
         else:
             second = [score.best_reward for score in scores]
         order = ranking.rank(rewards, np.array(second, float))[: np.isfinite(rewards).sum()]
-        return breed([parents[i] for i in order], self.settings, rng), order
+        children = breed([parents[i] for i in order], self.settings, rng)
+        return Bred(children, [(place, scores[place]) for place in order.tolist()])
 
 
 def breed(ranked: Sequence[Network], settings: BlindSettings, rng: Generator) -> list[Network]:

@@ -15,22 +15,20 @@ from numpy.random import Generator
 from search.strategies.guided.first_networks import layered, with_one_hidden_layer
 from search.strategies.guided.mutation import follow_hints
 from search.strategies.guided.settings import GuidedSettings
-from search.strategies.random_networks import sparse_network
+from search.strategies.random_networks import first_networks, sparse_network, top_size
 from search.strategies.ranking import smallest_for_their_reward
-from search.strategies.strategy import own_mutation
+from search.strategies.strategy import Bred, Told, best_allowed, own_mutation
 from wann import Hinting, InputError, Network, Score
-from wann.arrays import Doubles, Indices
+from wann.arrays import Doubles
 
-_SMALLEST_DEFAULT, _LARGEST_DEFAULT = 128, 2048
 # Shares of its size by which a lineage moves in a generation. Slow pruning ends better than fast.
 _GROWTH, _PRUNING, _PRUNING_OVER_BUDGET = 0.1, 0.025, 0.1
 _LEAST_GROWTH = 32
 
 
 def rungs(num_inputs: int, num_outputs: int, settings: GuidedSettings) -> list[int]:
-    """Falling sizes, two to each halving. The top is by default the size of a linear model."""
-    default = min(max(num_inputs * num_outputs, _SMALLEST_DEFAULT), _LARGEST_DEFAULT)
-    top, count = settings.max_connections or default, settings.num_sizes
+    """Falling sizes, two to each halving."""
+    top, count = top_size(num_inputs, num_outputs, settings), settings.num_sizes
     steps = range(min(count, settings.population_size))
     return sorted({max(1, round(top * 0.5 ** (step / 2))) for step in steps}, reverse=True)
 
@@ -62,7 +60,17 @@ class Guided(NamedTuple):
         if self.settings.path_length:
             saved.layers(self.settings.path_length)  # Refuses paths of other lengths.
 
-    def population_from(self, saved: Sequence[Network]) -> list[Network]:
+    def first(
+        self, sizes: tuple[int, int], saved: Sequence[Network], moments: object, rng: Generator
+    ) -> Bred:
+        if saved:
+            return Bred(self._population_from(saved), [])
+        return Bred(first_networks(self.first_network, sizes, self.settings, rng), [])
+
+    def challenger(self, told: Told) -> tuple[int, Score] | None:
+        return best_allowed(told, self.settings)
+
+    def _population_from(self, saved: Sequence[Network]) -> list[Network]:
         """Each rung takes the networks that are nearest to its size."""
         nearest = [
             sorted(saved, key=lambda net: abs(math.log(max(1, net.num_connections) / size)))
@@ -71,20 +79,17 @@ class Guided(NamedTuple):
         places = range(self.settings.population_size)
         return [nearest[at % len(nearest)][at // len(nearest) % len(saved)] for at in places]
 
-    def with_migrants(
-        self, population: Sequence[Network], migrants: Sequence[Network], rng: Generator
-    ) -> list[Network]:
+    def with_migrants(self, now: Bred, migrants: Sequence[Network], rng: Generator) -> Bred:
         """Each rung's youngest child gives way to the best that fits, unless it is the only one."""
-        sizes = rungs(population[0].num_inputs, population[0].num_outputs, self.settings)
-        mixed = list(population)
+        mixed = list(now.population)
+        sizes = rungs(mixed[0].num_inputs, mixed[0].num_outputs, self.settings)
         for place in range(max(len(sizes), len(mixed) - len(sizes)), len(mixed)):
             fitting = (net for net in migrants if net.num_connections <= sizes[place % len(sizes)])
             mixed[place] = next(fitting, mixed[place])
-        return mixed
+        return Bred(mixed, [])
 
-    def bred(
-        self, parents: Sequence[Network], scores: Sequence[Score], rewards: Doubles, rng: Generator
-    ) -> tuple[list[Network], Indices]:
+    def bred(self, told: Told, rng: Generator) -> Bred:
+        parents, scores, rewards = told[:3]
         sizes = rungs(parents[0].num_inputs, parents[0].num_outputs, self.settings)
         chosen = [self._parent(parents, rewards, rung, sizes, rng) for rung in range(len(sizes))]
         children = []
@@ -99,7 +104,8 @@ class Guided(NamedTuple):
             children.append(
                 self._mutated(follow_hints(parent, hints, size, sibling == 0, rng), rng)
             )
-        return children, np.argsort(-rewards, kind="stable")[: np.isfinite(rewards).sum()]
+        order = np.argsort(-rewards, kind="stable")[: np.isfinite(rewards).sum()]
+        return Bred(children, [(place, scores[place]) for place in order.tolist()])
 
     def _parent(
         self,

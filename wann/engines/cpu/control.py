@@ -14,11 +14,11 @@ from wann.engines.cpu.vectors import Rows, Vector, dot, filled, vectors, where
 EPISODE_LANES = 32
 
 
-def in_lanes(per_episode: Floats | Doubles) -> Floats:
+def in_lanes(per_episode: Floats | Doubles, lanes: int = EPISODE_LANES) -> Floats:
     """Episodes x values as tiles x values x lanes, padded with copies of the last episode."""
-    count = -(-len(per_episode) // EPISODE_LANES) * EPISODE_LANES
+    count = -(-len(per_episode) // lanes) * lanes
     padded = per_episode[np.minimum(np.arange(count), len(per_episode) - 1)]
-    tiles = padded.reshape(-1, EPISODE_LANES, per_episode.shape[1]).transpose(0, 2, 1)
+    tiles = padded.reshape(count // lanes, lanes, per_episode.shape[1]).transpose(0, 2, 1)
     return np.ascontiguousarray(tiles, np.float32)
 
 

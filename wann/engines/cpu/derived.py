@@ -12,6 +12,7 @@ from wann.engines.cpu.compiling import inlined
 from wann.engines.source import Lines
 from wann.functions.activations import IDS
 from wann.functions.formula import Formula
+from wann.functions.plasticity import COEFFICIENTS
 from wann.network.numbering import by_id
 
 _TABLE = {
@@ -155,3 +156,11 @@ def advance(functions: Functions) -> str:
         reward = lines.let(f"fma({action}, 0.0, {reward})")
     lines.append(f"return {reward}, filled(like, {ended})")
     return lines.function("advance(state, rows, first)")
+
+
+@_derived
+def plastic_change(functions: Functions) -> str:
+    """The coefficients are the rows of `parameters` from `first` on."""
+    own = (f"parameters[first + {at}]" for at in range(len(COEFFICIENTS)))
+    lines = _give(_body("pre"), functions.change, "pre", "post", "weight", *own)
+    return lines.function("plastic_change(pre, post, weight, parameters, first)")

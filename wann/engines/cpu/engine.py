@@ -7,7 +7,7 @@ import numpy as np
 from wann.arrays import Doubles, Floats
 from wann.data.split import Split
 from wann.engines.contract import Elastic, Episodes, Policy, Signals
-from wann.engines.cpu import control, inference, signals
+from wann.engines.cpu import agents, control, inference, signals
 from wann.engines.cpu.fisher import add_squared_gradients
 from wann.engines.cpu.packing import num_rows, pack, pack_values, unpack_values
 from wann.engines.cpu.tiles import LANES, new_table, new_tile, read_only, tile_and_rows
@@ -16,6 +16,7 @@ from wann.engines.learning import Learning
 from wann.functions.losses import Loss
 from wann.functions.motion import Motion
 from wann.network.network import Network
+from wann.network.unrolling import Unrolled
 
 
 class CpuEngine:
@@ -128,6 +129,37 @@ class CpuEngine:
             ..., : len(starts)
         ]
         return Episodes(per_episode[0].astype(float), per_episode[1] > 0)
+
+    def agents(self, wiring: Unrolled, parameters: Floats) -> Policy:
+        program = agents.program_of(wiring)
+        kernel = agents.act.using(program.functions)
+        arguments = *program[:4], *_in_tiles(program, parameters)
+        shape = len(parameters), wiring.network.num_outputs
+
+        def act(observations: Floats) -> Floats:
+            kernel(*arguments, observations, outputs := np.empty(shape, np.float32))
+            return outputs
+
+        return act
+
+    def play_agents(
+        self, motion: Motion, wiring: Unrolled, parameters: Floats, starts: Doubles, max_steps: int
+    ) -> Episodes:
+        program, states = agents.program_of(wiring), control.in_lanes(starts)
+        results = np.empty((len(states), 2, control.EPISODE_LANES), np.float32)
+        kernel = agents.play.using(program.functions._replace(motion=motion))
+        first = program.num_rows - motion.num_actions
+        kernel(*program[:4], *_in_tiles(program, parameters), states, first, max_steps, results)
+        returns, ended = results.transpose(1, 0, 2).reshape(2, -1)[:, : len(starts)]
+        return Episodes(returns.astype(float), ended > 0)
+
+
+def _in_tiles(program: agents.Program, parameters: Floats) -> tuple[Floats, Floats]:
+    """The parameters, and fresh tables of activities."""
+    own = control.in_lanes(parameters[:, program.order])
+    tables = new_table(len(own) * program.num_rows, control.EPISODE_LANES)
+    tables[:: program.num_rows] = 1
+    return own, tables.reshape(len(own), program.num_rows, -1)
 
 
 def _tiled(lines: int, count: int) -> Floats:

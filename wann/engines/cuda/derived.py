@@ -9,6 +9,7 @@ from wann.engines.cuda.compiling import ONE, cell, on_device
 from wann.engines.source import Lines
 from wann.functions.function import Function
 from wann.functions.motion import Motion
+from wann.functions.plasticity import COEFFICIENTS
 from wann.network.numbering import by_id
 
 _TABLE = {
@@ -106,3 +107,12 @@ def advance(functions: Functions) -> str:
     # Zero times an action that is not finite makes the return NaN.
     lines.append(f"return {' + ZERO * '.join([reward, *actions])}, {ended}")
     return lines.function("advance(table, values, first, lane)")
+
+
+@_derived
+def plastic_change(functions: Functions) -> str:
+    """The coefficients are the rows of `parameters` from `first` on."""
+    lines = _body()
+    own = (f"parameters[cell(first + {at}, lane)]" for at in range(len(COEFFICIENTS)))
+    lines.append(f"return {lines.run(functions.change, 'pre', 'post', 'weight', *own)[0]}")
+    return lines.function("plastic_change(pre, post, weight, parameters, first, lane)")

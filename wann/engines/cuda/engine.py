@@ -8,8 +8,10 @@ import torch
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
 from wann.engines.contract import NO_CONTINUAL_ON_CUDA, Elastic, Episodes, Policy, Signals
+from wann.engines.cpu.agents import Program, program_of
+from wann.engines.cpu.control import in_lanes
 from wann.engines.cpu.packing import Offsets
-from wann.engines.cuda import control, inference
+from wann.engines.cuda import agents, control, inference
 from wann.engines.cuda.compiling import LANES
 from wann.engines.cuda.device import Device, Population, spans
 from wann.engines.cuda.training import CudaTrainer
@@ -18,6 +20,7 @@ from wann.errors import InputError
 from wann.functions.losses import Loss
 from wann.functions.motion import Motion
 from wann.network.network import Network
+from wann.network.unrolling import Unrolled
 
 
 class CudaEngine:
@@ -104,6 +107,35 @@ class CudaEngine:
         played = results.cpu().numpy().reshape(len(networks), len(starts), 2)
         return Episodes(played[..., 0].astype(float), played[..., 1] > 0)
 
+    def agents(self, wiring: Unrolled, parameters: Floats) -> Policy:
+        program, device = program_of(wiring), self._device
+        own = _on_device(device, program, parameters)
+        tables = own.tables.view(-1, program.num_rows, LANES)
+
+        def act(observations: Floats) -> Floats:
+            inputs = in_lanes(observations, LANES)
+            tables[:, 1 : 1 + inputs.shape[1]] = device.put(inputs).view(inputs.shape)
+            device.launch(agents.act.using(program.functions), len(tables), 0, own)
+            outputs = tables[:, -wiring.network.num_outputs :].transpose(1, 2).flatten(0, 1)
+            return np.array(outputs[: len(parameters)].cpu().numpy())
+
+        return act
+
+    def play_agents(
+        self, motion: Motion, wiring: Unrolled, parameters: Floats, starts: Doubles, max_steps: int
+    ) -> Episodes:
+        program, device = program_of(wiring), self._device
+        worlds = in_lanes(np.pad(starts, [(0, 0), (1 + motion.num_observed, 0)]), LANES)
+        results = device.zeros(2 * len(starts))
+        device.launch(
+            agents.play.using(program.functions._replace(motion=motion)),
+            *(len(worlds), 0, _on_device(device, program, parameters), device.put(worlds)),
+            *(motion.num_observed, motion.state_size, program.num_rows - motion.num_actions),
+            *(max_steps, results),
+        )
+        returns, ended = results.cpu().numpy().reshape(-1, 2).T
+        return Episodes(returns.astype(float), ended > 0)
+
     def _signals(
         self, one: Population, weights: torch.Tensor, scales: Floats, data: Split, places: Offsets
     ) -> Floats:
@@ -121,6 +153,15 @@ class CudaEngine:
             lines = tables.view(2, -1, neurons, LANES)[:, :, wanted].transpose(1, 2).flatten(2)
             result[..., rows[0]] = lines[..., : rows.size].cpu().numpy()
         return result
+
+
+def _on_device(device: Device, program: Program, parameters: Floats) -> agents.Agents:
+    own = in_lanes(parameters[:, program.order], LANES)
+    tables = device.zeros(len(own) * program.num_rows * LANES)
+    tables.view(len(own), -1)[:, :LANES] = 1
+    wiring = [device.put(array.astype(np.int32)) for array in program[:4]]
+    sizes = [len(array) for array in program[:4]]
+    return agents.Agents._make([*wiring, *sizes, device.put(own), tables, program.num_rows])
 
 
 def _in_order(data: Split, more_per_row: int = 0) -> Iterator[Indices]:

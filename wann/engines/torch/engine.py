@@ -11,6 +11,7 @@ from wann.data.split import Split
 from wann.engines import gpu
 from wann.engines.contract import Elastic, Episodes, Policy, Signals
 from wann.engines.learning import Learning
+from wann.engines.torch.formulas import Tensors
 from wann.engines.torch.layers import Activity, layers_of
 from wann.engines.torch.training import (
     TorchTrainer,
@@ -23,6 +24,7 @@ from wann.functions.formula import NUMPY
 from wann.functions.losses import Loss
 from wann.functions.motion import Motion
 from wann.network.network import Network
+from wann.network.unrolling import Step, Unrolled
 
 
 class TorchEngine:
@@ -136,6 +138,23 @@ class TorchEngine:
             for network, its_weights in zip(networks, weights, strict=True)
         ]
         return Episodes(*map(np.stack, zip(*played, strict=True)))
+
+    def agents(self, wiring: Unrolled, parameters: Floats) -> Policy:
+        step, own = Step(wiring), torch.tensor(parameters, device=self._device)
+        state = own.new_zeros(len(own), wiring.state_size)
+
+        @one_thread()
+        def act(observations: Floats) -> Floats:
+            nonlocal state
+            outputs, state = step(Tensors(), own.new_tensor(observations), state, own)
+            return np.asarray(outputs.cpu().numpy())
+
+        return act
+
+    def play_agents(
+        self, motion: Motion, wiring: Unrolled, parameters: Floats, starts: Doubles, max_steps: int
+    ) -> Episodes:
+        return played_by(motion, self.agents(wiring, parameters), starts, max_steps)
 
 
 @np.errstate(all="ignore")

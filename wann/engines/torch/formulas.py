@@ -1,11 +1,13 @@
 """Formulas on tensors."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from wann.arrays import Indices
 from wann.functions.formula import Formula, Table
 from wann.functions.function import Function
 
@@ -67,3 +69,22 @@ class _WithSlope(torch.autograd.Function):
     def backward(context: Any, *errors: Tensor) -> tuple[Tensor | None, ...]:
         slope = on_tensors(context.function.slope, *context.saved_tensors)
         return None, errors[0] * slope, *[None] * (len(context.saved_tensors) - 2)
+
+
+class Tensors:
+    """The `Arrays` of a step with memory."""
+
+    def columns(self, x: Tensor, places: Sequence[int]) -> Tensor:
+        return x[:, list(places)]
+
+    def joined(self, arrays: Sequence[Tensor]) -> Tensor:
+        return torch.cat(list(arrays), dim=1)
+
+    def with_ones(self, x: Tensor) -> Tensor:
+        return torch.nn.functional.pad(x, (1, 0), value=1)
+
+    def summed(self, x: Tensor, groups: Indices, count: int) -> Tensor:
+        return x.new_zeros(len(x), count).index_add(1, torch.tensor(groups, device=x.device), x)
+
+    def formula(self, formula: Formula, *inputs: Tensor) -> Tensor:
+        return on_tensors(formula, *inputs).expand_as(inputs[0])

@@ -52,7 +52,7 @@ class Layer:
 
 class MaskedLayers:
     def __init__(self, network: Network, device: torch.device) -> None:
-        stages, outputs = plan_of(network)
+        stages, outputs, _ = plan_of(network)
         self.layers = [Layer(stage, network.num_connections, device) for stage in stages]
         self._outputs = torch.tensor(outputs, device=device)
         self._num_connections = network.num_connections

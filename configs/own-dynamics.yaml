@@ -1,0 +1,15 @@
+# The default for an environment that runs inside the kernels: wiring and weights evolve.
+environment:
+  id: swingup
+  fused: true
+
+own_weights:
+  num_trials: 32
+
+evolution:
+  population_size: 256
+  num_lineages: 7
+
+run:
+  generations: 1000000
+  time_limit: 60

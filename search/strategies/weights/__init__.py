@@ -1,0 +1,1 @@
+"""Evolving wiring and weights together."""

@@ -1,0 +1,126 @@
+"""CMA-ES, in a form that can gain and lose dimensions and go to JSON, which no package's can.
+
+The constants are Hansen's (2016). The covariance is factored by Cholesky's method, as by Krause,
+Arbonès and Igel (2016).
+"""
+
+import functools
+import math
+from typing import Annotated, Any, NamedTuple, Self
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import PlainSerializer, PlainValidator
+
+from wann.arrays import Doubles, Indices
+from wann.settings import Settings
+
+Array = Annotated[
+    Doubles,
+    PlainValidator(lambda given: np.asarray(given, float)),
+    PlainSerializer(lambda array: array.tolist()),
+]
+# A narrower or flatter distribution would be lost when samples are rounded to single precision.
+_LEAST_STEP, _RIDGE = 1e-4, 1e-9
+_WIDENING_ON_A_PLATEAU = 1.15
+
+
+class _Rates(NamedTuple):
+    weights: Doubles
+    effective: float
+    of_path: float
+    of_step_path: float
+    rank_one: float
+    rank_many: float
+    damping: float
+
+
+@functools.lru_cache(maxsize=256)
+def _rates(size: int, count: int) -> _Rates:
+    weights = np.log(max(1, count // 2) + 0.5) - np.log(1 + np.arange(max(1, count // 2)))
+    weights /= weights.sum()
+    effective = 1 / float(weights @ weights)
+    of_step_path, rank_one = (
+        (effective + 2) / (size + effective + 5),
+        2 / ((size + 1.3) ** 2 + effective),
+    )
+    return _Rates(
+        weights,
+        effective,
+        (4 + effective / size) / (size + 4 + 2 * effective / size),
+        of_step_path,
+        rank_one,
+        min(0.9 - rank_one, 2 * (effective - 1.75 + 1 / effective) / ((size + 2) ** 2 + effective)),
+        1 + of_step_path + 2 * max(0, math.sqrt((effective - 1) / (size + 1)) - 1),
+    )
+
+
+class Distribution(Settings):
+    mean: Array
+    covariance: Array
+    """The step size's square included."""
+    path: Array
+    step_path: Array
+
+    @classmethod
+    def around(cls, mean: Doubles, covariance: Doubles) -> Self:
+        rest = np.zeros(len(mean))
+        return cls(mean=mean, covariance=covariance, path=rest, step_path=rest)
+
+    def _factor(self) -> Any:
+        ridge = _RIDGE * self.covariance.diagonal() + (_LEAST_STEP * (0.01 + abs(self.mean))) ** 2
+        return np.linalg.cholesky(self.covariance + np.diag(ridge))
+
+    def samples(self, count: int, rng: Generator) -> Doubles:
+        """In pairs on opposite sides of the mean."""
+        half = rng.standard_normal((-(-count // 2), len(self.mean))) @ self._factor().T
+        return np.asarray(self.mean + np.concatenate([half, -half])[:count])
+
+    def after(self, samples: Doubles, rewards: Doubles) -> Self:
+        size, count = len(self.mean), len(samples)
+        rates = _rates(size, count)
+        # Of equal rewards the smaller weights win, or on a plateau they would grow without end.
+        order = np.lexsort((np.abs(samples).sum(axis=1), -rewards))
+        steps = samples[order[: len(rates.weights)]] - self.mean
+        step, is_flat = rates.weights @ steps, rewards[order[0]] == rewards[order[count * 3 // 4]]
+
+        def followed(path: Doubles, rate: float, by: Any) -> Doubles:
+            return np.asarray(
+                (1 - rate) * path + math.sqrt(rate * (2 - rate) * rates.effective) * by
+            )
+
+        whitened = np.linalg.solve(self._factor(), step)
+        step_path = followed(self.step_path, rates.of_step_path, whitened)
+        length = float(np.linalg.norm(step_path)) / (math.sqrt(size) * (1 - 1 / (4 * size)))
+        path = followed(self.path, rates.of_path, step * (length < 1.4 + 2 / (size + 1)))
+        covariance = (1 - rates.rank_one - rates.rank_many) * self.covariance
+        covariance += rates.rank_one * np.outer(path, path)
+        covariance += rates.rank_many * (steps.T * rates.weights) @ steps
+        growth = math.exp(min(0.5, rates.of_step_path / rates.damping * (length - 1)))
+        growth = _WIDENING_ON_A_PLATEAU if is_flat else growth
+        mean = self.mean + step
+        widest = min(1e4, max(30.0, float(np.abs(mean).max())))
+        growth = min(growth, widest / math.sqrt(max(covariance.diagonal().max(), 1e-30)))
+        return type(self)(
+            mean=mean, covariance=covariance * growth**2, path=path * growth, step_path=step_path
+        )
+
+    def saliences(self) -> Doubles:
+        """What setting each value to 0 would cost, were the covariance the inverse curvature."""
+        return np.asarray(self.mean**2 / np.maximum(self.covariance.diagonal(), 1e-30))
+
+    def given_zero_at(self, place: int) -> Self:
+        """The others make up for it as far as they can, as in Hassibi and Stork's pruning."""
+        column = self.covariance[place]
+        share = column / max(column[place], 1e-30)
+        covariance = self.covariance - 0.999 * np.outer(share, column)
+        return self.around(self.mean - share * self.mean[place], covariance)
+
+    def carried_over(self, places: Indices, start: Self) -> Self:
+        """Dimension i was `places[i]` or, where that is -1, is new and is taken from `start`."""
+        is_old, old = places >= 0, places[places >= 0]
+        covariance = start.covariance * np.outer(~is_old, ~is_old)
+        covariance[np.ix_(is_old, is_old)] = self.covariance[np.ix_(old, old)]
+        mean = start.mean.copy()
+        mean[is_old] = self.mean[old]
+        return self.around(mean, covariance)

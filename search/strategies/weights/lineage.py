@@ -1,0 +1,116 @@
+"""One topology, with the search for its weights."""
+
+from statistics import fmean
+from typing import Literal, Self
+
+import numpy as np
+from numpy.random import Generator
+
+from search.strategies.weights.distribution import Array, Distribution
+from search.strategies.weights.parameters import (
+    connection_of_each,
+    first_distribution,
+    names_of,
+    vector_of,
+    with_vectors,
+)
+from wann import Network
+from wann.arrays import Doubles
+from wann.io.native import StoredNetwork
+from wann.settings import Settings
+
+Role = Literal["leader", "explorer", "grower", "pruner"]
+WINDOW = 10
+"""Generations over which a lineage is judged."""
+_RETURNS_KEPT, _AVERAGING = 300, 0.25
+_WIDENING, _NEW_WIDTH = 0.03, 0.2
+"""As shares of the first distribution's width: what a change adds, and what a new weight gets."""
+
+
+class Lineage(Settings):
+    role: Role
+    network: StoredNetwork
+    """Its representative, which has a running average of the means, as that is less noisy."""
+    distribution: Distribution
+    count: int = 0
+    """Its networks in the population: the representative, and then samples."""
+    returns: Array = np.zeros(0)
+    """The representative's rewards in the latest generations."""
+    age: int = 0
+
+    @classmethod
+    def starting(cls, network: Network, moments: Doubles | None, width: float = 1.0) -> Self:
+        first = first_distribution(network, moments)
+        narrowed = Distribution.around(first.mean, first.covariance * width**2)
+        return cls(role="explorer", network=network, distribution=narrowed)
+
+    def estimate(self, ago: int = 0) -> float:
+        returns = self.returns[: len(self.returns) - ago][-WINDOW:]
+        return fmean(returns) if len(returns) else -np.inf
+
+    def networks(self, rng: Generator) -> list[Network]:
+        samples = self.distribution.samples(self.count - 1, rng)
+        return [self.network, *with_vectors(self.network, samples)]
+
+    def after(self, networks: list[Network], rewards: Doubles, worst: float) -> Self:
+        """A failure of the representative counts as the `worst` reward."""
+        distribution, network = self.distribution, self.network
+        if len(networks) > 2:
+            samples = np.array([vector_of(own) for own in networks[1:]])
+            distribution = distribution.after(samples, rewards[1:])
+            share, old = max(_AVERAGING, 1 / (1 + self.age / 3)), vector_of(network)
+            [network] = with_vectors(network, (old + share * (distribution.mean - old))[None])
+        returns = np.append(self.returns, max(rewards[0], worst))[-_RETURNS_KEPT:]
+        changes = {"distribution": distribution, "network": network, "returns": returns}
+        return self.model_copy(update=changes | {"age": self.age + 1})
+
+    def grown_into(self, child: Network, moments: Doubles | None, rng: Generator) -> Self:
+        """A new neuron's inputs get random weights. It changes nothing yet, as nothing hears it."""
+        first = first_distribution(child, moments)
+        known = {name: place for place, name in enumerate(names_of(self.network))}
+        places = np.array([known.get(name, -1) for name in names_of(child)])
+        into_new = child.connections[connection_of_each(child), 1] >= self.network.num_neurons
+        into_new[child.num_connections :] = False
+        mean = np.where(into_new & (first.mean == 0), first.samples(1, rng)[0], first.mean)
+        start = Distribution.around(mean, first.covariance * _NEW_WIDTH**2)
+        carried = self.distribution.carried_over(places, start)
+        return self._changed(
+            "grower", child, mean, carried.covariance + first.covariance * _WIDENING**2
+        )
+
+    def pruned(self, count: int, moments: Doubles | None, rng: Generator) -> Self | None:
+        """Without about `count` of its least needed connections, or None if none would be left."""
+        network, distribution = self.network, self.distribution
+        distribution = Distribution.around(vector_of(network), distribution.covariance)
+        size, dropped = network.num_connections, list[int]()
+        # Noise makes repeated attempts differ, and memory must earn more than its connection.
+        noise = rng.lognormal(0, 0.5, size) / (1 + network.delayed)
+        for _ in range(min(count, size)):
+            each = np.bincount(connection_of_each(network), distribution.saliences()) * noise
+            each[dropped] = np.inf
+            dropped.append(int(each.argmin()))
+            distribution = distribution.given_zero_at(dropped[-1])
+        # Weights that are their own places show which connections are left.
+        marked = network.with_weights(range(size)).without_connections(dropped).without_dead_parts()
+        if not marked.num_connections:
+            return None
+        left = np.isin(connection_of_each(network), vector_of(marked)[: marked.num_connections])
+        mean, covariance = distribution.mean[left], distribution.covariance[np.ix_(left, left)]
+        widening = first_distribution(marked, moments).covariance * _WIDENING**2
+        return self._changed("pruner", marked, mean, covariance + widening)
+
+    def _changed(self, role: Role, network: Network, mean: Doubles, covariance: Doubles) -> Self:
+        [network] = with_vectors(network, mean[None])
+        distribution = Distribution.around(mean, covariance)
+        return type(self)(role=role, network=network, distribution=distribution)
+
+
+class Lineages(Settings):
+    """What the search knows, beside its front."""
+
+    all: list[Lineage]
+    moments: Array | None = None
+    """Of the task's inputs."""
+    baseline: float | None = None
+    """The first generation's typical reward, from which gains are measured."""
+    num_started: int = 0

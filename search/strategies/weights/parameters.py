@@ -1,0 +1,83 @@
+"""A network's weights and coefficients as one vector, and where their search starts."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from search.strategies.weights.distribution import Distribution
+from wann import BIAS, Network
+from wann.arrays import Doubles
+from wann.network.weights import own_weights
+
+ABCD_RATE = 0.1
+"""It stays fixed, since the four coefficients can make up for it."""
+_RATE_DEVIATION = 0.05
+# The share of an input's size below which its differences from others are not magnified.
+_LEAST_DIFFERENCE = 0.05
+
+
+def _plastic(network: Network) -> list[int]:
+    table = network.plasticity
+    return [] if table is None else np.flatnonzero(table.reshape(len(table), -1)[:, 0]).tolist()
+
+
+def vector_of(network: Network) -> Doubles:
+    weights, table = own_weights(network), network.plasticity
+    if table is None:
+        return weights.astype(float)
+    own = table[_plastic(network)]
+    return np.append(weights, own if network.plastic_rule else own[:, 1:]).astype(float)
+
+
+def with_vectors(network: Network, vectors: Doubles) -> list[Network]:
+    count, table, rule = network.num_connections, network.plasticity, network.plastic_rule
+    networks = [network.with_weights(own) for own in vectors[:, :count].astype(np.float32)]
+    if table is None:
+        return networks
+    places, tables = _plastic(network), np.repeat(table[None], len(vectors), axis=0)
+    if rule:  # A rate of exactly 0 would change the topology.
+        tables[:, places] = np.where(np.abs(vectors[:, count:]) < 1e-20, 1e-20, vectors[:, count:])
+    else:
+        tables[:, places, 1:] = vectors[:, count:].reshape(len(vectors), len(places), -1)
+    return [own.with_plasticity(each, rule) for own, each in zip(networks, tables, strict=True)]
+
+
+def connection_of_each(network: Network) -> list[int]:
+    each = 1 if network.plastic_rule else 4
+    return [*range(network.num_connections), *np.repeat(_plastic(network), each).tolist()]
+
+
+def names_of(network: Network) -> list[Hashable]:
+    """By which each parameter is known in a network that has grown from this one."""
+    pairs = zip(map(tuple, network.connections.tolist()), network.delayed.tolist(), strict=True)
+    connections, count = list(pairs), network.num_connections
+    return [
+        (connections[own], -1 if at < count else (at - count) % (1 if network.plastic_rule else 4))
+        for at, own in enumerate(connection_of_each(network))
+    ]
+
+
+def first_distribution(network: Network, moments: Doubles | None) -> Distribution:
+    """Around its present values, and as wide as gives every neuron a sum of about 1.
+
+    With the inputs' `moments`, that does what normalising the observations would, and leaves
+    nothing for the network to carry along.
+    """
+    mean, count = vector_of(network), network.num_connections
+    covariance = np.eye(len(mean)) * (_RATE_DEVIATION if network.plastic_rule else 0.5) ** 2
+    (sources, targets), delayed = network.connections.T, network.delayed
+    covariance[range(count), range(count)] = 1
+    for target in np.unique(targets):
+        own = np.flatnonzero(targets == target)
+        known = own[sources[own] < network.num_inputs]
+        if moments is not None and len(known):
+            rows = sources[known] - BIAS + network.num_inputs * delayed[known]
+            products = moments[np.ix_(rows, rows)]
+            sizes = np.where(
+                products.diagonal() > 1e-12, products.diagonal(), 1 / _LEAST_DIFFERENCE**2
+            )
+            covariance[np.ix_(known, known)] = np.linalg.inv(
+                products + _LEAST_DIFFERENCE**2 * np.diag(sizes)
+            )
+        covariance[np.ix_(own, own)] /= len(own)
+    return Distribution.around(mean, (covariance + covariance.T) / 2)

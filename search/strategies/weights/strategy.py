@@ -1,0 +1,212 @@
+"""A few lineages share each generation, and each evolves the weights of one topology.
+
+The leader is the best so far, with a slight charge for size. Explorers start from nothing, growers
+are the leader with an addition, and pruners lose more and more of its connections, which fills the
+front. One that beats the leader takes its place. One that will not catch up makes way for another.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from search.strategies.strategy import Bred, Told
+from search.strategies.weights import wiring
+from search.strategies.weights.lineage import WINDOW, Lineage, Lineages, Role
+from search.strategies.weights.settings import WeightSettings
+from wann import InputError, Network, Score
+from wann.arrays import Doubles
+from wann.threads import one_blas_thread
+
+LEAST_PER_LINEAGE = 5
+_ROLES: tuple[Role, ...] = "explorer", "pruner", "grower"
+_LEADERS_SHARE = 2
+# As shares of the leader's gain: the charge for doubling the size, and what a pruner may lose.
+_CHARGE, _SLACK = 0.002, 0.01
+_PRUNING = 0.1
+_GENERATIONS_PER_CONTEST = 16
+
+
+class EvolvedWeights(NamedTuple):
+    settings: WeightSettings
+
+    @property
+    def hinting(self) -> None:
+        return None
+
+    def first_size(self, num_inputs: int, num_outputs: int) -> int:
+        return min((1 + num_inputs) * num_outputs, wiring.limit_of(self.settings))
+
+    def require_usable(self, saved: Network) -> None:
+        if not 0 < saved.num_connections <= wiring.limit_of(self.settings):
+            raise InputError(
+                f"the network has {saved.num_connections} connections, and evolving weights needs"
+                f" from 1 to max_connections, which is {wiring.limit_of(self.settings)}"
+            )
+
+    @one_blas_thread()
+    def first(
+        self,
+        sizes: tuple[int, int],
+        saved: Sequence[Network],
+        moments: Doubles | None,
+        rng: Generator,
+    ) -> Bred:
+        count = min(self.settings.num_lineages, self.settings.population_size // LEAST_PER_LINEAGE)
+        lineages = [_adopted(network, moments) for network in saved[::-1][:count]]
+        for turn in range(fresh := count - len(lineages)):
+            lineages.append(self._explorer(sizes, turn, moments, rng))
+        return self._populated(Lineages(all=lineages, moments=moments, num_started=fresh), [], rng)
+
+    def challenger(self, told: Told) -> tuple[int, Score] | None:
+        """The leader now and then, since a contest costs as much as a generation or more."""
+        number = told.generation + 1
+        if number % _GENERATIONS_PER_CONTEST and number.bit_count() > 1 and number not in (6, 12):
+            return None
+        lineages, starts = _lineages(told).all, _starts(_lineages(told).all)
+        leaders = [at for at, own in zip(starts, lineages, strict=False) if own.role == "leader"]
+        place = leaders[0] if leaders else int(told.rewards.argmax())
+        return (place, told.scores[place]) if told.scores[place].succeeded else None
+
+    @one_blas_thread()
+    def bred(self, told: Told, rng: Generator) -> Bred:
+        known, finite = _lineages(told), told.rewards[np.isfinite(told.rewards)]
+        baseline = float(np.median(finite)) if known.baseline is None else known.baseline
+        starts, worst = _starts(known.all), min(baseline, float(finite.min()))
+        lineages = [
+            own.after(list(told.parents[start:end]), told.rewards[start:end], worst)
+            for own, start, end in zip(known.all, starts, starts[1:], strict=False)
+        ]
+        candidates = [
+            (start, Score(own.estimate(), told.scores[start].accuracy))
+            for own, start in zip(lineages, starts, strict=False)
+            if told.scores[start].succeeded and own.age >= min(WINDOW, told.generation + 1)
+        ]
+        known = known.model_copy(update={"all": lineages, "baseline": baseline})
+        return self._populated(self._renewed(known, rng), candidates, rng)
+
+    @one_blas_thread()
+    def with_migrants(self, now: Bred, migrants: Sequence[Network], rng: Generator) -> Bred:
+        """The best takes a grower's place, unless that is too young to judge."""
+        known = _lineages(now)
+        others = [at for at, own in enumerate(known.all) if own.role != "leader"]
+        if not others or any(own.role == "grower" and own.age < 2 * WINDOW for own in known.all):
+            return now
+        place = min(others, key=lambda at: (known.all[at].role != "grower", known.all[at].age))
+        lineages = list(known.all)
+        lineages[place] = _adopted(migrants[0], known.moments).model_copy(update={"role": "grower"})
+        return self._populated(known.model_copy(update={"all": lineages}), [], rng)
+
+    def _explorer(
+        self, sizes: tuple[int, int], turn: int, moments: Doubles | None, rng: Generator
+    ) -> Lineage:
+        topology = wiring.first_topology(sizes, turn, self.settings, rng)
+        return Lineage.starting(topology, moments, 1.0 if turn < 4 else 2 ** rng.uniform(-1, 2))
+
+    def _renewed(self, known: Lineages, rng: Generator) -> Lineages:
+        lineages, started = list(known.all), known.num_started
+        best = max(own.estimate() for own in lineages)
+        gain = max(best - (known.baseline or 0), 1e-3 * abs(best), 1e-12)
+        place = self._leader(lineages, gain)
+        if place is None:
+            return known
+        leader, role = lineages[place], lineages[place].role
+        if role != "leader":
+            lineages[place] = leader = leader.model_copy(update={"role": "leader"})
+            for at, own in enumerate(lineages):
+                if own.role == "leader" and at != place:
+                    # Beaten by a stranger it may yet catch up, but not if by its own offspring.
+                    goes_on = own.model_copy(update={"role": "explorer"})
+                    heir = None if role == "explorer" else self._offspring(role, leader, known, rng)
+                    lineages[at] = heir or goes_on
+        for at, own in enumerate(lineages):
+            if own.role == "leader" or own.age < WINDOW:
+                continue
+            is_level = own.estimate() >= leader.estimate() - _SLACK * gain
+            is_stalled = _is_stalled(own, leader, gain)
+            successor = None
+            if own.role == "pruner" and (is_stalled or (is_level and own.age > 1.5 * WINDOW)):
+                if own.estimate() > leader.estimate() - 0.5 * gain:
+                    successor = self._offspring("pruner", own, known, rng)
+            elif not is_stalled:
+                continue
+            if successor is None:
+                taken = [other.role for other in lineages if other is not own]
+                wanted = min(_ROLES, key=lambda role: (taken.count(role), role != own.role))
+                successor = self._offspring(wanted, leader, known, rng)
+            if successor is None:
+                sizes = leader.network.num_inputs, leader.network.num_outputs
+                successor, started = self._explorer(sizes, started, known.moments, rng), started + 1
+            lineages[at] = successor
+        return known.model_copy(update={"all": lineages, "num_started": started})
+
+    def _leader(self, lineages: list[Lineage], gain: float) -> int | None:
+        """All meet the same episodes, so the differences from the present one are compared."""
+        merits = {
+            at: own.returns[-WINDOW:] - _CHARGE * gain * math.log2(1 + self._size(own.network))
+            for at, own in enumerate(lineages)
+            if own.age >= WINDOW
+        }
+        present = next((at for at in merits if lineages[at].role == "leader"), None)
+
+        def lead(at: int) -> float:
+            differences = merits[at] - (0 if present is None else merits[present])
+            return float(differences.mean() - differences.std() / math.sqrt(WINDOW - 1))
+
+        return max(merits, key=lambda at: (lead(at), at == present), default=None)
+
+    def _size(self, network: Network) -> float:
+        return max(0, self.settings.cost(network))
+
+    def _offspring(
+        self, role: Role, parent: Lineage, known: Lineages, rng: Generator
+    ) -> Lineage | None:
+        if role == "pruner":
+            count = math.ceil(_PRUNING * rng.uniform(0.3, 1.7) * parent.network.num_connections)
+            return parent.pruned(count, known.moments, rng)
+        child = wiring.grown(parent.network, self.settings, rng) if role == "grower" else None
+        return None if child is None else parent.grown_into(child, known.moments, rng)
+
+    def _populated(
+        self, known: Lineages, candidates: list[tuple[int, Score]], rng: Generator
+    ) -> Bred:
+        by_role = sorted(known.all, key=lambda own: own.role != "leader")
+        if len(by_role) > (room := self.settings.population_size // LEAST_PER_LINEAGE):
+            known = known.model_copy(update={"all": by_role[:room]})  # Resumed with fewer.
+        shares = np.array([_LEADERS_SHARE if own.role == "leader" else 1 for own in known.all])
+        spare = self.settings.population_size - LEAST_PER_LINEAGE * len(shares)
+        counts = LEAST_PER_LINEAGE + np.diff(shares.cumsum() * spare // shares.sum(), prepend=0)
+        lineages = [
+            own.model_copy(update={"count": count})
+            for own, count in zip(known.all, counts.tolist(), strict=True)
+        ]
+        population = [network for own in lineages for network in own.networks(rng)]
+        return Bred(population, candidates, known.model_copy(update={"all": lineages}))
+
+
+def _lineages(holder: Told | Bred) -> Lineages:
+    assert isinstance(holder.lineages, Lineages)
+    return holder.lineages
+
+
+def _starts(lineages: list[Lineage]) -> list[int]:
+    return [0, *itertools.accumulate(own.count for own in lineages)]
+
+
+def _adopted(network: Network, moments: Doubles | None) -> Lineage:
+    if network.weights is None:
+        return Lineage.starting(network.with_weights([0] * network.num_connections), moments)
+    return Lineage.starting(network, moments, width=0.1)
+
+
+def _is_stalled(own: Lineage, leader: Lineage, gain: float) -> bool:
+    """Whether, at its pace over the last third of its life, it would not reach the leader in as
+    long again as it has lived."""
+    patience = 2 * WINDOW + len(own.distribution.mean) * (1 if own.role == "explorer" else 0.25)
+    if own.age < patience:
+        return False
+    progress = own.estimate() - own.estimate(ago=max(WINDOW, len(own.returns) // 3))
+    return progress < 1e-4 * gain or own.estimate() + 3 * progress < leader.estimate()

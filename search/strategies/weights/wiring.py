@@ -1,0 +1,137 @@
+"""The topologies that lineages start from, and what they may gain. New weights are 0."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.random import Generator
+
+from search.strategies.strategy import own_mutation
+from search.strategies.weights.parameters import ABCD_RATE
+from search.strategies.weights.settings import WeightSettings
+from wann import BIAS, Network
+from wann.network.addition import Addition
+
+MOST_CONNECTIONS = 400
+"""By default. The search keeps a matrix of weights x weights."""
+_MOST_SOURCES, _MOST_PLASTIC = 8, 3
+
+
+def limit_of(settings: WeightSettings) -> int:
+    return settings.max_connections or MOST_CONNECTIONS
+
+
+def first_topology(
+    sizes: tuple[int, int], turn: int, settings: WeightSettings, rng: Generator
+) -> Network:
+    """The kinds take turns: linear, with hidden neurons, and with each kind of memory."""
+    kinds = ["linear", "hidden"] + ["delayed", "looped"] * settings.may_recur
+    kinds += ["plastic"] * settings.may_be_plastic + ["hidden"]
+    kind, (inputs, outputs) = kinds[turn % len(kinds)], sizes
+    sources = np.arange(BIAS if settings.biases != "none" else 0, inputs)
+    count = len(sources) * outputs
+    chosen = np.sort(rng.choice(count, min(count, limit_of(settings)), replace=False))
+    pairs = np.column_stack([sources[chosen // outputs], inputs + chosen % outputs])
+    names = [settings.output_activation] * outputs
+    network = Network(inputs, outputs, pairs, names, np.zeros(len(pairs)))
+    for _ in range({"linear": 0, "delayed": 0, "hidden": int(rng.integers(2, 6))}.get(kind, 1)):
+        network = _with_neuron(network, settings, rng)
+    if kind == "delayed":
+        targets = range(inputs, network.first_hidden)
+        network = _with_delays(
+            network, [(s, t) for s in _some_inputs(network, rng) for t in targets]
+        )
+    if kind == "looped":
+        network = _with_loop(network, settings, rng)
+    if kind == "plastic":
+        network = _with_plastic(network, settings, rng)
+    excess = range(limit_of(settings), network.num_connections)
+    return network.without_connections(excess)
+
+
+def grown(network: Network, settings: WeightSettings, rng: Generator) -> Network | None:
+    """Its neurons keep their numbers, unless the user's own mutation says otherwise."""
+    additions: dict[Callable[[Network, WeightSettings, Generator], Network | None], float] = {
+        _with_neuron: 0.5,
+        _with_connections: 0.25,
+        _with_earlier_input: 0.1 * settings.may_recur,
+        _with_loop: 0.1 * settings.may_recur,
+        _with_plastic: 0.05 * settings.may_be_plastic,
+    }
+    for function, weight in settings.mutations.items():
+        additions[lambda net, _, rng, own=function: own_mutation(own, net, rng)] = weight  # type: ignore[misc]
+    times = {kind: rng.standard_exponential() / rate for kind, rate in additions.items() if rate}
+    for kind in sorted(times, key=times.__getitem__):
+        child = kind(network, settings, rng)
+        if child and child != network and 0 < child.num_connections <= limit_of(settings):
+            return (
+                child
+                if child.weights is not None
+                else child.with_weights([0] * child.num_connections)
+            )
+    return None
+
+
+def _some_inputs(network: Network, rng: Generator) -> list[int]:
+    count = min(network.num_inputs, _MOST_SOURCES)
+    return sorted(rng.choice(network.num_inputs, count, replace=False).tolist())
+
+
+def _with_neuron(network: Network, settings: WeightSettings, rng: Generator) -> Network:
+    sources = [BIAS] * (settings.biases != "none") + _some_inputs(network, rng)
+    if network.num_hidden and rng.random() < 0.5:
+        sources.append(int(rng.integers(network.first_hidden, network.num_neurons)))
+    outputs = rng.permutation(network.num_outputs)[:_MOST_SOURCES] + network.num_inputs
+    activation = settings.activations[rng.integers(len(settings.activations))]
+    return network.with_additions(
+        [Addition(0, tuple(sources), tuple(outputs.tolist()), activation)]
+    )
+
+
+def _with_connections(network: Network, settings: WeightSettings, rng: Generator) -> Network:
+    size, first = network.num_connections, BIAS if settings.biases != "none" else 0
+    for _ in range(32):
+        source, target = rng.integers((first, network.num_inputs), network.num_neurons).tolist()
+        network = network.with_connection(source, target) or network
+        if network.num_connections >= size + 2 + size // 8:
+            break
+    return network
+
+
+def _with_delays(network: Network, pairs: Iterable[tuple[int, int]]) -> Network:
+    for source, target in pairs:
+        network = network.with_delayed_connection(source, target) or network
+    return network
+
+
+def _with_earlier_input(network: Network, settings: WeightSettings, rng: Generator) -> Network:
+    """Beside the present value, so that a neuron can see how fast an input changes."""
+    target = int(rng.integers(network.num_inputs, network.num_neurons))
+    sources = [
+        s for s, t in network.connections.tolist() if t == target and 0 <= s < network.num_inputs
+    ]
+    return _with_delays(network, [(source, target) for source in sources[:_MOST_SOURCES]])
+
+
+def _with_loop(network: Network, settings: WeightSettings, rng: Generator) -> Network:
+    """A new neuron hears itself, the inputs and the outputs of the step before."""
+    network = _with_neuron(network, settings.model_copy(update=_bounded(settings)), rng)
+    neuron, outputs = network.num_neurons - 1, range(network.num_inputs, network.first_hidden)
+    sources = [neuron, *outputs[:_MOST_SOURCES], *_some_inputs(network, rng)]
+    return _with_delays(network, [(source, neuron) for source in sources])
+
+
+def _with_plastic(network: Network, settings: WeightSettings, rng: Generator) -> Network:
+    """A few connections into a new neuron."""
+    before, old = network.num_connections, network.plasticity
+    network = _with_neuron(network, settings.model_copy(update=_bounded(settings)), rng)
+    rule = settings.plastic_rule if old is None else network.plastic_rule
+    table = np.zeros((network.num_connections, 1 if rule else 5))
+    table[:before] = 0 if old is None else old.reshape(before, -1)
+    incoming = np.flatnonzero(network.connections[:, 1] == network.num_neurons - 1)
+    table[rng.permutation(incoming)[:_MOST_PLASTIC], 0] = 1e-6 if rule else ABCD_RATE
+    return network.with_plasticity(table, rule)
+
+
+def _bounded(settings: WeightSettings) -> dict[str, object]:
+    """What feeds back on itself should not be able to grow without end."""
+    return {"activations": ("tanh",)} if "tanh" in settings.activations else {}

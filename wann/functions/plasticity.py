@@ -1,0 +1,21 @@
+"""How a plastic connection's weight changes after each step of an episode."""
+
+import functools
+from typing import Any
+
+from wann.functions.formula import Formula
+from wann.functions.local_rules import LocalRule
+from wann.functions.symbols import Symbol
+from wann.functions.trace import Trace
+
+COEFFICIENTS = "rate", "a", "b", "c", "d"
+
+
+@functools.cache
+def weight_change(rule: LocalRule | None = None) -> Formula:
+    """Of pre, post, weight and the coefficients. With a rule, only the rate is used."""
+    trace = Trace(Symbol)
+    variables = trace.variables((*LocalRule.variables, *COEFFICIENTS))
+    pre, post, weight, rate, a, b, c, d = list[Any](variables.values())
+    change = rule(pre, post, weight) if rule else a * pre * post + b * pre + c * post + d
+    return trace.formula(variables, [rate * change])

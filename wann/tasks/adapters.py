@@ -1,0 +1,59 @@
+"""Other things as single Gymnasium environments, to be played one step at a time."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector.utils import iterate
+
+from wann.arrays import Floats
+from wann.tasks.spaces import Spaces
+
+
+class DynamicsEnv(gymnasium.Env[Floats, Floats]):
+    """Of a `Dynamics`, whose methods it calls on plain numbers."""
+
+    def __init__(self, dynamics: Any) -> None:
+        self.dynamics, self.state, self._steps = dynamics, tuple[Any, ...](), 0
+        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (dynamics.num_inputs,))
+        self.action_space = gymnasium.spaces.Box(-np.inf, np.inf, (dynamics.num_outputs,))
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Floats, Any]:
+        super().reset(seed=seed)
+        self.state, self._steps = _numbers(self.dynamics.start(self.np_random)), 0
+        return self._observation(), {}
+
+    def step(self, action: Floats) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        with np.errstate(all="ignore"):
+            state, reward, ended = self.dynamics.step(self.state, _numbers(action))
+        self.state, self._steps = _numbers(state), self._steps + 1
+        is_late = self._steps >= self.dynamics.max_steps
+        return self._observation(), float(reward), bool(ended), is_late, {}
+
+    def _observation(self) -> Floats:
+        return np.array(_numbers(self.dynamics.observe(self.state)), np.float32)
+
+
+def _numbers(values: Any) -> tuple[Any, ...]:
+    return tuple(np.array(values, float).ravel())
+
+
+class FirstOfVector(gymnasium.Env[Any, Any]):
+    def __init__(self, vector: Any, spaces: Spaces) -> None:
+        self._vector, self._spaces, self._size = vector, spaces, 0
+        self.observation_space, self.action_space = spaces.observation_space, spaces.action_space
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+        seen = self._each(self._vector.reset(seed=seed)[0])
+        self._size = len(seen)
+        return seen[0], {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        seen, rewards, ended, truncated, _ = self._vector.step(np.array([action] * self._size))
+        return self._each(seen)[0], float(rewards[0]), bool(ended[0]), bool(truncated[0]), {}
+
+    def close(self) -> None:
+        self._vector.close()
+
+    def _each(self, seen: Any) -> list[Any]:
+        return list(seen if self._spaces.is_box else iterate(self._vector.observation_space, seen))

@@ -1,0 +1,163 @@
+"""Episodes of Gymnasium environments, side by side under one policy."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.vector.utils import iterate
+
+from wann import deadline
+from wann.engines.contract import Episodes, Policy
+from wann.tasks.guard import EpisodeError, Guard
+from wann.tasks.spaces import Spaces
+
+_NOT_FINITE = "the environment gave {} that is not finite"
+
+
+class Stepping(NamedTuple):
+    make: Callable[..., Any]
+    spaces: Spaces
+    step_limit: int
+    step_timeout: float
+
+    def play(
+        self, policy: Policy, seeds: Sequence[int], owners: Sequence[int]
+    ) -> tuple[Episodes, dict[int, str]]:
+        """A fault ends all the episodes of that one's owner, and is given under its number."""
+        played = _Played(self, owners)
+        with ExitStack() as stack:
+            guard = stack.enter_context(Guard(self.step_timeout))
+            stack.callback(played.close, guard)
+            # The task's first environment has already given any warnings about making one.
+            with warnings.catch_warnings(action="ignore"):
+                for episode, seed in enumerate(seeds):
+                    played.begin(episode, seed, guard)
+            for _ in range(self.step_limit):
+                if not played.running:
+                    break
+                deadline.check()
+                played.step(policy, guard)
+            for episode in list(played.running):
+                played.fail(episode, self._endless)
+        return Episodes(np.array(played.returns), played.terminated), played.failures
+
+    def play_vector(self, policy: Policy, seed: int, count: int) -> Episodes:
+        """The first episodes of a vector environment's first `count`. Raises `EpisodeError`."""
+        with Guard(self.step_timeout) as guard, ExitStack() as stack:
+            with guard.calling(), warnings.catch_warnings(action="ignore"):
+                vector = self.make(seed)
+                stack.callback(guard.close, vector)
+                seen = vector.reset(seed=seed)[0]
+            size = size_of(vector)
+            returns, terminated, running = (
+                np.zeros(size),
+                np.zeros(size, bool),
+                np.arange(size) < count,
+            )
+            for _ in range(self.step_limit):
+                deadline.check()
+                if not self.spaces.is_box:
+                    seen = list(map(self.spaces.inputs, iterate(vector.observation_space, seen)))
+                inputs = np.array(seen, np.float32).reshape(size, -1)
+                if not np.isfinite(inputs[running]).all():
+                    raise EpisodeError(_NOT_FINITE.format("an observation"))
+                is_finite: Any = np.isfinite(outputs := policy(inputs)).all(axis=1)
+                if not is_finite[running].all():
+                    return Episodes(np.full(count, np.nan), terminated[:count])
+                actions = np.asarray(self.spaces.actions(np.where(is_finite[:, None], outputs, 0)))
+                with guard.calling():
+                    seen, rewards, ended, truncated, _ = vector.step(actions)
+                returns += np.where(running, rewards, 0)
+                if not np.isfinite(returns).all():
+                    raise EpisodeError(_NOT_FINITE.format("a reward"))
+                terminated |= running & ended
+                if not (running := running & ~(ended | truncated)).any():
+                    return Episodes(returns[:count], terminated[:count])
+        raise EpisodeError(self._endless)
+
+    @property
+    def _endless(self) -> str:
+        return (
+            f"an episode did not end within {self.step_limit} steps; give the environment a"
+            " max_episode_steps, or raise step_limit"
+        )
+
+
+def size_of(environment: Any) -> int:
+    """Of a vector environment, which for envpool is its length. 0 for a single one."""
+    if hasattr(environment, "async_reset"):
+        return len(environment)
+    return int(environment.num_envs) if hasattr(environment, "single_action_space") else 0
+
+
+class _Played:
+    def __init__(self, stepping: Stepping, owners: Sequence[int]) -> None:
+        self._make, self._spaces, self._owners = stepping.make, stepping.spaces, owners
+        self._inputs = np.zeros((len(owners), self._spaces.num_inputs), np.float32)
+        self._opened: dict[int, Any] = {}
+        self.running: dict[int, Callable[[Any], Any]] = {}
+        self.returns, self.terminated = [0.0] * len(owners), np.zeros(len(owners), bool)
+        self.failures: dict[int, str] = {}
+
+    def begin(self, episode: int, seed: int, guard: Guard) -> None:
+        """In a new environment, since a reused Box2D world does not repeat exactly."""
+        if self._owners[episode] in self.failures:
+            return
+        try:
+            with guard.calling():
+                self._opened[episode] = environment = self._make()
+                self._inputs[episode] = self._spaces.inputs(environment.reset(seed=seed)[0])
+            self.running[episode] = environment.step
+        except EpisodeError as error:
+            self.fail(episode, str(error))
+
+    def step(self, policy: Policy, guard: Guard) -> None:
+        inputs, running, returns = self._inputs, self.running, self.returns
+        outputs = policy(inputs)
+        if not (np.isfinite(outputs).all() and np.isfinite(inputs).all()):
+            self._drop_what_is_not_finite(outputs)
+        actions, as_inputs = self._spaces.actions(outputs), self._spaces.inputs
+        waiting = iter(list(running))
+        while True:  # One alarm serves all, since setting it takes as long as a quick step.
+            try:
+                guard.set_alarm()
+                for episode in waiting:
+                    if episode in running:
+                        seen, reward, ended, truncated, _ = running[episode](actions[episode])
+                        inputs[episode] = as_inputs(seen)
+                        returns[episode] += float(reward)
+                        if ended or truncated:
+                            self.terminated[episode], inputs[episode] = ended, 0
+                            del running[episode]
+                        if not math.isfinite(reward):
+                            raise EpisodeError(_NOT_FINITE.format("a reward"))
+                return
+            except Exception as error:
+                self.fail(episode, str(guard.blamed(error)))
+            finally:
+                guard.clear_alarm()
+
+    def _drop_what_is_not_finite(self, outputs: Any) -> None:
+        for episode in list(self.running):
+            if not np.isfinite(self._inputs[episode]).all():
+                self.fail(episode, _NOT_FINITE.format("an observation"))
+            elif not np.isfinite(outputs[episode]).all():
+                self.returns[episode] = math.nan
+                self.running.pop(episode, None)
+        for array in self._inputs, outputs:
+            array[~np.isfinite(array)] = 0
+
+    def fail(self, episode: int, reason: str) -> None:
+        self.failures.setdefault(owner := self._owners[episode], reason)
+        for own in [own for own in self.running if self._owners[own] == owner]:
+            del self.running[own]
+
+    def close(self, guard: Guard) -> None:
+        for episode, environment in self._opened.items():
+            try:
+                guard.close(environment)
+            except EpisodeError as error:
+                self.fail(episode, str(error))
