@@ -41,6 +41,14 @@ class Probe(gymnasium.Env):
 gymnasium.register("Probe-v0", Probe, disable_env_checker=True)
 
 
+def wrapped(**arguments):
+    whole = gymnasium.make("CartPole-v1", **arguments)
+    return gymnasium.wrappers.TransformObservation(whole, lambda x: x[::2], spaces.Box(-9, 9, (2,)))
+
+
+gymnasium.register("Wrapped-v0", wrapped)
+
+
 class Slow(gymnasium.Env):
     """An episode is one step, which takes `pause` seconds."""
 

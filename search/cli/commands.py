@@ -8,7 +8,7 @@ from typing import Any
 
 from typer import Typer
 
-from search.cli import init, networks, pictures, rewire, runs, service, sweep, using
+from search.cli import init, networks, pictures, play, rewire, runs, service, sweep, using
 from search.cli.overview import app_with
 from search.strategies.search import GenerationFailedError
 from wann import DataWarning, InputError, SettingWarning
@@ -27,6 +27,7 @@ _COMMANDS: dict[str, Callable[..., None] | Typer] = {
     "rewire": rewire.rewire,
     "predict": using.predict,
     "export": using.export,
+    "play": play.play,
     "draw": pictures.draw,
     "report": pictures.report,
     "service": service.app,

@@ -16,6 +16,7 @@ SUMMARIES = {
     "rewire": "Set a network's wiring against random wiring.",
     "predict": "Predict for each row of a file.",
     "export": "Write a network as ONNX.",
+    "play": "Record an episode.",
     "draw": "Draw a network.",
     "report": "Write one HTML page on one or more runs.",
     "service": "Keep a pool of workers running, for scripts.",

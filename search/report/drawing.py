@@ -2,6 +2,7 @@
 
 import itertools
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
@@ -10,8 +11,9 @@ from search.report import layout
 from search.report.canvas import GREY, caption
 from search.report.names import Names, names_of
 from search.report.pixel_drawing import draw_on_pixels
-from search.report.strokes import SHARED, Point, Strokes, draw_curves
+from search.report.strokes import SHARED, Point, Strokes, draw_curves, draw_delay
 from wann import BIAS, InputError, Network
+from wann.network.unrolling import unrolled
 
 MOST_CONNECTIONS, MOST_NEURONS = 20_000, 1_000
 _NEURON, _PASSING = 0.3, 0.09
@@ -31,7 +33,7 @@ def draw_network(network: Network, task: str | None = None) -> Figure:
         )
     figure, strokes = Figure(), Strokes(network)
     axes = figure.add_axes((0, 0, 1, 1))
-    draw = draw_on_pixels if names.image_shape else _draw_in_columns
+    draw = draw_on_pixels if names.image_shape and not network.has_memory else _draw_in_columns
     width, height, key = draw(axes, network, names, strokes)
     title = (
         f"{network.num_connections:,} connections, {network.num_hidden} hidden neurons,"
@@ -51,8 +53,8 @@ def _draw_in_columns(
     axes: Axes, network: Network, names: Names, strokes: Strokes
 ) -> tuple[float, float, str]:
     """A neuron's long connections travel as one line, and branch off beside their targets."""
-    pairs = network.connections.tolist()
-    sources = sorted({s for s, _ in pairs if s < network.num_inputs}, key=lambda s: (s == BIAS, s))
+    pairs, starts = network.instant_connections.tolist(), network.connections[:, 0].tolist()
+    sources = sorted({s for s in starts if s < network.num_inputs}, key=lambda s: (s == BIAS, s))
     column = dict.fromkeys(sources, 0) | layout.columns_of(network)
     reach = {s: column[t] for s, t in sorted(pairs, key=lambda pair: column[pair[1]])}
     # A node is a neuron in its own column, or its line in a later one.
@@ -66,6 +68,8 @@ def _draw_in_columns(
         (n, c): _NEURON if c == column[n] else _PASSING for n, c in nodes
     }
     at, height = layout.heights(columns, trunks + branches, sizes, is_first_fixed=True)
+    if network.delayed.any():  # Room for the arcs.
+        at, height = {node: 0.3 + 1.5 * y for node, y in at.items()}, 0.4 + 1.5 * height
     step = max(_LEAST_COLUMN, _LEAST_WIDTH / count, min(height / count / 2, 2))
 
     def side(node: tuple[int, int], sign: int) -> Point:
@@ -73,9 +77,19 @@ def _draw_in_columns(
 
     passing = [(side(n, -1), side(n, 1)) for line in lines.values() for n in line[1:]]
     draw_curves(axes, [(side(a, 1), side(b, -1)) for a, b in trunks] + passing, GREY, 0.7)
-    colours = strokes.shaded(range(len(pairs)), 0.45 if len(pairs) < 300 else 0.2)
+    colours = strokes.shaded(range(len(starts)), 0.45 if len(starts) < 300 else 0.2)
+    widths, instant = 0.5 + 1.7 * strokes.strengths, ~network.delayed
     ends = [(side(a, 1), side(b, -1)) for a, b in branches]
-    draw_curves(axes, ends, colours, 0.5 + 1.7 * strokes.strengths)
+    draw_curves(axes, ends, colours[instant], widths[instant])
+    halfway = np.reshape(ends, (-1, 2, 2)).mean(axis=1)
+    middles = dict(zip(np.flatnonzero(instant).tolist(), halfway, strict=True))
+    for place in np.flatnonzero(network.delayed).tolist():
+        source, target = network.connections[place].tolist()
+        start, end = side(lines[source][0], 1), side(lines[target][0], -1)
+        middles[place] = draw_delay(axes, start, end, colours[place], widths[place])
+    plastic = unrolled(network).plastic
+    for place in plastic:
+        axes.plot(*middles[place], "D", color=SHARED, markerfacecolor="white", markersize=4)
 
     activations = [caption(name, 12) for name in network.activations]
     for neuron, place in column.items():
@@ -92,8 +106,12 @@ def _draw_in_columns(
         if place == count:
             name = caption(names.outputs[index])
             axes.text(x + _HALF_BOX + 0.1, y, name, va="center", fontweight="bold")
-    key = "A grey line carries a neuron's value on to later columns." * bool(trunks)
-    return count * step + _HALF_BOX, height, key
+    keys = {
+        "A grey line carries a neuron's value on to later columns.": trunks,
+        "A dashed arrow carries the value of the step before.": network.delayed.any(),
+        "A diamond marks a plastic weight, drawn as it starts.": plastic,
+    }
+    return count * step + _HALF_BOX, height, "\n".join(key for key in keys if keys[key])
 
 
 def _box(x: float, y: float, is_output: bool) -> FancyBboxPatch:

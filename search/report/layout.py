@@ -17,9 +17,9 @@ _SWEEPS = 12
 
 def columns_of(network: Network, most_per_column: int | None = None) -> dict[int, int]:
     """The column of each hidden neuron and output. Column 0 is the inputs'."""
-    depth = graph.depths(network.connections, network.num_neurons)
+    depth = graph.depths(network.instant_connections, network.num_neurons)
     sources_of = defaultdict(list)
-    for source, target in network.connections.tolist():
+    for source, target in network.instant_connections.tolist():
         sources_of[target].append(source)
     columns: dict[int, int] = {}
     filled: dict[int, int] = defaultdict(int)

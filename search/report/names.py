@@ -6,7 +6,7 @@ from typing import NamedTuple
 from wann import Network
 from wann.data.named import NAMES
 from wann.errors import unknown
-from wann.tasks.environments import BUILT_IN
+from wann.tasks.environments import BUILT_IN, TWINS
 
 
 class Names(NamedTuple):
@@ -23,7 +23,7 @@ def names_of(network: Network, task: str | None = None) -> Names:
     for section, key in ("environment", "id"), ("given", "name"):
         if isinstance(described := metadata.get(section), dict):
             task = task or str(described.get(key))
-    if own := BUILT_IN.get(task or ""):
+    if own := (BUILT_IN | TWINS).get(task or ""):
         names = Names(list(own.observation_names), list(own.action_names))
         if sizes == (len(names.inputs), len(names.outputs)):
             return names

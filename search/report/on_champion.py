@@ -1,5 +1,6 @@
 """The sections of a report on a search's champion."""
 
+import base64
 import warnings
 from typing import Any
 
@@ -7,15 +8,17 @@ import numpy as np
 
 import wann
 from search.metrics import NAMES, breakdown_rows, last_split, shown_as, sweep_rows
-from search.report.blocks import Block, Grid, Section, Text, picture
+from search.report.blocks import Block, Grid, Picture, Section, Text, picture
 from search.report.charts import Line, Panel, line_charts, scatter_chart
 from search.report.drawing import draw_network
+from search.report.episode import recorded
+from search.report.names import names_of
 from search.report.runs import SearchRun
 from wann import Dataset, InputError, Network, WeightAgnostic
 from wann.data.split import SplitName
 from wann.randomness import Stream, derived_seed
 from wann.scoring.untrained import WEIGHT_VALUES
-from wann.tasks.task import Task
+from wann.tasks.task import Environment, Task
 
 _SWEPT = [step / 10 for step in range(-20, 21)]
 _SWEEP_TRIALS, _MOST_CLASSES, _MOST_TARGETS = 10, 50, 12
@@ -47,6 +50,8 @@ def headline(measures: dict[str, Any]) -> tuple[str, float | None]:
     name = name if name in ("return", "reward") else f"{split} {name}"
     if "splits" in measures:
         return name, figure.get("accuracy")
+    if "return" in measures:
+        return name, measures["return"].get("mean")
     if "tuned_shared" in measures:
         return f"{name}, tuned shared", measures["tuned_shared"].get("mean")
     return name, (measures.get("reward") or measures["final_accuracy"]).get("mean")
@@ -65,6 +70,14 @@ def _measures(measures: dict[str, Any], metric: str) -> list[Block]:
         episodes = f"{measures['trials']} fresh episodes"
         where = episodes if metric == "return" else f"the {last_split(measures)[0]} split"
         return [Grid(["weights", NAMES[metric], "±"], rows, f"On {where}.")]
+    if figure := measures.get("return"):
+        where = f" of Gymnasium's {measures['measured_on']}" if "measured_on" in measures else ""
+        row = ["its own", shown(figure, "mean"), shown(figure, "spread")]
+        return [
+            Grid(
+                ["weights", "return", "±"], [row], f"On {measures['trials']} fresh episodes{where}."
+            )
+        ]
     if "reward" in measures:
         return [Text(f"Reward with a fresh seed: {shown(measures['reward'], 'mean')}")]
     return [Text(f"Test accuracy after the last task: {shown(measures['final_accuracy'], 'mean')}")]
@@ -75,6 +88,7 @@ def _behaviour(network: Network, run: SearchRun) -> list[Section]:
     if run.config.continual or run.config.fitness:
         return []
     title = "Predictions" if run.metric == "r2" else "Confusion matrix"
+    title = "An episode" if run.metric == "return" else title
     title = "Weight sweep" if run.config.agnostic else title
     try:
         with warnings.catch_warnings(action="ignore", category=wann.DataWarning):  # Shown above.
@@ -83,8 +97,11 @@ def _behaviour(network: Network, run: SearchRun) -> list[Section]:
         return [Section(title, [Text(f"Left out, since the task cannot be loaded: {error}")])]
     split: SplitName = task.held_out_name if isinstance(task, Dataset) else "train"
     split = "test" if run.summary and getattr(task, "test", True) else split
-    if run.config.agnostic or not isinstance(task, Dataset):
-        return [Section(title, [_sweep(network, task, split, run)])]
+    sweeps = [Section(title, [_sweep(network, task, split, run)])] if run.config.agnostic else []
+    if isinstance(real := task.reported, Environment):
+        return [*sweeps, Section("An episode", _episode(network, real, run))]
+    if sweeps or not isinstance(task, Dataset):
+        return sweeps
     x, y = task.splits[split]
     outputs, known = wann.predict(network, x), task.preprocessing
     if known.classes is None:
@@ -98,6 +115,26 @@ def _behaviour(network: Network, run: SearchRun) -> list[Section]:
         ]
         return [Section(title, charts)]
     return [Section(title, [_confusion(y, outputs.argmax(axis=1), known.classes, split)])]
+
+
+def _episode(network: Network, task: Environment, run: SearchRun) -> list[Block]:
+    try:
+        seed = derived_seed(run.config.seed, Stream.REPORTS, 0)
+        episode = recorded(network, task, seed, width=360, most_frames=150)
+    except InputError as error:
+        return [Text(f"Left out: {error}")]
+    steps, names = range(1, len(episode.rewards) + 1), names_of(network).inputs
+    seen = {
+        name: Line(steps, own) for name, own in zip(names, episode.observations.T, strict=False)
+    }
+    so_far = {"": Line(steps, np.cumsum(episode.rewards).tolist())}
+    panels = [
+        Panel("Observations", "step", dict(seen)),
+        Panel("Return so far", "step", dict(so_far)),
+    ]
+    source = f"data:image/gif;base64,{base64.b64encode(episode.as_gif()).decode()}"
+    text = Text(f"A fresh episode, with {episode.describe()}.")
+    return [text, Picture("The episode", source), line_charts(panels)]
 
 
 def _confusion(actual: Any, predicted: Any, classes: tuple[object, ...], split: str) -> Grid:

@@ -1,11 +1,14 @@
 """Connections as curves, whose colour is the weight's sign and whose width is its size."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
 from search.report.canvas import BLUE, ORANGE
@@ -49,3 +52,15 @@ def draw_curves(
     curves = list(starts + (stops - starts) * along)
     style = {"colors": colours, "linewidths": widths, "zorder": 1}
     axes.add_collection(LineCollection(curves, **style))  # type: ignore[arg-type]
+
+
+def draw_delay(axes: Axes, start: Point, end: Point, colour: Any, width: float) -> Doubles:
+    """An arc above the straight way, which loops if it leads back. Gives its middle."""
+    sweep = 0.35 if end[0] <= start[0] else (end[0] - start[0]) / 3
+    corners = np.array([start, np.add(start, (sweep, -0.35)), np.add(end, (-sweep, -0.35)), end])
+    path = Path(corners, [Path.MOVETO, *[Path.CURVE4] * 3])
+    style = {"color": colour, "linewidth": width, "linestyle": (0, (3, 2)), "zorder": 1}
+    axes.add_patch(PathPatch(path, fill=False, **style))
+    head = {"arrowstyle": "-|>", "color": colour, "shrinkA": 0, "shrinkB": 0, "linewidth": 0.5}
+    axes.annotate("", end, tuple(0.9 * corners[3] + 0.1 * corners[2]), arrowprops=head)
+    return np.asarray(np.array([1, 3, 3, 1]) @ corners / 8)

@@ -12,6 +12,9 @@ from tests.environments import Probe
 from tests.wann.contract import DEFINITION
 from wann import BIAS, GymTask, InputError, Network, SwingUp, WeightAgnostic
 from wann.engines.choice import choose_engine
+from wann.functions.formula import NUMPY
+from wann.tasks.environments import TWINS
+from wann.tasks.spaces import Spaces
 
 AT_ONE = WeightAgnostic(weight_values=[1], num_trials=2)
 PUSHES, PULLS = (Network(2, 1, [[source, 2]]) for source in (0, 1))
@@ -92,6 +95,8 @@ def test_the_swingup_environment_keeps_gymnasiums_contract():
         (spaces.Box(-1, 2, (2, 1)), [5, -0.5], [[2], [-0.5]]),
         (spaces.Discrete(3, start=-1), [0, 1, 2], 1),
         (spaces.MultiDiscrete([2, 3]), [1, 0, 0, 5, 4], [0, 1]),
+        (spaces.Box(-3, 3, (2,), np.int16), [1.7, -0.6], [2, -1]),
+        (spaces.MultiDiscrete([2], np.int8), [0, 1], [1]),
         (spaces.MultiBinary(2), [-1, 1], [0, 1]),
     ],
 )
@@ -156,3 +161,50 @@ def test_the_released_biped_walks(shared):
     scoring = WeightAgnostic(weight_values=[-1.5], num_trials=3)
     first, again = wann.evaluate([network, network], task, scoring)
     assert first.reward == again.reward > 150
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_a_twin_takes_gymnasiums_steps(name):
+    task, environment, rng = TWINS[name](), gymnasium.make(name), np.random.default_rng(0)
+    assert task.max_steps == environment.spec.max_episode_steps
+    environment.reset(seed=0)
+    spaces, ends = Spaces(environment, name), 0
+    for _ in range(1500):
+        state = np.array(environment.unwrapped.state, float)
+        outputs = rng.normal(size=task.num_actions).astype(np.float32)
+        outputs[-1] += 2 * np.sign(state[-1])  # Swinging along reaches the limits and the goals.
+        seen, reward, ended, _, _ = environment.step(spaces.actions(outputs[None])[0])
+        moved = task.motion.advance.run(NUMPY, [*state, *task.observe(state), *outputs])
+        assert moved[len(state) :] == pytest.approx([*seen, reward, 1 * ended], abs=1e-4)
+        if ended:
+            environment.reset()
+            ends += 1
+    assert ends or name == "Pendulum-v1"
+
+
+def test_the_double_pole_pays_gruaus_fitness():
+    task, network = wann.DoublePole(), Network(3, 1, [[1, 3]], weights=[1])
+    state, steps, has_fallen = task.start(None), 0, False
+    while not has_fallen:
+        state, _, has_fallen = task.step(state, [state[2]])
+        steps += 1
+    assert steps < 100
+    [score] = wann.evaluate([network], task, wann.FixedWeights(num_trials=1))
+    assert score.reward == pytest.approx(0.1 * steps / 1000)
+    last = (0, 0, 0, 0, 0, 0, 999, 7, *[0.5] * 99)
+    assert task.step(last, [0])[1] == pytest.approx(0.1 / 1000 + 0.9 * 0.75 / (99 * 0.5))
+
+
+def test_an_entry_point_may_wrap_another_environment():
+    [score] = wann.evaluate([Network(2, 2)], GymTask("Wrapped-v0"), AT_ONE)
+    assert score.reward > 5
+
+
+@pytest.mark.parametrize("mode", ["sync", "vector_entry_point"])
+def test_vector_environments(mode):
+    task = GymTask("CartPole-v1", num_envs=4, vectorization_mode=mode, max_episode_steps=100)
+    idle, good = Network(4, 2, [[2, 4]]), Network(4, 2, [[2, 5], [3, 5]])
+    scoring = WeightAgnostic(weight_values=[1], num_trials=6)
+    scores = wann.evaluate([idle, good, idle], task, scoring)
+    assert scores[0].reward == scores[2].reward < 20
+    assert (scores[1].reward, scores[1].terminated.any(), scores[0].terminated.all()) == (100, 0, 1)

@@ -1,0 +1,52 @@
+"""`wann play`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from search.cli import options
+from search.cli.saved import config_of, fitting_task
+from wann import InputError, Network
+from wann.errors import blaming
+from wann.files import write_atomically
+from wann.tasks.task import Environment
+
+
+def play(
+    file: options.NetworkFile,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="A new .gif. By default under runs/.")
+    ] = None,
+    data: Annotated[
+        str | None,
+        Option(metavar="ENVIRONMENT", help="By default, the one that it was found in."),
+    ] = None,
+    weight: options.SharedWeight = None,
+    seed: options.Seed = None,
+    inputs: options.Size = None,
+    outputs: options.Size = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Record one episode as an animated picture.
+
+    Example: wann play runs/lander/champion.json --out episode.gif
+    """
+    from search.report.episode import recorded
+
+    out = options.new_file(out, file.stem, ".gif")
+    if out.suffix.lower() != ".gif":
+        raise InputError(f"{out} must end in .gif")
+    network = Network.load(file, inputs, outputs)
+    config = config_of(network, file, options.overrides(assignments, data, seed=seed))
+    if config.task_section != "environment":
+        raise InputError(f"{file} names no environment; give one with --data")
+    task = fitting_task(network, file, config).reported
+    assert isinstance(task, Environment)
+    with blaming(file):
+        if network.weights is None and weight is None and "shared_weight" not in network.metadata:
+            raise InputError("has no weights; give --weight, or run `wann tune` first")
+        episode = recorded(network, task, config.seed, weight)
+    out.parent.mkdir(exist_ok=True)
+    write_atomically(out, episode.as_gif())
+    print(f"Wrote {out}: {episode.describe()}")

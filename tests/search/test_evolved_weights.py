@@ -1,0 +1,105 @@
+import json
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import search
+import wann
+from examples.own_rule import instar
+from search.strategies.evolution import Evolution
+from search.strategies.weights import wiring
+from search.strategies.weights.distribution import Distribution
+from search.strategies.weights.lineage import Lineage
+from search.strategies.weights.parameters import vector_of
+from tests.search.test_islands import run
+
+
+def test_the_distribution_finds_the_bottom_of_a_narrow_valley():
+    rng, distribution = np.random.default_rng(0), Distribution.around(np.zeros(6), np.eye(6))
+    turned = np.linalg.qr(rng.normal(size=(6, 6)))[0] * np.geomspace(1, 100, 6)
+    for _ in range(150):
+        samples = distribution.samples(12, rng)
+        distribution = distribution.after(samples, -(((samples - 3) @ turned) ** 2).sum(axis=1))
+    np.testing.assert_allclose(distribution.mean, 3, atol=0.01)
+
+
+@given(st.integers(0, 999), st.sampled_from([None, instar]))
+def test_growing_changes_no_action_and_pruning_keeps_the_search_whole(seed, rule):
+    settings = Evolution(evolve_weights=True, memory="both", plastic_rule=rule, max_connections=60)
+    rng = np.random.default_rng(seed)
+    first = Lineage.starting(wiring.first_topology((3, 1), seed, settings, rng), None)
+    parent = Lineage.starting(first.model_copy(update={"count": 2}).networks(rng)[1], None)
+    grown = parent.grown_into(wiring.grown(parent.network, settings, rng), None, rng)
+    assert parent.network.num_connections < grown.network.num_connections <= 60
+    agents = [wann.Agent(own.network, wann.Pendulum()) for own in (parent, grown)]
+    for seen in rng.normal(size=(3, 3)):
+        assert agents[0].act(seen) == pytest.approx(agents[1].act(seen), abs=1e-4)
+    pruned = grown.pruned(2, None, rng)
+    assert pruned.network.num_connections <= grown.network.num_connections - 2
+    assert pruned.network == pruned.network.without_dead_parts()
+    np.testing.assert_allclose(vector_of(pruned.network), pruned.distribution.mean, atol=1e-5)
+
+
+def test_memory_is_added_where_it_pays():
+    task, scoring, best = wann.CartPole(velocities=False), wann.FixedWeights(num_trials=8), {}
+    for memory in "none", "both":
+        evolution = search.Search.for_task(task, scoring, memory=memory)
+        for _ in range(60):
+            evolution.tell(wann.evaluate(evolution.ask(), task, scoring, evolution.scoring_seed))
+        best[memory] = evolution.best
+    assert best["none"].reward < 150 < 450 < best["both"].reward
+    assert best["both"].network.has_memory
+
+
+@pytest.mark.parametrize("islands", [1, 2])
+def test_resuming_changes_nothing(islands):
+    changes = {"environment.id": "pendulum", "evolution.population_size": 25}
+    changes |= {"evolution.islands": islands, "evolution.migration_interval": 12}
+    expected = run("own-dynamics", changes, 0, [70])
+    assert run("own-dynamics", changes, 0, [3, 24, 41, 70], on_worker=True) == expected
+
+
+def test_an_environment_needs_no_config_and_its_champion_plays_the_real_one(cli):
+    out = cli("search", "--data=CartPole-v1", "--generations=32", "--workers=0", "--out=run").out
+    assert "of Gymnasium's CartPole-v1:   500.0" in out
+    summary = json.loads(Path("run/summary.json").read_text())
+    evaluated = json.loads(cli("evaluate", "run/champion.json", "--json").out)
+    assert evaluated["return"] == summary["champion"]["return"]
+
+    environment = gymnasium.make("CartPole-v1")
+    agent, (seen, _) = (
+        wann.Agent(wann.Network.load("run/champion.json"), environment),
+        environment.reset(seed=1),
+    )
+    for _ in range(500):
+        seen, _, has_fallen, _, _ = environment.step(agent.act(seen))
+        assert not has_fallen
+    assert "a return of 500 in 500 steps" in cli("play", "run/champion.json", "--out=a.gif").out
+    assert Image.open("a.gif").n_frames > 20
+    cli("report", "run")
+    assert "data:image/gif" in Path("run/report.html").read_text()
+
+
+@pytest.mark.parametrize("name", ["swingup", "pendulum", "tests.environments:Probe-v0"])
+def test_what_has_no_pictures_of_its_own_is_drawn(cli, name):
+    inputs = {"swingup": 5, "pendulum": 3}.get(name, 2)
+    network = wann.Network(inputs, 1, [[0, inputs]]).with_delayed_connection(inputs, inputs)
+    network.with_plasticity([[0.01, 0, 0, 0, 1]] * 2).save("net.json")
+    assert "give --weight" in cli("play", "net.json", f"--data={name}", status=2).err
+    cli("play", "net.json", f"--data={name}", "--weight=0.1", "--out=a.gif")
+    assert Image.open("a.gif").n_frames > 1
+    cli("draw", "net.json", "--out=a.svg")
+    assert "the step before" in Path("a.svg").read_text()
+
+
+def test_a_shared_weight_search_can_gain_delays(cli):
+    changes = "--set=evolution.p_add_delay=9", "--generations=3", "--workers=0", "--out=run"
+    assert "for an environment" in cli("search", "digits-agnostic", *changes, status=2).err
+    cli("search", "swingup", *changes, "--set=run.confirmation_trials=2")
+    population = json.loads(Path("run/checkpoint.json").read_text())["search"]["population"]
+    assert sum("delayed" in network for network in population) > 100
