@@ -15,8 +15,9 @@ import numpy as np
 import search
 import wann
 from search.config.reading import config_for_environment, parse_assignments
+from search.run.checkpoint import Checkpoint
 
-MOST_EVALUATIONS = 500_000
+MOST_EVALUATIONS = 200_000
 SPANS = 2.16, 1.35, np.radians(3.6), np.radians(8.6)
 OTHER_STARTS = [
     (*np.multiply(shares, SPANS), 0, 0)
@@ -50,9 +51,8 @@ class Balancing(wann.Dynamics):
 
 def evaluations(seed: int, changes: dict) -> tuple[int, wann.Network | None]:
     task, count = wann.DoublePole(), 0
-    _, config = config_for_environment(task, changes)
-    settings = config.evolution.model_dump(exclude_defaults=True)
-    evolution = search.Search.for_task(task, config.scoring, seed, **settings)
+    _, config = config_for_environment(task, changes | {"seed": seed})
+    evolution = search.Search.from_state(Checkpoint.first(config, task).search)
     usual = Balancing([(0, 0, np.radians(4), 0, 0, 0)], 100_000)
     others = Balancing(OTHER_STARTS, 1000)
     while count < MOST_EVALUATIONS:

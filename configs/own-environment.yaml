@@ -7,8 +7,8 @@ own_weights:
   num_trials: 2
 
 evolution:
-  population_size: 56
-  num_lineages: 4
+  population_size: 40
+  num_lineages: 2
 
 run:
   generations: 1000000

@@ -19,6 +19,12 @@ from wann.tasks.task import Task
 
 SHIPPED = Path(__file__).parents[2] / "configs"
 DEFAULT = SHIPPED / "digits.yaml"
+# If all episodes are alike, one is enough, and so are small samples.
+_WITHOUT_NOISE = {
+    "own_weights.num_trials": 1,
+    "evolution.population_size": 42,
+    "evolution.num_lineages": 3,
+}
 MANY_ROWS = 2_000
 """On held-out rows, own-data does better with 1,000 and own-data-large with 3,000."""
 MAX_VALUES = 20_000
@@ -50,7 +56,7 @@ def config_for_environment(task: Task, overrides: Mapping[str, Any]) -> tuple[Pa
     ):
         path, own = SHIPPED / "own-environment-agnostic.yaml", {}
     elif not task.is_random:
-        own["own_weights.num_trials"] = 1
+        own |= _WITHOUT_NOISE
     return path, load_config(path, own | dict(overrides))
 
 

@@ -20,7 +20,7 @@ from wann.randomness import Stream, generator
 from wann.tasks.guard import EpisodeError, Guard
 from wann.tasks.spaces import Spaces
 
-_EPISODES_MEASURED, _STEPS_MEASURED, _SECONDS_TO_MEASURE, _MOST_INPUTS_MEASURED = 12, 200, 120, 128
+_ROWS_MEASURED, _STEPS_MEASURED, _SECONDS_TO_MEASURE, _MOST_INPUTS_MEASURED = 1500, 150, 120, 128
 
 
 class Sampling(NamedTuple):
@@ -113,7 +113,7 @@ class Environment(Task):
             guard.calling(),
         ):
             spaces = Spaces(environment := self.environment(), self.name)
-            for _ in range(_EPISODES_MEASURED):
+            while len(rows) < _ROWS_MEASURED:
                 before = spaces.inputs(environment.reset(seed=int(rng.integers(2**31)))[0])
                 outputs = np.zeros((1, self.num_outputs), np.float32)
                 for step in range(_STEPS_MEASURED):

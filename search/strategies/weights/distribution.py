@@ -72,9 +72,9 @@ class Distribution(Settings):
         return np.linalg.cholesky(self.covariance + np.diag(ridge))
 
     def samples(self, count: int, rng: Generator) -> Doubles:
-        """In pairs on opposite sides of the mean."""
-        half = rng.standard_normal((-(-count // 2), len(self.mean))) @ self._factor().T
-        return np.asarray(self.mean + np.concatenate([half, -half])[:count])
+        return np.asarray(
+            self.mean + rng.standard_normal((count, len(self.mean))) @ self._factor().T
+        )
 
     def after(self, samples: Doubles, rewards: Doubles) -> Self:
         size, count = len(self.mean), len(samples)

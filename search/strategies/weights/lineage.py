@@ -22,7 +22,7 @@ from wann.settings import Settings
 Role = Literal["leader", "explorer", "grower", "pruner"]
 WINDOW = 10
 """Generations over which a lineage is judged."""
-_RETURNS_KEPT, _AVERAGING = 300, 0.25
+_RETURNS_KEPT, _AVERAGING, _MOST_WIDENING = 300, 0.25, 20
 _WIDENING, _NEW_WIDTH = 0.03, 0.2
 """As shares of the first distribution's width: what a change adds, and what a new weight gets."""
 
@@ -36,6 +36,8 @@ class Lineage(Settings):
     """Its networks in the population: the representative, and then samples."""
     returns: Array = np.zeros(0)
     """The representative's rewards in the latest generations."""
+    of_samples: Array = np.zeros(0)
+    """The samples' mean rewards in those, which show progress before the representative does."""
     age: int = 0
 
     @classmethod
@@ -44,9 +46,18 @@ class Lineage(Settings):
         narrowed = Distribution.around(first.mean, first.covariance * width**2)
         return cls(role="explorer", network=network, distribution=narrowed)
 
-    def estimate(self, ago: int = 0) -> float:
-        returns = self.returns[: len(self.returns) - ago][-WINDOW:]
-        return fmean(returns) if len(returns) else -np.inf
+    def estimate(self) -> float:
+        return fmean(self.returns[-WINDOW:]) if len(self.returns) else -np.inf
+
+    def progress(self) -> tuple[float, float]:
+        """Over the last third of its life: the representative's gain, and the samples'."""
+        ago = min(max(WINDOW, len(self.returns) // 3), len(self.returns) - 1)
+        span = max(WINDOW, ago // 2)
+        first, second = (
+            fmean(own[-span:]) - fmean(own[: len(own) - ago][-span:])
+            for own in (self.returns, self.of_samples)
+        )
+        return first, second
 
     def networks(self, rng: Generator) -> list[Network]:
         samples = self.distribution.samples(self.count - 1, rng)
@@ -62,7 +73,9 @@ class Lineage(Settings):
             [network] = with_vectors(network, (old + share * (distribution.mean - old))[None])
         returns = np.append(self.returns, max(rewards[0], worst))[-_RETURNS_KEPT:]
         changes = {"distribution": distribution, "network": network, "returns": returns}
-        return self.model_copy(update=changes | {"age": self.age + 1})
+        of_samples = np.append(self.of_samples, np.maximum(rewards[1:], worst).mean())
+        more = {"of_samples": of_samples[-_RETURNS_KEPT:], "age": self.age + 1}
+        return self.model_copy(update=changes | more)
 
     def grown_into(self, child: Network, moments: Doubles | None, rng: Generator) -> Self:
         """A new neuron's inputs get random weights. It changes nothing yet, as nothing hears it."""
@@ -74,9 +87,10 @@ class Lineage(Settings):
         mean = np.where(into_new & (first.mean == 0), first.samples(1, rng)[0], first.mean)
         start = Distribution.around(mean, first.covariance * _NEW_WIDTH**2)
         carried = self.distribution.carried_over(places, start)
-        return self._changed(
-            "grower", child, mean, carried.covariance + first.covariance * _WIDENING**2
-        )
+        # Now and then much more, to get out of a local optimum.
+        widening = _WIDENING * _MOST_WIDENING ** (rng.random() ** 2)
+        covariance = carried.covariance + first.covariance * widening**2
+        return self._changed("grower", child, mean, covariance)
 
     def pruned(self, count: int, moments: Doubles | None, rng: Generator) -> Self | None:
         """Without about `count` of its least needed connections, or None if none would be left."""

@@ -11,9 +11,9 @@ from wann.network.weights import own_weights
 
 ABCD_RATE = 0.1
 """It stays fixed, since the four coefficients can make up for it."""
-_RATE_DEVIATION = 0.05
+_RATE_DEVIATION, _GAIN_DEVIATION = 0.05, 0.2
 # The share of an input's size below which its differences from others are not magnified.
-_LEAST_DIFFERENCE = 0.05
+_LEAST_DIFFERENCE, _MOST_TEMPERING = 0.05, 4
 
 
 def _plastic(network: Network) -> list[int]:
@@ -57,6 +57,14 @@ def names_of(network: Network) -> list[Hashable]:
     ]
 
 
+def tempered(moments: Doubles) -> Doubles:
+    """With the small inputs made larger. Random actions end an episode before slow ones can grow."""
+    sizes = np.sqrt(moments.diagonal()[1 : (1 + len(moments)) // 2]) + 1e-30
+    factors = np.sqrt(np.quantile(sizes, 0.75) / sizes).clip(1, _MOST_TEMPERING)
+    factors = np.concatenate([[1], factors, factors])
+    return np.asarray(moments * np.outer(factors, factors))
+
+
 def first_distribution(network: Network, moments: Doubles | None) -> Distribution:
     """Around its present values, and as wide as gives every neuron a sum of about 1.
 
@@ -79,5 +87,6 @@ def first_distribution(network: Network, moments: Doubles | None) -> Distributio
             covariance[np.ix_(known, known)] = np.linalg.inv(
                 products + _LEAST_DIFFERENCE**2 * np.diag(sizes)
             )
-        covariance[np.ix_(own, own)] /= len(own)
+        is_gain = len(own) == 1 and mean[own[0]] == 1  # A filter's, whose sign does not matter.
+        covariance[np.ix_(own, own)] *= _GAIN_DEVIATION**2 if is_gain else 1 / len(own)
     return Distribution.around(mean, (covariance + covariance.T) / 2)

@@ -1,6 +1,6 @@
 """A few lineages share each generation, and each evolves the weights of one topology.
 
-The leader is the best so far, with a slight charge for size. Explorers start from nothing, growers
+The leader is the best so far, with a slight charge for size and memory. Explorers start from nothing, growers
 are the leader with an addition, and pruners lose more and more of its connections, which fills the
 front. One that beats the leader takes its place. One that will not catch up makes way for another.
 """
@@ -16,17 +16,18 @@ from numpy.random import Generator
 from search.strategies.strategy import Bred, Told
 from search.strategies.weights import wiring
 from search.strategies.weights.lineage import WINDOW, Lineage, Lineages, Role
+from search.strategies.weights.parameters import tempered
 from search.strategies.weights.settings import WeightSettings
 from wann import InputError, Network, Score
 from wann.arrays import Doubles
 from wann.threads import one_blas_thread
 
 LEAST_PER_LINEAGE = 5
-_ROLES: tuple[Role, ...] = "explorer", "pruner", "grower"
-_LEADERS_SHARE = 2
+_ROLES: tuple[Role, ...] = "explorer", "grower", "pruner"
+_LEADERS_SHARE, _LEAST_PROGRESS, _LIVES_TO_CATCH_UP = 4, 1e-3, 2
 # As shares of the leader's gain: the charge for doubling the size, and what a pruner may lose.
 _CHARGE, _SLACK = 0.002, 0.01
-_PRUNING = 0.1
+_PRUNING, _MEMORY_FACTOR = 0.1, 4
 _GENERATIONS_PER_CONTEST = 16
 
 
@@ -55,6 +56,7 @@ class EvolvedWeights(NamedTuple):
         moments: Doubles | None,
         rng: Generator,
     ) -> Bred:
+        moments = None if moments is None else tempered(moments)
         count = min(self.settings.num_lineages, self.settings.population_size // LEAST_PER_LINEAGE)
         lineages = [_adopted(network, moments) for network in saved[::-1][:count]]
         for turn in range(fresh := count - len(lineages)):
@@ -108,9 +110,7 @@ class EvolvedWeights(NamedTuple):
 
     def _renewed(self, known: Lineages, rng: Generator) -> Lineages:
         lineages, started = list(known.all), known.num_started
-        best = max(own.estimate() for own in lineages)
-        gain = max(best - (known.baseline or 0), 1e-3 * abs(best), 1e-12)
-        place = self._leader(lineages, gain)
+        place = self._leader(lineages, gain := _gain(known))
         if place is None:
             return known
         leader, role = lineages[place], lineages[place].role
@@ -135,7 +135,8 @@ class EvolvedWeights(NamedTuple):
                 continue
             if successor is None:
                 taken = [other.role for other in lineages if other is not own]
-                wanted = min(_ROLES, key=lambda role: (taken.count(role), role != own.role))
+                after = _ROLES.index(own.role) + 1
+                wanted = min([*_ROLES[after:], *_ROLES[:after]], key=taken.count)
                 successor = self._offspring(wanted, leader, known, rng)
             if successor is None:
                 sizes = leader.network.num_inputs, leader.network.num_outputs
@@ -159,7 +160,7 @@ class EvolvedWeights(NamedTuple):
         return max(merits, key=lambda at: (lead(at), at == present), default=None)
 
     def _size(self, network: Network) -> float:
-        return max(0, self.settings.cost(network))
+        return max(0, self.settings.cost(network)) * (_MEMORY_FACTOR if network.has_memory else 1)
 
     def _offspring(
         self, role: Role, parent: Lineage, known: Lineages, rng: Generator
@@ -176,7 +177,7 @@ class EvolvedWeights(NamedTuple):
         by_role = sorted(known.all, key=lambda own: own.role != "leader")
         if len(by_role) > (room := self.settings.population_size // LEAST_PER_LINEAGE):
             known = known.model_copy(update={"all": by_role[:room]})  # Resumed with fewer.
-        shares = np.array([_LEADERS_SHARE if own.role == "leader" else 1 for own in known.all])
+        shares = np.array([_share_of(own, known) for own in known.all])
         spare = self.settings.population_size - LEAST_PER_LINEAGE * len(shares)
         counts = LEAST_PER_LINEAGE + np.diff(shares.cumsum() * spare // shares.sum(), prepend=0)
         lineages = [
@@ -202,11 +203,24 @@ def _adopted(network: Network, moments: Doubles | None) -> Lineage:
     return Lineage.starting(network, moments, width=0.1)
 
 
+def _gain(known: Lineages) -> float:
+    best = max(own.estimate() for own in known.all)
+    return max(best - (known.baseline or 0), 1e-3 * abs(best), 1e-12)
+
+
+def _share_of(own: Lineage, known: Lineages) -> int:
+    """Of the spare samples. The leader gets most of them, but only while it improves."""
+    if own.role != "leader" or len(known.all) == 1:
+        return 1
+    return _LEADERS_SHARE * (max(own.progress()) > _LEAST_PROGRESS * _gain(known))
+
+
 def _is_stalled(own: Lineage, leader: Lineage, gain: float) -> bool:
-    """Whether, at its pace over the last third of its life, it would not reach the leader in as
-    long again as it has lived."""
+    """Whether it has stopped improving, or is too slow ever to reach the leader."""
     patience = 2 * WINDOW + len(own.distribution.mean) * (1 if own.role == "explorer" else 0.25)
     if own.age < patience:
         return False
-    progress = own.estimate() - own.estimate(ago=max(WINDOW, len(own.returns) // 3))
-    return progress < 1e-4 * gain or own.estimate() + 3 * progress < leader.estimate()
+    progress, behind = max(own.progress()), leader.estimate() - own.estimate()
+    if own.role == "explorer":  # Its start may be slow, so it is judged by its own gains too.
+        behind = min(behind, own.estimate() - own.of_samples[0])
+    return progress < max(_LEAST_PROGRESS * gain, behind / _LIVES_TO_CATCH_UP / 3)

@@ -10,6 +10,7 @@ from search.strategies.weights.parameters import ABCD_RATE
 from search.strategies.weights.settings import WeightSettings
 from wann import BIAS, Network
 from wann.network.addition import Addition
+from wann.network.weights import own_weights
 
 MOST_CONNECTIONS = 400
 """By default. The search keeps a matrix of weights x weights."""
@@ -24,28 +25,37 @@ def first_topology(
     sizes: tuple[int, int], turn: int, settings: WeightSettings, rng: Generator
 ) -> Network:
     """The kinds take turns: linear, with hidden neurons, and with each kind of memory."""
-    kinds = ["linear", "hidden"] + ["delayed", "looped"] * settings.may_recur
-    kinds += ["plastic"] * settings.may_be_plastic + ["hidden"]
-    kind, (inputs, outputs) = kinds[turn % len(kinds)], sizes
+    kinds = ["linear", *["filters"] * settings.may_recur, "hidden"]
+    kinds += ["looped", "filters"] * settings.may_recur + ["plastic"] * settings.may_be_plastic
+    kind, (inputs, outputs) = [*kinds, "hidden"][turn % (1 + len(kinds))], sizes
     sources = np.arange(BIAS if settings.biases != "none" else 0, inputs)
     count = len(sources) * outputs
     chosen = np.sort(rng.choice(count, min(count, limit_of(settings)), replace=False))
     pairs = np.column_stack([sources[chosen // outputs], inputs + chosen % outputs])
     names = [settings.output_activation] * outputs
-    network = Network(inputs, outputs, pairs, names, np.zeros(len(pairs)))
-    for _ in range({"linear": 0, "delayed": 0, "hidden": int(rng.integers(2, 6))}.get(kind, 1)):
-        network = _with_neuron(network, settings, rng)
-    if kind == "delayed":
-        targets = range(inputs, network.first_hidden)
-        network = _with_delays(
-            network, [(s, t) for s in _some_inputs(network, rng) for t in targets]
-        )
-    if kind == "looped":
-        network = _with_loop(network, settings, rng)
-    if kind == "plastic":
-        network = _with_plastic(network, settings, rng)
-    excess = range(limit_of(settings), network.num_connections)
-    return network.without_connections(excess)
+    network = linear = Network(inputs, outputs, pairs, names, np.zeros(len(pairs)))
+    if kind == "filters":
+        network = _filters(Network(inputs, outputs, [], names, []), settings, rng)
+    elif kind != "linear":
+        for _ in range(int(rng.integers(2, 6)) if kind == "hidden" else 1):
+            network = _with_neuron(network, settings, rng)
+        more = {"looped": _with_loop, "plastic": _with_plastic}.get(kind)
+        network = more(network, settings, rng) if more else network
+    return network if network.num_connections <= limit_of(settings) else linear
+
+
+def _filters(network: Network, settings: WeightSettings, rng: Generator) -> Network:
+    """Behind each output, a neuron that hears the inputs now and a step ago, and itself.
+
+    So it can estimate how fast things change. It has no bias, which suits symmetric tasks.
+    """
+    activation = _bounded(settings).activations[0]
+    for output in range(network.num_inputs, network.first_hidden):
+        sources, neuron = _some_inputs(network, rng), network.num_neurons
+        network = network.with_additions([Addition(0, tuple(sources), (output,), activation)])
+        network = network.with_weights(np.append(own_weights(network)[:-1], 1))
+        network = _with_delays(network, [(source, neuron) for source in [*sources, neuron]])
+    return network
 
 
 def grown(network: Network, settings: WeightSettings, rng: Generator) -> Network | None:
@@ -114,7 +124,7 @@ def _with_earlier_input(network: Network, settings: WeightSettings, rng: Generat
 
 def _with_loop(network: Network, settings: WeightSettings, rng: Generator) -> Network:
     """A new neuron hears itself, the inputs and the outputs of the step before."""
-    network = _with_neuron(network, settings.model_copy(update=_bounded(settings)), rng)
+    network = _with_neuron(network, _bounded(settings), rng)
     neuron, outputs = network.num_neurons - 1, range(network.num_inputs, network.first_hidden)
     sources = [neuron, *outputs[:_MOST_SOURCES], *_some_inputs(network, rng)]
     return _with_delays(network, [(source, neuron) for source in sources])
@@ -123,7 +133,7 @@ def _with_loop(network: Network, settings: WeightSettings, rng: Generator) -> Ne
 def _with_plastic(network: Network, settings: WeightSettings, rng: Generator) -> Network:
     """A few connections into a new neuron."""
     before, old = network.num_connections, network.plasticity
-    network = _with_neuron(network, settings.model_copy(update=_bounded(settings)), rng)
+    network = _with_neuron(network, _bounded(settings), rng)
     rule = settings.plastic_rule if old is None else network.plastic_rule
     table = np.zeros((network.num_connections, 1 if rule else 5))
     table[:before] = 0 if old is None else old.reshape(before, -1)
@@ -132,6 +142,7 @@ def _with_plastic(network: Network, settings: WeightSettings, rng: Generator) ->
     return network.with_plasticity(table, rule)
 
 
-def _bounded(settings: WeightSettings) -> dict[str, object]:
+def _bounded(settings: WeightSettings) -> WeightSettings:
     """What feeds back on itself should not be able to grow without end."""
-    return {"activations": ("tanh",)} if "tanh" in settings.activations else {}
+    has_tanh = "tanh" in settings.activations
+    return settings.model_copy(update={"activations": ("tanh",)} if has_tanh else {})

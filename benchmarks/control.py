@@ -1,0 +1,45 @@
+"""The default search in an environment, one seed after another.
+
+python -m benchmarks.control Pendulum-v1 30 --seeds 0 1 2 3 4 [--set KEY=VALUE]
+
+Returns are over 100 fresh episodes.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+WANN = Path(sys.executable).with_name("wann")
+
+
+def searched(name: str, seconds: float, seed: int, more: list[str]) -> tuple[float, int]:
+    with tempfile.TemporaryDirectory() as folder:
+        own = f"--data={name}", f"--time-limit={seconds}", f"--seed={seed}", f"--out={folder}"
+        subprocess.run([WANN, "search", *own, *more], check=True, capture_output=True)
+        # The run's own report may have had time for fewer episodes.
+        command = WANN, "evaluate", f"{folder}/champion.json", "--json"
+        report = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    return report["return"]["mean"], report["connections"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("environment")
+    parser.add_argument("seconds", type=float)
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
+    given, more = parser.parse_known_args()
+    results = [searched(given.environment, given.seconds, seed, more) for seed in given.seeds]
+    returns, sizes = zip(*results, strict=True)
+    print(
+        f"| {given.environment} | {given.seconds:g} s |"
+        f" {median(returns):.1f} ({min(returns):.1f} to {max(returns):.1f}) |"
+        f" {median(sizes):g} ({min(sizes)} to {max(sizes)}) |"
+    )
+
+
+if __name__ == "__main__":
+    main()
