@@ -4,10 +4,10 @@ environment:
   fused: true
 
 own_weights:
-  num_trials: 2
+  num_trials: 3
 
 evolution:
-  population_size: 40
+  population_size: 32
   num_lineages: 2
 
 run:

@@ -41,9 +41,11 @@ def short_of_time(outcome: str) -> str:
 def _front(summary: dict[str, Any], metric: str, folder: Path) -> list[str]:
     """The largest network, and then two for each halving of the size."""
     front, shown = summary["front"], list[dict[str, Any]]()
+    key = "selection_reward" if metric == "return" and "own_weights" in summary else "test_accuracy"
+    title = "return" if metric == "return" else f"test {NAMES[metric]}"
     for entry in reversed(front):
         is_smaller = not shown or entry["objective"] <= 0.72 * shown[0]["objective"]
-        if is_smaller and entry.get("test_accuracy") is not None and len(shown) < _MOST_COLUMNS:
+        if is_smaller and entry.get(key) is not None and len(shown) < _MOST_COLUMNS:
             shown.insert(0, entry)
     if len(shown) < 2:
         return []
@@ -51,8 +53,7 @@ def _front(summary: dict[str, Any], metric: str, folder: Path) -> list[str]:
         f"Front: {len(front)} networks in {folder / 'front'}, among them",
         f"  {summary['objective']:<13.12}"
         + "".join(f"{entry['objective']:>7.6g}" for entry in shown),
-        f"  test {NAMES[metric]:<8}"
-        + "".join(f"{shown_as(entry['test_accuracy'], metric, 1):>7}" for entry in shown),
+        f"  {title:<13}" + "".join(f"{shown_as(entry[key], metric, 1):>7}" for entry in shown),
     ]
 
 

@@ -1,6 +1,7 @@
 """One episode, as an animated GIF and as curves."""
 
 import io
+import os
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,6 +46,8 @@ def recorded(
     most_frames: int = 500,
 ) -> Episode:
     """An environment that draws nothing is shown as its first observations over time."""
+    for kind in "VIDEO", "AUDIO":  # Or pygame looks for a screen, and complains.
+        os.environ.setdefault(f"SDL_{kind}DRIVER", "dummy")
     observations, rewards, frames, stride = [], list[float](), [], 1
     environment = task.environment(renders=True)
     agent, spaces = Agent(network, environment, shared_weight), Spaces(environment, task.name)

@@ -27,7 +27,6 @@ _WIDENING_ON_A_PLATEAU = 1.15
 
 class _Rates(NamedTuple):
     weights: Doubles
-    effective: float
     of_path: float
     of_step_path: float
     rank_one: float
@@ -46,7 +45,6 @@ def _rates(size: int, count: int) -> _Rates:
     )
     return _Rates(
         weights,
-        effective,
         (4 + effective / size) / (size + 4 + 2 * effective / size),
         of_step_path,
         rank_one,
@@ -72,8 +70,10 @@ class Distribution(Settings):
         return np.linalg.cholesky(self.covariance + np.diag(ridge))
 
     def samples(self, count: int, rng: Generator) -> Doubles:
+        """In pairs on opposite sides of the mean."""
+        half = rng.standard_normal((-(-count // 2), len(self.mean))) @ self._factor().T
         return np.asarray(
-            self.mean + rng.standard_normal((count, len(self.mean))) @ self._factor().T
+            self.mean + np.stack([half, -half], axis=1).reshape(2 * len(half), -1)[:count]
         )
 
     def after(self, samples: Doubles, rewards: Doubles) -> Self:
@@ -84,10 +84,13 @@ class Distribution(Settings):
         steps = samples[order[: len(rates.weights)]] - self.mean
         step, is_flat = rates.weights @ steps, rewards[order[0]] == rewards[order[count * 3 // 4]]
 
+        # A pair's halves cancel. Unless the paths allow for that, noise shrinks the steps for ever.
+        chosen = order[: len(rates.weights)]
+        of_pairs = np.bincount(chosen // 2, rates.weights * (1 - 2 * (chosen % 2)))
+        effective = 1 / max(float(of_pairs @ of_pairs), 1e-12)
+
         def followed(path: Doubles, rate: float, by: Any) -> Doubles:
-            return np.asarray(
-                (1 - rate) * path + math.sqrt(rate * (2 - rate) * rates.effective) * by
-            )
+            return np.asarray((1 - rate) * path + math.sqrt(rate * (2 - rate) * effective) * by)
 
         whitened = np.linalg.solve(self._factor(), step)
         step_path = followed(self.step_path, rates.of_step_path, whitened)

@@ -58,7 +58,7 @@ def names_of(network: Network) -> list[Hashable]:
 
 
 def tempered(moments: Doubles) -> Doubles:
-    """With the small inputs made larger. Random actions end an episode before slow ones can grow."""
+    """With small inputs made larger, as random actions end an episode before slow ones grow."""
     sizes = np.sqrt(moments.diagonal()[1 : (1 + len(moments)) // 2]) + 1e-30
     factors = np.sqrt(np.quantile(sizes, 0.75) / sizes).clip(1, _MOST_TEMPERING)
     factors = np.concatenate([[1], factors, factors])
@@ -81,6 +81,8 @@ def first_distribution(network: Network, moments: Doubles | None) -> Distributio
         if moments is not None and len(known):
             rows = sources[known] - BIAS + network.num_inputs * delayed[known]
             products = moments[np.ix_(rows, rows)]
+            if not delayed[known].any():  # Differences then say little, and magnify noise.
+                products = np.diag(products.diagonal())
             sizes = np.where(
                 products.diagonal() > 1e-12, products.diagonal(), 1 / _LEAST_DIFFERENCE**2
             )

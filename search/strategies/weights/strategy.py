@@ -1,8 +1,9 @@
 """A few lineages share each generation, and each evolves the weights of one topology.
 
-The leader is the best so far, with a slight charge for size and memory. Explorers start from nothing, growers
-are the leader with an addition, and pruners lose more and more of its connections, which fills the
-front. One that beats the leader takes its place. One that will not catch up makes way for another.
+The leader is the best so far, with a slight charge for size and memory. Explorers start from
+nothing, growers are the leader with an addition, and pruners lose more and more of its connections,
+which fills the front. One that beats the leader takes its place. One that will not catch up makes
+way for another.
 """
 
 import itertools
@@ -29,6 +30,8 @@ _LEADERS_SHARE, _LEAST_PROGRESS, _LIVES_TO_CATCH_UP = 4, 1e-3, 2
 _CHARGE, _SLACK = 0.002, 0.01
 _PRUNING, _MEMORY_FACTOR = 0.1, 4
 _GENERATIONS_PER_CONTEST = 16
+_EVIDENCE = 2.5
+"""Standard errors by which a lineage must lead. It is tested in every generation."""
 
 
 class EvolvedWeights(NamedTuple):
@@ -146,18 +149,21 @@ class EvolvedWeights(NamedTuple):
 
     def _leader(self, lineages: list[Lineage], gain: float) -> int | None:
         """All meet the same episodes, so the differences from the present one are compared."""
-        merits = {
-            at: own.returns[-WINDOW:] - _CHARGE * gain * math.log2(1 + self._size(own.network))
-            for at, own in enumerate(lineages)
-            if own.age >= WINDOW
-        }
-        present = next((at for at in merits if lineages[at].role == "leader"), None)
+        ready = [at for at, own in enumerate(lineages) if own.age >= WINDOW]
+        present = next((at for at in ready if lineages[at].role == "leader"), None)
+
+        def merits(own: Lineage, span: int) -> Doubles:
+            return own.returns[-span:] - _CHARGE * gain * math.log2(1 + self._size(own.network))
 
         def lead(at: int) -> float:
-            differences = merits[at] - (0 if present is None else merits[present])
-            return float(differences.mean() - differences.std() / math.sqrt(WINDOW - 1))
+            if present is None:
+                return float(merits(lineages[at], WINDOW).mean())
+            age = min(lineages[at].age, lineages[present].age)
+            span = min(max(WINDOW, age // 2), 4 * WINDOW)
+            differences = merits(lineages[at], span) - merits(lineages[present], span)
+            return float(differences.mean() - _EVIDENCE * differences.std() / math.sqrt(span - 1))
 
-        return max(merits, key=lambda at: (lead(at), at == present), default=None)
+        return max(ready, key=lambda at: (lead(at), at == present), default=None)
 
     def _size(self, network: Network) -> float:
         return max(0, self.settings.cost(network)) * (_MEMORY_FACTOR if network.has_memory else 1)

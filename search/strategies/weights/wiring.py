@@ -25,7 +25,7 @@ def first_topology(
     sizes: tuple[int, int], turn: int, settings: WeightSettings, rng: Generator
 ) -> Network:
     """The kinds take turns: linear, with hidden neurons, and with each kind of memory."""
-    kinds = ["linear", *["filters"] * settings.may_recur, "hidden"]
+    kinds = ["hidden", *["filters"] * settings.may_recur, "linear"]
     kinds += ["looped", "filters"] * settings.may_recur + ["plastic"] * settings.may_be_plastic
     kind, (inputs, outputs) = [*kinds, "hidden"][turn % (1 + len(kinds))], sizes
     sources = np.arange(BIAS if settings.biases != "none" else 0, inputs)
