@@ -1,8 +1,8 @@
 """Several runs side by side. Those whose settings differ only in the seed form a group."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from statistics import median
+from collections.abc import Callable, Sequence
+from statistics import fmean, median, stdev
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +52,10 @@ def _entry(run: SearchRun | ContinualRun) -> _Entry:
 def _compared(entries: list[_Entry]) -> list[Block]:
     groups, metric = _groups(entries), entries[0].metric
     results = " or ".join(sorted({entry.result_name for entry in entries} - {""})) or "result"
-    together = [_group_row(name, group, metric) for name, group in groups.items()]
+    medians, means = (
+        [_group_row(name, group, metric, spread) for name, group in groups.items()]
+        for spread in (_median, _mean)
+    )
     each = [
         [
             *(e.run.name, name, e.run.config.seed, e.run.state),
@@ -65,7 +68,8 @@ def _compared(entries: list[_Entry]) -> list[Block]:
     header = [results, "connections", "time"]
     note = "The median and the range over the seeds of the runs that have stopped."
     return [
-        Grid(["settings", "seeds", *header], together, note),
+        Grid(["settings", "seeds", *header], medians, note),
+        Grid(["settings", "seeds", *header], means, "Their mean ± sample deviation."),
         line_charts(_panels(groups, metric)),
         Text("A band is the range over seeds, as far as all of a group's runs have come."),
         Grid(["run", "settings", "seed", "state", *header], each),
@@ -86,11 +90,19 @@ def _groups(entries: list[_Entry]) -> dict[str, list[_Entry]]:
     return {f"{number}: {name}": group for number, (name, group) in enumerate(groups.items(), 1)}
 
 
-def _group_row(name: str, group: list[_Entry], metric: str) -> list[object]:
-    def spread(values: list[Any], shown: Any) -> str:
-        span = f" ({shown(min(values))} to {shown(max(values))})" if len(values) > 1 else ""
-        return shown(median(values)) + span if values else ""
+def _median(values: list[Any], shown: Callable[[Any], str]) -> str:
+    span = f" ({shown(min(values))} to {shown(max(values))})" if len(values) > 1 else ""
+    return shown(median(values)) + span if values else ""
 
+
+def _mean(values: list[Any], shown: Callable[[Any], str]) -> str:
+    deviation = f" ± {shown(stdev(values))}" if len(values) > 1 else ""
+    return shown(fmean(values)) + deviation if values else ""
+
+
+def _group_row(
+    name: str, group: list[_Entry], metric: str, spread: Callable[..., str]
+) -> list[object]:
     # A seed that was run twice says nothing more about the spread.
     done = {e.run.config.seed: e for e in group if e.result is not None}.values()
     return [

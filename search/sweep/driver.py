@@ -8,7 +8,7 @@ from concurrent import futures
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from search.config.reading import config_and_task, find_config, load_config
+from search.config.reading import config_and_task
 from search.config.schema import Config
 from search.run import driver, tensorboard
 from search.run.checkpoint import Checkpoint
@@ -48,9 +48,9 @@ def start(
     for member in plan.runs:
         own = dict(overrides) | member.varied | {"seed": member.seed}
         with blaming(member.label) if member.varied else contextlib.nullcontext():
-            if name is None:  # The first run's data chooses the default for all.
-                name, _, _ = config_and_task(None, own)
-            config, folder = load_config(find_config(name), own), RunFolder(path / member.folder)
+            chosen, config, _ = config_and_task(name, own)
+            # The first run's data chooses the default for all, which spares loading it each time.
+            name, folder = name if config.environment else chosen, RunFolder(path / member.folder)
             if config.run.tensorboard:
                 tensorboard.require_installed()
             if not folder.holds_run():

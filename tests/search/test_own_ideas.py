@@ -41,9 +41,13 @@ SMALL = {"population_size": 16, "workers": 0, "settings": {"run.confirmation_tri
 
 def test_a_module_in_the_current_folder_reaches_the_workers_and_is_not_needed_later(tmp_path):
     (tmp_path / "mine.py").write_text(MODULE)
-    changes = "evolution.activations=[mine:softsign]", "training.loss=mine:absolute"
+    changes = "evolution.activations=[mine:softsign]", "agnostic.loss=mine:absolute"
     searches = {
-        "rows": ["--set", changes[0], "--set", changes[1], "--set=training.num_epochs=2"],
+        "rows": [
+            "digits-agnostic",
+            "--set=evolution.p_initial_split=1",
+            *(f"--set={c}" for c in changes),
+        ],
         "slide": ["--data", "mine:Slide", "--set", "evolution.mutations=[mine:biased]"],
     }
     for out, more in searches.items():

@@ -221,7 +221,7 @@ def test_the_kernels_compile_for_sm_80_and_sm_90_without_spills_or_atomics(reque
     )
     assert result.returncode == 0, result.stderr
     reports = [json.loads(line) for line in result.stdout.splitlines()]
-    assert len(reports) == 10
+    assert len(reports) == 14
     for report in reports:
         assert report["registers"] > 0
         assert (report["spilled bytes"], report["atomics"]) == (0, 0)

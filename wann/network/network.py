@@ -1,7 +1,6 @@
 """The network: an immutable acyclic graph that is valid from the moment it exists."""
 
 import functools
-import json
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -10,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from wann.arrays import Floats, Ints
+from wann.arrays import Ints
 from wann.encoding.preprocessing import Preprocessing
-from wann.errors import InputError, blaming
+from wann.errors import InputError
 from wann.files import PathLike
-from wann.functions.activations import FIRST_OWN, IDS, NAMES, Activation
+from wann.functions.activations import IDS, Activation
 from wann.functions.local_rules import LocalRule
 from wann.network import graph
 from wann.network.addition import Addition
@@ -22,6 +21,7 @@ from wann.network.checks import checked_connections, checked_weights, finite_flo
 from wann.network.graph import BIAS
 from wann.network.memory import Memory
 from wann.network.numbering import by_id, numbered
+from wann.network.parts import Parts
 
 if TYPE_CHECKING:
     from wann.io.torch_module import RecurrentModule, SparseModule
@@ -30,7 +30,7 @@ MAX_NEURONS = 1_000_000
 _PAIR = struct.Struct("ii")
 
 
-class Network:
+class Network(Parts):
     """Neurons are numbered inputs, outputs, hidden.
 
     Args:
@@ -49,17 +49,7 @@ class Network:
     the function drop the rest of the metadata.
     """
 
-    # The arrays are kept as bytes, which cannot be altered, hash quickly and pickle cheaply.
-    __slots__ = (
-        "_activations",
-        "_connections",
-        "_encoding",
-        "_memory",
-        "_metadata",
-        "_own",
-        "_sizes",
-        "_weights",
-    )
+    __slots__ = ()
 
     def __init__(
         self,
@@ -81,7 +71,7 @@ class Network:
         names = ["linear"] * num_outputs if activations is None else activations
         if len(names) < num_outputs:
             raise InputError(f"{num_outputs} outputs need an activation each, not {len(names)}")
-        self._memory: Memory | None = None
+        self._memory = None
         if delayed is not None or plasticity is not None or plastic_rule:
             count = len(np.asarray(connections, object))
             self._memory = Memory.checked(count, delayed, plasticity, plastic_rule)
@@ -91,7 +81,7 @@ class Network:
         self._connections = pairs.tobytes()
         self._activations, self._own = numbered(names)
         self._weights = checked_weights(weights, len(pairs))
-        self._encoding: str | None = None
+        self._encoding = None
         self._take_metadata(metadata or {})
 
     @classmethod
@@ -121,110 +111,15 @@ class Network:
             return RecurrentModule(self, shared_weight)
         return SparseModule(self, shared_weight, preprocess)
 
-    @property
-    def num_inputs(self) -> int:
-        return self._sizes[0]
-
-    @property
-    def num_outputs(self) -> int:
-        return self._sizes[1]
-
-    @property
-    def num_hidden(self) -> int:
-        return len(self._activations) - self._sizes[1]
-
-    @property
-    def first_hidden(self) -> int:
-        return sum(self._sizes)
-
-    @property
-    def num_neurons(self) -> int:
-        return self._sizes[0] + len(self._activations)
-
-    @property
-    def num_connections(self) -> int:
-        """A bias counts as a connection."""
-        return len(self._connections) // 8
-
-    @property
-    def connections(self) -> Ints:
-        """Connections x (source, target), read-only."""
-        return np.frombuffer(self._connections, np.int32).reshape(-1, 2)
-
-    @property
-    def weights(self) -> Floats | None:
-        """One per connection, read-only."""
-        return None if self._weights is None else np.frombuffer(self._weights, np.float32)
-
-    @property
-    def has_memory(self) -> bool:
-        """Whether any connection is delayed or plastic."""
-        return self._memory is not None
-
-    @property
-    def delayed(self) -> NDArray[np.bool_]:
-        return self._memory.delayed if self._memory else np.zeros(self.num_connections, bool)
-
-    @property
-    def instant_connections(self) -> Ints:
-        """Those that are not delayed, which form no cycle."""
-        return self.connections[~self.delayed] if self._memory else self.connections
-
-    @property
-    def plasticity(self) -> Floats | None:
-        """As the constructor takes it, or None if no connection is plastic."""
-        if self._memory is None or not self._memory.table[:, 1].any():
-            return None
-        return self._memory.table[:, 1] if self._memory.rule else self._memory.table[:, 1:]
-
-    @property
-    def plastic_rule(self) -> LocalRule | None:
-        return self._memory.rule if self._memory else None
-
     def with_plasticity(self, plasticity: ArrayLike | None, rule: Any = None) -> Self:
         edited = self._edited(self._connections, self._activations, self._weights)
         edited._memory = Memory.checked(self.num_connections, self.delayed, plasticity, rule)
         return edited
 
-    @property
-    def activation_ids(self) -> NDArray[np.uint8]:
-        return np.frombuffer(self._activations, np.uint8)
-
-    @property
-    def activations(self) -> tuple[str | Activation, ...]:
-        """The built-in ones as their names."""
-        return tuple(map(self._activation_with, self._activations))
-
-    @property
-    def own_activations(self) -> tuple[Activation, ...]:
-        """Those that are not built in, with the ids from `FIRST_OWN` on."""
-        return self._own
-
-    def activation_of(self, neuron: int) -> str | Activation:
-        return self._activation_with(self._activations[neuron - self.num_inputs])
-
-    def _activation_with(self, number: int) -> str | Activation:
-        return NAMES[number] if number < FIRST_OWN else self._own[number - FIRST_OWN]
-
-    @property
-    def metadata(self) -> dict[str, Any]:
-        """With the preprocessing, if there is any, under that key."""
-        encoding = {} if self._encoding is None else {"preprocessing": json.loads(self._encoding)}
-        return dict(json.loads(self._metadata)) | encoding
-
     def with_metadata(self, metadata: Mapping[str, Any]) -> Self:
         edited = self._edited(self._connections, self._activations, self._weights)
         edited._take_metadata(metadata)
         return edited
-
-    @property
-    def preprocessing(self) -> Preprocessing | None:
-        """The way from the user's rows to the inputs, and from the outputs to their labels."""
-        if self._encoding is None:
-            return None
-        preprocessing = _parsed(self._encoding)
-        preprocessing.check_sizes(*self._sizes)
-        return preprocessing
 
     def with_preprocessing(self, preprocessing: Preprocessing | None) -> Self:
         if preprocessing is not None:
@@ -384,29 +279,6 @@ class Network:
         edited.__setstate__((*function, "{}", self._encoding))
         return edited
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        function = self._sizes, self._connections, self._activations, self._weights, self._own
-        return *function, self._memory, self._metadata, self._encoding
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._sizes, self._connections, self._activations, self._weights, self._own = state[:5]
-        self._memory, self._metadata, self._encoding = state[5:]
-
-    def __eq__(self, other: object) -> bool:
-        """Equal wiring, activations and weights, whatever the metadata and preprocessing."""
-        return isinstance(other, Network) and self.__getstate__()[:6] == other.__getstate__()[:6]
-
-    def __hash__(self) -> int:
-        return hash(self.__getstate__()[:6])
-
-    def __repr__(self) -> str:
-        return (
-            f"<Network: {self.num_inputs} inputs, {self.num_hidden} hidden, {self.num_outputs}"
-            f" outputs, {self.num_connections} connections,"
-            f" {'no' if self._weights is None else 'with'} weights"
-            f"{', with memory' * self.has_memory}>"
-        )
-
 
 def _holds(connections: Ints, source: int, target: int) -> bool:
     return bool((connections == (source, target)).all(axis=1).any())
@@ -419,10 +291,3 @@ def _is_active_at_zero(own: tuple[Activation, ...]) -> NDArray[np.bool_]:
     for number, function in by_id(own).items():
         is_active[number] = not function.is_zero_at_zero
     return is_active
-
-
-@functools.lru_cache(maxsize=8)
-def _parsed(encoding: str) -> Preprocessing:
-    """A whole population shares one."""
-    with blaming("metadata.preprocessing"):
-        return Preprocessing.model_validate(json.loads(encoding))
