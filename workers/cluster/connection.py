@@ -12,6 +12,7 @@ from wann.errors import InputError
 from workers.cluster import embedded
 
 _SECONDS_TO_CONNECT = 5
+_NEEDS_TOKEN = "needs its token, in $RAY_AUTH_TOKEN or ~/.ray/auth_token"
 _NO_RAY_CLIENT = (
     "a ray:// connection cannot carry a pool, which must be on one of the cluster's nodes. Run it"
     " there with: ray job submit --address http://HEAD:8265 -- wann search CONFIG --address auto"
@@ -131,11 +132,10 @@ def _join(address: str) -> None:
         with embedded.loopback_only() if is_loopback else nullcontext():
             ray.init(address=address, logging_level=logging.ERROR)
     except ray.exceptions.AuthenticationError:
-        raise InputError(
-            f"the Ray at {address} needs its token, in $RAY_AUTH_TOKEN or ~/.ray/auth_token"
-        ) from None
+        raise InputError(f"the Ray at {address} {_NEEDS_TOKEN}") from None
     except (ConnectionError, RuntimeError) as error:
-        raise InputError(f"cannot join the Ray at {address}: {error}") from None
+        cause = str(error) or f"perhaps it {_NEEDS_TOKEN}, and RAY_AUTH_MODE=token"
+        raise InputError(f"cannot join the Ray at {address}: {cause}") from None
 
 
 def _away_from_namesakes() -> AbstractContextManager[None]:

@@ -27,7 +27,7 @@ _OVERRIDES: dict[tuple[str, str], object] = {
     # The API server asks cloud metadata addresses where it runs, even with statistics off.
     ("ray._private.node:Node", "start_api_server"): lambda *_, **__: None,
 }
-_scratch = ExitStack()
+_until_stop = ExitStack()
 
 
 def missing_overrides() -> list[str]:
@@ -65,13 +65,26 @@ def loopback_only() -> Iterator[None]:
         yield
 
 
+def turn_token_on() -> None:
+    """Until `stop`. Older releases have it off by default, and read the setting on import."""
+    from ray import _raylet
+
+    if "RAY_AUTH_MODE" not in os.environ and not _raylet.get_authentication_mode():  # type: ignore[attr-defined]
+        read_settings = _raylet.Config.initialize  # type: ignore[attr-defined]
+        _until_stop.callback(read_settings, "")
+        _until_stop.callback(os.environ.pop, "RAY_AUTH_MODE", None)
+        os.environ["RAY_AUTH_MODE"] = "token"
+        read_settings("")
+
+
 def start() -> None:
     import ray
     from joblib import cpu_count  # Heeds both CPU affinity and container quotas.
 
-    _scratch.close()  # Of an earlier Ray that the caller has shut down.
+    _until_stop.close()  # Of an earlier Ray that the caller has shut down.
     # In a folder that the user has named for Ray, its logs stay.
-    folder = None if os.environ.get("RAY_TMPDIR") else _scratch.enter_context(scratch_folder())
+    folder = None if os.environ.get("RAY_TMPDIR") else _until_stop.enter_context(scratch_folder())
+    turn_token_on()
     atexit.unregister(stop)
     atexit.register(stop)
     try:
@@ -94,4 +107,4 @@ def stop() -> None:
     import ray
 
     ray.shutdown()
-    _scratch.close()
+    _until_stop.close()

@@ -8,7 +8,7 @@ from wann import Hinting, InputError, Network, Score
 from wann.errors import blaming
 from wann.scoring.fitness import FitnessFunction
 from wann.scoring.scoring import Scoring
-from workers.cluster import connection
+from workers.cluster import connection, embedded
 from workers.scheduling.dispatcher import NoWorkersError
 from workers.scheduling.worker import Request
 from workers.service import host
@@ -38,7 +38,7 @@ class Service:
             raise InputError(
                 f"no service '{name}' runs on this machine; for one on a cluster, give its address"
             )
-        connection.hold(self, address)
+        _hold(self, name, address)
         try:
             self._server: Any = ray.get_actor(name, _NAMESPACE)
         except ValueError:
@@ -61,7 +61,7 @@ class Service:
         is_hosted = not _has_cluster(given.address)
         address, starter = host.start(name) if is_hosted else given.address, object()
         try:
-            connection.hold(starter, address)
+            _hold(starter, name, address)
             _start_server(name, task, given)
             return cls(name, address)
         except BaseException:
@@ -178,6 +178,14 @@ def _start_server(name: str, task: Any, settings: PoolSettings) -> None:
             raise
         raise InputError(f"the service '{name}' is already running") from None
     ray.get(server.status.remote())  # Only now may this script, which owns the task, end.
+
+
+def _hold(holder: object, name: str, address: str | None) -> None:
+    import ray
+
+    if not ray.is_initialized() and address and address == host.address_of(name):
+        embedded.turn_token_on()
+    connection.hold(holder, address)
 
 
 def _has_cluster(address: str | None) -> bool:
