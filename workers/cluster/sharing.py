@@ -47,6 +47,11 @@ class View(NamedTuple):
     claims: dict[str, Claims]
     others_wait: bool
 
+    @property
+    def larger_one_waits(self) -> bool:
+        """Whether somebody needs the places of several workers at once."""
+        return any(self.claims[name].largest_waiting > need for name, need in self.needs.items())
+
     def workers_for(self, wanted: int) -> int:
         return min(
             math.floor(self.claims[name].leave_for(wanted * need) / need + _ROUNDING)
@@ -91,8 +96,9 @@ class Share:
             beyond_pools, own_pending = used[name] - sum(of_pools) - asked * need, unstarted * need
             theirs = max(0, beyond_pools + pending)
             in_use = max(0, beyond_pools + min(pending, own_pending))
-            largest = max((bundle.get(name, 0) for bundle, _ in waiting), default=0)
             total = sum(node.get(name, 0) for node in nodes)
+            sizes = (bundle.get(name, 0) for bundle, _ in waiting)
+            largest = max((size for size in sizes if in_use + size <= total), default=0)
             claims[name] = Claims(total, of_pools, in_use, theirs - in_use, largest)
             others_wait |= pending > own_pending + _ROUNDING
         return View(self._needs, claims, others_wait)
