@@ -60,9 +60,10 @@ def assembled(ptx: str, architecture: str) -> dict[str, int]:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "kernel.ptx").write_text(ptx)
         command = ptxas, "--verbose", f"--gpu-name={architecture}", "kernel.ptx"
-        said = subprocess.run(
-            command, cwd=folder, check=True, capture_output=True, text=True
-        ).stderr
+        result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    said = result.stderr
+    if result.returncode:
+        raise SystemExit(f"{said}If {ptxas} is older than the compiler, install the extra dev.")
 
     def total(pattern: str) -> int:
         return sum(map(int, re.findall(pattern, said)))

@@ -22,10 +22,8 @@ SECONDS = 450
 PYTHON = [sys.executable, "-m"]
 PYTEST = [*PYTHON, "pytest", "-q", "--tb=short", "-o", "addopts=--import-mode=importlib -ra"]
 SMALL_CASES = "tests/wann/test_cuda.py"
-CONTRACT = [SMALL_CASES] + [
-    f"tests/wann/test_{name}.py"
-    for name in ("reference", "engines", "agnostic", "control", "hints", "training", "regression")
-]
+TOPICS = "reference", "memory", "engines", "agnostic", "control", "hints", "training", "regression"
+CONTRACT = [SMALL_CASES, *(f"tests/wann/test_{name}.py" for name in TOPICS)]
 DESCRIBE = """
 import sys, numba, numpy, torch
 print(sys.version, *(f"{m.__name__} {m.__version__}" for m in (numba, numpy, torch)), sep="\\n")
@@ -69,7 +67,7 @@ def on_the_card(folder: str) -> list[Step]:
 def simulated(folder: str) -> list[Step]:
     return [
         Step("collecting the contract", [*PYTEST, "--gpu", "--collect-only", "-q", *CONTRACT], 60),
-        Step("kernels, simulated and compiled", [*PYTEST, *CONTRACT[:2]], 330),
+        Step("kernels, simulated and compiled", [*PYTEST, *CONTRACT[:3]], 330),
         Step("search on the CPU", search(folder), 60),
     ]
 

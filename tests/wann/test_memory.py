@@ -92,7 +92,7 @@ def test_fused_episodes_with_shared_weights_follow_it_too(engine):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_torch_onnx_and_the_file_agree(kind, tmp_path):
-    import onnxruntime
+    onnxruntime = pytest.importorskip("onnxruntime", reason="a GPU machine may lack it")
     import torch
 
     from wann.io.onnx_model import to_onnx
