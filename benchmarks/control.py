@@ -26,6 +26,15 @@ def searched(name: str, seconds: float, seed: int, more: list[str]) -> tuple[flo
     return report["return"]["mean"], report["connections"]
 
 
+def row(name: str, seconds: float, results: list[tuple[float, int]]) -> str:
+    returns, sizes = zip(*results, strict=True)
+    return (
+        f"| {name} | {seconds:g} s |"
+        f" {median(returns):.1f} ({min(returns):.1f} to {max(returns):.1f}) |"
+        f" {median(sizes):g} ({min(sizes)} to {max(sizes)}) |"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("environment")
@@ -33,12 +42,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
     given, more = parser.parse_known_args()
     results = [searched(given.environment, given.seconds, seed, more) for seed in given.seeds]
-    returns, sizes = zip(*results, strict=True)
-    print(
-        f"| {given.environment} | {given.seconds:g} s |"
-        f" {median(returns):.1f} ({min(returns):.1f} to {max(returns):.1f}) |"
-        f" {median(sizes):g} ({min(sizes)} to {max(sizes)}) |"
-    )
+    print(row(given.environment, given.seconds, results))
 
 
 if __name__ == "__main__":
