@@ -117,7 +117,9 @@ def main() -> None:
     parser.add_argument("--recurrent", action="store_true")
     given = parser.parse_args()
     name, seconds = given.environment, given.seconds
-    print(row(name, seconds, [searched(name, seconds, own, given.recurrent) for own in given.seeds]))
+    print(
+        row(name, seconds, [searched(name, seconds, own, given.recurrent) for own in given.seeds])
+    )
 
 
 if __name__ == "__main__":

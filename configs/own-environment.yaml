@@ -4,11 +4,12 @@ environment:
   fused: true
 
 own_weights:
-  num_trials: 3
+  num_trials: 1
 
 evolution:
-  population_size: 32
+  population_size: 40
   num_lineages: 2
+  noisy_rewards: true
 
 run:
   generations: 1000000

@@ -34,10 +34,20 @@ class _Rates(NamedTuple):
     damping: float
 
 
+def best_first(samples: Doubles, rewards: Doubles) -> Indices:
+    """Of equal rewards the smaller weights win, or on a plateau they would grow without end."""
+    return np.lexsort((np.abs(samples).sum(axis=1), -rewards))
+
+
+def weights_by_rank(count: int) -> Doubles:
+    """They sum to 1, and are 0 for the worse half."""
+    weights = np.maximum(0, np.log(max(1, count // 2) + 0.5) - np.log(1 + np.arange(count)))
+    return np.asarray(weights / weights.sum())
+
+
 @functools.lru_cache(maxsize=256)
 def _rates(size: int, count: int) -> _Rates:
-    weights = np.log(max(1, count // 2) + 0.5) - np.log(1 + np.arange(max(1, count // 2)))
-    weights /= weights.sum()
+    weights = weights_by_rank(count)[: max(1, count // 2)]
     effective = 1 / float(weights @ weights)
     of_step_path, rank_one = (
         (effective + 2) / (size + effective + 5),
@@ -51,6 +61,12 @@ def _rates(size: int, count: int) -> _Rates:
         min(0.9 - rank_one, 2 * (effective - 1.75 + 1 / effective) / ((size + 2) ** 2 + effective)),
         1 + of_step_path + 2 * max(0, math.sqrt((effective - 1) / (size + 1)) - 1),
     )
+
+
+def mirrored(factor: Any, count: int, rng: Generator) -> Doubles:
+    """Normal steps in opposite pairs. `factor` is the Cholesky factor of their covariance."""
+    half = rng.standard_normal((-(-count // 2), len(factor))) @ factor.T
+    return np.stack([half, -half], axis=1).reshape(2 * len(half), -1)[:count]
 
 
 class Distribution(Settings):
@@ -70,17 +86,11 @@ class Distribution(Settings):
         return np.linalg.cholesky(self.covariance + np.diag(ridge))
 
     def samples(self, count: int, rng: Generator) -> Doubles:
-        """In pairs on opposite sides of the mean."""
-        half = rng.standard_normal((-(-count // 2), len(self.mean))) @ self._factor().T
-        return np.asarray(
-            self.mean + np.stack([half, -half], axis=1).reshape(2 * len(half), -1)[:count]
-        )
+        return self.mean + mirrored(self._factor(), count, rng)
 
     def after(self, samples: Doubles, rewards: Doubles) -> Self:
         size, count = len(self.mean), len(samples)
-        rates = _rates(size, count)
-        # Of equal rewards the smaller weights win, or on a plateau they would grow without end.
-        order = np.lexsort((np.abs(samples).sum(axis=1), -rewards))
+        rates, order = _rates(size, count), best_first(samples, rewards)
         steps = samples[order[: len(rates.weights)]] - self.mean
         step, is_flat = rates.weights @ steps, rewards[order[0]] == rewards[order[count * 3 // 4]]
 

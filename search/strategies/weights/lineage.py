@@ -14,15 +14,15 @@ from search.strategies.weights.parameters import (
     vector_of,
     with_vectors,
 )
+from search.strategies.weights.smoothing import Smoothing
 from wann import Network
 from wann.arrays import Doubles
 from wann.io.native import StoredNetwork
 from wann.settings import Settings
 
 Role = Literal["leader", "explorer", "grower", "pruner"]
-WINDOW = 10
-"""Generations over which a lineage is judged."""
-_RETURNS_KEPT, _AVERAGING, _MOST_WIDENING = 300, 0.25, 20
+_WINDOW, _NOISY_WINDOW = 10, 30
+_RETURNS_KEPT, _AVERAGING, _NOISY_AVERAGING, _MOST_WIDENING = 300, 0.25, 0.05, 20
 _WIDENING, _NEW_WIDTH = 0.03, 0.2
 """As shares of the first distribution's width: what a change adds, and what a new weight gets."""
 
@@ -31,7 +31,7 @@ class Lineage(Settings):
     role: Role
     network: StoredNetwork
     """Its representative, which has a running average of the means, as that is less noisy."""
-    distribution: Distribution
+    distribution: Distribution | Smoothing
     count: int = 0
     """Its networks in the population: the representative, and then samples."""
     returns: Array = np.zeros(0)
@@ -41,18 +41,44 @@ class Lineage(Settings):
     age: int = 0
 
     @classmethod
-    def starting(cls, network: Network, moments: Doubles | None, width: float = 1.0) -> Self:
+    def starting(
+        cls, network: Network, moments: Doubles | None, is_noisy: bool = False, width: float = 1.0
+    ) -> Self:
         first = first_distribution(network, moments)
+        if is_noisy:
+            smoothing = Smoothing(mean=first.mean, shape=first.covariance * width**2)
+            return cls(role="explorer", network=network, distribution=smoothing)
         narrowed = Distribution.around(first.mean, first.covariance * width**2)
         return cls(role="explorer", network=network, distribution=narrowed)
 
+    @classmethod
+    def adopted(cls, network: Network, moments: Doubles | None, is_noisy: bool) -> Self:
+        """A saved network or a migrant, whose weights are only refined, if it has any."""
+        if network.weights is None:
+            zeros = network.with_weights([0] * network.num_connections)
+            return cls.starting(zeros, moments, is_noisy)
+        if not is_noisy:
+            return cls.starting(network, moments, width=0.1)
+        first = first_distribution(network, moments)
+        smoothing = Smoothing.near(first.mean, first.covariance)
+        return cls(role="explorer", network=network, distribution=smoothing)
+
+    @property
+    def is_noisy(self) -> bool:
+        return isinstance(self.distribution, Smoothing)
+
+    @property
+    def window(self) -> int:
+        """Generations over which it is judged."""
+        return _NOISY_WINDOW if self.is_noisy else _WINDOW
+
     def estimate(self) -> float:
-        return fmean(self.returns[-WINDOW:]) if len(self.returns) else -np.inf
+        return fmean(self.returns[-self.window :]) if len(self.returns) else -np.inf
 
     def progress(self) -> tuple[float, float]:
         """Over the last third of its life: the representative's gain, and the samples'."""
-        ago = min(max(WINDOW, len(self.returns) // 3), len(self.returns) - 1)
-        span = max(WINDOW, ago // 2)
+        ago = min(max(self.window, len(self.returns) // 3), len(self.returns) - 1)
+        span = max(self.window, ago // 2)
         first, second = (
             fmean(own[-span:]) - fmean(own[: len(own) - ago][-span:])
             for own in (self.returns, self.of_samples)
@@ -68,8 +94,10 @@ class Lineage(Settings):
         distribution, network = self.distribution, self.network
         if len(networks) > 2:
             samples = np.array([vector_of(own) for own in networks[1:]])
-            distribution = distribution.after(samples, rewards[1:])
-            share, old = max(_AVERAGING, 1 / (1 + self.age / 3)), vector_of(network)
+            told = np.maximum(rewards[1:], worst) if self.is_noisy else rewards[1:]
+            distribution = distribution.after(samples, told)
+            least = _NOISY_AVERAGING if self.is_noisy else _AVERAGING
+            share, old = max(least, 1 / (1 + self.age / 3)), vector_of(network)
             [network] = with_vectors(network, (old + share * (distribution.mean - old))[None])
         returns = np.append(self.returns, max(rewards[0], worst))[-_RETURNS_KEPT:]
         changes = {"distribution": distribution, "network": network, "returns": returns}
@@ -86,16 +114,15 @@ class Lineage(Settings):
         into_new[child.num_connections :] = False
         mean = np.where(into_new & (first.mean == 0), first.samples(1, rng)[0], first.mean)
         start = Distribution.around(mean, first.covariance * _NEW_WIDTH**2)
-        carried = self.distribution.carried_over(places, start)
+        carried = self._present().carried_over(places, start)
         # Now and then much more, to get out of a local optimum.
         widening = _WIDENING * _MOST_WIDENING ** (rng.random() ** 2)
         covariance = carried.covariance + first.covariance * widening**2
-        return self._changed("grower", child, mean, covariance)
+        return self._changed("grower", child, Distribution.around(mean, covariance), first)
 
     def pruned(self, count: int, moments: Doubles | None, rng: Generator) -> Self | None:
         """Without about `count` of its least needed connections, or None if none would be left."""
-        network, distribution = self.network, self.distribution
-        distribution = Distribution.around(vector_of(network), distribution.covariance)
+        network, distribution = self.network, self._present()
         size, dropped = network.num_connections, list[int]()
         # Noise makes repeated attempts differ, and memory must earn more than its connection.
         noise = rng.lognormal(0, 0.5, size) / (1 + network.delayed)
@@ -110,13 +137,21 @@ class Lineage(Settings):
             return None
         left = np.isin(connection_of_each(network), vector_of(marked)[: marked.num_connections])
         mean, covariance = distribution.mean[left], distribution.covariance[np.ix_(left, left)]
-        widening = first_distribution(marked, moments).covariance * _WIDENING**2
-        return self._changed("pruner", marked, mean, covariance + widening)
+        first = first_distribution(marked, moments)
+        widened = Distribution.around(mean, covariance + first.covariance * _WIDENING**2)
+        return self._changed("pruner", marked, widened, first)
 
-    def _changed(self, role: Role, network: Network, mean: Doubles, covariance: Doubles) -> Self:
-        [network] = with_vectors(network, mean[None])
-        distribution = Distribution.around(mean, covariance)
-        return type(self)(role=role, network=network, distribution=distribution)
+    def _present(self) -> Distribution:
+        return Distribution.around(vector_of(self.network), self.distribution.covariance)
+
+    def _changed(
+        self, role: Role, network: Network, inherited: Distribution, first: Distribution
+    ) -> Self:
+        [network] = with_vectors(network, inherited.mean[None])
+        if isinstance(self.distribution, Smoothing):  # It has learnt no covariance to pass on.
+            near = Smoothing.near(inherited.mean, first.covariance, self.distribution.blur)
+            return type(self)(role=role, network=network, distribution=near)
+        return type(self)(role=role, network=network, distribution=inherited)
 
 
 class Lineages(Settings):

@@ -14,6 +14,7 @@ ABCD_RATE = 0.1
 _RATE_DEVIATION, _GAIN_DEVIATION = 0.05, 0.2
 # The share of an input's size below which its differences from others are not magnified.
 _LEAST_DIFFERENCE, _MOST_TEMPERING = 0.05, 4
+_MOST_STRENGTH = 1.5
 
 
 def _plastic(network: Network) -> list[int]:
@@ -65,6 +66,22 @@ def tempered(moments: Doubles) -> Doubles:
     return np.asarray(moments * np.outer(factors, factors))
 
 
+def _whitening(products: Doubles, has_delays: bool) -> Doubles:
+    """Inputs that move together count as one.
+
+    Small differences between them are magnified only with delays, where they are speeds.
+    """
+    products = products + np.diag(products.diagonal() <= 1e-12)  # An input that was always 0.
+    sizes = np.sqrt(products.diagonal())
+    strengths, directions = np.linalg.eigh(products / np.outer(sizes, sizes))
+    if has_delays:
+        strengths = strengths + _LEAST_DIFFERENCE**2
+    else:
+        strengths = np.maximum(1, strengths / _MOST_STRENGTH)
+    directions = directions / sizes[:, None]
+    return np.asarray(directions / strengths @ directions.T)
+
+
 def first_distribution(network: Network, moments: Doubles | None) -> Distribution:
     """Around its present values, and as wide as gives every neuron a sum of about 1.
 
@@ -81,14 +98,7 @@ def first_distribution(network: Network, moments: Doubles | None) -> Distributio
         if moments is not None and len(known):
             rows = sources[known] - BIAS + network.num_inputs * delayed[known]
             products = moments[np.ix_(rows, rows)]
-            if not delayed[known].any():  # Differences then say little, and magnify noise.
-                products = np.diag(products.diagonal())
-            sizes = np.where(
-                products.diagonal() > 1e-12, products.diagonal(), 1 / _LEAST_DIFFERENCE**2
-            )
-            covariance[np.ix_(known, known)] = np.linalg.inv(
-                products + _LEAST_DIFFERENCE**2 * np.diag(sizes)
-            )
+            covariance[np.ix_(known, known)] = _whitening(products, bool(delayed[known].any()))
         is_gain = len(own) == 1 and mean[own[0]] == 1  # A filter's, whose sign does not matter.
         covariance[np.ix_(own, own)] *= _GAIN_DEVIATION**2 if is_gain else 1 / len(own)
     return Distribution.around(mean, (covariance + covariance.T) / 2)

@@ -12,6 +12,8 @@ from wann.functions.local_rules import LocalRule
 class WeightSettings(CommonSettings):
     num_lineages: int = Field(4, ge=1, le=1000)
     """Topologies whose weights evolve at once, with at least five networks each."""
+    noisy_rewards: bool = False
+    """Rewards come from one episode or a few, so weights follow their gradient and not CMA-ES."""
     memory: Literal["none", "recurrent", "plastic", "both"] = "none"
     """What evolving weights may try: none, recurrent, plastic or both.
 

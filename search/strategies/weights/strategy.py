@@ -16,7 +16,7 @@ from numpy.random import Generator
 
 from search.strategies.strategy import Bred, Told
 from search.strategies.weights import wiring
-from search.strategies.weights.lineage import WINDOW, Lineage, Lineages, Role
+from search.strategies.weights.lineage import Lineage, Lineages, Role
 from search.strategies.weights.parameters import tempered
 from search.strategies.weights.settings import WeightSettings
 from wann import InputError, Network, Score
@@ -61,7 +61,7 @@ class EvolvedWeights(NamedTuple):
     ) -> Bred:
         moments = None if moments is None else tempered(moments)
         count = min(self.settings.num_lineages, self.settings.population_size // LEAST_PER_LINEAGE)
-        lineages = [_adopted(network, moments) for network in saved[::-1][:count]]
+        lineages = [self._adopted(network, moments) for network in saved[::-1][:count]]
         for turn in range(fresh := count - len(lineages)):
             lineages.append(self._explorer(sizes, turn, moments, rng))
         return self._populated(Lineages(all=lineages, moments=moments, num_started=fresh), [], rng)
@@ -88,7 +88,7 @@ class EvolvedWeights(NamedTuple):
         candidates = [
             (start, Score(own.estimate(), told.scores[start].accuracy))
             for own, start in zip(lineages, starts, strict=False)
-            if told.scores[start].succeeded and own.age >= min(WINDOW, told.generation + 1)
+            if told.scores[start].succeeded and own.age >= min(own.window, told.generation + 1)
         ]
         known = known.model_copy(update={"all": lineages, "baseline": baseline})
         return self._populated(self._renewed(known, rng), candidates, rng)
@@ -98,18 +98,25 @@ class EvolvedWeights(NamedTuple):
         """The best takes a grower's place, unless that is too young to judge."""
         known = _lineages(now)
         others = [at for at, own in enumerate(known.all) if own.role != "leader"]
-        if not others or any(own.role == "grower" and own.age < 2 * WINDOW for own in known.all):
+        if not others or any(
+            own.role == "grower" and own.age < 2 * own.window for own in known.all
+        ):
             return now
         place = min(others, key=lambda at: (known.all[at].role != "grower", known.all[at].age))
         lineages = list(known.all)
-        lineages[place] = _adopted(migrants[0], known.moments).model_copy(update={"role": "grower"})
+        migrant = self._adopted(migrants[0], known.moments)
+        lineages[place] = migrant.model_copy(update={"role": "grower"})
         return self._populated(known.model_copy(update={"all": lineages}), [], rng)
 
     def _explorer(
         self, sizes: tuple[int, int], turn: int, moments: Doubles | None, rng: Generator
     ) -> Lineage:
         topology = wiring.first_topology(sizes, turn, self.settings, rng)
-        return Lineage.starting(topology, moments, 1.0 if turn < 4 else 2 ** rng.uniform(-1, 2))
+        width = 1.0 if turn < 4 else 2 ** rng.uniform(-1, 1 if self.settings.noisy_rewards else 2)
+        return Lineage.starting(topology, moments, self.settings.noisy_rewards, width)
+
+    def _adopted(self, network: Network, moments: Doubles | None) -> Lineage:
+        return Lineage.adopted(network, moments, self.settings.noisy_rewards)
 
     def _renewed(self, known: Lineages, rng: Generator) -> Lineages:
         lineages, started = list(known.all), known.num_started
@@ -126,12 +133,12 @@ class EvolvedWeights(NamedTuple):
                     heir = None if role == "explorer" else self._offspring(role, leader, known, rng)
                     lineages[at] = heir or goes_on
         for at, own in enumerate(lineages):
-            if own.role == "leader" or own.age < WINDOW:
+            if own.role == "leader" or own.age < own.window:
                 continue
             is_level = own.estimate() >= leader.estimate() - _SLACK * gain
             is_stalled = _is_stalled(own, leader, gain)
             successor = None
-            if own.role == "pruner" and (is_stalled or (is_level and own.age > 1.5 * WINDOW)):
+            if own.role == "pruner" and (is_stalled or (is_level and own.age > 1.5 * own.window)):
                 if own.estimate() > leader.estimate() - 0.5 * gain:
                     successor = self._offspring("pruner", own, known, rng)
             elif not is_stalled:
@@ -149,17 +156,18 @@ class EvolvedWeights(NamedTuple):
 
     def _leader(self, lineages: list[Lineage], gain: float) -> int | None:
         """All meet the same episodes, so the differences from the present one are compared."""
-        ready = [at for at, own in enumerate(lineages) if own.age >= WINDOW]
+        ready = [at for at, own in enumerate(lineages) if own.age >= own.window]
         present = next((at for at in ready if lineages[at].role == "leader"), None)
 
         def merits(own: Lineage, span: int) -> Doubles:
             return own.returns[-span:] - _CHARGE * gain * math.log2(1 + self._size(own.network))
 
         def lead(at: int) -> float:
+            window = lineages[at].window
             if present is None:
-                return float(merits(lineages[at], WINDOW).mean())
+                return float(merits(lineages[at], window).mean())
             age = min(lineages[at].age, lineages[present].age)
-            span = min(max(WINDOW, age // 2), 4 * WINDOW)
+            span = min(max(window, age // 2), 4 * window)
             differences = merits(lineages[at], span) - merits(lineages[present], span)
             return float(differences.mean() - _EVIDENCE * differences.std() / math.sqrt(span - 1))
 
@@ -203,12 +211,6 @@ def _starts(lineages: list[Lineage]) -> list[int]:
     return [0, *itertools.accumulate(own.count for own in lineages)]
 
 
-def _adopted(network: Network, moments: Doubles | None) -> Lineage:
-    if network.weights is None:
-        return Lineage.starting(network.with_weights([0] * network.num_connections), moments)
-    return Lineage.starting(network, moments, width=0.1)
-
-
 def _gain(known: Lineages) -> float:
     best = max(own.estimate() for own in known.all)
     return max(best - (known.baseline or 0), 1e-3 * abs(best), 1e-12)
@@ -223,7 +225,7 @@ def _share_of(own: Lineage, known: Lineages) -> int:
 
 def _is_stalled(own: Lineage, leader: Lineage, gain: float) -> bool:
     """Whether it has stopped improving, or is too slow ever to reach the leader."""
-    patience = 2 * WINDOW + len(own.distribution.mean) * (1 if own.role == "explorer" else 0.25)
+    patience = 2 * own.window + len(own.distribution.mean) * (1 if own.role == "explorer" else 0.25)
     if own.age < patience:
         return False
     progress, behind = max(own.progress()), leader.estimate() - own.estimate()

@@ -27,6 +27,8 @@ def first_topology(
     """The kinds take turns: linear, with hidden neurons, and with each kind of memory."""
     kinds = ["hidden", *["filters"] * settings.may_recur, "linear"]
     kinds += ["looped", "filters"] * settings.may_recur + ["plastic"] * settings.may_be_plastic
+    if settings.noisy_rewards:  # There may be time for only one, so the simplest comes first.
+        kinds.insert(0, kinds.pop(kinds.index("linear")))
     kind, (inputs, outputs) = [*kinds, "hidden"][turn % (1 + len(kinds))], sizes
     sources = np.arange(BIAS if settings.biases != "none" else 0, inputs)
     count = len(sources) * outputs

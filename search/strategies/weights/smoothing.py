@@ -1,0 +1,77 @@
+"""A plain evolution strategy, for rewards that come from one episode or a few.
+
+CMA-ES goes by rank, and on single episodes that favours a policy that mostly does well and
+sometimes crashes. This follows the rewards themselves, in small steps that average over many
+generations. Its samples stay far from the mean, which smooths the rewards and keeps policies safe.
+"""
+
+import math
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+
+from search.strategies.weights.distribution import Array, best_first, mirrored, weights_by_rank
+from wann.arrays import Doubles
+from wann.settings import Settings
+
+_FIRST_WIDTH, _WIDTHS = 2.5, (1e-4, 1e4)
+_FIRST_BLUR, _MATURE_BLUR, _LAST_BLUR = 0.35, 0.25, 0.15
+_SAMPLES_TO_HALVE_THE_BLUR = 15_000
+_RATE, _RATE_BY_RANK, _MOST_SAMPLES = 0.024, 0.017, 64
+"""Per sample, so a lineage with fewer is slower, and no noisier."""
+_MOST_SURPRISE = 1.5
+"""How much more a generation counts whose rewards differ more than usual."""
+_GAIN, _GAIN_RATE = 0.1, 1.5
+"""A pair's halves are this much larger and smaller as a whole, which finds the best scale."""
+
+
+def _gains(count: int) -> Doubles:
+    return _GAIN * (1.0 - 2 * (np.arange(count) % 2))
+
+
+class Smoothing(Settings):
+    mean: Array
+    shape: Array
+    """The covariance at a width of 1."""
+    width: float = _FIRST_WIDTH
+    blur: float = _FIRST_BLUR
+    """The least ratio of the width to the mean's size. It falls with time."""
+    spread: float = 0
+    """A running average of the rewards' deviation within a generation."""
+
+    @classmethod
+    def near(cls, mean: Doubles, shape: Doubles, blur: float = _LAST_BLUR) -> Self:
+        """For weights that are good already."""
+        width = blur * _size(mean, shape) or _FIRST_WIDTH
+        return cls(mean=mean, shape=shape, width=width, blur=blur)
+
+    @property
+    def covariance(self) -> Doubles:
+        return self.shape * self.width**2
+
+    def samples(self, count: int, rng: Generator) -> Doubles:
+        steps = mirrored(np.linalg.cholesky(self.covariance), count, rng)
+        return np.asarray((self.mean + steps) * np.exp(_gains(count))[:, None])
+
+    def after(self, samples: Doubles, rewards: Doubles) -> Self:
+        count, deviation = len(samples), float(rewards.std())
+        spread = self.spread + 0.1 * (deviation - self.spread) if self.spread else deviation
+        by_reward = (rewards - rewards.mean()) / max(spread, deviation / _MOST_SURPRISE, 1e-30)
+        by_rank = count * weights_by_rank(count)[np.argsort(best_first(samples, rewards))]
+        # At first the best samples lead and the scale stays, as doing nothing is the safest policy.
+        maturity = min(1, (_FIRST_BLUR - self.blur) / (_FIRST_BLUR - _MATURE_BLUR))
+        pulls = maturity * _RATE * by_reward + (1 - maturity) * _RATE_BY_RANK * by_rank
+        pulls *= min(1, _MOST_SAMPLES / count)
+        steps = samples * np.exp(-_gains(count))[:, None] - self.mean
+        gain = math.exp(_GAIN_RATE * maturity**2 * pulls @ _gains(count))
+        slowing = count / _SAMPLES_TO_HALVE_THE_BLUR / _FIRST_BLUR
+        blur = max(_LAST_BLUR, 1 / (1 / self.blur + slowing))
+        width = float(np.clip(self.width * gain * blur / self.blur, *_WIDTHS))
+        mean = (self.mean + pulls @ steps) * gain
+        mean /= max(1, blur * _size(mean, self.shape) / width)
+        return type(self)(mean=mean, shape=self.shape, width=width, blur=blur, spread=spread)
+
+
+def _size(mean: Doubles, shape: Doubles) -> float:
+    return math.sqrt(mean @ np.linalg.solve(shape, mean) / len(mean))
