@@ -28,7 +28,7 @@ class TimeLimit:
         self._ends = self.work_ends = started + seconds
         if self._is_kept:
             self._ends = started + min(seconds, 1.05 * seconds - _SECONDS_TO_EXIT)
-            share = seconds / (5 if is_slow else 20)
+            share = min(seconds / 5, 10 + seconds / 30) if is_slow else seconds / 20
             for_report = min(max(share, _LEAST_FOR_REPORT), _MOST_FOR_REPORT)
             self.work_ends = self._ends - has_report * for_report
 
