@@ -23,7 +23,9 @@ def searched(name: str, seconds: float, seed: int, more: list[str]) -> tuple[flo
         # The run's own report may have had time for fewer episodes.
         command = WANN, "evaluate", f"{folder}/champion.json", "--json"
         report = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-    return report["return"]["mean"], report["connections"]
+    result = report["return"]["mean"], report["connections"]
+    print(f"seed {seed}: {result[0]:.1f} with {result[1]} connections", file=sys.stderr)
+    return result
 
 
 def row(name: str, seconds: float, results: list[tuple[float, int]]) -> str:

@@ -45,7 +45,8 @@ class Run(PoolSettings):
     confirmation_trials: int = Field(100, ge=1, le=MAX_TRIALS)
     """Episodes per weight for a would-be champion.
 
-    Also the trials of the closing report.
+    Also the trials of the closing report. With own_weights a would-be champion gets ten times as
+    many in a fused environment, and at most 24 in Gymnasium.
     """
     baseline: bool = False
     """Also learn the tasks with lambda 0."""

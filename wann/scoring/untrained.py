@@ -124,8 +124,8 @@ class FixedWeights(Priced):
         require_split(task, self.split)
 
     def confirmation(self, task: Task, trials: int) -> Self:
-        """Where episodes are slow, most of them are better spent on the search."""
-        count = min(trials, _MOST_SLOW_TRIALS) if task.is_slow else trials
+        """Slow episodes are better spent on the search. Fused ones can show rare failures."""
+        count = min(trials, _MOST_SLOW_TRIALS) if task.is_slow else min(10 * trials, MAX_TRIALS)
         return self.model_copy(update={"num_trials": count})
 
 

@@ -88,7 +88,8 @@ class Distribution(Settings):
     def samples(self, count: int, rng: Generator) -> Doubles:
         return self.mean + mirrored(self._factor(), count, rng)
 
-    def after(self, samples: Doubles, rewards: Doubles) -> Self:
+    def after(self, samples: Doubles, rewards: Doubles, least_width: float = 0) -> Self:
+        """`least_width` is a share of the mean's size."""
         size, count = len(self.mean), len(samples)
         rates, order = _rates(size, count), best_first(samples, rewards)
         steps = samples[order[: len(rates.weights)]] - self.mean
@@ -112,6 +113,8 @@ class Distribution(Settings):
         growth = math.exp(min(0.5, rates.of_step_path / rates.damping * (length - 1)))
         growth = _WIDENING_ON_A_PLATEAU if is_flat else growth
         mean = self.mean + step
+        narrowest = least_width**2 * float(mean @ mean) / max(float(covariance.trace()), 1e-30)
+        growth = max(growth, min(_WIDENING_ON_A_PLATEAU, math.sqrt(narrowest)))
         widest = min(1e4, max(30.0, float(np.abs(mean).max())))
         growth = min(growth, widest / math.sqrt(max(covariance.diagonal().max(), 1e-30)))
         return type(self)(

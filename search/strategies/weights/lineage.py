@@ -22,7 +22,9 @@ from wann.settings import Settings
 
 Role = Literal["leader", "explorer", "grower", "pruner"]
 _WINDOW, _NOISY_WINDOW = 10, 30
-_RETURNS_KEPT, _AVERAGING, _NOISY_AVERAGING, _MOST_WIDENING = 300, 0.25, 0.05, 20
+_RETURNS_KEPT, _AVERAGING, _NOISY_AVERAGING, _MOST_WIDENING = 300, 0.1, 0.05, 20
+_LEAST_WIDTH = 0.08
+"""Narrower samples stay with one way of doing a task, and creep up to where it fails."""
 _WIDENING, _NEW_WIDTH = 0.03, 0.2
 """As shares of the first distribution's width: what a change adds, and what a new weight gets."""
 
@@ -94,8 +96,10 @@ class Lineage(Settings):
         distribution, network = self.distribution, self.network
         if len(networks) > 2:
             samples = np.array([vector_of(own) for own in networks[1:]])
-            told = np.maximum(rewards[1:], worst) if self.is_noisy else rewards[1:]
-            distribution = distribution.after(samples, told)
+            if isinstance(distribution, Smoothing):
+                distribution = distribution.after(samples, np.maximum(rewards[1:], worst))
+            else:
+                distribution = distribution.after(samples, rewards[1:], _LEAST_WIDTH)
             least = _NOISY_AVERAGING if self.is_noisy else _AVERAGING
             share, old = max(least, 1 / (1 + self.age / 3)), vector_of(network)
             [network] = with_vectors(network, (old + share * (distribution.mean - old))[None])
