@@ -16,6 +16,7 @@ from search.strategies.weights import wiring
 from search.strategies.weights.distribution import Distribution
 from search.strategies.weights.lineage import Lineage
 from search.strategies.weights.parameters import vector_of
+from search.strategies.weights.smoothing import Smoothing
 from tests.search.test_islands import run
 
 
@@ -28,12 +29,23 @@ def test_the_distribution_finds_the_bottom_of_a_narrow_valley():
     np.testing.assert_allclose(distribution.mean, 3, atol=0.01)
 
 
-@given(st.integers(0, 999), st.sampled_from([None, instar]))
-def test_growing_changes_no_action_and_pruning_keeps_the_search_whole(seed, rule):
+def test_smoothing_avoids_what_mostly_pays_and_sometimes_crashes():
+    rng, smoothing = np.random.default_rng(0), Smoothing(mean=np.zeros(8), shape=np.eye(8))
+    for generation in range(800):
+        samples = smoothing.samples(30, rng)
+        pay_for_risk = -20 if generation % 10 == 0 else 1
+        rewards = pay_for_risk * np.tanh(samples[:, 0] / 4) - ((samples[:, 1] - 5) / 5) ** 2
+        smoothing = smoothing.after(samples, rewards)
+    assert smoothing.mean[0] < 0
+    assert smoothing.mean[1] == pytest.approx(5, abs=2)
+
+
+@given(st.integers(0, 999), st.sampled_from([None, instar]), st.booleans())
+def test_growing_changes_no_action_and_pruning_keeps_the_search_whole(seed, rule, is_noisy):
     settings = Evolution(evolve_weights=True, memory="both", plastic_rule=rule, max_connections=60)
     rng = np.random.default_rng(seed)
     first = Lineage.starting(wiring.first_topology((3, 1), seed, settings, rng), None)
-    parent = Lineage.starting(first.model_copy(update={"count": 2}).networks(rng)[1], None)
+    parent = Lineage.starting(first.model_copy(update={"count": 2}).networks(rng)[1], None, is_noisy)
     grown = parent.grown_into(wiring.grown(parent.network, settings, rng), None, rng)
     assert parent.network.num_connections < grown.network.num_connections <= 60
     agents = [wann.Agent(own.network, wann.Pendulum()) for own in (parent, grown)]
@@ -56,10 +68,11 @@ def test_memory_is_added_where_it_pays():
     assert best["both"].network.has_memory
 
 
-@pytest.mark.parametrize("islands", [1, 2])
-def test_resuming_changes_nothing(islands):
+@pytest.mark.parametrize(("islands", "is_noisy"), [(1, False), (2, False), (2, True)])
+def test_resuming_changes_nothing(islands, is_noisy):
     changes = {"environment.id": "pendulum", "evolution.population_size": 25}
     changes |= {"evolution.islands": islands, "evolution.migration_interval": 12}
+    changes |= {"evolution.noisy_rewards": is_noisy}
     expected = run("own-dynamics", changes, 0, [70])
     assert run("own-dynamics", changes, 0, [3, 24, 41, 70], on_worker=True) == expected
 
