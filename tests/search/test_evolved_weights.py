@@ -45,7 +45,9 @@ def test_growing_changes_no_action_and_pruning_keeps_the_search_whole(seed, rule
     settings = Evolution(evolve_weights=True, memory="both", plastic_rule=rule, max_connections=60)
     rng = np.random.default_rng(seed)
     first = Lineage.starting(wiring.first_topology((3, 1), seed, settings, rng), None)
-    parent = Lineage.starting(first.model_copy(update={"count": 2}).networks(rng)[1], None, is_noisy)
+    parent = Lineage.starting(
+        first.model_copy(update={"count": 2}).networks(rng)[1], None, is_noisy
+    )
     grown = parent.grown_into(wiring.grown(parent.network, settings, rng), None, rng)
     assert parent.network.num_connections < grown.network.num_connections <= 60
     agents = [wann.Agent(own.network, wann.Pendulum()) for own in (parent, grown)]
