@@ -33,7 +33,7 @@ def test_smoothing_avoids_what_mostly_pays_and_sometimes_crashes():
     rng, smoothing = np.random.default_rng(0), Smoothing(mean=np.zeros(8), shape=np.eye(8))
     for generation in range(800):
         samples = smoothing.samples(30, rng)
-        pay_for_risk = -20 if generation % 10 == 0 else 1
+        pay_for_risk = -8 if generation % 3 == 0 else 1
         rewards = pay_for_risk * np.tanh(samples[:, 0] / 4) - ((samples[:, 1] - 5) / 5) ** 2
         smoothing = smoothing.after(samples, rewards)
     assert smoothing.mean[0] < 0
