@@ -2,7 +2,8 @@
 
 CMA-ES goes by rank, and on single episodes that favours a policy that mostly does well and
 sometimes crashes. This follows the rewards themselves, in small steps that average over many
-generations. Its samples stay far from the mean, which smooths the rewards and keeps policies safe.
+generations. Its samples stay far from the mean, which smooths the rewards and favours safety. A
+generation's step is bounded, so a very rare and large loss still counts for less than it should.
 """
 
 import math

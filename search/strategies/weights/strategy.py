@@ -167,7 +167,7 @@ class EvolvedWeights(NamedTuple):
             if present is None:
                 return float(merits(lineages[at], window).mean())
             age = min(lineages[at].age, lineages[present].age)
-            span = min(max(window, age // 2), 4 * window)
+            span = min(max(window, age // 2), 4 * window, age)
             differences = merits(lineages[at], span) - merits(lineages[present], span)
             return float(differences.mean() - _EVIDENCE * differences.std() / math.sqrt(span - 1))
 
