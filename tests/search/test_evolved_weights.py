@@ -25,7 +25,8 @@ def test_the_distribution_finds_the_bottom_of_a_narrow_valley():
     turned = np.linalg.qr(rng.normal(size=(6, 6)))[0] * np.geomspace(1, 100, 6)
     for _ in range(150):
         samples = distribution.samples(12, rng)
-        distribution = distribution.after(samples, -(((samples - 3) @ turned) ** 2).sum(axis=1))
+        rewards = -(((samples - 3) @ turned) ** 2).sum(axis=1)
+        distribution = distribution.after(samples, rewards, least_width=0)
     np.testing.assert_allclose(distribution.mean, 3, atol=0.01)
 
 
@@ -40,14 +41,14 @@ def test_smoothing_avoids_what_mostly_pays_and_sometimes_crashes():
     assert smoothing.mean[1] == pytest.approx(5, abs=2)
 
 
-@given(st.integers(0, 999), st.sampled_from([None, instar]), st.booleans())
-def test_growing_changes_no_action_and_pruning_keeps_the_search_whole(seed, rule, is_noisy):
+@given(
+    st.integers(0, 999), st.sampled_from([None, instar]), st.sampled_from([Distribution, Smoothing])
+)
+def test_growing_changes_no_action_and_pruning_keeps_the_search_whole(seed, rule, kind):
     settings = Evolution(evolve_weights=True, memory="both", plastic_rule=rule, max_connections=60)
     rng = np.random.default_rng(seed)
-    first = Lineage.starting(wiring.first_topology((3, 1), seed, settings, rng), None)
-    parent = Lineage.starting(
-        first.model_copy(update={"count": 2}).networks(rng)[1], None, is_noisy
-    )
+    first = Lineage.starting(wiring.first_topology((3, 1), seed, settings, rng), None, Distribution)
+    parent = Lineage.starting(first.model_copy(update={"count": 2}).networks(rng)[1], None, kind)
     grown = parent.grown_into(wiring.grown(parent.network, settings, rng), None, rng)
     assert parent.network.num_connections < grown.network.num_connections <= 60
     agents = [wann.Agent(own.network, wann.Pendulum()) for own in (parent, grown)]
@@ -77,6 +78,21 @@ def test_resuming_changes_nothing(islands, is_noisy):
     changes |= {"evolution.noisy_rewards": is_noisy}
     expected = run("own-dynamics", changes, 0, [70])
     assert run("own-dynamics", changes, 0, [3, 24, 41, 70], on_worker=True) == expected
+
+
+@pytest.mark.parametrize("is_noisy", [False, True])
+def test_lineages_keep_their_kind_of_search_when_resumed_with_the_other(cli, is_noisy):
+    def kinds():
+        lineages = json.loads(Path("run/checkpoint.json").read_text())["search"]["lineages"]
+        return {"blur" in own["distribution"] for own in lineages["all"]}
+
+    small = "--set=evolution.population_size=20", "--set=own_weights.num_trials=2", "--workers=0"
+    noisy = "--set=evolution.noisy_rewards="
+    cli("search", "--data=pendulum", *small, f"{noisy}{is_noisy}", "--generations=12", "--out=run")
+    cli("resume", "run", f"{noisy}{not is_noisy}", "--generations=13")
+    assert kinds() == {is_noisy}
+    cli("resume", "run", "--generations=250")
+    assert (not is_noisy) in kinds()
 
 
 def test_an_environment_needs_no_config_and_its_champion_plays_the_real_one(cli):

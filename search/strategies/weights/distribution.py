@@ -6,7 +6,7 @@ Arbonès and Igel (2016).
 
 import functools
 import math
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -22,7 +22,9 @@ Array = Annotated[
 ]
 # A narrower or flatter distribution would be lost when samples are rounded to single precision.
 _LEAST_STEP, _RIDGE = 1e-4, 1e-9
-_WIDENING_ON_A_PLATEAU = 1.15
+_WIDENING_ON_A_PLATEAU, _REFINING_WIDTH = 1.15, 0.1
+_LEAST_WIDTH = 0.08
+"""Narrower samples stay with one way of doing a task, and creep up to where it fails."""
 
 
 class _Rates(NamedTuple):
@@ -70,6 +72,11 @@ def mirrored(factor: Any, count: int, rng: Generator) -> Doubles:
 
 
 class Distribution(Settings):
+    window: ClassVar[int] = 10
+    """Generations over which its lineage is judged."""
+    averaging: ClassVar[float] = 0.1
+    """The share of the way to the mean that its lineage's representative goes in a generation."""
+
     mean: Array
     covariance: Array
     """The step size's square included."""
@@ -81,6 +88,15 @@ class Distribution(Settings):
         rest = np.zeros(len(mean))
         return cls(mean=mean, covariance=covariance, path=rest, step_path=rest)
 
+    @classmethod
+    def near(cls, mean: Doubles, shape: Doubles) -> Self:
+        """For weights that are good already. `shape` is the covariance that new ones would get."""
+        return cls.around(mean, shape * _REFINING_WIDTH**2)
+
+    def passed_on(self, inherited: "Distribution", shape: Doubles) -> "Distribution":
+        """To a changed topology. `inherited` is this one, carried over to its weights."""
+        return inherited
+
     def _factor(self) -> Any:
         ridge = _RIDGE * self.covariance.diagonal() + (_LEAST_STEP * (0.01 + abs(self.mean))) ** 2
         return np.linalg.cholesky(self.covariance + np.diag(ridge))
@@ -88,7 +104,7 @@ class Distribution(Settings):
     def samples(self, count: int, rng: Generator) -> Doubles:
         return self.mean + mirrored(self._factor(), count, rng)
 
-    def after(self, samples: Doubles, rewards: Doubles, least_width: float = 0) -> Self:
+    def after(self, samples: Doubles, rewards: Doubles, least_width: float = _LEAST_WIDTH) -> Self:
         """`least_width` is a share of the mean's size."""
         size, count = len(self.mean), len(samples)
         rates, order = _rates(size, count), best_first(samples, rewards)

@@ -21,10 +21,8 @@ from wann.io.native import StoredNetwork
 from wann.settings import Settings
 
 Role = Literal["leader", "explorer", "grower", "pruner"]
-_WINDOW, _NOISY_WINDOW = 10, 30
-_RETURNS_KEPT, _AVERAGING, _NOISY_AVERAGING, _MOST_WIDENING = 300, 0.1, 0.05, 20
-_LEAST_WIDTH = 0.08
-"""Narrower samples stay with one way of doing a task, and creep up to where it fails."""
+WeightSearch = type[Distribution] | type[Smoothing]
+_RETURNS_KEPT, _MOST_WIDENING = 300, 20
 _WIDENING, _NEW_WIDTH = 0.03, 0.2
 """As shares of the first distribution's width: what a change adds, and what a new weight gets."""
 
@@ -44,35 +42,24 @@ class Lineage(Settings):
 
     @classmethod
     def starting(
-        cls, network: Network, moments: Doubles | None, is_noisy: bool = False, width: float = 1.0
+        cls, network: Network, moments: Doubles | None, kind: WeightSearch, width: float = 1.0
     ) -> Self:
         first = first_distribution(network, moments)
-        if is_noisy:
-            smoothing = Smoothing(mean=first.mean, shape=first.covariance * width**2)
-            return cls(role="explorer", network=network, distribution=smoothing)
-        narrowed = Distribution.around(first.mean, first.covariance * width**2)
-        return cls(role="explorer", network=network, distribution=narrowed)
+        distribution = kind.around(first.mean, first.covariance * width**2)
+        return cls(role="explorer", network=network, distribution=distribution)
 
     @classmethod
-    def adopted(cls, network: Network, moments: Doubles | None, is_noisy: bool) -> Self:
+    def adopted(cls, network: Network, moments: Doubles | None, kind: WeightSearch) -> Self:
         """A saved network or a migrant, whose weights are only refined, if it has any."""
         if network.weights is None:
-            zeros = network.with_weights([0] * network.num_connections)
-            return cls.starting(zeros, moments, is_noisy)
-        if not is_noisy:
-            return cls.starting(network, moments, width=0.1)
+            return cls.starting(network.with_weights([0] * network.num_connections), moments, kind)
         first = first_distribution(network, moments)
-        smoothing = Smoothing.near(first.mean, first.covariance)
-        return cls(role="explorer", network=network, distribution=smoothing)
-
-    @property
-    def is_noisy(self) -> bool:
-        return isinstance(self.distribution, Smoothing)
+        distribution = kind.near(first.mean, first.covariance)
+        return cls(role="explorer", network=network, distribution=distribution)
 
     @property
     def window(self) -> int:
-        """Generations over which it is judged."""
-        return _NOISY_WINDOW if self.is_noisy else _WINDOW
+        return self.distribution.window
 
     def estimate(self) -> float:
         return fmean(self.returns[-self.window :]) if len(self.returns) else -np.inf
@@ -92,20 +79,16 @@ class Lineage(Settings):
         return [self.network, *with_vectors(self.network, samples)]
 
     def after(self, networks: list[Network], rewards: Doubles, worst: float) -> Self:
-        """A failure of the representative counts as the `worst` reward."""
-        distribution, network = self.distribution, self.network
+        """A failure counts as the `worst` reward."""
+        distribution, network, rewards = self.distribution, self.network, np.maximum(rewards, worst)
         if len(networks) > 2:
             samples = np.array([vector_of(own) for own in networks[1:]])
-            if isinstance(distribution, Smoothing):
-                distribution = distribution.after(samples, np.maximum(rewards[1:], worst))
-            else:
-                distribution = distribution.after(samples, rewards[1:], _LEAST_WIDTH)
-            least = _NOISY_AVERAGING if self.is_noisy else _AVERAGING
-            share, old = max(least, 1 / (1 + self.age / 3)), vector_of(network)
+            distribution = distribution.after(samples, rewards[1:])
+            share, old = max(distribution.averaging, 1 / (1 + self.age / 3)), vector_of(network)
             [network] = with_vectors(network, (old + share * (distribution.mean - old))[None])
-        returns = np.append(self.returns, max(rewards[0], worst))[-_RETURNS_KEPT:]
+        returns = np.append(self.returns, rewards[0])[-_RETURNS_KEPT:]
         changes = {"distribution": distribution, "network": network, "returns": returns}
-        of_samples = np.append(self.of_samples, np.maximum(rewards[1:], worst).mean())
+        of_samples = np.append(self.of_samples, rewards[1:].mean())
         more = {"of_samples": of_samples[-_RETURNS_KEPT:], "age": self.age + 1}
         return self.model_copy(update=changes | more)
 
@@ -152,10 +135,8 @@ class Lineage(Settings):
         self, role: Role, network: Network, inherited: Distribution, first: Distribution
     ) -> Self:
         [network] = with_vectors(network, inherited.mean[None])
-        if isinstance(self.distribution, Smoothing):  # It has learnt no covariance to pass on.
-            near = Smoothing.near(inherited.mean, first.covariance, self.distribution.blur)
-            return type(self)(role=role, network=network, distribution=near)
-        return type(self)(role=role, network=network, distribution=inherited)
+        distribution = self.distribution.passed_on(inherited, first.covariance)
+        return type(self)(role=role, network=network, distribution=distribution)
 
 
 class Lineages(Settings):

@@ -7,12 +7,18 @@ generation's step is bounded, so a very rare and large loss still counts for les
 """
 
 import math
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
 
-from search.strategies.weights.distribution import Array, best_first, mirrored, weights_by_rank
+from search.strategies.weights.distribution import (
+    Array,
+    Distribution,
+    best_first,
+    mirrored,
+    weights_by_rank,
+)
 from wann.arrays import Doubles
 from wann.settings import Settings
 
@@ -32,6 +38,11 @@ def _gains(count: int) -> Doubles:
 
 
 class Smoothing(Settings):
+    """It has the members of a `Distribution` that a lineage uses."""
+
+    window: ClassVar[int] = 30
+    averaging: ClassVar[float] = 0.05
+
     mean: Array
     shape: Array
     """The covariance at a width of 1."""
@@ -42,10 +53,17 @@ class Smoothing(Settings):
     """A running average of the rewards' deviation within a generation."""
 
     @classmethod
+    def around(cls, mean: Doubles, shape: Doubles) -> Self:
+        return cls(mean=mean, shape=shape)
+
+    @classmethod
     def near(cls, mean: Doubles, shape: Doubles, blur: float = _LAST_BLUR) -> Self:
-        """For weights that are good already."""
         width = blur * _size(mean, shape) or _FIRST_WIDTH
         return cls(mean=mean, shape=shape, width=width, blur=blur)
+
+    def passed_on(self, inherited: Distribution, shape: Doubles) -> Self:
+        """It has learnt no covariance to pass on."""
+        return self.near(inherited.mean, shape, self.blur)
 
     @property
     def covariance(self) -> Doubles:

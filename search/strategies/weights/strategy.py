@@ -16,9 +16,11 @@ from numpy.random import Generator
 
 from search.strategies.strategy import Bred, Told
 from search.strategies.weights import wiring
-from search.strategies.weights.lineage import Lineage, Lineages, Role
+from search.strategies.weights.distribution import Distribution
+from search.strategies.weights.lineage import Lineage, Lineages, Role, WeightSearch
 from search.strategies.weights.parameters import tempered
 from search.strategies.weights.settings import WeightSettings
+from search.strategies.weights.smoothing import Smoothing
 from wann import InputError, Network, Score
 from wann.arrays import Doubles
 from wann.threads import one_blas_thread
@@ -108,15 +110,19 @@ class EvolvedWeights(NamedTuple):
         lineages[place] = migrant.model_copy(update={"role": "grower"})
         return self._populated(known.model_copy(update={"all": lineages}), [], rng)
 
+    @property
+    def _kind(self) -> WeightSearch:
+        return Smoothing if self.settings.noisy_rewards else Distribution
+
     def _explorer(
         self, sizes: tuple[int, int], turn: int, moments: Doubles | None, rng: Generator
     ) -> Lineage:
         topology = wiring.first_topology(sizes, turn, self.settings, rng)
         width = 1.0 if turn < 4 else 2 ** rng.uniform(-1, 1 if self.settings.noisy_rewards else 2)
-        return Lineage.starting(topology, moments, self.settings.noisy_rewards, width)
+        return Lineage.starting(topology, moments, self._kind, width)
 
     def _adopted(self, network: Network, moments: Doubles | None) -> Lineage:
-        return Lineage.adopted(network, moments, self.settings.noisy_rewards)
+        return Lineage.adopted(network, moments, self._kind)
 
     def _renewed(self, known: Lineages, rng: Generator) -> Lineages:
         lineages, started = list(known.all), known.num_started
