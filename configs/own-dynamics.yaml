@@ -5,6 +5,7 @@ environment:
 
 own_weights:
   num_trials: 32
+  more_trials_every: 400
 
 evolution:
   population_size: 256

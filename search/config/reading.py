@@ -22,6 +22,7 @@ DEFAULT = SHIPPED / "digits.yaml"
 # If all episodes are alike, one is enough, and so are small samples.
 _WITHOUT_NOISE = {
     "own_weights.num_trials": 1,
+    "own_weights.more_trials_every": None,
     "evolution.population_size": 42,
     "evolution.num_lineages": 3,
 }

@@ -58,7 +58,7 @@ def _applies(name: str, key: str, config: Config) -> bool:
         idle = BLIND_KEYS if config.evolution.guided else {"num_sizes", "path_length"}
         return key not in idle and (key != "path_length" or bool(config.agnostic))
     if name == "own_weights":
-        return (key == "num_trials") == bool(config.environment)
+        return ("trials" in key) == bool(config.environment)
     if name == "tuning":
         return (key in ("num_epochs", "lr", "batch_size")) != bool(config.environment)
     if name == "tasks" and config.tasks:

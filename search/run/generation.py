@@ -75,7 +75,8 @@ def _without_preprocessing(score: Score) -> Score:
 
 
 def _start(search: Search, config: Config, pool: Scorer) -> Callable[[], list[Score]]:
-    return pool.start(search.ask(), config.scoring, search.scoring_seed, hints=search.hinting)
+    scoring = config.scoring.in_generation(search.generation)
+    return pool.start(search.ask(), scoring, search.scoring_seed, hints=search.hinting)
 
 
 class _Scored:

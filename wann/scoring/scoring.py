@@ -47,6 +47,10 @@ class Scoring(Settings):
     def require_searchable(self, task: Task, population_size: int) -> None:
         """Refuse at the start what would fail in the first generation."""
 
+    def in_generation(self, generation: int) -> "Scoring":
+        """How a search scores once that many generations are done."""
+        return self
+
     def confirmation(self, task: Task, trials: int) -> "Scoring":
         """How a would-be champion is scored again: on all of its split, or on fresh draws."""
         return self

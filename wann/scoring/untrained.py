@@ -27,7 +27,7 @@ from wann.scoring.scoring import Conditions, OnOutputs, require_split
 from wann.tasks.dataset import Dataset
 from wann.tasks.task import Outcomes, Sampling, Task
 
-_MOST_SLOW_TRIALS = 24
+_MOST_SLOW_TRIALS, _MOST_RAISES = 24, 3
 WEIGHT_VALUES = (-2.0, -1.0, -0.5, 0.5, 1.0, 2.0)
 
 
@@ -105,6 +105,11 @@ class FixedWeights(Priced):
     """The rows, on a data set."""
     num_trials: int = Field(3, ge=1, le=MAX_TRIALS)
     """Episodes per network, in an environment."""
+    more_trials_every: int | None = Field(None, ge=1)
+    """Generations after which a search adds as many episodes again, or null.
+
+    It does so three times. Few episodes suit the start, and many show the rare failures.
+    """
 
     def score(self, networks: Sequence[Network], task: Task, given: Conditions) -> list[Score]:
         engine, weights = self.engine_for(task, given), list(map(own_weights, networks))
@@ -122,6 +127,11 @@ class FixedWeights(Priced):
 
     def require_searchable(self, task: Task, population_size: int) -> None:
         require_split(task, self.split)
+
+    def in_generation(self, generation: int) -> Self:
+        raises = min(_MOST_RAISES, generation // (self.more_trials_every or 1 + generation))
+        count = min(MAX_TRIALS, self.num_trials * (1 + raises))
+        return self.model_copy(update={"num_trials": count}) if raises else self
 
     def confirmation(self, task: Task, trials: int) -> Self:
         """Slow episodes are better spent on the search. Fused ones can show rare failures."""
