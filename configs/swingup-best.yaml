@@ -10,20 +10,21 @@ agnostic:
   num_trials: 2
 
 evolution:
-  # A population soon settles on one way to swing up, so several try before they meet.
-  islands: 8
-  migration_interval: 192
-  population_size: 48
-  activations: [linear, inverse, tanh, step, sine]  # All but step treat left and right alike.
+  # Most populations never learn to balance, so several try before they meet.
+  islands: 6
+  migration_interval: 448
+  migration_lag: 0
+  population_size: 192
+  activations: [linear, inverse, tanh, step, sine]
   p_initial_connection_enabled: 0.5
   p_initial_split: 0.5
   p_change_activation: 0.25
   p_add_node: 0.25
   p_add_connection: 0.25
-  p_complexity_objective: 0.6
-  tournament_size: 8
+  p_complexity_objective: 0.8
+  tournament_size: 16
   elite_ratio: 0.2
   cull_ratio: 0.2
 
 run:
-  generations: 1024
+  generations: 576

@@ -71,11 +71,18 @@ def test_memory_is_added_where_it_pays():
     assert best["both"].network.has_memory
 
 
+def test_later_generations_play_more_episodes():
+    scoring, task = wann.FixedWeights(num_trials=2, more_trials_every=10), wann.Pendulum()
+    network = wann.Network(3, 1, [[0, 3]], weights=[1])
+    scores = [wann.evaluate([network], task, scoring.in_generation(at)) for at in (9, 10, 30, 99)]
+    assert [score.returns.size for [score] in scores] == [2, 4, 8, 8]
+
+
 @pytest.mark.parametrize(("islands", "is_noisy"), [(1, False), (2, False), (2, True)])
 def test_resuming_changes_nothing(islands, is_noisy):
     changes = {"environment.id": "pendulum", "evolution.population_size": 25}
     changes |= {"evolution.islands": islands, "evolution.migration_interval": 12}
-    changes |= {"evolution.noisy_rewards": is_noisy}
+    changes |= {"evolution.noisy_rewards": is_noisy, "own_weights.more_trials_every": 30}
     expected = run("own-dynamics", changes, 0, [70])
     assert run("own-dynamics", changes, 0, [3, 24, 41, 70], on_worker=True) == expected
 
