@@ -10,21 +10,21 @@ agnostic:
   num_trials: 2
 
 evolution:
-  # Most populations never learn to balance, so several try before they meet.
-  islands: 6
-  migration_interval: 448
+  islands: 4  # Some populations never learn to balance, so several try before they meet.
+  migration_interval: 512
   migration_lag: 0
-  population_size: 192
+  population_size: 96
   activations: [linear, inverse, tanh, step, sine]
   p_initial_connection_enabled: 0.5
   p_initial_split: 0.5
-  p_change_activation: 0.25
+  p_change_activation: 0.5
   p_add_node: 0.25
   p_add_connection: 0.25
-  p_complexity_objective: 0.8
-  tournament_size: 16
-  elite_ratio: 0.2
+  p_remove_connection: 0.3  # With this, networks stay small without much pressure on their size.
+  p_complexity_objective: 0.3
+  tournament_size: 24
+  elite_ratio: 0.1
   cull_ratio: 0.2
 
 run:
-  generations: 576
+  generations: 1536

@@ -53,7 +53,7 @@ class Evolution(IslandSettings, WeightSettings, GuidedSettings, BlindSettings):
             idle = GUIDED_KEYS
         keys = sorted((idle if self.evolve_weights else idle | WEIGHT_KEYS).intersection(given))
         # A run's config.yaml lists every key that its release had.
-        if is_complete := (BLIND_KEYS - {"p_add_delay"}).issubset(given):
+        if is_complete := (BLIND_KEYS - {"p_add_delay", "p_remove_connection"}).issubset(given):
             usual = [Evolution(), Evolution.model_validate(AGNOSTIC_DEFAULTS)]
             keys = [key for key in keys if getattr(self, key) not in [dict(u)[key] for u in usual]]
         kind, other = ("guided", "false") if self.guided else ("blind", "true")

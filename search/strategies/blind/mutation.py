@@ -1,4 +1,4 @@
-"""The published mutations. Each gives None where it cannot apply."""
+"""The published mutations, and two more. Each gives None where it cannot apply."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -50,6 +50,12 @@ def add_delay(network: Network, settings: BlindSettings, rng: Generator) -> Netw
     return network.with_delayed_connection(source, target, _new_weight(rng))
 
 
+def remove_connection(network: Network, settings: BlindSettings, rng: Generator) -> Network | None:
+    if not network.num_connections:
+        return None
+    return network.without_connections([_below(network.num_connections, rng)]).without_dead_parts()
+
+
 def change_activation(network: Network, settings: BlindSettings, rng: Generator) -> Network | None:
     if not network.num_hidden:
         return None
@@ -70,6 +76,7 @@ def mutate(network: Network, settings: BlindSettings, rng: Generator) -> Network
         add_node: settings.p_add_node,
         change_activation: settings.p_change_activation,
         add_delay: settings.p_add_delay,
+        remove_connection: settings.p_remove_connection,
     }
     for function, weight in settings.mutations.items():
         weights[functools.partial(_own, function)] = weight

@@ -36,7 +36,7 @@ class Blind(NamedTuple):
         if not self.settings.allows(saved):
             raise InputError(
                 f"the network's {saved.num_connections} connections are over max_connections, and"
-                " blind search removes none"
+                " blind search does not prune"
             )
 
     def first(
