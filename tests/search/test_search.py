@@ -56,7 +56,7 @@ def test_mutations_come_in_proportion_to_weights_that_need_not_add_up_to_one():
 def test_a_removal_takes_the_neurons_that_it_leaves_useless():
     chain = wann.Network(1, 1, [[0, 2], [2, 1]], ["linear", "tanh"])
     settings = Evolution(p_add_connection=0, p_add_node=1e-9, p_remove_connection=1)
-    assert mutate(chain, settings, np.random.default_rng(0)) == wann.Network(1, 1)
+    assert mutation.mutate(chain, settings, np.random.default_rng(0)) == wann.Network(1, 1)
 
 
 def test_connections_can_be_kept_from_the_outputs():
