@@ -129,9 +129,11 @@ class FixedWeights(Priced):
         require_split(task, self.split)
 
     def in_generation(self, generation: int) -> Self:
-        raises = min(_MOST_RAISES, generation // (self.more_trials_every or 1 + generation))
+        if self.more_trials_every is None:
+            return self
+        raises = min(_MOST_RAISES, generation // self.more_trials_every)
         count = min(MAX_TRIALS, self.num_trials * (1 + raises))
-        return self.model_copy(update={"num_trials": count}) if raises else self
+        return self.model_copy(update={"num_trials": count})
 
     def confirmation(self, task: Task, trials: int) -> Self:
         """Slow episodes are better spent on the search. Fused ones can show rare failures."""

@@ -23,7 +23,7 @@ class BlindSettings(CommonSettings):
     p_add_delay: float = Field(0.0, ge=0)
     """The same for a delayed connection, in an environment."""
     p_remove_connection: float = Field(0.0, ge=0)
-    """The same for removing one, with the neurons that then have no use."""
+    """The same for removing a connection, with the neurons that then have no use."""
     connect_to_outputs: bool = True
     """With false, connections are added only into hidden neurons."""
     num_mutations_per_generation: int = Field(1, ge=0, le=10_000)
