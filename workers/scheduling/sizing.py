@@ -8,7 +8,7 @@ from workers.cluster import connection
 from workers.cluster.sharing import Share
 
 _SECONDS_KEPT_IDLE, _SECONDS_KEPT_FROM_OTHERS, _SECONDS_PER_TURN = 10.0, 1.5, 10.0
-_MOST_SECONDS_YIELDED = 30.0
+_MOST_SECONDS_YIELDED, _SECONDS_OF_LAG = 30.0, 4.0
 # Ray's figures lag behind, so a worker goes only if that many looks in a row say so.
 _LOOKS_TO_SHRINK = 2
 
@@ -24,7 +24,7 @@ class Sizing:
         self._began, self._has_had_work = time.monotonic(), False
         self._allowed: deque[int] = deque(maxlen=_LOOKS_TO_SHRINK)
         self._modest_until, self._crowded_since = 0.0, math.inf
-        self._yielding_since = math.inf
+        self._yielding_since, self._larger_one_waited_at = math.inf, -math.inf
         self.room = 0
         """For this pool's workers, were it to ask for all that others leave it."""
 
@@ -53,10 +53,13 @@ class Sizing:
 
         # With more users than places, each holds its one worker for a turn.
         self._crowded_since = min(self._crowded_since, now) if started and not allowed else math.inf
+        # A place just given back looks like somebody else's, and hides who waits for it.
+        if not allowed and view.larger_one_waits:
+            self._larger_one_waited_at = now
         if now - self._crowded_since > _SECONDS_PER_TURN:
             return 0
         # Pools that took single places in turn would never leave several free at once.
-        if not asked and not allowed and view.larger_one_waits:
+        if not asked and now - self._larger_one_waited_at < _SECONDS_OF_LAG:
             self._yielding_since = min(self._yielding_since, now)
             if now - self._yielding_since < _MOST_SECONDS_YIELDED:
                 return 0
