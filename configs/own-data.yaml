@@ -1,22 +1,27 @@
-# The default for a file with fewer than 2,000 training rows. The costs keep networks simple.
+# The default for a table or arrays of any size. docs/tables.md says how it works.
 data:
-  validation_fraction: 0
+  validation_fraction: null
+
+augmentation:
+  num_rows: 150000
 
 training:
-  lr: 0.03
-  weight_decay: 0.6
-  batch_size: 128
-  num_epochs: 2
+  lr: 0.015
+  weight_decay: 0.004
+  batch_size: 256
+  num_epochs: 1
   min_steps: 150
-  evaluation_period: validation  # Without that split, the training rows after training.
-  direct_cost: 0.1
-  hidden_cost: 4
+  evaluation_period: validation
+  size_cost: 0.00045
 
 evolution:
   guided: true
+  grow: true
   linear_start: true
-  num_sizes: 10
-  population_size: 20
+  num_sizes: 8
+  population_size: 8
 
 run:
-  generations: 70
+  generations: 1000
+  patience: 24
+  time_limit: 110

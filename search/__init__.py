@@ -4,17 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from search.choosing import choose
     from search.estimators import WannClassifier, WannRegressor
     from search.evolving import evolve
     from search.strategies.evolution import Evolution
     from search.strategies.search import Search
 
-__all__ = ["Evolution", "Search", "WannClassifier", "WannRegressor", "evolve"]
+__all__ = ["Evolution", "Search", "WannClassifier", "WannRegressor", "choose", "evolve"]
 _MODULES = {
     "Evolution": "strategies.evolution",
     "Search": "strategies.search",
     "WannClassifier": "estimators",
     "WannRegressor": "estimators",
+    "choose": "choosing",
     "evolve": "evolving",
 }
 

@@ -12,7 +12,7 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from search.config.reading import config_for_rows, find_config, load_config
+from search.config.reading import FOR_TABLES, search_config
 from search.config.schema import Config
 from search.run.checkpoint import Checkpoint
 from search.run.rounds import steps
@@ -41,7 +41,7 @@ class _Estimator(BaseEstimator):
 
     Args:
         generations, max_connections: by default the config's.
-        config: a YAML file or a shipped config's name; by default as for a file of as many rows.
+        config: a YAML file or a shipped config's name; by default own-data, without its time limit.
         settings: changes to it, as in {"run.time_limit": 60, "data.class_weights": "balanced"}.
         workers: Ray workers. 0 scores in this process, and None uses every core.
 
@@ -76,14 +76,14 @@ class _Estimator(BaseEstimator):
     def _search(self, x: Any, y: Any, sample_weight: Any, kind: TaskKind) -> Self:
         started = time.monotonic()
         check_consistent_length(x, y)
-        config, options = self._settings(len(y), kind)
+        config, options = self._settings(kind)
         if is_frame(x) and not hasattr(self, "feature_names_in_"):
             x = x.set_axis(range(x.shape[1]), axis=1)
         rows = with_roles(rows_from(x, y, options), weight=sample_weight)
         data = prepare({"train": rows}, options, "the data")
         config.require_searchable(data)
         limit = TimeLimit(config.run.time_limit, started, has_report=False)
-        with WorkerPool.from_settings(data, config.run) as pool:
+        with WorkerPool.from_settings(config.with_made_up_rows(data), config.run) as pool:
             each_generation = steps(Checkpoint.first(config, data), pool, limit.allows)
             checkpoint = next(each_generation)  # Whatever the limit, `fit` must give a network.
             for latest in limit.kept_by(each_generation, has_result=True):
@@ -98,7 +98,7 @@ class _Estimator(BaseEstimator):
         )
         return self
 
-    def _settings(self, num_rows: int, kind: TaskKind) -> tuple[Config, Preparation]:
+    def _settings(self, kind: TaskKind) -> tuple[Config, Preparation]:
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
@@ -108,10 +108,11 @@ class _Estimator(BaseEstimator):
         }
         overrides = (self.settings or {}) | {k: v for k, v in given.items() if v is not None}
         overrides |= {"seed": int(seed), "run.workers": self.workers}
-        path = find_config(Path(self.config)) if self.config else config_for_rows(num_rows)
+        if not self.config:  # A clock would make the result differ from one fit to the next.
+            overrides.setdefault("run.time_limit", None)
         keys = [key for key in Preparation.model_fields if f"data.{key}" in overrides]
         of_data = {key: overrides.pop(f"data.{key}") for key in keys}
-        config = load_config(path, overrides)
+        _, config = search_config(Path(self.config or FOR_TABLES), overrides)
         if config.data is None or config.continual:
             raise InputError(f"{self.config} is not a search on one data set")
         of_files = {"target", "ignore", "group", "time", "weight"}

@@ -9,10 +9,9 @@ from search.config.reading import (
     build_config,
     config_and_task,
     config_for_environment,
-    config_for_rows,
-    find_config,
-    load_config,
+    config_for_table,
     naming_task,
+    search_config,
 )
 from search.config.schema import SCORING_SECTIONS, Config
 from search.run import driver
@@ -136,9 +135,9 @@ def _config_for(task: Task, name: Path | None, overrides: dict[str, Any]) -> Con
     described = {key: getattr(task, key) for key in ("name", "section", "metric")}
     overrides = overrides | {"given": described | {"checksum": task.checksum()}}
     if name is not None:
-        return load_config(find_config(name), overrides)
+        return search_config(name, overrides)[1]
     if isinstance(task, Dataset) and not overrides.keys() & {"agnostic", "own_weights", "fitness"}:
-        return load_config(config_for_rows(len(task.y)), overrides)
+        return config_for_table(overrides)[1]
     if task.section == "environment":
         return config_for_environment(task, overrides)[1]
     return build_config({}, overrides, "evolve")

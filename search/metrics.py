@@ -35,6 +35,14 @@ def sizes(network: Network) -> dict[str, int]:
     }
 
 
+def about_made_up_rows(summary: dict[str, Any]) -> list[str]:
+    if not (made_up := summary.get("made_up")):
+        return []
+    blend = ", ".join(f"{share:.0%} {name}" for name, share in made_up["teacher"].items())
+    kind = f"made-up rows, labelled by a teacher ({blend})" if blend else "distorted copies"
+    return [f"Training also used {made_up['rows']:,} {kind}."]
+
+
 def is_lopsided(figure: dict[str, Any]) -> bool:
     """Whether a split has one class twice as often as another."""
     rows = [each["rows"] for each in figure.get("classes", ())]

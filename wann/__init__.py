@@ -1,5 +1,6 @@
 """What a network is, and how one is scored. Importing this loads neither torch, Numba nor Ray."""
 
+from wann.augmentation.settings import Augmentation
 from wann.encoding.preprocessing import Preprocessing
 from wann.errors import DataWarning, InputError, SettingWarning
 from wann.functions.activations import activation
@@ -30,6 +31,7 @@ __all__ = [
     "BIAS",
     "Acrobot",
     "Agent",
+    "Augmentation",
     "CartPole",
     "Continual",
     "DataWarning",

@@ -31,6 +31,7 @@ class Stream(IntEnum):
     SPLITS = 19
     ISLANDS = 20
     MIGRATION = 21
+    AUGMENTATION = 22
 
 
 def generator(seed: int, stream: Stream, *counters: int) -> np.random.Generator:

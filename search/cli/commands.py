@@ -8,7 +8,7 @@ from typing import Any
 
 from typer import Typer
 
-from search.cli import init, networks, pictures, play, rewire, runs, service, sweep, using
+from search.cli import choose, init, networks, pictures, play, rewire, runs, service, sweep, using
 from search.cli.overview import app_with
 from search.strategies.search import GenerationFailedError
 from wann import DataWarning, InputError, SettingWarning
@@ -21,6 +21,7 @@ _COMMANDS: dict[str, Callable[..., None] | Typer] = {
     "sweep": sweep.sweep,
     "continual": runs.continual,
     "resume": runs.resume,
+    "choose": choose.choose,
     "evaluate": networks.evaluate,
     "train": networks.train,
     "tune": networks.tune,

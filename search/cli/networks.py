@@ -208,7 +208,8 @@ def train(
     print(f"Training with {training.learning_rule}, {training.optimizer} and lr {training.lr:g}")
     if (run := config.run).on_gpu:
         take_free_gpu()
-    [score] = wann.evaluate([network], task, training, config.seed, run.engine, run.on_gpu, verbose)
+    rows = config.with_made_up_rows(task)
+    [score] = wann.evaluate([network], rows, training, config.seed, run.engine, run.on_gpu, verbose)
     if score.network is None:
         print(f"error: the network {score.failure}; try a lower training.lr", file=sys.stderr)
         raise typer.Exit(1)

@@ -10,6 +10,7 @@ SUMMARIES = {
     "sweep": "Run searches over seeds and settings, and compare them.",
     "continual": "Teach one network a sequence of tasks.",
     "resume": "Go on from a run's checkpoint.",
+    "choose": "Choose a network from a run's front.",
     "evaluate": "Score a saved network.",
     "train": "Train one network.",
     "tune": "Fit a weight for each connection of a network.",

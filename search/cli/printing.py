@@ -4,7 +4,14 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from search.metrics import NAMES, breakdown_rows, last_split, shown_as, sweep_rows
+from search.metrics import (
+    NAMES,
+    about_made_up_rows,
+    breakdown_rows,
+    last_split,
+    shown_as,
+    sweep_rows,
+)
 from wann.errors import quoted
 
 _MOST_COLUMNS, _MOST_CLASSES = 10, 30
@@ -19,6 +26,7 @@ def run_summary(summary: dict[str, Any], folder: Path) -> str:
         f" {summary['networks_scored']:,} networks scored,"
         f" {summary['failures']:,} failed."
     ]
+    lines += about_made_up_rows(summary)
     if champion := summary["champion"]:
         lines.append(f"Champion: {folder / champion['file']}, {size(champion)}")
         if summary["report"] != "left out":

@@ -77,8 +77,8 @@ class SearchProgress:
             self._status = _status(checkpoint, elapsed)
         self._show(self._done, self._status, is_news=bool(checkpoint.history))
 
-    def closing(self) -> None:
-        self._show(self._done, "measuring the champion and the front", is_news=False)
+    def announce(self, work: str) -> None:
+        self._show(self._done, work, is_news=False)
 
 
 def _status(checkpoint: Checkpoint, elapsed: float) -> str:
@@ -87,7 +87,7 @@ def _status(checkpoint: Checkpoint, elapsed: float) -> str:
     seconds = sum(row.seconds for row in recent)
     left = (run.generations - recent[-1].generation) * seconds / len(recent)
     left = max(0, min(left, (run.time_limit or math.inf) - elapsed))
-    parts = [f"gen {recent[-1].generation}/{run.generations}"]
+    parts = [f"gen {recent[-1].generation}" + f"/{run.generations}" * (not run.patience)]
     if champion is not None:
         accuracy = "" if champion.accuracy is None else f" ({champion.accuracy:.1%})"
         if checkpoint.preprocessing and checkpoint.preprocessing.classes is None:
@@ -98,7 +98,7 @@ def _status(checkpoint: Checkpoint, elapsed: float) -> str:
         ]
     parts += [
         f"{sum(row.networks for row in recent) / seconds:,.0f} nets/s",
-        f"{timedelta(seconds=round(left))} left",
+        "at most " * bool(run.patience) + f"{timedelta(seconds=round(left))} left",
     ]
     if failures := recent[-1].failures:
         parts.append(f"{failures} failed")

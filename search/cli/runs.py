@@ -80,7 +80,7 @@ def search(
     path, settings, loaded = config_and_task(config, overrides)
     folder = RunFolder(out or unused_path(path.stem))
     _follow_search(
-        folder, lambda watch: driver.start(settings, folder, watch, loaded, started, watch.closing)
+        folder, lambda watch: driver.start(settings, folder, watch, loaded, started, watch.announce)
     )
 
 
@@ -111,7 +111,9 @@ def resume(
             raise InputError("a continual run has no generations; use --set tasks.num_tasks=N")
         _follow_learner(folder, lambda watch: continual_driver.resume(folder, overrides, watch))
     else:
-        _follow_search(folder, lambda watch: driver.resume(folder, overrides, watch, watch.closing))
+        _follow_search(
+            folder, lambda watch: driver.resume(folder, overrides, watch, watch.announce)
+        )
 
 
 def continual(
@@ -158,6 +160,18 @@ def _follow_search(folder: Folder, run: Callable[["SearchProgress"], dict[str, A
         summary = run(SearchProgress(show, folder.path))
     print(printing.run_summary(summary, folder.path))
     _say_if_unfinished(summary, folder)
+    for key in summary["limits_met"]:
+        print(_advice(key, summary, folder))
+
+
+def _advice(key: str, summary: dict[str, Any], folder: Folder) -> str:
+    if key == "run.time_limit":
+        return "It was still gaining. A larger --time-limit lets it finish in one go."
+    if key == "run.generations":
+        more = f"--generations {2 * summary['generations']}"
+        return f"It was still gaining in its last generation. {how_to_go_on(folder)} {more}"
+    more = f"--set {key}={2 * summary['champion']['connections']}"
+    return f"The champion is at the limit on size, and a larger one may do better. Try {more}"
 
 
 def _follow_learner(

@@ -9,6 +9,7 @@ from wann.settings import Settings
 
 _NO_EFFECT_ON_RESULTS = (
     "run.generations",
+    "run.patience",
     "run.time_limit",
     "run.workers",
     "run.address",
@@ -23,6 +24,7 @@ _FIXED = (
     "seed",
     "data.",
     "given.",
+    "augmentation.",
     "fitness",
     "environment.id",
     "environment.arguments",
@@ -38,12 +40,15 @@ _FIXED = (
     "own_weights.loss",
     "own_weights.direct_cost",
     "own_weights.hidden_cost",
+    "own_weights.size_cost",
+    "evolution.grow",
     "evolution.islands",
     "evolution.migration_",
     "evolution.objective",
     "evolution.output_activation",
     "training.direct_cost",
     "training.hidden_cost",
+    "training.size_cost",
     "evolution.path_length",
     "run.start_from",
     "agnostic.weight_values",
@@ -84,7 +89,7 @@ def method_settings(config: Config) -> dict[str, Any]:
     settings = _flat(config.portable())
     ignored = "seed", *_NO_EFFECT_ON_RESULTS
     kept = {key: value for key, value in settings.items() if not key.startswith(ignored)}
-    return kept | {"run.generations": config.run.generations}
+    return kept | {"run.generations": config.run.generations, "run.patience": config.run.patience}
 
 
 def _flat(sections: dict[str, Any]) -> dict[str, Any]:

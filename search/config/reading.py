@@ -1,6 +1,7 @@
 """From a YAML file and the command line's overrides to a `Config`, and back."""
 
 import copy
+import math
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -13,7 +14,7 @@ from search.config.schema import SCORING_SECTIONS, TASK_SECTIONS, Config
 from wann.data.named import NAMES
 from wann.errors import InputError, blaming, unknown
 from wann.files import MAX_CONFIG_BYTES, MAX_NESTING, read_bytes
-from wann.tasks.data_source import DataSource, is_path
+from wann.tasks.data_source import is_path
 from wann.tasks.environments import BUILT_IN
 from wann.tasks.task import Task
 
@@ -26,8 +27,9 @@ _WITHOUT_NOISE = {
     "evolution.population_size": 42,
     "evolution.num_lineages": 3,
 }
-MANY_ROWS = 2_000
-"""On held-out rows, own-data does better with 1,000 and own-data-large with 3,000."""
+FOR_TABLES, _FIXED_LADDER = SHIPPED / "own-data.yaml", SHIPPED / "own-data-fixed.yaml"
+_FORMER_NAMES = {"own-data-large": FOR_TABLES}
+_SECONDS_FOR_A_WHOLE_TEACHER = 100
 MAX_VALUES = 20_000
 """In a config, with each alias counted as what it stands for."""
 
@@ -44,8 +46,27 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def config_for_rows(num_training_rows: int) -> Path:
-    return SHIPPED / ("own-data.yaml" if num_training_rows < MANY_ROWS else "own-data-large.yaml")
+def config_for_table(overrides: Mapping[str, Any]) -> tuple[Path, Config]:
+    """It stops by itself, unless it is given a number of generations."""
+    if overrides.keys() & set(SCORING_SECTIONS) or overrides.get("training.loss"):
+        return _FIXED_LADDER, load_config(_FIXED_LADDER, overrides)
+    own: dict[str, Any] = {}
+    if "run.generations" in overrides:
+        own = {"run.time_limit": None, "run.patience": None}
+    config = load_config(FOR_TABLES, own | dict(overrides))
+    share = (config.run.time_limit or math.inf) / _SECONDS_FOR_A_WHOLE_TEACHER
+    if share < 1 and config.augmentation:
+        own["augmentation.teacher_effort"] = effort = max(0.05, round(share, 2))
+        own["augmentation.num_rows"] = round(effort * config.augmentation.num_rows)
+        config = load_config(FOR_TABLES, own | dict(overrides))
+    return FOR_TABLES, config
+
+
+def search_config(name: Path, overrides: Mapping[str, Any]) -> tuple[Path, Config]:
+    path = find_config(name)
+    return (
+        config_for_table(overrides) if path == FOR_TABLES else (path, load_config(path, overrides))
+    )
 
 
 def config_for_environment(task: Task, overrides: Mapping[str, Any]) -> tuple[Path, Config]:
@@ -64,18 +85,16 @@ def config_for_environment(task: Task, overrides: Mapping[str, Any]) -> tuple[Pa
 def config_and_task(
     name: Path | None, overrides: Mapping[str, Any]
 ) -> tuple[Path, Config, Task | None]:
-    """Without a name, the default for the data. Also the task, if that had to be loaded to tell."""
+    """Without a name, the default for the data. Also the task, if it was loaded."""
     if name is None and is_path(str(overrides.get("data.name", "digits"))):
-        data = (load_config(config_for_rows(0), overrides).data or DataSource()).load()
-        path = config_for_rows(len(data.y))
-        return path, load_config(path, overrides), data
+        path, config = config_for_table(overrides)
+        return path, config, config.load_task()
     if name is None and "environment.id" in overrides:
         own = {key: value for key, value in overrides.items() if key.startswith("environment.")}
         path, _ = config_for_environment(Task(), overrides)
         task = load_config(path, own).load_task()
         return *config_for_environment(task, overrides), task
-    path = DEFAULT if name is None else find_config(name)
-    return path, load_config(path, overrides), None
+    return *search_config(name or DEFAULT, overrides), None
 
 
 def naming_task(name: str) -> dict[str, str]:
@@ -95,6 +114,8 @@ def find_config(name: Path) -> Path:
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}
     if str(name) in shipped:
         return shipped[str(name)]
+    if name.stem in _FORMER_NAMES:
+        return _FORMER_NAMES[name.stem]
     if name.stem in shipped:
         raise InputError(f"there is no file {name}; the shipped config is just '{name.stem}'")
     if name.suffix or len(name.parts) > 1:
@@ -126,6 +147,8 @@ def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source:
     if named := overrides.keys() & set(SCORING_SECTIONS):  # As a whole, and not one of its keys.
         for replaced in set(SCORING_SECTIONS) - named:
             changed.pop(replaced, None)
+        if "training" not in named:
+            changed.pop("augmentation", None)
     if overrides.get("data.name") == "digits" and isinstance(changed.get("data"), dict):
         changed["data"].pop("size", None)  # It was meant for other images.
     if "network.file" in overrides:

@@ -14,7 +14,16 @@ from search.strategies.evolution import (
     can_guide,
     with_defaults_for,
 )
-from wann import Continual, FixedWeights, Growth, InputError, Training, WeightAgnostic
+from wann import (
+    Augmentation,
+    Continual,
+    Dataset,
+    FixedWeights,
+    Growth,
+    InputError,
+    Training,
+    WeightAgnostic,
+)
 from wann.data.named import NAMES
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import NO_CONTINUAL_ON_CUDA
@@ -40,6 +49,8 @@ class Run(PoolSettings):
 
     generations: int = Field(100, ge=1)
     """The run's total. `wann resume` can raise it."""
+    patience: int | None = Field(None, ge=1)
+    """Stop once the champion's reward has gained under 0.5% in this many generations, or null."""
     time_limit: float | None = Field(None, gt=0)
     """Seconds for the whole command, or null."""
     confirmation_trials: int = Field(100, ge=1, le=MAX_TRIALS)
@@ -90,6 +101,7 @@ class Config(Settings):
     data: DataSource | None = None
     environment: EnvironmentSource | None = None
     given: Given | None = None
+    augmentation: Augmentation | None = None
     training: Training | None = None
     agnostic: WeightAgnostic | None = None
     own_weights: FixedWeights | None = None
@@ -154,6 +166,8 @@ class Config(Settings):
         has_memory = evolution.p_add_delay or evolution.memory != "none"
         if has_memory and self.task_section != "environment" and not self.fitness:
             raise InputError("evolution.memory and p_add_delay are for an environment")
+        if self.augmentation and self.augmentation.num_rows and not self.training:
+            raise InputError("the section 'augmentation' is for 'training'")
         if self.continual and self.run.engine == "cuda":
             raise InputError(NO_CONTINUAL_ON_CUDA)
         if self.evolution.guided and not self.can_guide:
@@ -196,6 +210,17 @@ class Config(Settings):
         if self.environment:
             return self.environment.load()
         return (self.data or DataSource()).load(known, splits_new_rows)
+
+    def with_made_up_rows(self, task: Task) -> Task:
+        """They are not stored: a resumed run makes the same ones again."""
+        if not ((more := self.augmentation) and self.training and isinstance(task, Dataset)):
+            return task
+        if self.training.loss and more.num_rows and not more.distortion:
+            raise InputError(
+                "a teacher knows nothing of training.loss; set augmentation.num_rows to 0, or"
+                " start from the config own-data-fixed"
+            )
+        return more.applied_to(task, self.data.split_seed if self.data else 0)
 
     def describe_task(self) -> str:
         return self.tasks.describe(self.data or DataSource()) if self.tasks else str(self.source)

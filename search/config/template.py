@@ -55,7 +55,7 @@ def _applies(name: str, key: str, config: Config) -> bool:
             }
         if key in {*WEIGHT_KEYS, "evolve_weights"}:
             return False
-        idle = BLIND_KEYS if config.evolution.guided else {"num_sizes", "path_length"}
+        idle = BLIND_KEYS if config.evolution.guided else GUIDED_KEYS
         return key not in idle and (key != "path_length" or bool(config.agnostic))
     if name == "own_weights":
         return ("trials" in key) == bool(config.environment)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from search.metrics import NAMES
+from search.metrics import NAMES, about_made_up_rows
 from search.report import on_champion
 from search.report.blocks import Block, Grid, Section, Text
 from search.report.charts import Line, Panel, line_charts
@@ -14,10 +14,11 @@ from search.strategies.objectives import title_of
 
 def sections(run: SearchRun) -> list[Section]:
     history, config = run.checkpoint.history, run.config
+    out_of = "" if config.run.patience else f" of {config.run.generations:,}"
     facts: list[list[object]] = [
         ["Task", config.describe_task()],
         ["Method", method(run)],
-        ["State", f"{run.state}, at generation {len(history):,} of {config.run.generations:,}"],
+        ["State", f"{run.state}, at generation {len(history):,}{out_of}"],
         [
             "Networks",
             f"{sum(run.column('networks')):,} scored, {sum(run.column('failures')):,} failed",
@@ -27,6 +28,9 @@ def sections(run: SearchRun) -> list[Section]:
     blocks: list[Block] = [Grid([], facts)]
     if lines := run.checkpoint.about_data():
         blocks.append(Text("\n".join(lines), is_code=True))
+    blocks += map(Text, about_made_up_rows(run.summary or {}))
+    for key in (run.summary or {}).get("limits_met", ()):
+        blocks.append(Text(f"The search was held back by {key}, and may do better with more."))
     overview = Section("", blocks + [Text(f"Warning: {each}.") for each in run.checkpoint.warnings])
     if not history:
         return [overview, run.settings()]

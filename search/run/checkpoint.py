@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer
 from search.config.changes import Change, changes_between
 from search.config.schema import Config
 from search.run.same_rows import data_again, free_to_change, tasks_again
+from search.strategies.guided.growing import Ladder
 from search.strategies.search import Found, SearchState
 from search.strategies.starting import load_networks, require_affordable
 from search.strategies.weights.lineage import Lineages
@@ -45,7 +46,7 @@ class Island(Settings):
     population: list[StoredNetwork]
     front: list[Found]
     champion: Found | None
-    lineages: Lineages | None = None
+    lineages: Lineages | Ladder | None = None
 
     @classmethod
     def of(cls, search: SearchState, champion: Found | None) -> Self:

@@ -19,6 +19,8 @@ from workers import WorkerPool
 
 Watcher = Callable[[Checkpoint], object]
 """Sees the run before its first generation and after each, or each round. True then stops it."""
+Announcer = Callable[[str], None]
+"""Hears of long work other than generations."""
 
 # Checkpoints are at least a second apart, and take at most about 3% of the time.
 _LEAST_SECONDS_BETWEEN_CHECKPOINTS = 1.0
@@ -31,32 +33,34 @@ def start(
     watch: Watcher,
     task: Task | None = None,
     started: float | None = None,
-    closing: Callable[[], None] = lambda: None,
+    announce: Announcer = lambda _: None,
 ) -> dict[str, Any]:
     """Run a new search, and give its summary. A mistake is found before anything is written."""
     started = started or time.monotonic()
     folder.require_unused()
     task = task or config.load_task()
     checkpoint = Checkpoint.first(config, task)
-    with _pool(config, task) as pool, folder.locked():
+    with _pool(config, task, announce) as pool, folder.locked():
         folder.require_unused()
-        return drive(checkpoint, pool, folder, watch, started, closing)
+        return drive(checkpoint, pool, folder, watch, started, announce)
 
 
 def resume(
     folder: RunFolder,
     overrides: dict[str, Any],
     watch: Watcher,
-    closing: Callable[[], None] = lambda: None,
+    announce: Announcer = lambda _: None,
 ) -> dict[str, Any]:
     started = time.monotonic()
     folder.require_run()
     with folder.locked():
         checkpoint = folder.read_checkpoint()
+        if "run.generations" in overrides:
+            overrides = {"run.patience": None} | overrides
         config = folder.read_config(checkpoint.config, overrides)
         checkpoint = checkpoint.continued_with(config)
-        with _pool(config, checkpoint.task_again()) as pool:
-            return drive(checkpoint, pool, folder, watch, started, closing)
+        with _pool(config, checkpoint.task_again(), announce) as pool:
+            return drive(checkpoint, pool, folder, watch, started, announce)
 
 
 def go_on(config: Config, folder: RunFolder, watch: Watcher, task: Task | None) -> dict[str, Any]:
@@ -68,11 +72,13 @@ def go_on(config: Config, folder: RunFolder, watch: Watcher, task: Task | None) 
             return drive(checkpoint, pool, folder, watch, started)
 
 
-def _pool(config: Config, task: Task) -> WorkerPool:
+def _pool(config: Config, task: Task, announce: Announcer = lambda _: None) -> WorkerPool:
     config.require_searchable(task)
     if config.run.tensorboard:
         tensorboard.require_installed()
-    return WorkerPool.from_settings(task, config.run)
+    if config.augmentation:
+        announce("making up rows")
+    return WorkerPool.from_settings(config.with_made_up_rows(task), config.run)
 
 
 def drive(
@@ -81,14 +87,13 @@ def drive(
     folder: RunFolder,
     watch: Watcher,
     started: float | None = None,
-    closing: Callable[[], None] = lambda: None,
+    announce: Announcer = lambda _: None,
     on_worker: bool = False,
     is_alone: bool = True,
 ) -> dict[str, Any]:
     """Go on to the last generation, or to the time limit counted from `started`.
 
-    `closing` is called before the champion and the front are measured. `on_worker` is as in
-    `steps`, and a run `is_alone` unless others use its pool too.
+    `on_worker` is as in `steps`, and a run `is_alone` unless others use its pool too.
     """
     checkpoint, run, idle_workers = first, first.config.run, IdleWorkers(pool)
     limit = TimeLimit(run.time_limit, started or time.monotonic(), is_slow=pool.task.is_slow)
@@ -111,7 +116,7 @@ def drive(
         finally:
             # Checkpoints are immutable, so whatever ended the loop, this one is whole.
             _save(checkpoint, folder)
-        closing()
+        announce("measuring the champion and the front")
         summary, front = summarise(checkpoint, pool, limit)
         with uninterrupted():
             folder.write_front(front, checkpoint)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, cast
 from search.config.schema import Config
 from search.run.checkpoint import Checkpoint, Generation, Island
 from search.run.generation import generations
+from search.strategies.guided.growing import Ladder
 from search.strategies.islands import Emigrant, spread_over_front
 from search.strategies.search import Found, GenerationFailedError, SearchState
 from search.strategies.strategy import Bred
@@ -104,7 +105,7 @@ def _as_a_run(config: Config, scorer: Scorer, assignment: Assignment) -> Checkpo
         seed=seed,
         generation=assignment.first,
         population=now.population,
-        lineages=cast(Lineages | None, now.lineages),
+        lineages=cast(Lineages | Ladder | None, now.lineages),
         front=island.front,
     )
     run = config.run.model_copy(update={"generations": assignment.last})

@@ -5,6 +5,7 @@ and bears on no result. An island may run one round ahead of the slowest, and a 
 always that at the end of a round which all have finished.
 """
 
+import contextlib
 import functools
 import queue
 import time
@@ -17,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from search.run.checkpoint import Checkpoint, Island
+from search.run.ending import GENERATIONS_BETWEEN_LOOKS, has_levelled_off
 from search.run.generation import generations
 from search.run.island import Assignment, Outcome, advance, merged_row
 from search.strategies.islands import migrants
@@ -42,9 +44,18 @@ def steps(
 
     `on_worker` runs a single population as an island, which gives the same results.
     """
+    if has_levelled_off(checkpoint):
+        return
     if checkpoint.config.evolution.islands > 1 or on_worker:
-        return Rounds(checkpoint, pool, allows).run()
-    return generations(checkpoint, pool, allows)
+        each = Rounds(checkpoint, pool, allows).run()
+    else:
+        each = generations(checkpoint, pool, allows)
+    with contextlib.closing(each):
+        for latest in each:
+            yield latest
+            if has_levelled_off(latest):
+                pool.abandon_calls()
+                return
 
 
 @dataclass
@@ -120,6 +131,8 @@ class Rounds:
         if self._count > 1:
             interval = self._settings.migration_interval
             last = min(last, (first // interval + 1) * interval)
+        if self._checkpoint.config.run.patience:
+            last = min(last, (first // GENERATIONS_BETWEEN_LOOKS + 1) * GENERATIONS_BETWEEN_LOOKS)
         # The first calls compile, so their times say little.
         slowest = max(self._seconds_each)
         length = min(last - first, max(1, _FIRST_GROWTH * self._length))

@@ -8,6 +8,7 @@ import numpy as np
 from search.config.schema import Config
 from search.metrics import sizes
 from search.run.checkpoint import Checkpoint
+from search.run.ending import is_finished, limits_met
 from search.run.folder import front_file
 from search.run.time_limit import TimeLimit
 from search.strategies.objectives import title_of
@@ -32,19 +33,27 @@ def summarise(
     figures, kept = measured or _unmeasured(checkpoint)
     summary = {
         "wann": VERSION,
-        "finished": len(history) >= config.run.generations,
+        "finished": is_finished(checkpoint),
+        "limits_met": limits_met(checkpoint),
         "generations": len(history),
         "networks_scored": sum(row.networks for row in history),
         "failures": sum(row.failures for row in history),
         "seconds": sum(row.seconds for row in history),
         "engine": checkpoint.engine,
         **config.provenance(),
+        "made_up": _made_up(pool.task),
         "warnings": checkpoint.warnings,
         "objective": title_of(config.evolution.objective),
         "start_from": config.run.start_from,
         "changes": [change.model_dump() for change in checkpoint.changes],
     }
     return summary | figures, kept
+
+
+def _made_up(task: object) -> dict[str, Any] | None:
+    if not isinstance(task, Dataset) or task.learnt is task.train:
+        return None
+    return {"rows": len(task.learnt.y) - len(task.y), "teacher": dict(task.teacher)}
 
 
 def _measured(

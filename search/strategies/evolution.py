@@ -8,6 +8,7 @@ from pydantic import model_validator
 
 from search.strategies.blind.settings import BlindSettings
 from search.strategies.blind.strategy import Blind
+from search.strategies.guided.growing import Growing
 from search.strategies.guided.settings import GuidedSettings, guided_defaults
 from search.strategies.guided.strategy import Guided
 from search.strategies.islands import IslandSettings
@@ -33,10 +34,16 @@ class Evolution(IslandSettings, WeightSettings, GuidedSettings, BlindSettings):
         return self.inherit_weights or self.evolve_weights
 
     @property
+    def grows(self) -> bool:
+        return self.grow and self.guided and self.inherit_weights
+
+    @property
     def strategy(self) -> Strategy:
         if self.evolve_weights:
             return EvolvedWeights(self)
-        return Guided(self) if self.guided else Blind(self)
+        if not self.guided:
+            return Blind(self)
+        return Growing(self) if self.grows else Guided(self)
 
     @property
     def hinting(self) -> Hinting | None:

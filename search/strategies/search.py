@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from search.strategies import ranking
 from search.strategies.evolution import Evolution, can_guide, with_defaults_for
+from search.strategies.guided.growing import Ladder
 from search.strategies.starting import first_generation
 from search.strategies.strategy import Told
 from search.strategies.weights.lineage import Lineages
@@ -55,8 +56,8 @@ class SearchState(Settings):
     population: list[StoredNetwork]
     """With islands, which have their own, only the saved networks that those start from."""
     front: list[Found]
-    lineages: Lineages | None = None
-    """Of a search that evolves weights."""
+    lineages: Lineages | Ladder | None = None
+    """Of a search that evolves weights, or that grows."""
 
     @model_validator(mode="after")
     def _has_networks(self) -> Self:

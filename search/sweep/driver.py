@@ -8,10 +8,11 @@ from concurrent import futures
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from search.config.reading import config_and_task
+from search.config.reading import config_and_task, config_for_table
 from search.config.schema import Config
 from search.run import driver, tensorboard
 from search.run.checkpoint import Checkpoint
+from search.run.ending import is_finished
 from search.run.folder import RunFolder
 from search.run.folder_base import Folder
 from search.run.interruption import terminate_as_interrupt, uninterrupted
@@ -19,6 +20,7 @@ from search.strategies.search import GenerationFailedError
 from search.sweep.plan import Plan
 from wann import InputError
 from wann.errors import blaming
+from wann.tasks.data_source import is_path
 from wann.tasks.task import Task
 from workers import WorkerPool
 from workers.settings import PoolSettings
@@ -48,9 +50,12 @@ def start(
     for member in plan.runs:
         own = dict(overrides) | member.varied | {"seed": member.seed}
         with blaming(member.label) if member.varied else contextlib.nullcontext():
-            chosen, config, _ = config_and_task(name, own)
-            # The first run's data chooses the default for all, which spares loading it each time.
-            name, folder = name if config.environment else chosen, RunFolder(path / member.folder)
+            if name is None and is_path(str(own.get("data.name", "digits"))):
+                # Runs share the workers, so the default's clock would cut each one short.
+                _, config = config_for_table({"run.time_limit": None} | own)
+            else:
+                _, config, _ = config_and_task(name, own)
+            folder = RunFolder(path / member.folder)
             if config.run.tensorboard:
                 tensorboard.require_installed()
             if not folder.holds_run():
@@ -114,13 +119,14 @@ class _Sweep:
                 self._ended += 1
             else:
                 of_pool = run.config.run.model_dump_json(include=set(PoolSettings.model_fields))
-                groups[_task_key(run.config), of_pool].append(run)
+                groups[_task_key(run.config), run.config.augmentation, of_pool].append(run)
         for group in groups.values():
             self._run_together(group)
         return self._failures
 
     def _run_together(self, runs: list[_Run]) -> None:
         task = runs[0].folder.read_checkpoint().continued_with(runs[0].config).task_again()
+        task = runs[0].config.with_made_up_rows(task)
         with WorkerPool.from_settings(task, runs[0].config.run) as pool, terminate_as_interrupt():
             workers = pool.most_workers
             # With a run for each worker, breeding there too spares the driver and the waiting.
@@ -154,6 +160,7 @@ class _Sweep:
                 )
             except GenerationFailedError as error:
                 self._failures[run.folder.path.name] = str(error)
+            self._generations[run.folder] = run.config.run.generations
 
     def _show(self) -> None:
         total = sum(run.config.run.generations for run in self._runs)
@@ -166,5 +173,5 @@ def _is_done(run: _Run) -> bool:
     if not run.folder.summary.exists():
         return False
     checkpoint = run.folder.read_checkpoint()
-    is_whole = checkpoint.search.generation >= run.config.run.generations
-    return is_whole and checkpoint.continued_with(run.config).changes == checkpoint.changes
+    going_on = checkpoint.continued_with(run.config)
+    return is_finished(going_on) and going_on.changes == checkpoint.changes

@@ -9,7 +9,8 @@ import wann
 from search import WannClassifier, WannRegressor
 from tests.builders import mixed_table
 
-BRIEF = {"generations": 2, "settings": {"evolution.population_size": 2}}
+SMALL = {"augmentation.num_rows": 1000, "augmentation.teacher_effort": 0.05}
+BRIEF = {"generations": 2, "settings": {"evolution.population_size": 2} | SMALL}
 
 
 NOT_EXPECTED = {
@@ -44,9 +45,12 @@ def test_hidden_neurons_are_kept_only_where_they_pay():
     assert regressor.score(x[400:], curved[400:]) > linear.score(x[400:], curved[400:]) + 0.1
 
     straight = x[:100, 0] + np.random.default_rng(0).normal(0, 0.3, 100)
-    free = {"training.direct_cost": 0, "training.hidden_cost": 0}
-    assert WannRegressor(15).fit(x[:100], straight).network_.num_hidden == 0
-    assert WannRegressor(15, settings=free).fit(x[:100], straight).network_.num_hidden > 0
+    free, fixed = {"training.direct_cost": 0, "training.hidden_cost": 0}, "own-data-fixed"
+    for settings, has_hidden in ({"training.hidden_cost": 20}, False), (free, True):
+        model = WannRegressor(
+            15, config=fixed, settings=settings | {"evolution.linear_start": True}
+        )
+        assert bool(model.fit(x[:100], straight).network_.num_hidden) == has_hidden
 
 
 def test_a_config_for_another_kind_of_task_is_refused():

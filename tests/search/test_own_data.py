@@ -11,11 +11,11 @@ import pytest
 from sklearn.datasets import load_diabetes, load_wine
 
 import wann
-from search.config.reading import load_config
 from tests.builders import mixed_table
 from tests.search.runs import results
 
 BRIEF = "--workers=0", "--generations=3", "--set=evolution.population_size=4"
+TAUGHT = *BRIEF, "--set=augmentation.teacher_effort=0.1", "--set=augmentation.num_rows=5000"
 CHAMPION = "run/champion.json"
 
 
@@ -25,7 +25,7 @@ def wine(cli):
     frame["cultivar"] = np.array(["Barolo", "=1+1", "<script>"])[frame.pop("target")]
     frame.insert(0, "id", [f"{row:04}" for row in range(len(frame))])
     frame.to_csv("wine.csv", index=False)
-    cli("search", "--data=wine.csv", "--target=Cultivar", "--ignore=id", "--out=run", *BRIEF)
+    cli("search", "--data=wine.csv", "--target=Cultivar", "--ignore=id", "--out=run", *TAUGHT)
     return frame
 
 
@@ -78,7 +78,7 @@ def test_a_run_follows_its_file_but_not_other_rows(cli, wine):
 def test_a_regression_is_predicted_and_exported_in_its_own_units(cli):
     frame = load_diabetes(as_frame=True, scaled=False).frame
     frame.to_csv("diabetes.csv", index=False)
-    assert "R²" in cli("search", "--data=diabetes.csv", "--out=run", *BRIEF).out
+    assert "R²" in cli("search", "--data=diabetes.csv", "--out=run", *TAUGHT).out
     predicted = table(cli("predict", CHAMPION, "diabetes.csv").out).prediction
     assert 1 - np.mean((predicted - frame.target) ** 2) / frame.target.var() > 0.4
 
@@ -97,23 +97,15 @@ def test_a_folder_of_idx_files(cli):
     for name, array in (("images-idx3", images), ("labels-idx1", labels + 4)):
         header = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes()
         Path(f"set/train-{name}-ubyte").write_bytes(header + array.tobytes())
-    cli("search", "--data=set", "--out=run", "--set=data.size=4", *BRIEF)
+    cli("search", "--data=set", "--out=run", "--set=data.size=4", *TAUGHT)
     found = table(cli("predict", CHAMPION, "set/train-images-idx3-ubyte").out)
     assert found.prediction.tolist() == (labels + 4).tolist()
-
-
-@pytest.mark.parametrize(("rows", "is_cautious"), [(2_400, True), (2_600, False)])
-def test_the_default_config_goes_by_the_number_of_training_rows(cli, rows, is_cautious):
-    x = np.random.default_rng(0).normal(size=(rows, 3))
-    np.savez("rows.npz", x=x, y=x.argmax(axis=1))
-    cli("init", "--data=rows.npz")
-    assert load_config(Path("wann.yaml")).evolution.linear_start == is_cautious
 
 
 def test_a_table_with_text_gaps_and_dates(cli):
     frame = mixed_table()
     frame.to_csv("mixed.csv.gz", index=False, na_rep="?")
-    said = cli("search", "--data=mixed.csv.gz", "--target=label", "--out=run", *BRIEF).err
+    said = cli("search", "--data=mixed.csv.gz", "--target=label", "--out=run", *TAUGHT).err
     for line in (
         "log scale: income",
         "common one: colour (3)",
@@ -142,7 +134,7 @@ def test_a_row_of_empty_cells_gets_its_line(cli, wine):
 def test_a_headerless_file_may_lack_its_first_column_the_target(cli, wine):
     wine[wine.columns[:0:-1]].to_csv("bare.data", header=False, index=False)
     wine[wine.columns[-2:0:-1]].to_csv("new.data", header=False, index=False)
-    cli("search", "--data=bare.data", "--target=column1", "--out=bare", *BRIEF)
+    cli("search", "--data=bare.data", "--target=column1", "--out=bare", *TAUGHT)
     whole, short = (cli("predict", "bare/champion.json", f).out for f in ("bare.data", "new.data"))
     assert whole == short and len(table(whole)) == len(wine)
 
@@ -162,7 +154,7 @@ def test_a_test_file_is_the_test_split(cli, wine):
     wine[::3].to_csv("test.csv", index=False)
     wine.drop(wine.index[::3]).to_csv("train.csv", index=False)
     Path("run").rename("first")
-    cli("search", "--data=train.csv", "--test=test.csv", "--target=cultivar", "--out=run", *BRIEF)
+    cli("search", "--data=train.csv", "--test=test.csv", "--target=cultivar", "--out=run", *TAUGHT)
     splits = champion_in_summary()["splits"]
     assert (splits["train"]["rows"], splits["test"]["rows"]) == (118, 60)
     assert json.loads(cli("evaluate", CHAMPION, "--json").out)["splits"] == splits
@@ -182,7 +174,7 @@ def test_several_targets_give_an_output_each(cli):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
     frame = frame.assign(u=frame.a + frame.b, v=1000 * (frame.a - frame.b))
     frame.to_csv("two.csv", index=False)
-    cli("search", "--data=two.csv", "--target=u", "--target=v", "--out=run", *BRIEF)
+    cli("search", "--data=two.csv", "--target=u", "--target=v", "--out=run", *TAUGHT)
     predicted = table(cli("predict", CHAMPION, "two.csv").out)
     for own in champion_in_summary()["splits"]["test"]["targets"]:
         assert own["r2"] > 0.98
@@ -199,7 +191,7 @@ def test_lopsided_classes_show_their_recalls_and_can_be_weighted(cli):
     recalls = []
     for weights in ("null", "balanced"):
         flags = f"--set=data.class_weights={weights}", f"--out={weights}"
-        assert "balanced accuracy" in cli("search", "--data=rare.csv", *flags, *BRIEF).out
+        assert "balanced accuracy" in cli("search", "--data=rare.csv", *flags, *TAUGHT).out
         train = json.loads(Path(weights, "summary.json").read_text())["champion"]["splits"]["train"]
         common, rare = (own["recall"] for own in train["classes"])
         assert train["accuracy"] == pytest.approx(0.95 * common + 0.05 * rare, abs=1e-6)

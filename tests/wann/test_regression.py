@@ -10,7 +10,7 @@ import wann
 from tests.builders import networks, random_amounts, random_data, random_network, random_weighted
 from tests.wann.contract import AWKWARD, assert_engines_agree, assert_signals_agree
 from wann import FixedWeights, Network, Training
-from wann.data.split import Split
+from wann.data.split import SHARE_UNIT, Split
 
 NETWORK, DATA = random_network(0, 3, 1, density=0.6), random_amounts(0, 150, 3)
 
@@ -62,6 +62,20 @@ def test_engines_agree_on_weighted_rows_and_several_targets(contender, rule, has
     training = Training(learning_rule=rule, lr=0.001, batch_size=70, num_epochs=2)
     assert_engines_agree(contender, network, data, training)
     assert_signals_agree(contender, network, Split(*data.train))
+
+
+def test_a_soft_label_counts_as_two_weighted_rows(engine):
+    network, rng = random_network(0, 3, 4, density=0.6), np.random.default_rng(0)
+    x, soft = rng.normal(size=(40, 3)).astype(np.float32), rng.integers(4, size=(40, 3), dtype="i4")
+    soft[:, 2] *= round(0.25 / SHARE_UNIT)
+    weights = np.append(1 - soft[:, 2] * SHARE_UNIT, soft[:, 2] * SHARE_UNIT)
+    doubled = wann.Dataset(np.tile(x, (2, 1)), soft.T[:2].ravel(), sample_weight=weights)
+    ours, expected = (
+        wann.evaluate([network], data, Training(optimizer="sgd", lr=0.1), engine=engine)[0]
+        for data in (doubled.with_made_up(Split(x, soft)), doubled)
+    )
+    np.testing.assert_allclose(ours.network.weights, expected.network.weights, atol=1e-5)
+    assert (ours.reward, ours.accuracy) == pytest.approx((expected.reward, expected.accuracy), 1e-4)
 
 
 @pytest.mark.parametrize("has_classes", [False, True])

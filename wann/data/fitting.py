@@ -132,11 +132,21 @@ def _number(
         "fill": median,
         "sentinels": sentinels,
         "range": (filled[0], filled[-1]),
+        "bulk": _bulk(filled) if adapts and column.kind == "number" else None,
         "is_limited": adapts and not log,
         "log": log,
         "cycles": _cycles(filled) if column.kind == "date" else (),
     }
     return Column(**dict(column) | changes), moments_of(values) if standardises else (0.0, 1.0)
+
+
+def _bulk(ordered: Doubles) -> tuple[float, float] | None:
+    """Without at most a thousandth of the rows and a hundredth of the values, at either end."""
+    values, rows = np.unique(ordered), len(ordered) // 1000
+    low = min(ordered[rows], values[len(values) // 100])
+    high = max(ordered[-1 - rows], values[-1 - len(values) // 100])
+    has_outliers = max(low - ordered[0], ordered[-1] - high) > high - low
+    return (low, high) if has_outliers and not _is_heavy(ordered) else None
 
 
 def _sentinels(values: Doubles) -> list[float]:

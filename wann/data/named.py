@@ -1,5 +1,6 @@
 """The data sets that can be asked for by name."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,17 @@ NAMES = ("digits", *idx.SOURCES)
 _DIGITS_TEST_FRACTION = 0.2
 
 
-def read_named(name: str, root: str | None, validation_fraction: float) -> dict[SplitName, Rows]:
+def read_named(
+    name: str, root: str | None, validation_share: Callable[[int], float]
+) -> dict[SplitName, Rows]:
+    """The share goes by the number of training rows."""
     if name == "digits":
         from sklearn.datasets import load_digits  # A second to import.
 
         train, test = _hold_out(Rows(*load_digits(return_X_y=True)), _DIGITS_TEST_FRACTION)
     else:
         train, test = image_splits(idx.read_image_set(name, root)).values()
-    train, validation = _hold_out(train, validation_fraction)
+    train, validation = _hold_out(train, validation_share(len(train.y)))
     splits: dict[SplitName, Rows] = {"train": train, "validation": validation, "test": test}
     return {split: rows for split, rows in splits.items() if len(rows.y)}
 

@@ -1,5 +1,6 @@
 """Encoded rows, as engines take them."""
 
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -8,13 +9,18 @@ from numpy.typing import NDArray
 from wann.arrays import Doubles, Floats, Indices
 
 SplitName = Literal["train", "validation", "test"]
+RowsName = Literal[SplitName, "held_out"]
+SHARE_UNIT = 2.0**-16
 
 
 class _Pair(NamedTuple):
     x: Floats
     """Rows x inputs."""
     y: NDArray[Any]
-    """Per row, an int32 class counted from 0 or, for regression, one or more float32 targets."""
+    """Per row, an int32 class counted from 0 or, for regression, one or more float32 targets.
+
+    A *soft* label is three int32: a class, a second one, and the second's share in `SHARE_UNIT`s.
+    """
 
 
 class Split(_Pair):
@@ -41,6 +47,14 @@ class Split(_Pair):
         return self.y.dtype.kind == "f"
 
     @property
+    def is_soft(self) -> bool:
+        return self.y.ndim == 2 and not self.is_regression
+
+    @cached_property
+    def has_negative_inputs(self) -> bool:
+        return bool(self.x.min() < 0)
+
+    @cached_property
     def variances(self) -> Doubles:
         """Per target."""
         y = self.y.reshape(len(self.y), -1).astype(float)

@@ -33,6 +33,8 @@ class Column(Settings):
     """Numbers that stand for a gap, such as -9999."""
     range: tuple[float, float] | None = None
     """Of the training rows."""
+    bulk: tuple[float, float] | None = None
+    """The range without a few far outliers, if there are any."""
     is_limited: bool = False
     """Whether a value beyond `limits` is taken as the limit."""
     log: tuple[float, PositiveFloat] | None = None
@@ -68,10 +70,10 @@ class Column(Settings):
 
     @property
     def limits(self) -> tuple[float, float]:
-        """As far beyond the training range, on each side, as that range is wide."""
+        """As far beyond the bulk of the training rows, on each side, as that is wide."""
         if self.range is None:
             return -float("inf"), float("inf")
-        low, high = self.range
+        low, high = self.bulk or self.range
         return low - (high - low), high + (high - low)
 
     def input_names(self, name: str) -> list[str]:

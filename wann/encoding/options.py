@@ -69,8 +69,11 @@ class Preparation(Settings):
 
     test_fraction: float = Field(0.2, ge=0, le=0.5)
     """Held out for reports alone, unless there is a test split. May be 0."""
-    validation_fraction: float = Field(0.1, ge=0, le=0.5)
-    """Of the other rows, for evaluation_period validation."""
+    validation_fraction: float | None = Field(0.1, ge=0, le=0.5)
+    """Of the other rows, for evaluation_period validation.
+
+    null is a twentieth, or none of fewer than 500 rows or 20 groups.
+    """
     split_seed: int = Field(0, ge=0)
     """Decides which rows are held out."""
 
@@ -79,6 +82,11 @@ class Preparation(Settings):
         if len(names_in(self.target)) > 1 and self.task == "classification":
             raise InputError("several targets are for regression; search for each class apart")
         return self
+
+    def validation_share(self, num_rows: int, num_groups: int | None = None) -> float:
+        if self.validation_fraction is not None:
+            return self.validation_fraction
+        return 0.05 * (num_rows >= 500 and (num_groups is None or num_groups >= 20))
 
 
 def names_in(target: str | tuple[str, ...] | None) -> tuple[str, ...]:

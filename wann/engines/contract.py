@@ -69,7 +69,8 @@ class Engine(Protocol):
 
     The loss is the one that the engine was made with, or else cross-entropy or, for regression,
     squared error. A row's merit is 1 if its class is right or, for regression, its mean squared
-    error. In `classify` and in training, each row's part is multiplied by its weight.
+    error. In `classify` and in training, each row's part is multiplied by its weight. A soft label,
+    which goes only with cross-entropy, gives its two classes' losses and merits by their shares.
     """
 
     name: str

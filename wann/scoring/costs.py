@@ -25,11 +25,13 @@ class Priced(OnOutputs):
     """
     hidden_cost: float = Field(0.0, ge=0)
     """The same for one into or out of a hidden neuron."""
+    size_cost: float = Field(0.0, ge=0, le=1)
+    """Times the root of the connections per output, it is added to the root of the loss."""
 
     def charged(
         self, scores: list[Score], networks: Sequence[Network], data: Dataset
     ) -> list[Score]:
-        if not (self.direct_cost or self.hidden_cost):
+        if not (self.direct_cost or self.hidden_cost or self.size_cost):
             return scores
         return [
             dataclasses.replace(score, reward=self._less_cost(score.reward, network, data))
@@ -46,7 +48,11 @@ class Priced(OnOutputs):
         hidden = np.count_nonzero((network.connections >= network.first_hidden).any(axis=1))
         cost = self.hidden_cost * hidden + self.direct_cost * (network.num_connections - hidden)
         per_row = float(cost) / len(data.y)
-        if not data.is_regression:
-            return reward - per_row
-        factor = math.exp(min(2 * per_row, _LARGEST_EXPONENT))
-        return reward * factor if reward < 0 else reward / factor
+        if data.is_regression:
+            factor = math.exp(min(2 * per_row, _LARGEST_EXPONENT))
+            reward = reward * factor if reward < 0 else reward / factor
+            unit = float(data.train.variances.mean()) / data.num_outputs
+        else:
+            reward, unit = reward - per_row, 1 / max(1, data.num_outputs - 1)
+        added = self.size_cost * math.sqrt(unit * network.num_connections)
+        return reward - added * (2 * math.sqrt(max(0, -reward)) + added)

@@ -13,6 +13,7 @@ from wann.randomness import Stream, generator
 from wann.scoring.hints.advice import Hints
 from wann.scoring.hints.sampling import scanned_rows
 from wann.scoring.score import Score
+from wann.scoring.scoring import Conditions
 from wann.tasks.dataset import Dataset
 from wann.threads import one_blas_thread
 
@@ -25,10 +26,19 @@ Advisor = Callable[[list[Network], Split, list[Generator]], list[Hints]]
 
 
 def with_hints(
-    scores: list[Score], networks: Sequence[Network], data: Dataset, seed: int, advise: Advisor
+    scores: list[Score],
+    networks: Sequence[Network],
+    data: Dataset,
+    given: Conditions,
+    advise: Advisor,
 ) -> list[Score]:
     """Hints come from the training rows alone. A failed score gets none."""
-    split, hinted = scanned_rows(data.train, generator(seed, Stream.HINTS)), list(scores)
+    assert given.hints is not None
+    seed = given.seed
+    split, hinted = (
+        scanned_rows(data.learnt, given.hints, generator(seed, Stream.HINTS)),
+        list(scores),
+    )
     succeeded = [i for i, score in enumerate(scores) if score.succeeded]
     with one_blas_thread(), np.errstate(all="ignore"):
         for start in range(0, len(succeeded), _NETWORKS_AT_ONCE):

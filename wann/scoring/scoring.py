@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from wann.data.split import SplitName
+from wann.data.split import RowsName
 from wann.engines.contract import Engine
 from wann.errors import InputError
 from wann.functions.losses import AnyLoss, Loss
@@ -80,8 +80,8 @@ class OnOutputs(Scoring):
         return task.engine(given.engine, given.use_cuda, self.loss_function)
 
 
-def require_split(task: Task, split: SplitName) -> None:
+def require_split(task: Task, split: RowsName) -> None:
     """For a search to select on."""
     datasets = [task] if isinstance(task, Dataset) else getattr(task, "datasets", ())
-    if any(split not in data.splits for data in datasets):
+    if any(split not in (*data.splits, "held_out") for data in datasets):
         raise InputError(f"the search scores on the {split} split, but {split}_fraction is 0")

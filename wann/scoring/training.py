@@ -12,7 +12,7 @@ from pydantic import Field
 
 from wann import deadline, randomness
 from wann.arrays import Floats, Indices
-from wann.data.split import Split
+from wann.data.split import RowsName, Split
 from wann.engines.contract import UNSCALED, Engine, Trainer
 from wann.engines.learning import Learning
 from wann.errors import InputError, blaming
@@ -74,19 +74,21 @@ class Training(Learning, Priced):
         scores = _scores(networks, data, self, given.seed, engine, given.verbose)
         if given.hints:
             advise = functools.partial(hints_for_trained, self, given.hints, engine)
-            scores = with_hints(scores, networks, data, given.seed, advise)
+            scores = with_hints(scores, networks, data, given, advise)
         return self.charged(scores, networks, data)
 
     def describe(self) -> str:
         return str(self.learning_rule).replace("_", " ")
 
     def require_searchable(self, task: Task, population_size: int) -> None:
-        epochs_and_batches(self, len(_rows_of(task).y), population_size)
+        epochs_and_batches(self, len(_rows_of(task).learnt.y), population_size)
 
     def confirmation(self, task: Task, trials: int) -> FixedWeights:
         validates = self.evaluation_period == "validation"
         kept = {key: getattr(self, key) for key in Priced.model_fields}
-        return FixedWeights(split=_rows_of(task).held_out_name if validates else "train", **kept)
+        data = _rows_of(task)
+        held_out: RowsName = "held_out" if data.teacher else data.held_out_name
+        return FixedWeights(split=held_out if validates else "train", **kept)
 
     def tested(self, networks: Sequence[Network], evaluate: Evaluator, seed: int) -> list[Score]:
         scores = evaluate(networks, self, seed)
@@ -115,8 +117,8 @@ def _scores(
     weights = starting_weights(networks, seed)
     trainer = engine.trainer(networks, weights, feedback, training)
     log = training_log.Log(trainer, networks[0], data, engine, verbose) if verbose else None
-    curves = run_epochs(trainer, len(networks), data.train, training, seed, log)
-    losses, accuracies = data.train.with_r2(*curves)
+    curves = run_epochs(trainer, len(networks), data.learnt, training, seed, log)
+    losses, accuracies = data.learnt.with_r2(*curves)
 
     weights = trainer.weights()
     if training.evaluation_period == "validation":

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from wann.arrays import Floats
-from wann.data.split import Split, SplitName
+from wann.data.split import RowsName, Split, SplitName
 from wann.engines.choice import engine_for_small_steps
 from wann.engines.contract import UNSCALED, Engine
 from wann.engines.learning import Learning
@@ -73,7 +73,7 @@ class WeightAgnostic(OnOutputs):
             pairs = zip(scored, rngs, strict=True)
             return [hints_for_shared(net, rows, values, hinting, engine, rng) for net, rng in pairs]
 
-        return with_hints(scores, networks, task, given.seed, advise)
+        return with_hints(scores, networks, task, given, advise)
 
     def values_for(self, seed: int) -> Floats:
         if not self.weight_jitter:
@@ -101,8 +101,8 @@ class FixedWeights(Priced):
 
     section = "own_weights"
 
-    split: SplitName = "train"
-    """The rows, on a data set."""
+    split: RowsName = "train"
+    """The rows, on a data set. held_out is what evaluation_period validation scores."""
     num_trials: int = Field(3, ge=1, le=MAX_TRIALS)
     """Episodes per network, in an environment."""
     more_trials_every: int | None = Field(None, ge=1)
@@ -119,7 +119,7 @@ class FixedWeights(Priced):
             return scores
         if given.hints:
             advise = functools.partial(hints_for_trained, Learning(), given.hints, engine)
-            scores = with_hints(scores, networks, task, given.seed, advise)
+            scores = with_hints(scores, networks, task, given, advise)
         return self.charged(scores, networks, task)
 
     def describe(self) -> str:

@@ -84,7 +84,7 @@ class DataSource(Preparation):
     def load(self, known: Preprocessing | None = None, splits_new_rows: bool = True) -> Dataset:
         """A file is read as a network's `known` preprocessing says, if there is one."""
         if not self.is_own:
-            splits = read_named(self.name, self.root, self.validation_fraction)
+            splits = read_named(self.name, self.root, self.validation_share)
             described, train = describe(splits, "classification"), splits["train"]
             found = preparing.fitted(
                 described, train, np.arange(len(train.y)), self, self._pictures()
@@ -136,7 +136,7 @@ def load_dataset(
     root: PathLike | None = None,
     size: int = 16,
     deskew: bool = True,
-    validation_fraction: float = 0.1,
+    validation_fraction: float | None = 0.1,
     standardise: bool | None = None,
     **settings: Any,
 ) -> Dataset:

@@ -1,7 +1,9 @@
 """Rows of features with their labels, in up to three splits."""
 
+import copy
 import zlib
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -47,6 +49,12 @@ class Dataset(Task):
     class_weights: Doubles | None = None
     is_unseen = False
     """True for rows that a saved network has not met, which are scored as a whole."""
+    raw_pictures: NDArray[Any] | None = None
+    """Of the training rows, before they were resized."""
+    teacher: Mapping[str, float] = MappingProxyType({})
+    """The shares of the models that labelled its made-up rows."""
+    _learnt: Split | None = None
+    _judged: Split | None = None
 
     def __init__(
         self,
@@ -100,6 +108,8 @@ class Dataset(Task):
             at = slice(None) if chosen is None else chosen
             with blaming(f"the {_TITLES[split]} split" if len(parts) > 1 else name):
                 x, y = preprocessing.inputs(rows.x, chosen), preprocessing.targets(rows.y[at])
+            if split == "train" and preprocessing.pictures and rows.x.dtype == np.uint8:
+                self.raw_pictures = rows.x[at]
             weights = None if rows.weights is None else rows.weights[at]
             self.splits[split] = Split.weighted(x, y, weights)
             if (width := self.splits[split].x.shape[1]) != self.num_inputs:
@@ -146,8 +156,22 @@ class Dataset(Task):
 
     @property
     def held_out(self) -> Split:
-        """The validation split or, without one, all training rows."""
-        return self.splits[self.held_out_name]
+        """The validation split with any rows that a teacher made up, or else the training rows."""
+        return self._judged or self.splits[self.held_out_name]
+
+    @property
+    def learnt(self) -> Split:
+        """The training rows, and then any made-up ones."""
+        return self._learnt or self.train
+
+    def with_made_up(
+        self, learnt: Split, judged: Split | None = None, teacher: Mapping[str, float] | None = None
+    ) -> Self:
+        """The splits stay as they are, so what is reported is for real rows."""
+        data = copy.copy(self)
+        data._learnt, data._judged, data.teacher = learnt, judged, dict(teacher or {})
+        data.raw_pictures = None
+        return data
 
     def checksum(self) -> int:
         arrays = [own for split in self.splits.values() for own in (*split, split.weights)]
@@ -162,12 +186,12 @@ class Dataset(Task):
         scales: Floats,
         sampling: Sampling,
     ) -> Outcomes:
-        if sampling.split not in self.splits:
+        if sampling.split not in (*self.splits, "held_out"):
             raise InputError(f"{self.name} has no {sampling.split} split")
         with blaming("the scoring"):
             require_count(len(networks) * len(scales), MAX_RESULTS, "results in all")
-        rows, count = self.splits[sampling.split], sampling.num_samples
-        if count is not None and count < len(rows.y):
+        rows = self.held_out if sampling.split == "held_out" else self.splits[sampling.split]
+        if (count := sampling.num_samples) is not None and count < len(rows.y):
             rng = generator(sampling.seed, Stream.SAMPLES)
             rows = rows.at(rng.choice(len(rows.y), count, replace=False))
         losses, accuracies = rows.with_r2(*engine.classify(networks, weights, scales, rows))

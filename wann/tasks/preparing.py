@@ -70,9 +70,10 @@ def prepare(
     described = known or describe(given, options.task)
     if not known:
         _require_repeated_classes(rows, described)
+    groups = None if rows.groups is None else len(np.unique(rows.groups))
     fractions: dict[SplitName, float] = {
         "test": 0 if "test" in given or read_test else options.test_fraction,
-        "validation": 0 if "validation" in given else options.validation_fraction,
+        "validation": 0 if "validation" in given else options.validation_share(len(rows.y), groups),
     }
     chosen = split_rows(rows, fractions, described.classes is None, options.split_seed)
     warnings = [message for own in given.values() for message in own.warnings]

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from wann.arrays import Doubles, Floats
-from wann.data.split import SplitName
+from wann.data.split import RowsName
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.choice import choose_engine
 from wann.engines.contract import Engine, Episodes
@@ -26,7 +26,7 @@ _ROWS_MEASURED, _STEPS_MEASURED, _SECONDS_TO_MEASURE, _MOST_INPUTS_MEASURED = 15
 class Sampling(NamedTuple):
     """Which rows, or how many episodes."""
 
-    split: SplitName
+    split: RowsName
     num_samples: int | None
     num_trials: int
     seed: int

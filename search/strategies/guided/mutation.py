@@ -5,7 +5,8 @@ from collections import Counter
 import numpy as np
 from numpy.random import Generator
 
-from wann import Hints, Network
+from search.strategies.strategy import CommonSettings, own_mutation
+from wann import Hints, InputError, Network, Score
 from wann.arrays import Indices
 from wann.network.addition import Addition
 
@@ -14,6 +15,23 @@ _LEAST_REWIRED, _MOST_REWIRED = 0.03, 0.24
 _CHANCE_OF_A_NEURON = 0.5
 # Makes siblings differ: the spread of the factors on estimates, and the share taken of tried hints.
 _NOISE, _SHARE_TAKEN = 0.3, 0.75
+
+
+def hints_of(score: Score) -> Hints:
+    if score.hints is None:
+        raise InputError(
+            "a guided search needs scores with hints: pass hints=search.hinting to evaluate"
+        )
+    return score.hints
+
+
+def with_own_mutations(child: Network, settings: CommonSettings, rng: Generator) -> Network:
+    """Beside them, doing nothing more has a weight of 1."""
+    for function, weight in settings.mutations.items():
+        if rng.random() < weight / (1 + weight):
+            mutant = own_mutation(function, child, rng)
+            child = mutant if mutant and settings.allows(mutant) else child
+    return child
 
 
 def follow_hints(
@@ -37,13 +55,13 @@ def _from_estimates(hints: Hints, size: int, rng: Generator) -> tuple[list[Addit
         additions.append(neurons[rng.integers(len(neurons))])
     in_neuron = sum(each.num_connections for each in additions)
     wanted = min(size, max(1, round(share * size), size - present))
-    additions += _spread_over_targets(hints, max(0, wanted - in_neuron), rng)
+    additions += spread_over_targets(hints, max(0, wanted - in_neuron), rng)
     excess = present + sum(each.num_connections for each in additions) - size
     noisy = hints.importance * rng.lognormal(0, _NOISE, present)
     return additions, np.argsort(noisy, kind="stable")[: max(0, excess)]
 
 
-def _spread_over_targets(hints: Hints, count: int, rng: Generator) -> list[Addition]:
+def spread_over_targets(hints: Hints, count: int, rng: Generator) -> list[Addition]:
     """A target's best sources are much alike, so every target gets one before any gets two."""
     connections = [each for each in hints.additions if each.activation is None]
     noisy = [each.gain for each in connections] * rng.lognormal(0, _NOISE, len(connections))

@@ -13,6 +13,11 @@ class GuidedSettings(CommonSettings):
 
     1 spends everything on max_connections.
     """
+    grow: bool = False
+    """Add larger sizes for as long as they do better. Each is then twice the one below.
+
+    It is for trained networks that inherit their weights. max_connections defaults to 9,000.
+    """
     path_length: int | None = None
     """An even length for all paths, or null.
 

@@ -13,12 +13,12 @@ import numpy as np
 from numpy.random import Generator
 
 from search.strategies.guided.first_networks import layered, with_one_hidden_layer
-from search.strategies.guided.mutation import follow_hints
+from search.strategies.guided.mutation import follow_hints, hints_of, with_own_mutations
 from search.strategies.guided.settings import GuidedSettings
 from search.strategies.random_networks import first_networks, sparse_network, top_size
 from search.strategies.ranking import smallest_for_their_reward
-from search.strategies.strategy import Bred, Told, best_allowed, own_mutation
-from wann import Hinting, InputError, Network, Score
+from search.strategies.strategy import Bred, Told, best_allowed
+from wann import Hinting, Network, Score
 from wann.arrays import Doubles
 
 # Shares of its size by which a lineage moves in a generation. Slow pruning ends better than fast.
@@ -95,15 +95,12 @@ class Guided(NamedTuple):
         children = []
         for place in range(self.settings.population_size):
             sibling, rung = divmod(place, len(sizes))
-            parent, hints = parents[chosen[rung]], scores[chosen[rung]].hints
-            if hints is None:
-                raise InputError(
-                    "a guided search needs scores with hints: pass hints=search.hinting to evaluate"
-                )
+            parent, hints = parents[chosen[rung]], hints_of(scores[chosen[rung]])
             size = _next_size(parent.num_connections, sizes[rung], sizes[0])
-            children.append(
-                self._mutated(follow_hints(parent, hints, size, sibling == 0, rng), rng)
-            )
+            child = follow_hints(parent, hints, size, sibling == 0, rng)
+            children.append(with_own_mutations(child, self.settings, rng))
+            if children[-1] is not child:
+                self.require_usable(children[-1])
         order = np.argsort(-rewards, kind="stable")[: np.isfinite(rewards).sum()]
         return Bred(children, [(place, scores[place]) for place in order.tolist()])
 
@@ -129,15 +126,6 @@ class Guided(NamedTuple):
             costs = np.array([self.settings.cost(networks[i]) for i in rivals])
             return rivals[int(rng.choice(smallest_for_their_reward(rewards[rivals], costs)))]
         return max(rivals, key=lambda i: rewards[i])
-
-    def _mutated(self, child: Network, rng: Generator) -> Network:
-        """Beside the user's own mutations, doing nothing more has a weight of 1."""
-        for function, weight in self.settings.mutations.items():
-            if rng.random() < weight / (1 + weight):
-                mutant = own_mutation(function, child, rng)
-                child = mutant if mutant and self.settings.allows(mutant) else child
-                self.require_usable(child)
-        return child
 
 
 def _next_size(present: int, rung: int, top: int) -> int:

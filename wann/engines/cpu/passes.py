@@ -1,6 +1,7 @@
 """One network's passes over one tile: forward, loss and backward."""
 
 from wann.arrays import Floats
+from wann.data.split import SHARE_UNIT
 from wann.engines.cpu import derived
 from wann.engines.cpu.compiling import piece
 from wann.engines.cpu.derived import LINEAR, RELU
@@ -86,6 +87,13 @@ def _target(tile: Tile, output: int) -> Vector:
 
 
 @piece
+def _second_class(tile: Tile) -> tuple[Vector, Vector]:
+    """Of soft labels, with its share."""
+    labels = vectors(tile.labels, LANES)
+    return labels[1], labels[2] * SHARE_UNIT
+
+
+@piece
 def lane_losses(tile: Tile, first: int, count: int) -> tuple[Vector, Vector, Vector]:
     """Each lane's loss, merit and softmax denominator, for the outputs from row `first` on.
 
@@ -112,6 +120,13 @@ def lane_losses(tile: Tile, first: int, count: int) -> tuple[Vector, Vector, Vec
         numerator = exp(rows[first + output] - highest)
         exps[output] = numerator
         denominator += numerator
+    if tile.is_soft:
+        others, share = _second_class(tile)
+        second = rows[first]
+        for output in range(1, count):
+            second = where(others == output, rows[first + output], second)
+        labelled += share * (second - labelled)
+        is_right += share * (where(answer == others, 1.0, 0.0) - is_right)
     return log(denominator) + (highest - labelled), is_right, denominator
 
 
@@ -135,7 +150,11 @@ def output_errors(
     for neuron in range(first_output, end):
         output, row = neuron - first_output, neuron + to_row
         if tile.has_softmax:
-            error = (exps[output] * reciprocal - where(labels == output, 1.0, 0.0)) * share
+            target = where(labels == output, 1.0, 0.0)
+            if tile.is_soft:
+                others, part = _second_class(tile)
+                target += part * (where(others == output, 1.0, 0.0) - target)
+            error = (exps[output] * reciprocal - target) * share
         else:
             slope = derived.loss_slope(rows[row], _target(tile, output))
             error = slope * (1 / packed.num_outputs) * share

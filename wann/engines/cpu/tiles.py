@@ -26,7 +26,7 @@ class Tile(NamedTuple):
     exps: Floats
     """Outputs x lanes: the softmax's numerators."""
     labels: Floats
-    """Classes in one row or, for regression, a row of targets per output."""
+    """A row for each column of the labels."""
     occupied: Floats
     """Each sample's weight, and 0 in the lanes that pad the last tile."""
     samples: Indices
@@ -34,15 +34,16 @@ class Tile(NamedTuple):
     """Of all the data, or empty if they are 1."""
     is_regression: bool
     has_softmax: bool
+    is_soft: bool
 
 
 def new_tile(packed: Packed, data: Split | None = None, loss: Loss | None = None) -> Tile:
     activities, slopes = (new_table(num_rows(packed), LANES) for _ in range(2))
-    exps, labels = (new_table(packed.num_outputs, LANES) for _ in range(2))
+    exps, labels = (new_table(max(3, packed.num_outputs), LANES) for _ in range(2))
     occupied, samples = np.zeros(LANES, np.float32), np.zeros(LANES, np.int64)
     weights = np.zeros(0, np.float32) if data is None or data.weights is None else data.weights
     is_regression = data is not None and data.is_regression
-    kinds = is_regression, not (is_regression or loss)
+    kinds = is_regression, not (is_regression or loss), data is not None and data.is_soft
     return Tile(activities, slopes, exps, labels, occupied, samples, read_only(weights), *kinds)
 
 

@@ -109,9 +109,10 @@ class CpuTrainer:
         if not self._is_worth_pruning(batches, rates):
             yield packed, learning, slice(0, count)
             return
-        has_negative_inputs = bool(data.x.min() < 0)
         for start, end in pairwise([*(step for step in _PRUNE_AT if step < count), count]):
-            live = live_part(packed, learning.weights, learning.first_moment, has_negative_inputs)
+            live = live_part(
+                packed, learning.weights, learning.first_moment, data.has_negative_inputs
+            )
             with _reordered(learning, live.origin) as reordered:
                 yield live, reordered, slice(start, end)
 

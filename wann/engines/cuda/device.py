@@ -52,7 +52,8 @@ class Device:
         rows = self.put(np.pad(batches, [(0, 0), (0, spare)], "edge"))
         x, y = self._resident(data.x), self._resident(data.y)
         targets = y[rows].float().view(len(rows) // LANES, LANES, -1).transpose(1, 2).contiguous()
-        labels = torch.zeros_like(rows, dtype=torch.int32) if data.is_regression else y[rows]
+        classes = y.view(len(y), -1)[rows, 0]
+        labels = torch.zeros_like(rows, dtype=torch.int32) if data.is_regression else classes
         labels = labels.view(len(batches), -1)
         labels[:, batches.shape[1] :] = -1
         weights = (labels.view(-1) >= 0).float()
@@ -60,7 +61,11 @@ class Device:
             weights *= self._resident(data.weights)[rows]
         inputs = x.new_ones((len(rows) // LANES, 1 + x.shape[1], LANES))
         inputs[:, 1:] = x[rows].view(len(inputs), LANES, -1).transpose(1, 2)
-        kinds = int(data.is_regression), int(not (data.is_regression or self.loss))
+        kinds = (
+            int(data.is_regression),
+            int(not (data.is_regression or self.loss)),
+            int(data.is_soft),
+        )
         return Tiles(inputs.view(-1), labels.view(-1), targets.view(-1), weights, *kinds)
 
     def launch(self, kernel: Any, blocks: int, shared_floats: int, *arguments: Any) -> None:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wann.data.split import SHARE_UNIT
 from wann.engines.cuda import derived
 from wann.engines.cuda.compiling import LANES, ONE, ZERO, Array, at, cell, piece, view
 
@@ -34,11 +35,12 @@ class Tiles(NamedTuple):
     labels: Array
     """Tiles x lanes: the class, 0 for regression, and -1 where there is no sample."""
     targets: Array
-    """Tiles x outputs x lanes, for regression."""
+    """Tiles x the labels' columns x lanes, for regression and soft labels."""
     weights: Array
     """Tiles x lanes: each sample's weight, and 0 where there is none."""
     is_regression: int
     has_softmax: int
+    is_soft: int
 
 
 class Scratch(NamedTuple):
@@ -99,7 +101,12 @@ def forward(
 def _target(wiring: Wiring, tiles: Tiles, tile: int, output: int, lane: int) -> Any:
     if tiles.is_regression:
         return tiles.targets[cell(tile * wiring.num_outputs + output, lane)]
-    return ONE if output == tiles.labels[cell(tile, lane)] else ZERO
+    target = ONE if output == tiles.labels[cell(tile, lane)] else ZERO
+    if tiles.is_soft:
+        second = ONE if output == tiles.targets[cell(3 * tile + 1, lane)] else ZERO
+        share = tiles.targets[cell(3 * tile + 2, lane)] * np.float32(SHARE_UNIT)
+        target += share * (second - target)
+    return target
 
 
 @piece
@@ -128,7 +135,13 @@ def loss_of(
     for place in range(first_output, count):
         total += np.float32(math.exp(values[cell(place, lane)] - highest))
     excess = np.float32(math.log(total))
-    loss = (highest - values[cell(first_output + label, lane)]) + excess
+    labelled = values[cell(first_output + label, lane)]
+    if tiles.is_soft:
+        labelled, is_right = ZERO, _target(wiring, tiles, tile, answer - first_output, lane)
+        for output in range(wiring.num_outputs):
+            target = _target(wiring, tiles, tile, output, lane)
+            labelled += target * values[cell(first_output + output, lane)]
+    loss = (highest - labelled) + excess
     return loss, is_right, highest + excess
 
 

@@ -1,6 +1,6 @@
 """The learning rules, one network at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
 from wann.arrays import Doubles, Floats, Indices
-from wann.data.split import Split
+from wann.data.split import SHARE_UNIT, Split
 from wann.engines import gpu
 from wann.engines.contract import Elastic
 from wann.engines.learning import Learning
@@ -43,6 +43,12 @@ def as_tensors(data: Split, device: torch.device) -> tuple[Tensor, Tensor, Tenso
     return x, y if data.is_regression else y.long(), row_weights
 
 
+def _over_classes(y: Tensor, figure: Callable[[Tensor], Tensor]) -> Tensor:
+    if y.ndim == 1:
+        return figure(y)
+    return torch.lerp(figure(y[:, 0]), figure(y[:, 1]), y[:, 2] * SHARE_UNIT)
+
+
 def losses_of(outputs: Tensor, y: Tensor, loss: Loss | None) -> Tensor:
     """Per row."""
     if y.is_floating_point():
@@ -50,16 +56,17 @@ def losses_of(outputs: Tensor, y: Tensor, loss: Loss | None) -> Tensor:
     elif loss:
         targets = one_hot(y, outputs.shape[1]).float()
     else:
-        return cross_entropy(outputs, y, reduction="none")
+        return _over_classes(y, lambda classes: cross_entropy(outputs, classes, reduction="none"))
     return differentiable(loss or squared_error, outputs, targets).mean(dim=1)
 
 
 def loss_and_merit(
     outputs: Tensor, y: Tensor, row_weights: Tensor, loss: Loss | None
 ) -> tuple[Tensor, Tensor]:
-    merits = (
-        losses_of(outputs.detach(), y, None) if y.is_floating_point() else outputs.argmax(1) == y
-    )
+    if y.is_floating_point():
+        merits = losses_of(outputs.detach(), y, None)
+    else:
+        merits = _over_classes(y, lambda classes: (outputs.argmax(1) == classes).float())
     return (losses_of(outputs, y, loss) * row_weights).mean(), (
         row_weights * merits
     ).double().mean()

@@ -23,6 +23,10 @@ class Hinting(Settings):
 
     activations: tuple[AnyActivation, ...] = Field(("relu",), min_length=1)
     biases: bool = True
+    thresholds: bool = False
+    """Also propose neurons that respond to one input near one value, and more neurons in all."""
+    num_rows: int = Field(2048, ge=1)
+    """For a network with weights. They are drawn from 32 times as many."""
     path_length: int | None = Field(None, ge=2, le=32, multiple_of=2)
 
     @model_validator(mode="after")

@@ -15,7 +15,7 @@ from wann.network import graph
 from wann.network.network import Network
 from wann.scoring.hints.advice import Hinting
 
-_MOST_SCANNED_ROWS = 65_536
+_SCANNED_PER_ROW = 32
 _MOST_SOURCES, _MOST_TARGETS = 768, 384
 # A large network gets fewer rows, so that a table of its neurons and connections stays this small.
 _MOST_ENTRIES, _FEWEST_ROWS = 2**24, 128
@@ -27,10 +27,10 @@ class Sample(NamedTuple):
     """A sum over `rows` with these factors estimates a mean over all rows, without bias."""
 
 
-def scanned_rows(split: Split, rng: Generator) -> Split:
-    if len(split.y) <= _MOST_SCANNED_ROWS:
+def scanned_rows(split: Split, hinting: Hinting, rng: Generator) -> Split:
+    if len(split.y) <= (most := _SCANNED_PER_ROW * hinting.num_rows):
         return split
-    return split.at(at_most(_MOST_SCANNED_ROWS, np.arange(len(split.y)), rng))
+    return split.at(at_most(most, np.arange(len(split.y)), rng))
 
 
 def affordable_rows(network: Network, wanted: int) -> int:

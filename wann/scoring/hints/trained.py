@@ -4,7 +4,9 @@ With slope G and curvature H, a new weight at its best value gains G² / 2H, and
 costs w² H / 2. H is the empirical Fisher, less what the target's other weights can make up for.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -15,6 +17,7 @@ from wann.data.split import Split
 from wann.engines.contract import Engine
 from wann.engines.learning import Learning
 from wann.errors import InputError
+from wann.functions.activations import Activation
 from wann.network.addition import Addition
 from wann.network.graph import BIAS
 from wann.network.network import Network
@@ -22,13 +25,23 @@ from wann.network.weights import own_weights
 from wann.scoring.hints import sampling
 from wann.scoring.hints.advice import Hinting, Hints, by_promise
 
-_ROWS, _LEAST_CHANCE = 2048, 1e-6
+_LEAST_CHANCE = 1e-6
 _CONNECTIONS_PER_TARGET, _MOST_CONNECTIONS = 8, 400
 _CANDIDATE_NEURONS, _PROPOSED_NEURONS, _FAN_IN, _FAN_OUT = 64, 4, 3, 2
+_PROPOSED_OF_EACH, _STEEPEST_OCTAVE = 8, 4
 # The present connections whose overlap with others is worked out: per target, and in all.
 _LARGEST_BLOCK, _MOST_IN_BLOCKS = 128, 4096
 # Shares of the curvature that are added to it, since a few rows can make it look like none.
 _DAMPING, _IRREPLACEABLE = 1e-3, 0.02
+
+
+class _Candidates(NamedTuple):
+    """New neurons. `sums` is neurons x rows, and the other arrays are neurons x sources."""
+
+    sources: Indices
+    weights: Floats
+    activations: list[str | Activation]
+    sums: Floats
 
 
 class _Model:
@@ -69,7 +82,7 @@ def hints_for_trained(
     all_losses, hints = engine.row_losses(networks, weights, split), []
     for network, own, losses, rng in zip(networks, weights, all_losses, generators, strict=True):
         deadline.check()
-        count = sampling.affordable_rows(network, _ROWS)
+        count = sampling.affordable_rows(network, hinting.num_rows)
         sample = sampling.hard_rows(split, losses, count, _LEAST_CHANCE, rng)
         hints.append(_hints(_Model(network, own, sample, engine), training, hinting, engine, rng))
     return hints
@@ -106,35 +119,41 @@ def _gains_and_importance(
     if not np.isfinite(curvature.sum() + own_curvature.sum() + model.damping.sum()):
         raise FloatingPointError
 
-    blocks = _blocks(targets, openings.targets, rng)
-    in_blocks = np.concatenate([np.zeros(0, np.int64), *blocks.values()])
-    overlaps, at = (weighted[in_blocks] @ candidates.T).astype(float), 0
-    for column, block in blocks.items():
-        line = openings.targets[column] - network.num_inputs
-        overlap, at = overlaps[at : at + len(block)], at + len(block)
-        values = present[block]
-        damping = model.damping[line] + _DAMPING * own_curvature[block] / 10
-        inverse = np.linalg.inv(weighted[block] @ values.T + np.diag(damping))
-        own_curvature[block] = 1 / inverse.diagonal()
-        imitation = inverse @ overlap
-        remaining = np.maximum(curvature[:, column] - (imitation * overlap).sum(axis=0), 0)
-        curvature[:, column] = remaining + _IRREPLACEABLE * curvature[:, column]
-        slope[:, column] -= (values @ model.slopes[line]) @ imitation
+    for columns, blocks in _blocks(targets, openings.targets, rng):
+        lines, values = openings.targets[columns] - network.num_inputs, present[blocks]
+        damping = model.damping[lines, None] + _DAMPING * own_curvature[blocks] / 10
+        products = (weighted[blocks] @ values.mT).astype(float)
+        strengths, directions = np.linalg.eigh(
+            products + damping[..., None] * np.eye(blocks.shape[1])
+        )
+        # In these coordinates a target's present weights do not overlap.
+        roots = (
+            directions.mT / np.sqrt(np.maximum(strengths, damping.min(1, keepdims=True)))[..., None]
+        )
+        own_curvature[blocks] = 1 / np.square(roots).sum(axis=1)
+        roots = roots.astype(np.float32)
+        overlaps = (roots @ weighted[blocks]).reshape(blocks.size, -1) @ candidates.T
+        overlaps = overlaps.reshape(*blocks.shape, -1)
+        remaining = curvature[:, columns] - np.einsum("tcs,tcs->st", overlaps, overlaps)
+        curvature[:, columns] = np.maximum(remaining, 0) + _IRREPLACEABLE * curvature[:, columns]
+        pulls = roots @ (values @ model.slopes[lines, :, None])
+        slope[:, columns] -= (pulls.mT @ overlaps)[:, 0].T
     importance = np.square(model.weights, dtype=float) * own_curvature / 2
     return model.gains(slope, curvature, openings.targets), importance
 
 
-def _blocks(targets: Indices, examined: Indices, rng: Generator) -> dict[int, Indices]:
-    """Present connections, by the column of their target."""
+def _blocks(targets: Indices, examined: Indices, rng: Generator) -> list[tuple[Indices, Indices]]:
+    """Targets that have equally many connections: their columns, and targets x connections."""
     by_target = np.argsort(targets, kind="stable")
     starts, ends = np.searchsorted(targets[by_target], [examined, examined + 1]).tolist()
-    blocks, room = {}, _MOST_IN_BLOCKS
+    by_size, room = defaultdict[int, dict[int, Indices]](dict), _MOST_IN_BLOCKS
     for column in rng.permutation(len(examined)).tolist():
         incoming = by_target[starts[column] : ends[column]]
         if room and len(incoming):
-            blocks[column] = sampling.at_most(min(room, _LARGEST_BLOCK), incoming, rng)
-            room -= len(blocks[column])
-    return blocks
+            block = sampling.at_most(min(room, _LARGEST_BLOCK), incoming, rng)
+            by_size[len(block)][column] = block
+            room -= len(block)
+    return [(np.array(list(own)), np.array(list(own.values()))) for own in by_size.values()]
 
 
 def _best_connections(gains: Doubles, openings: sampling.Openings) -> list[Addition]:
@@ -173,8 +192,34 @@ def _new_neurons(
     lengths = 1.0 if is_hebbian else rng.normal(size=drawn.shape) / (spread[drawn] + 0.1)
     weights = np.broadcast_to(lengths / np.sqrt(fan_in), drawn.shape).astype(np.float32)
     names = hinting.drawn(0, _CANDIDATE_NEURONS, rng)
-    activity = sampling.activate(np.einsum("ns,nsr->nr", weights, values[drawn]), names, engine)
+    sums = np.einsum("ns,nsr->nr", weights, values[drawn])
+    candidates = _Candidates(openings.sources[drawn], weights, names, sums)
+    if not hinting.thresholds or is_hebbian:
+        return _best_of(candidates, _PROPOSED_NEURONS, model, openings, engine)
+    kinds = candidates, _thresholds(model, openings, spread, hinting, rng)
+    return [own for k in kinds for own in _best_of(k, _PROPOSED_OF_EACH, model, openings, engine)]
 
+
+def _thresholds(
+    model: _Model, openings: sampling.Openings, spread: Floats, hinting: Hinting, rng: Generator
+) -> _Candidates:
+    """Each has one input, a steep weight, and a bias that puts its sum's zero at some row."""
+    is_input = (openings.sources != BIAS) & (openings.sources < model.network.num_inputs)
+    drawn = rng.choice(np.flatnonzero(is_input), _CANDIDATE_NEURONS)
+    values = model.values[openings.sources[drawn]]
+    slopes = 2 ** rng.uniform(0, _STEEPEST_OCTAVE, len(drawn)) / (spread[drawn] + 0.1)
+    biases = -slopes * values[np.arange(len(drawn)), rng.integers(values.shape[1], size=len(drawn))]
+    weights = np.column_stack([slopes, biases]).astype(np.float32)
+    sources = np.column_stack([openings.sources[drawn], np.full(len(drawn), BIAS)])
+    sums = weights[:, :1] * values + weights[:, 1:]
+    return _Candidates(sources, weights, hinting.drawn(0, len(drawn), rng), sums)
+
+
+def _best_of(
+    candidates: _Candidates, count: int, model: _Model, openings: sampling.Openings, engine: Engine
+) -> list[Addition]:
+    sources, weights, names, sums = candidates
+    activity = sampling.activate(sums, names, engine)
     outputs = openings.targets[openings.targets < model.network.first_hidden]
     centred = activity - (activity @ model.shares)[:, None]
     gains = np.nan_to_num(model.gains(*model.derivatives(centred, outputs), outputs), posinf=0)
@@ -183,11 +228,11 @@ def _new_neurons(
     return [
         Addition(
             float(totals[i]),
-            tuple(openings.sources[drawn[i]].tolist()),
+            tuple(sources[i].tolist()),
             tuple(outputs[helped[i]].tolist()),
             names[i],
             tuple(weights[i].tolist()),
         )
-        for i in np.argsort(-totals, kind="stable")[:_PROPOSED_NEURONS]
+        for i in np.argsort(-totals, kind="stable")[:count]
         if totals[i] > 0
     ]

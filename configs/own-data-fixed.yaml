@@ -1,4 +1,4 @@
-# The default for a file with 2,000 training rows or more.
+# A fixed ladder without a teacher: the default for a table with a scoring or loss of your own.
 data:
   validation_fraction: 0
 

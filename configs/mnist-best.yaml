@@ -1,0 +1,27 @@
+# Our most accurate search on MNIST, at 300, 600 and 1,200 connections.
+data:
+  name: mnist
+  size: 16
+  deskew: true
+  validation_fraction: 0
+
+augmentation:
+  num_rows: 480000
+  distortion: 0.7
+
+training:
+  lr: 0.01
+  weight_decay: 0.01
+  batch_size: 256
+  num_epochs: 1
+  evaluation_period: last_epoch
+
+evolution:
+  guided: true
+  grow: true
+  max_connections: 1200
+  num_sizes: 3
+  population_size: 3
+
+run:
+  generations: 300

@@ -1,0 +1,97 @@
+"""Choosing a network from a run's front, without looking at the test split."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from search.run.folder_base import SUMMARY_FORMAT, Folder
+from wann import InputError, Network
+from wann.errors import blaming, counted
+from wann.files import PathLike, read_json
+from wann.scoring.prediction import used_features
+
+
+class Candidate(NamedTuple):
+    file: Path
+    network: Network
+    reward: float
+    score: float
+    """On the rows or episodes that selected it: accuracy or R² in percent, or else the reward."""
+    columns: int
+
+
+def candidates_in(folder: Path) -> list[Candidate]:
+    """The front, smallest first, as it scored when the run last stopped."""
+    run = Folder(folder)
+    run.require_run()
+    if run.holds_learner() or not run.summary.exists():
+        raise InputError(f"{folder} holds no search that has ended; `wann resume` ends one")
+    with blaming(run.summary):
+        entries = SUMMARY_FORMAT.content(read_json(run.summary))["front"]
+    found = []
+    for entry in entries:
+        if (reward := entry["selection_reward"]) is not None:
+            network, share = (
+                Network.load(file := folder / entry["file"]),
+                entry["selection_accuracy"],
+            )
+            score = reward if share is None else 100 * share
+            found.append(Candidate(file, network, reward, score, len(used_features(network))))
+    if not found:
+        raise InputError(f"the front in {folder} was not scored; `wann resume` scores it")
+    return found
+
+
+def chosen_among(
+    candidates: list[Candidate],
+    within: float | None = None,
+    max_connections: int | None = None,
+    max_columns: int | None = None,
+) -> Candidate:
+    if within is not None and not within >= 0:
+        raise InputError(f"within must be 0 or more, not {within}")
+    fitting = candidates
+    if max_connections is not None:
+        sizes = [own.network.num_connections for own in fitting]
+        setting = f"max_connections={max(1, max_connections)}"
+        fitting = _at_most(max_connections, sizes, fitting, "connection", setting)
+    if max_columns is not None:
+        sizes = [own.columns for own in fitting]
+        fitting = _at_most(max_columns, sizes, fitting, "column", "objective=inputs")
+    best = max(fitting, key=lambda own: own.reward)
+    if within is None:
+        return best
+    close = (own for own in fitting if own.score >= best.score - within)
+    return min(close, key=lambda own: own.network.num_connections)
+
+
+def _at_most(
+    most: int, sizes: list[int], candidates: list[Candidate], noun: str, setting: str
+) -> list[Candidate]:
+    if min(sizes) > most:
+        raise InputError(
+            f"no network of the front has fewer than {counted(min(sizes), noun)}; search again with"
+            f" --set evolution.{setting}"
+        )
+    return [own for own, size in zip(candidates, sizes, strict=True) if size <= most]
+
+
+def choose(
+    run: PathLike,
+    within: float | None = None,
+    max_connections: int | None = None,
+    max_columns: int | None = None,
+) -> Network:
+    """The best network of a run's front that keeps to the budgets, by its held-out score.
+
+    Args:
+        run: the folder of a search that has ended.
+        within: take the smallest network that is within so many points of that best one.
+        max_connections: the most connections that it may have.
+        max_columns: the most columns of the table that it may use.
+
+    >>> import search
+    >>> found = search.evolve("digits", generations=3, workers=0, out="to-choose-from")
+    >>> search.choose(found.folder, within=1).num_connections <= found.champion.num_connections
+    True
+    """
+    return chosen_among(candidates_in(Path(run)), within, max_connections, max_columns).network

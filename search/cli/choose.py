@@ -1,0 +1,39 @@
+"""`wann choose`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from search.choosing import candidates_in, chosen_among
+from search.cli import options
+
+
+def choose(
+    directory: Annotated[Path, Argument(metavar="DIR", help="The folder of a search.")],
+    within: Annotated[
+        float | None,
+        Option(metavar="POINTS", help="Take the smallest that is this close to the best."),
+    ] = None,
+    max_connections: Annotated[
+        int | None, Option(min=0, metavar="N", help="The most that it may have.")
+    ] = None,
+    max_columns: Annotated[
+        int | None, Option(min=0, metavar="N", help="The most that it may use.")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Copy it to a new file.")] = None,
+) -> None:
+    """List a run's front with its held-out scores, and choose one network. No test row is used.
+
+    Example: wann choose runs/wine --within 1 --out small.json
+    """
+    out = out and options.new_file(out, "chosen")
+    candidates = candidates_in(directory)
+    chosen = chosen_among(candidates, within, max_connections, max_columns)
+    print(f"{'connections':>13}{'columns':>9}{'held-out score':>16}")
+    for own in candidates:
+        mark = "*" if own is chosen else " "
+        print(f"{mark}{own.network.num_connections:>12}{own.columns:>9}{own.score:>16.2f}")
+    if out:
+        chosen.network.save(out)
+    print(f"Chosen: {chosen.file}" + f", copied to {out}" * bool(out))

@@ -1,0 +1,1 @@
+"""Making up training rows: mixed ones that a teacher labels, and distorted images."""

@@ -1,0 +1,87 @@
+"""What is made up, and the data set that then results."""
+
+import math
+
+import numpy as np
+from pydantic import Field
+
+from wann.augmentation import distortion, mixing
+from wann.data.split import Split
+from wann.errors import InputError
+from wann.randomness import Stream, generator
+from wann.settings import Settings
+from wann.tasks.dataset import Dataset
+from wann.threads import one_blas_thread
+
+_MOST_VALUES, _MOST_PIXELS = 2**25, 2**27
+_REPEATS = 4
+_MOST_PER_ROW, _JUDGED_SHARE = 100, 0.1
+
+
+class Augmentation(Settings):
+    """Made-up rows, which networks train on beside the real ones.
+
+    Args:
+        num_rows: how many training rows there should be in all.
+        teacher_effort: scales the work that goes into the teacher.
+        teacher_worth: how many real held-out rows the teacher's opinion counts as.
+        distortion: above 0, images are distorted and there is no teacher.
+    """
+
+    num_rows: int = Field(150_000, ge=0, le=10_000_000)
+    """Training rows in all, real and made up. 0 makes up none.
+
+    There are at most 100 for each real one, and fewer if they would take over 130 MB, or as images
+    540 MB. None are made up unless that at least doubles the rows.
+    """
+    teacher_effort: float = Field(1.0, gt=0, le=100)
+    """Scales the teacher's numbers of trees and of training steps."""
+    teacher_worth: float = Field(2000, ge=0)
+    """In selection, the teacher's labels count as this many validation rows."""
+    distortion: float = Field(0.0, ge=0, le=4)
+    """For images. Above 0, copies are turned, stretched and shifted, and there is no teacher.
+
+    At 1 the deviations are 6 degrees, 6% and 3% of the width.
+    """
+
+    def applied_to(self, data: Dataset, seed: int = 0) -> Dataset:
+        """A copy of the data set with made-up rows. They come from its training split alone.
+
+        >>> import wann
+        >>> digits = wann.load_dataset("digits")
+        >>> more = wann.Augmentation(num_rows=5000, distortion=1).applied_to(digits)
+        >>> len(more.learnt.y), len(more.train.y) == len(digits.train.y)
+        (5000, True)
+        """
+        if self.distortion and data.preprocessing.image_shape is None:
+            raise InputError(f"distortion is for images, and {data.name} holds none")
+        real, rng = data.train, generator(seed, Stream.AUGMENTATION)
+        room = (_MOST_PIXELS if self.distortion else _MOST_VALUES) // data.num_inputs
+        count = min(self.num_rows, _MOST_PER_ROW * len(real.y), room) - len(real.y)
+        # Very wide rows get a teacher all the same if nothing else is there to judge by.
+        if 2 * len(real.y) > self.num_rows or (count < len(real.y) and data.validation):
+            return data
+        count = max(count, len(real.y))
+        if self.distortion:
+            return data.with_made_up(distortion.with_copies(data, count, self.distortion, rng))
+        from wann.augmentation.teacher import Teacher  # scikit-learn takes a second to import.
+
+        with one_blas_thread():
+            teacher = Teacher(data, self.teacher_effort, rng)
+            x = mixing.mixed_rows(data, count + math.ceil(_JUDGED_SHARE * count), rng)
+            taught, judged = teacher.labelled(x[:count]), teacher.labelled(x[count:])
+        repeats = min(_REPEATS, count // len(real.y))
+        real = real.at(np.arange(repeats * len(real.y)) % len(real.y))
+        learnt, judged = _joined(real, taught, count), teacher.as_if_real(judged)
+        if data.validation is not None:
+            judged = _joined(data.validation, judged, self.teacher_worth)
+        return data.with_made_up(learnt, judged, teacher.shares)
+
+
+def _joined(real: Split, made_up: Split, worth: float) -> Split:
+    """The made-up rows together count as `worth` real ones."""
+    own = [np.ones(len(s.y)) if s.weights is None else s.weights for s in (real, made_up)]
+    weights = np.append(own[0], own[1] * (worth / len(made_up.y)))
+    labels = np.column_stack([real.y, real.y, 0 * real.y]) if made_up.is_soft else real.y
+    x, y = np.concatenate([real.x, made_up.x]), np.concatenate([labels, made_up.y])
+    return Split.weighted(x, y, weights)
