@@ -1,7 +1,6 @@
 """The rival of guided search: gradual pruning of a dense network, on the same kernels."""
 
 import itertools
-import math
 import time
 
 import numpy as np
@@ -17,11 +16,14 @@ PRUNING_BEGINS, PRUNING_ENDS = 0.05, 0.8
 STEPS_PER_ROUND, SALIENCY_ROWS, BATCH_SIZE, LR, WEIGHT_DECAY = 200, 8192, 256, 0.01, 0.02
 
 
-def pruned(data: wann.Dataset, size: int, seconds: float, seed: int) -> wann.Network:
-    """Keeps the largest |w| sqrt(mean squared gradient), on a cubic schedule in CPU time."""
-    network = with_skips(wann.dense_network(data.num_inputs, [HIDDEN[size]], data.num_outputs))
+def pruned(data: wann.Dataset, size: int, seconds: float, seed: int, width: int = 0) -> wann.Network:
+    """Keeps the largest |w| sqrt(mean squared gradient), on a cubic schedule in CPU time.
+
+    It trains on the rows that a search would, made-up ones included.
+    """
+    network = with_skips(wann.dense_network(data.num_inputs, [width or HIDDEN[size]], data.num_outputs))
     dense, rng, began = network.num_connections, np.random.default_rng(seed), time.process_time()
-    epochs = math.ceil(STEPS_PER_ROUND / (len(data.y) // BATCH_SIZE))
+    count = min(len(data.learnt.y), STEPS_PER_ROUND * BATCH_SIZE)
     for round_ in itertools.count():
         done = (time.process_time() - began) / seconds
         if done >= 1 and network.num_connections <= size:
@@ -30,14 +32,16 @@ def pruned(data: wann.Dataset, size: int, seconds: float, seed: int) -> wann.Net
             lr=LR * min(1, max(0.01, (1 - done) / (1 - PRUNING_ENDS))),
             weight_decay=WEIGHT_DECAY,
             batch_size=BATCH_SIZE,
-            num_epochs=epochs,
+            num_epochs=1,
+            min_steps=STEPS_PER_ROUND,
         )
-        network = wann.evaluate([network], data, training, seed * 10**6 + round_)[0].network
+        rows = data.learnt.at(rng.choice(len(data.learnt.y), count, replace=False))
+        own = data.with_made_up(rows)
+        network = wann.evaluate([network], own, training, seed * 10**6 + round_)[0].network
         left = np.clip((PRUNING_ENDS - done) / (PRUNING_ENDS - PRUNING_BEGINS), 0, 1)
         excess = network.num_connections - round(size + (dense - size) * left**3)
         if excess > 0:
-            rows = rng.permutation(len(data.y))[:SALIENCY_ROWS]
-            sample = Split(data.x[rows], data.y[rows])
+            sample = Split(rows.x[:SALIENCY_ROWS], rows.y[:SALIENCY_ROWS])
             moment = choose_engine().fisher(network, network.weights, sample)
             saliency = np.abs(network.weights) * np.sqrt(moment)
             network = network.without_connections(np.argsort(saliency)[:excess])

@@ -1,6 +1,6 @@
 """What every strategy does, and the settings that all of them have."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -22,6 +22,8 @@ def _with_weights(given: Any) -> Any:
     if isinstance(given, dict):
         return given
     several = given if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(each, Hashable) for each in several):
+        return given  # It is refused as no dictionary.
     return dict.fromkeys(several, _USUAL_WEIGHT_OF_A_MUTATION)
 
 

@@ -95,7 +95,8 @@ def test_a_choice_keeps_to_its_budgets_and_ignores_the_test_split(cli, rows):
     )
     cli("choose", "run", "--max-columns=2", "--out=small.json")
     assert 0 < len(wann.Network.load("small.json").used_inputs) <= 2
-    assert "fewer than" in cli("choose", "run", "--max-connections=0", status=2).err
+    Path("run/summary.json").write_text(json.dumps(summary | {"front": summary["front"][-1:]}))
+    assert "fewer than" in cli("choose", "run", "--max-connections=1", status=2).err
 
 
 def test_many_classes():

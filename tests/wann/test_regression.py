@@ -64,6 +64,7 @@ def test_engines_agree_on_weighted_rows_and_several_targets(contender, rule, has
     assert_signals_agree(contender, network, Split(*data.train))
 
 
+@pytest.mark.parametrize("engine", ["cpu", "torch", "cuda"], indirect=True)
 def test_a_soft_label_counts_as_two_weighted_rows(engine):
     network, rng = random_network(0, 3, 4, density=0.6), np.random.default_rng(0)
     x, soft = rng.normal(size=(40, 3)).astype(np.float32), rng.integers(4, size=(40, 3), dtype="i4")
