@@ -17,7 +17,7 @@ from search.config.schema import Config
 from search.run.checkpoint import Checkpoint
 from search.run.rounds import steps
 from search.run.time_limit import TimeLimit
-from wann import InputError
+from wann import InputError, importances
 from wann.arrays import Doubles, Floats
 from wann.data.given import rows_from
 from wann.encoding.inputs import as_array, is_frame
@@ -46,6 +46,7 @@ class _Estimator(BaseEstimator):
         workers: Ray workers. 0 scores in this process, and None uses every core.
 
     After `fit`, `network_` is the champion and `front_` the best of each size, smallest first.
+    `feature_importances_` has each column's share, as `wann.importances` gives it.
     """
 
     def __init__(
@@ -96,6 +97,7 @@ class _Estimator(BaseEstimator):
             ).with_preprocessing(data.preprocessing)
             for found in [*checkpoint.search.front, checkpoint.champion]
         )
+        self.feature_importances_ = importances(self.network_, data.x)
         return self
 
     def _settings(self, kind: TaskKind) -> tuple[Config, Preparation]:

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from wann import Network
+from wann import Network, importances
+from wann.arrays import Floats
 
 NAMES = {"accuracy": "accuracy", "r2": "R²", "return": "return", "reward": "reward"}
 
@@ -33,6 +34,16 @@ def sizes(network: Network) -> dict[str, int]:
         "hidden_neurons": network.num_hidden,
         "inputs_used": len(network.used_inputs),
     }
+
+
+def ranked_columns(
+    network: Network, inputs: Floats, shared_weight: float | None = None
+) -> list[tuple[int, str, float]]:
+    """The place, name and importance of each that matters, the most important first."""
+    shares = importances(network, inputs, shared_weight).tolist()
+    names = network.preprocessing and network.preprocessing.features
+    columns = [(at, names[at] if names else f"input {at}", own) for at, own in enumerate(shares) if own]
+    return sorted(columns, key=lambda own: -own[2])
 
 
 def about_made_up_rows(summary: dict[str, Any]) -> list[str]:

@@ -28,7 +28,7 @@ def random_network(
         pairs += [(source, target) for source in sources if rng.random() < density]
         if target >= first_hidden:
             sources.append(target)
-    names = ["linear"] * num_outputs + [str(name) for name in rng.choice(activations, num_hidden)]
+    names = ["linear"] * num_outputs + list(rng.choice(np.array(activations, object), num_hidden))
     pairs = [pairs[i] for i in rng.permutation(len(pairs))]
     return wann.Network(num_inputs, num_outputs, pairs, names, rng.normal(0, 0.3, len(pairs)))
 
@@ -69,6 +69,32 @@ def mixed_table(rows=400):
     )
     frame.loc[[1, 7], "colour"] = "mauve", "Green"
     return frame
+
+
+@wann.activation
+def EVERY_OPERATION(x):
+    from scipy.special import erf
+
+    bent = np.where(x <= -9, np.floor(x) + (x == 7), np.minimum(np.arctan(x), 1) - erf(x) / 2)
+    return bent + np.log(1 + np.sqrt(1 + x * x)) / (2 + abs(x)) ** 0.3
+
+
+def fitted(data, activations=("relu", "tanh"), hidden=None):
+    """A network with each activation, which has the data set's encoding."""
+    hidden, density = hidden or len(activations), min(0.6, 30 / data.num_inputs)
+    network = random_network(1, data.num_inputs, data.num_outputs, hidden, density)
+    for neuron in range(network.first_hidden, network.num_neurons):
+        network = network.with_activation(neuron, activations[neuron % len(activations)])
+    return network.with_preprocessing(data.preprocessing)
+
+
+def with_memory():
+    """For the pendulum. It has a loop, a delayed input, and a plastic connection and bias."""
+    pairs = [[0, 4], [4, 4], [1, 4], [wann.BIAS, 4], [4, 3], [2, 3], [3, 4]]
+    plasticity = np.zeros((7, 5))
+    plasticity[[0, 3]] = [0.1, 1, -0.5, 0.3, 0.2], [0.2, 0, 0, -1, 0]
+    weights, delayed = [0.5, 0.7, -0.4, 0.1, 0.6, 0.1, 0.3], np.isin(range(7), [1, 2, 6])
+    return wann.Network(3, 1, pairs, ["linear", "tanh"], weights, None, delayed, plasticity)
 
 
 def networks(activations=ACTIVATIONS, num_outputs=None):

@@ -3,6 +3,13 @@
 from wann.augmentation.settings import Augmentation
 from wann.encoding.preprocessing import Preprocessing
 from wann.errors import DataWarning, InputError, SettingWarning
+from wann.export.integer.twin import IntegerNetwork
+from wann.export.equations import equations
+from wann.scoring.influence import importances
+from wann.export.integer.fitting import quantise
+from wann.export.c_floats import to_c
+from wann.export.integer.header import to_integer_c
+from wann.export.numpy_module import to_python
 from wann.functions.activations import activation
 from wann.functions.local_rules import local_rule
 from wann.functions.losses import loss
@@ -69,5 +76,12 @@ __all__ = [
     "predict",
     "predict_labels",
     "prepare_dataset",
+    "IntegerNetwork",
+    "equations",
+    "importances",
+    "quantise",
+    "to_c",
+    "to_integer_c",
+    "to_python",
     "train_and_evaluate",
 ]

@@ -8,7 +8,7 @@ from typing import Any
 
 from typer import Typer
 
-from search.cli import choose, init, networks, pictures, play, rewire, runs, service, sweep, using
+from search.cli import choose, exporting, init, networks, pictures, play, rewire, runs, service, sweep, using
 from search.cli.overview import app_with
 from search.strategies.search import GenerationFailedError
 from wann import DataWarning, InputError, SettingWarning
@@ -27,7 +27,8 @@ _COMMANDS: dict[str, Callable[..., None] | Typer] = {
     "tune": networks.tune,
     "rewire": rewire.rewire,
     "predict": using.predict,
-    "export": using.export,
+    "export": exporting.export,
+    "explain": exporting.explain,
     "play": play.play,
     "draw": pictures.draw,
     "report": pictures.report,

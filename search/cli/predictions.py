@@ -13,6 +13,7 @@ from wann import InputError, Network
 from wann.data.reading import read_features
 from wann.encoding.options import Preparation
 from wann.errors import counted, warn
+from wann.export.program import is_policy
 from wann.scoring.prediction import (
     finite_outputs,
     preprocessing_of,
@@ -52,9 +53,7 @@ def columns_for(
     network: Network, features: Any, shared_weight: float | None, with_probabilities: bool
 ) -> list[Column]:
     known, outputs = preprocessing_of(network), finite_outputs(network, features, shared_weight)
-    given = network.metadata.get("given")
-    is_policy = isinstance(given, dict) and given.get("section") in ("environment", "own")
-    if is_policy or "environment" in network.metadata:
+    if is_policy(network):
         return [(f"output {i}", _short(own)) for i, own in enumerate(outputs.T)]
     answers = known.answers(outputs)
     if known.classes is None:

@@ -34,7 +34,7 @@ def run_summary(summary: dict[str, Any], folder: Path) -> str:
         if summary["report"] != "whole":
             lines.append(short_of_time(summary["report"]))
     elif not summary["front"]:
-        lines.append("No network is within evolution.max_connections yet; run more generations.")
+        lines.append("No network is within the limit on size yet; run more generations.")
     else:
         lines.append(f"No generation's best could be confirmed as champion. See {folder / 'front'}")
         failures = [entry["selection_failure"] for entry in summary["front"]]

@@ -1,4 +1,4 @@
-"""The commands that put a saved network to use."""
+"""`wann predict`, and opening a network that is ready to use."""
 
 import sys
 from pathlib import Path
@@ -16,7 +16,7 @@ from wann.files import write_atomically
 from wann.scoring.prediction import preprocessing_of, weights_for
 
 _NOT_TEXT = (*reading.OTHER_TABLE_SUFFIXES, *bundles.SUFFIXES, ".gz", ".zip", ".json", ".xls")
-_Task = Annotated[
+LearnersTask = Annotated[
     int | None,
     Option(min=1, metavar="N", help="For a learner.h5: the task that answers, counted from 1."),
 ]
@@ -45,7 +45,7 @@ def predict(
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="The file's, if not UTF-8.")
     ] = None,
-    task: _Task = None,
+    task: LearnersTask = None,
     inputs: options.Size = None,
     outputs: options.Size = None,
 ) -> None:
@@ -58,7 +58,7 @@ def predict(
     if out is None and sys.__stdout__ is None:
         raise InputError("standard output is closed; name a file with --out")
     out = out and options.new_file(out, "predictions")
-    network = _usable(file, inputs, outputs, weight, task)
+    network = usable(file, inputs, outputs, weight, task)
     with blaming(data):
         how = Preparation(ignore=tuple(keep or ()), decimal=decimal, dates=dates)
         columns, features = predictions.read_rows(network, data, how, encoding)
@@ -71,44 +71,7 @@ def predict(
         print(f"Wrote {len(columns[0][1]):,} predictions to {out}")
 
 
-def export(
-    file: options.NetworkFile,
-    out: options.OutFile = None,
-    weight: options.SharedWeight = None,
-    bare: Annotated[
-        bool, Option("--bare", help="Leave out the encoding of the features and the target.")
-    ] = False,
-    probabilities: Annotated[
-        bool, Option("--probabilities", help="Add an output of that name.")
-    ] = False,
-    task: _Task = None,
-    inputs: options.Size = None,
-    outputs: options.Size = None,
-) -> None:
-    """Write a network as ONNX, with its encoding, and its feature and class names as metadata.
-
-    Example: wann export runs/wine/champion.json --out wine.onnx
-    """
-    from wann.io.onnx_model import ports_of, to_onnx
-
-    out = options.new_file(out, file.stem, ".onnx")
-    if out.suffix.lower() not in (".onnx", ".pb", ""):
-        raise InputError(
-            f"export writes ONNX, and not {out.suffix}; name a file that ends in .onnx"
-        )
-    network = _usable(file, inputs, outputs, weight, task)
-    model = to_onnx(network, weight, not bare, probabilities)
-    out.parent.mkdir(exist_ok=True)
-    write_atomically(out, model.SerializeToString())
-    print(f"Wrote {out}: from {ports_of(model.graph.input)} to {ports_of(model.graph.output)}")
-    known = preprocessing_of(network)
-    if known.pictures and not bare:
-        print(f"A row is one raw image, flattened, with pixels from 0 to {known.pictures.white:g}.")
-    elif known.features and not bare:
-        print("Its metadata names the columns in order. NaN is a gap, and dates are Unix seconds.")
-
-
-def _usable(
+def usable(
     file: Path, inputs: int | None, outputs: int | None, weight: float | None, task: int | None
 ) -> Network:
     is_learner = file.suffix.lower() == ".h5"

@@ -27,6 +27,7 @@ from wann import (
 from wann.data.named import NAMES
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import NO_CONTINUAL_ON_CUDA
+from wann.export.integer.footprint import Overhead
 from wann.files import MAX_TRIALS, absolute
 from wann.functions.imports import OwnFunction
 from wann.scoring.fitness import Fitness
@@ -211,6 +212,16 @@ class Config(Settings):
             return self.environment.load()
         return (self.data or DataSource()).load(known, splits_new_rows)
 
+    def with_overhead(self, known: Preprocessing | None) -> Self:
+        if not (budget := self.evolution.max_bytes):
+            return self
+        if known is None:
+            raise InputError("evolution.max_bytes is for a data set, as an integer export is")
+        if budget < (least := (overhead := Overhead.of(known)).fixed + 3 * overhead.per_input + 100):
+            raise InputError(f"evolution.max_bytes must be at least {least:,} to hold the code")
+        evolution = self.evolution.model_copy(update={"overhead": overhead})
+        return self.model_copy(update={"evolution": evolution})
+
     def with_made_up_rows(self, task: Task) -> Task:
         """They are not stored: a resumed run makes the same ones again."""
         if not ((more := self.augmentation) and self.training and isinstance(task, Dataset)):
@@ -251,7 +262,7 @@ class Config(Settings):
         sections = {key: value for key, value in self.portable().items() if key not in left_out}
         for section, key in paths_in(sections):
             section[key] = _short_path(section[key])
-        return sections
+        return sections | ({"max_bytes": own} if (own := self.evolution.max_bytes) else {})
 
     def portable(self) -> dict[str, Any]:
         """The sections without the data's folders, which say nothing about the experiment."""

@@ -43,6 +43,8 @@ def _applies(name: str, key: str, config: Config) -> bool:
     if name in ("evolution", "tuning") and is_learner:
         return False
     if name == "evolution":
+        if key in ("overhead", "max_bytes"):
+            return key == "max_bytes" and config.task_section == "data"
         if key.startswith("migration_"):
             return config.evolution.islands > 1
         if config.evolution.evolve_weights:

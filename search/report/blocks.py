@@ -13,6 +13,8 @@ from search.report.canvas import rendered
 class Text:
     text: str
     is_code: bool = False
+    is_wide: bool = False
+    """Code that is not set in columns."""
 
 
 @dataclass(frozen=True)

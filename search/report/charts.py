@@ -30,6 +30,7 @@ class Panel(NamedTuple):
     """Those in a list share a colour."""
     is_percent: bool = False
     is_log_x: bool = False
+    is_whole_x: bool = True
 
 
 def line_charts(panels: Sequence[Panel]) -> Picture:
@@ -54,7 +55,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
             if band is not None:
                 axes.fill_between(x, *band, color=colour, alpha=0.18, linewidth=0)
         handles.append(drawn)
-    axes.set(title=panel.title, xlabel=panel.x_label)
+    axes.set(title=panel.title, xlabel=caption(panel.x_label, 40))
     axes.grid(alpha=0.25)
     if panel.is_log_x:
         axes.set_xscale("log")
@@ -63,7 +64,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         axes.xaxis.set(major_locator=LogLocator(subs=steps), minor_formatter=NullFormatter())
         axes.xaxis.set_major_formatter("{x:,g}")
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(6 if panel.is_whole_x else 4, integer=panel.is_whole_x))
     if panel.is_percent:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     if len(handles) > 1 or any(panel.lines):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from wann import Network
 from wann.data.named import NAMES
 from wann.errors import unknown
+from wann.export.program import is_policy
 from wann.tasks.environments import BUILT_IN, TWINS
 
 
@@ -36,3 +37,9 @@ def names_of(network: Network, task: str | None = None) -> Names:
     # Rieke's files are all for ten classes of square images.
     is_image = side**2 == network.num_inputs and (task in NAMES or (side >= 8 and sizes[1] == 10))
     return Names(inputs, outputs, (side, side) if is_image and "tasks" not in metadata else None)
+
+
+def names_for_equations(network: Network) -> tuple[list[str], list[str]] | None:
+    """A policy's file does not hold them."""
+    inputs, outputs, _ = names_of(network)
+    return (inputs, outputs) if is_policy(network) and inputs[0] != "input 0" else None

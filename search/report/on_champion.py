@@ -8,6 +8,7 @@ import numpy as np
 
 import wann
 from search.metrics import NAMES, breakdown_rows, last_split, shown_as, sweep_rows
+from search.report import on_explanation
 from search.report.blocks import Block, Grid, Picture, Section, Text, picture
 from search.report.charts import Line, Panel, line_charts, scatter_chart
 from search.report.drawing import draw_network
@@ -40,7 +41,9 @@ def sections(run: SearchRun) -> list[Section]:
         blocks.append(picture("The champion's wiring", lambda: draw_network(network)))
     except InputError as error:
         blocks.append(Text(f"Not drawn: {error}."))
-    return [Section("Champion", blocks), *_behaviour(network, run)]
+    has_weights = network.weights is not None or "shared_weight" in network.metadata
+    equations = [on_explanation.equations(network)] if has_weights else []
+    return [Section("Champion", blocks), *_behaviour(network, run), *equations]
 
 
 def headline(measures: dict[str, Any]) -> tuple[str, float | None]:
@@ -102,7 +105,7 @@ def _behaviour(network: Network, run: SearchRun) -> list[Section]:
         return [*sweeps, Section("An episode", _episode(network, real, run))]
     if sweeps or not isinstance(task, Dataset):
         return sweeps
-    x, y = task.splits[split]
+    (x, y), columns = task.splits[split], on_explanation.influence(network, task)
     outputs, known = wann.predict(network, x), task.preprocessing
     if known.classes is None:
         actual, predicted = (
@@ -113,8 +116,8 @@ def _behaviour(network: Network, run: SearchRun) -> list[Section]:
             scatter_chart(actual[:, at], predicted[:, at], f"{name}, on the {split} split")
             for at, name in enumerate(names[:_MOST_TARGETS])
         ]
-        return [Section(title, charts)]
-    return [Section(title, [_confusion(y, outputs.argmax(axis=1), known.classes, split)])]
+        return [Section(title, charts), *columns]
+    return [Section(title, [_confusion(y, outputs.argmax(axis=1), known.classes, split)]), *columns]
 
 
 def _episode(network: Network, task: Environment, run: SearchRun) -> list[Block]:

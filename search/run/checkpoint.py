@@ -86,6 +86,7 @@ class Checkpoint(Settings):
 
     @classmethod
     def first(cls, config: Config, task: Task) -> Self:
+        config = config.with_overhead(task.preprocessing)
         saved = load_networks(config.run.start_from, task, config.evolution)
         sizes = task.num_inputs, task.num_outputs
         evolution = config.evolution
@@ -110,14 +111,15 @@ class Checkpoint(Settings):
 
     def continued_with(self, config: Config) -> Self:
         """Take up changed settings, unless they would make earlier scores meaningless."""
+        config = config.with_overhead(self.preprocessing)
         is_known = self.preprocessing or self.preprocessing_of_tasks
         free = free_to_change(self.config, config) if is_known else ()
         old, new = self.config.portable(), config.portable()
         changes = changes_between(old, new, self.search.generation, free)
         if not all(config.evolution.allows(found.network) for found in self._kept()):
             raise InputError(
-                "evolution.max_connections cannot fall below the size of networks that this run"
-                " has found; start a new one with --start-from"
+                "evolution.max_connections and max_bytes cannot fall below the size of networks that"
+                " this run has found; start a new one with --start-from"
             )
         evolution = config.evolution
         for any_one in [*self.search.population, *(found.network for found in self._kept())][:1]:

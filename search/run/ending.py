@@ -1,7 +1,7 @@
 """When a search has stopped gaining, and which of its limits held it back."""
 
 from search.run.checkpoint import Checkpoint
-from search.strategies.guided.growing import limit_of
+from search.strategies.guided.growing import MOST_CONNECTIONS
 
 GENERATIONS_BETWEEN_LOOKS = 4
 """Islands meet at these, so that where a search stops does not depend on the clock."""
@@ -26,12 +26,9 @@ def is_finished(checkpoint: Checkpoint) -> bool:
 def limits_met(checkpoint: Checkpoint) -> list[str]:
     """The settings that a search which adapts to its data would have gone beyond."""
     config, champion, keys = checkpoint.config, checkpoint.champion, []
-    cap = limit_of(config.evolution)
-    if (
-        config.evolution.grows
-        and champion
-        and champion.network.num_connections > _NEAR_THE_CAP * cap
-    ):
+    cap = config.evolution.max_connections or MOST_CONNECTIONS
+    size = champion.network.num_connections if champion else 0
+    if config.evolution.grows and size > _NEAR_THE_CAP * cap:
         keys.append("evolution.max_connections")
     if config.run.patience and not has_levelled_off(checkpoint):
         keys.append("run.generations" if is_finished(checkpoint) else "run.time_limit")

@@ -15,7 +15,7 @@ _SMALLEST_DEFAULT, _LARGEST_DEFAULT = 128, 2048
 def top_size(num_inputs: int, num_outputs: int, settings: CommonSettings) -> int:
     """By default that of a linear model."""
     default = min(max(num_inputs * num_outputs, _SMALLEST_DEFAULT), _LARGEST_DEFAULT)
-    return settings.max_connections or default
+    return settings.most_connections or default
 
 
 def first_networks(

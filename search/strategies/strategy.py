@@ -8,8 +8,9 @@ from numpy.random import Generator
 from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, model_validator
 
 from search.strategies.objectives import Objective, cost_of
-from wann import Hinting, InputError, Network, Score
+from wann import Hinting, InputError, Network, Preprocessing, Score
 from wann.arrays import Doubles
+from wann.export.integer.footprint import Overhead
 from wann.functions.activations import AnyActivation
 from wann.functions.imports import OwnFunction, Reference
 from wann.network.numbering import numbered
@@ -32,6 +33,13 @@ class CommonSettings(Settings):
     """Networks per generation."""
     max_connections: int | None = Field(None, ge=1, le=1_000_000)
     """No larger network is kept. Biases count."""
+    max_bytes: int | None = Field(None, ge=1)
+    """No network is kept whose integer export may take more flash, code included.
+
+    It is for an AVR and weights of 8 bits.
+    """
+    overhead: Overhead | None = None
+    """What the encoding takes of max_bytes. A search works it out from the data."""
     activations: tuple[AnyActivation, ...] = Field(("relu",), min_length=1)
     """What hidden neurons draw from.
 
@@ -69,7 +77,25 @@ class CommonSettings(Settings):
     """
 
     def allows(self, network: Network) -> bool:
+        if self.max_bytes and self._overhead.flash_for(network) > self.max_bytes:
+            return False
         return self.max_connections is None or network.num_connections <= self.max_connections
+
+    @property
+    def most_connections(self) -> int | None:
+        """That the budgets can allow."""
+        by_bytes = self.max_bytes and max(1, self._overhead.most_connections(self.max_bytes))
+        return min(filter(None, [self.max_connections, by_bytes]), default=None)
+
+    def within_bytes(self, size: int, like: Network) -> int:
+        """Or fewer connections, if a network that is built `like` this one would be too large."""
+        if not self.max_bytes:
+            return size
+        return max(1, min(size, self._overhead.room_like(like, self.max_bytes)))
+
+    @property
+    def _overhead(self) -> Overhead:
+        return self.overhead or Overhead.of(Preprocessing())
 
     def cost(self, network: Network) -> float:
         return cost_of(network, self.objective)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -119,7 +120,7 @@ def test_a_table_with_text_gaps_and_dates(cli):
     cli("report", "run")
     cli("resume", "run", "--generations=4")
     assert "'text' (rows x 1, text)" in cli("export", CHAMPION, "--out=net.onnx").out
-    assert "writes ONNX, and not .c" in cli("export", CHAMPION, "--out=net.c", status=2).err
+    assert "cannot write .c" in cli("export", CHAMPION, "--out=net.c", status=2).err
 
 
 def test_a_row_of_empty_cells_gets_its_line(cli, wine):
@@ -198,3 +199,23 @@ def test_lopsided_classes_show_their_recalls_and_can_be_weighted(cli):
         assert train["balanced_accuracy"] == pytest.approx((common + rare) / 2)
         recalls.append(rare)
     assert recalls[0] < 0.4 and recalls[1] > 0.65
+
+
+def test_a_search_with_a_budget_in_bytes_is_exported_and_explained(cli, wine):
+    flags = "--data=wine.csv", "--target=cultivar", "--ignore=id", "--set=evolution.max_bytes=2200"
+    cli("search", *flags, "--out=small", *TAUGHT, "--generations=12")
+    said = cli("export", "small/champion.json", "--integer", "--out=model.h").out
+    ours, floats = map(float, re.findall(r"([\d.]+)%", said))
+    assert 1500 < int(re.search(r"([\d,]+) bytes", said)[1].replace(",", "")) <= 2200
+    assert ours == pytest.approx(floats, abs=3) and ours > 80
+    assert "at least" in cli("search", *flags, "--set=evolution.max_bytes=9", status=2).err
+    assert "ends in .h" in cli("export", CHAMPION, "--integer", "--out=a.py", status=2).err
+
+    assert "'score of Barolo' = " in (said := cli("explain", CHAMPION).out)
+    assert "among the training rows" in said
+    cli("report", "small")
+    assert "<h2>Equations" in (page := Path("small/report.html").read_text())
+    assert "<h2>Columns" in page and "<script>" not in page
+    Path("wine.csv").unlink()
+    assert "among made-up rows" in cli("explain", CHAMPION, "--format=latex").out
+    assert "--data" in cli("export", CHAMPION, "--integer", "--out=b.h", status=2).err

@@ -24,12 +24,11 @@ def with_copies(data: Dataset, count: int, strength: float, rng: Generator) -> S
     rows = np.arange(len(real.y) + count) % len(real.y)
     x, step = real.x[rows], max(1, _PIXELS_AT_ONCE // data.num_inputs)
     shift, scale = np.array([known.shift, known.scale], np.float32)
+    pictures, raw_pictures = known.pictures, data.features("train")
     for start in range(len(real.y), len(rows), step):
-        own, pictures = rows[start : start + step], known.pictures
-        if pictures and data.raw_pictures is not None:
-            raw = data.raw_pictures[own].reshape(
-                -1, *pictures.shape_of(data.raw_pictures.shape[1:])
-            )
+        own = rows[start : start + step]
+        if pictures:
+            raw = raw_pictures[own].reshape(-1, *pictures.raw_shape)
             copies = _distorted(raw, known.image_shape, strength, rng) / np.float32(pictures.white)
             copies = deskewed(NUMPY, copies, pictures.size) if pictures.deskew else copies
         else:

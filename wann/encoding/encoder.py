@@ -20,7 +20,7 @@ class Encoder:
     """Works on all the inputs of one kind at once. Each has a source and two parameters."""
 
     def __init__(self, columns: Sequence[Column]) -> None:
-        inputs = [(place, *each) for place, own in enumerate(columns) for each in _inputs(own)]
+        inputs = [(place, *each) for place, own in enumerate(columns) for each in recipes(own)]
         self.sources = np.array([each[0] for each in inputs], int)
         """Per input, the feature that it is made from."""
         self._groups, order = {}, []
@@ -65,8 +65,8 @@ def _block(ops: Operations, kind: str, x: Array, first: Doubles, second: Doubles
     return ops.double(x == ops.constant(first) if kind == "equals" else x)
 
 
-def _inputs(column: Column) -> list[tuple[str, float, float]]:
-    """In the order of `Column.input_names`."""
+def recipes(column: Column) -> list[tuple[str, float, float]]:
+    """A kind and two parameters for each input, in the order of `Column.input_names`."""
     if column.kind == "category":
         inputs = [("equals", code, 0.0) for code in column.codes]
     elif column.log:

@@ -27,11 +27,15 @@ class Pictures(Settings):
     size: int = Field(ge=1, le=1000)
     deskew: bool = False
     shape: tuple[PositiveInt, PositiveInt] | None = None
-    """Of the raw pictures, if they are not square."""
+    """Of the raw pictures."""
+
+    @property
+    def raw_shape(self) -> tuple[int, int]:
+        """Older files do not state a square one. It is then digits' or taken to be MNIST's."""
+        return self.shape or ((28, 28) if self.white == 255 else (self.size, self.size))
 
     def for_images_like(self, x: NDArray[Any]) -> Self:
-        is_square = x.ndim != 3 or x.shape[1] == x.shape[2]
-        return self if is_square else self.model_copy(update={"shape": x.shape[1:]})
+        return self.model_copy(update={"shape": x.shape[1:]}) if x.ndim == 3 else self
 
     def shape_of(self, shape: tuple[int, ...]) -> tuple[int, int]:
         """The height and width of a picture that may be flat, or have an axis for its channel."""

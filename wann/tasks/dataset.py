@@ -49,8 +49,6 @@ class Dataset(Task):
     class_weights: Doubles | None = None
     is_unseen = False
     """True for rows that a saved network has not met, which are scored as a whole."""
-    raw_pictures: NDArray[Any] | None = None
-    """Of the training rows, before they were resized."""
     teacher: Mapping[str, float] = MappingProxyType({})
     """The shares of the models that labelled its made-up rows."""
     _learnt: Split | None = None
@@ -101,6 +99,7 @@ class Dataset(Task):
     def _fill(self, parts: Parts, preprocessing: Preprocessing, name: str) -> None:
         self.name, self.preprocessing = name, preprocessing
         self.metric = "r2" if self.is_regression else "accuracy"
+        self._features = {split: (rows.x, chosen) for split, (rows, chosen) in parts.items()}
         self.splits: dict[SplitName, Split] = {}
         """The splits that exist, by name."""
         for split in filter(parts.__contains__, _TITLES):
@@ -108,8 +107,6 @@ class Dataset(Task):
             at = slice(None) if chosen is None else chosen
             with blaming(f"the {_TITLES[split]} split" if len(parts) > 1 else name):
                 x, y = preprocessing.inputs(rows.x, chosen), preprocessing.targets(rows.y[at])
-            if split == "train" and preprocessing.pictures and rows.x.dtype == np.uint8:
-                self.raw_pictures = rows.x[at]
             weights = None if rows.weights is None else rows.weights[at]
             self.splits[split] = Split.weighted(x, y, weights)
             if (width := self.splits[split].x.shape[1]) != self.num_inputs:
@@ -169,9 +166,20 @@ class Dataset(Task):
     ) -> Self:
         """The splits stay as they are, so what is reported is for real rows."""
         data = copy.copy(self)
+        data._features = self._features
         data._learnt, data._judged, data.teacher = learnt, judged, dict(teacher or {})
-        data.raw_pictures = None
         return data
+
+    def features(self, split: SplitName) -> NDArray[Any]:
+        """A split's rows before they were encoded, as `wann.feature_matrix` gives them."""
+        if split not in self._features:
+            raise InputError(f"{self.name} has no {split} split here")
+        x, chosen = self._features[split]
+        return x if chosen is None else x[chosen]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers need only the encoded rows."""
+        return vars(self) | {"_features": {}}
 
     def checksum(self) -> int:
         arrays = [own for split in self.splits.values() for own in (*split, split.weights)]

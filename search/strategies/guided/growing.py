@@ -39,7 +39,7 @@ class Ladder(Settings):
 
 
 def limit_of(settings: GuidedSettings) -> int:
-    return settings.max_connections or MOST_CONNECTIONS
+    return settings.most_connections or MOST_CONNECTIONS
 
 
 class Growing(NamedTuple):
@@ -134,6 +134,7 @@ class Growing(NamedTuple):
         self, told: Told, place: int, rung: int, starts_cycle: bool, rng: Generator
     ) -> Network:
         parent, hints = told.parents[place], hints_of(told.scores[place])
+        rung = self.settings.within_bytes(rung, parent)
         present, wide = parent.num_connections, round(_WIDENING * rung)
         if present < (wide if starts_cycle else rung / _WIDENING):
             child = widened(parent, hints, wide if told.generation else rung, self.hinting, rng)

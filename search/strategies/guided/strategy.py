@@ -96,7 +96,8 @@ class Guided(NamedTuple):
         for place in range(self.settings.population_size):
             sibling, rung = divmod(place, len(sizes))
             parent, hints = parents[chosen[rung]], hints_of(scores[chosen[rung]])
-            size = _next_size(parent.num_connections, sizes[rung], sizes[0])
+            own, top = (self.settings.within_bytes(sizes[at], parent) for at in (rung, 0))
+            size = _next_size(parent.num_connections, own, top)
             child = follow_hints(parent, hints, size, sibling == 0, rng)
             children.append(with_own_mutations(child, self.settings, rng))
             if children[-1] is not child:

@@ -1,0 +1,180 @@
+"""The commands that write a saved network in another form."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import wann
+from search.cli import options
+from search.cli.saved import config_of, fitting_task
+from search.cli.using import LearnersTask, usable
+from search.metrics import NAMES, ranked_columns, shown_as
+from search.report.names import names_for_equations
+from wann import Dataset, InputError, Network
+from wann.data.split import SplitName
+from wann.errors import blaming
+from wann.export.c_text import prefix_for
+from wann.export.examples import example_features
+from wann.export.integer.fitting import require_whole_form
+from wann.export.integer.footprint import flash_bytes, ram_bytes
+from wann.export.notations import NotationName, printable
+from wann.export.program import Program, is_policy
+from wann.files import write_atomically
+from wann.scoring.prediction import preprocessing_of, weights_for
+
+_ONNX = ".onnx", ".pb", ""
+_TOLERATED_LOSS = 0.001
+"""In accuracy or R² on the training rows, for weights of 8 bits in place of 16."""
+_Rows = Annotated[
+    str | None,
+    Option(metavar="NAME|PATH", help="The rows, if not those that the network was found on."),
+]
+
+
+def export(
+    file: options.NetworkFile,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="A new .onnx, .h or .py. By default under runs/.")
+    ] = None,
+    integer: Annotated[
+        bool, Option("--integer", help="For a .h: use no floating point at all.")
+    ] = False,
+    bits: Annotated[
+        int | None, Option(metavar="8|16", help="Of an integer weight. By default 8, if as good.")
+    ] = None,
+    data: _Rows = None,
+    weight: options.SharedWeight = None,
+    bare: Annotated[
+        bool, Option("--bare", help="Leave out the encoding of the features and the target.")
+    ] = False,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="For ONNX: add an output of that name.")
+    ] = False,
+    task: LearnersTask = None,
+    inputs: options.Size = None,
+    outputs: options.Size = None,
+) -> None:
+    """Write a network with its encoding: as ONNX, a C header, or a module that needs only NumPy.
+
+    Example: wann export runs/wine/champion.json --out model.h --integer
+    """
+    out = options.new_file(out, file.stem, ".h" if integer else ".onnx")
+    if (kind := out.suffix.lower()) not in (*_ONNX, ".h", ".py"):
+        raise InputError(f"export cannot write {out.suffix}; name a .onnx, .h or .py file")
+    for is_misplaced, message in (
+        (integer and kind != ".h", "--integer is for a C header, whose name ends in .h"),
+        (not integer and (bits is not None or data), "--bits and --data go with --integer"),
+        (integer and bare, "--integer takes raw features, so it cannot be --bare"),
+        (probabilities and kind not in _ONNX, "--probabilities is for ONNX"),
+    ):
+        if is_misplaced:
+            raise InputError(message)
+    network = usable(file, inputs, outputs, weight, task)
+    if kind in _ONNX:
+        content, lines = _as_onnx(network, weight, bare, probabilities)
+    elif integer:
+        content, lines = _as_integers(network, file, out.stem, weight, bits, data)
+    else:
+        network = network.with_preprocessing(None) if bare else network
+        text = wann.to_c(network, out.stem, weight) if kind == ".h" else wann.to_python(network, weight)
+        call = "step" if is_policy(network) else "predict"
+        call = f"{prefix_for(out.stem)}_{call}" if kind == ".h" else call
+        content, lines = text.encode(), [f"its first lines say how to call {call}"]
+    out.parent.mkdir(exist_ok=True)
+    write_atomically(out, content)
+    print(f"Wrote {out}: " + "\n".join(lines))
+
+
+def _as_onnx(
+    network: Network, weight: float | None, bare: bool, probabilities: bool
+) -> tuple[bytes, list[str]]:
+    from wann.io.onnx_model import ports_of, to_onnx
+
+    model, known = to_onnx(network, weight, not bare, probabilities), preprocessing_of(network)
+    lines = [f"from {ports_of(model.graph.input)} to {ports_of(model.graph.output)}"]
+    if known.pictures and not bare:
+        white = known.pictures.white
+        lines.append(f"A row is one raw image, flattened, with pixels from 0 to {white:g}.")
+    elif known.features and not bare:
+        lines.append("Its metadata names the columns in order. NaN is a gap, and dates are Unix seconds.")
+    return model.SerializeToString(), lines
+
+
+def _as_integers(
+    network: Network, file: Path, name: str, weight: float | None, bits: int | None, data: str | None
+) -> tuple[bytes, list[str]]:
+    with blaming(file):
+        require_whole_form(Program.of(network, weight))
+    rows, budget = _rows_for(network, file, data), network.metadata.get("max_bytes")
+    twins = [wann.quantise(network, rows, own, weight) for own in ([8, 16] if bits is None else [bits])]
+
+    def score(twin: wann.IntegerNetwork, split: SplitName) -> float:
+        own = rows.splits[split]
+        return twin.score(twin.in_units(rows.features(split)), own.y, own.weights)
+
+    is_over = isinstance(budget, int) and flash_bytes(twins[-1]) > budget
+    is_narrow = len(twins) == 1 or is_over
+    is_narrow = is_narrow or score(twins[0], "train") >= score(twins[1], "train") - _TOLERATED_LOSS
+    twin, split = twins[0 if is_narrow else 1], list(rows.splits)[-1]
+    with_weights = network.with_weights(weights_for(network, weight))
+    [exact] = wann.evaluate([with_weights], rows, wann.FixedWeights(split=split))
+    ours, theirs = (shown_as(own or 0, rows.metric) for own in (score(twin, split), exact.accuracy))
+    lines = [
+        f"{twin.bits}-bit weights, and no floating point",
+        f"  {NAMES[rows.metric]} on the {split} split: {ours}, against {theirs} in floating point",
+        f"  on an AVR: at most {flash_bytes(twin):,} bytes of flash, and {ram_bytes(twin):,} of RAM"
+        " beside the features",
+    ]
+    return wann.to_integer_c(twin, name).encode(), lines
+
+
+def _rows_for(network: Network, file: Path, data: str | None) -> Dataset:
+    if data is None and not network.metadata.keys() & {"data", "tasks"}:
+        raise InputError(f"{file} does not say which rows it was found on; name them with --data")
+    config = config_of(network, file, options.overrides(None, data))
+    if not isinstance(rows := fitting_task(network, file, config), Dataset):
+        raise InputError(f"this needs one data set, which {rows.name} is not")
+    return rows
+
+
+def explain(
+    file: options.NetworkFile,
+    notation: Annotated[NotationName, Option("--format", help="sympy is Python code.")] = "text",
+    digits: Annotated[int, Option(metavar="N", help="Of each weight.")] = 7,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="A new file. By default, printed.")
+    ] = None,
+    data: _Rows = None,
+    weight: options.SharedWeight = None,
+    task: LearnersTask = None,
+    inputs: options.Size = None,
+    outputs: options.Size = None,
+) -> None:
+    """Print a network as equations in your own names and units, with each column's importance.
+
+    Example: wann explain runs/wine/champion.json --digits 3
+    """
+    out = out and options.new_file(out, file.stem)
+    network = usable(file, inputs, outputs, weight, task)
+    text = wann.equations(network, notation, digits, weight, names_for_equations(network))
+    if not is_policy(network):
+        mark = "%" if notation == "latex" else "#"
+        lines = _importance(network, file, data, weight)
+        text += "\n" + "".join(f"{mark} {printable(line)}\n" for line in lines)
+    if out:
+        write_atomically(out, text.encode())
+    print(f"Wrote {out}" if out else text.rstrip())
+
+
+def _importance(network: Network, file: Path, data: str | None, weight: float | None) -> list[str]:
+    try:
+        x, where = _rows_for(network, file, data).x, "the training rows"
+    except InputError as error:
+        if data:
+            raise
+        x = preprocessing_of(network).inputs(example_features(network, 1000))
+        where = f"made-up rows ({error})"
+    ranked = ranked_columns(network, x, weight)
+    title = f"Importance: how far the answers move when a column is shuffled among {where}."
+    return [title, *(f"{share:>6.1%}  {name}" for _, name, share in ranked)]

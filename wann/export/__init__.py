@@ -1,0 +1,1 @@
+"""A network as text that stands alone: C, a NumPy module, or equations."""

@@ -1,0 +1,212 @@
+"""A network as equations, in the user's own names and units."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from wann.errors import InputError, unknown
+from wann.export.notations import NOTATIONS, NotationName, Text
+from wann.export.program import Input, Program
+from wann.functions.formula import Formula
+from wann.network.network import Network
+
+# Further from 0, in deviations, a column's mean would cancel too many of a bias's digits.
+_FURTHEST_FOLDED = 20
+_EXACT = 15
+_WELL_KNOWN = ("linear", "tanh", "abs")
+
+
+def equations(
+    network: Network,
+    notation: NotationName = "text",
+    digits: int = 7,
+    shared_weight: float | None = None,
+    names: tuple[Sequence[str], Sequence[str]] | None = None,
+) -> str:
+    """One for each neuron. The standardising of the columns is folded into the weights.
+
+    Args:
+        network: any network, also one with memory.
+        notation: "text", "latex" or "sympy". The last is Python that fills a dict, `outputs`.
+        digits: the significant digits of each weight.
+        shared_weight: one weight for all connections, in place of the network's own.
+        names: of the inputs and of the outputs, for a network that does not know them.
+
+    >>> import wann
+    >>> net = wann.Network(1, 1, [[0, 1], [wann.BIAS, 1]], weights=[2, -1])
+    >>> print(wann.equations(net, names=(["x"], ["y"])), end="")
+    y = 2*x - 1
+    """
+    if notation not in NOTATIONS:
+        raise unknown("notation", notation, NOTATIONS)
+    if not 1 <= digits <= _EXACT:
+        raise InputError(f"digits must be from 1 to {_EXACT}, not {digits}")
+    program, out = Program.of(network, shared_weight), NOTATIONS[notation](digits)
+    _Writer(program, out, names).write()
+    return out.whole()
+
+
+class _Writer:
+    def __init__(
+        self, program: Program, out: Text, names: tuple[Sequence[str], Sequence[str]] | None
+    ) -> None:
+        self._program, self._out, known = program, out, program.known
+        inputs = [f"x{at}" for at in range(program.network.num_inputs)]
+        if known.image_shape:
+            inputs = ["pixel_{}_{}".format(*divmod(at, known.image_shape[1])) for at in range(len(inputs))]
+        outputs = known.target_names or [f"y{at}" for at in range(len(program.outputs))]
+        if known.classes is not None and not program.is_policy:
+            outputs = [f"score of {label}" for label in known.classes]
+        self._inputs, self._outputs = names or (known.input_names or inputs, outputs)
+        # Per slot, its value is (symbol - shift) / scale.
+        self._slots: list[tuple[str, float, float]] = [("", 0, 1)]
+
+    def write(self) -> None:
+        program, out = self._program, self._out
+        for own in program.activations:
+            if own.name not in _WELL_KNOWN or own != own.built_in.get(own.name):
+                self._define(own.name, own.formula)
+        if program.plastic:
+            self._define("change", program.change)
+        self._slots += map(self._input, program.inputs)
+        labels = self._labels()
+        for slot in program.remembered:
+            self._slots.append((out.variable(f"{labels[slot]} before"), 0, 1))
+        for slot in range(program.first_neuron, len(labels)):
+            self._neuron(slot, labels[slot])
+        self._plasticity(labels)
+        self._notes()
+
+    def _labels(self) -> list[str]:
+        program = self._program
+        labels = ["1", *(self._inputs[own.place] for own in program.inputs)]
+        labels += [""] * len(program.remembered)
+        labels += [f"h{at}" for at in range(1, 1 + len(program.neurons))]
+        for slot, name in zip(program.outputs, self._outputs, strict=True):
+            labels[slot] = name
+        return labels
+
+    def _define(self, name: str, formula: Formula) -> None:
+        """A step that is used twice becomes a function of its own, so that nothing is repeated."""
+        out, written = self._out, {each: each for each in formula.variables}
+        uses = Counter(operand for step in formula.steps for operand in step[1:])
+
+        def text(operand: str) -> str:
+            if operand in written:
+                return written[operand]
+            return out.number(float(operand), _EXACT).join("()" if "-" in operand else ("", ""))
+
+        for at, (operation, *operands) in enumerate(formula.steps):
+            body = out.operations[operation].format(*map(text, operands))
+            if uses[f"t{at}"] > 1:
+                out.define(part := out.function(f"{name}_{at}"), formula.variables, body)
+                body = out.call(part, *formula.variables)
+            written[f"t{at}"] = body
+        out.define(out.function(name), formula.variables, text(formula.results[0]))
+
+    def _input(self, own: Input) -> tuple[str, float, float]:
+        out, features = self._out, self._program.known.features
+        symbol, shift = out.variable(self._inputs[own.place]), own.shift
+        column = out.variable(features[own.feature] if features else f"input {own.feature}")
+        if own.kind in ("log", "wave"):
+            symbol, do = out.own("z", len(self._slots)), out.operations
+            second = out.number(own.second, _EXACT)
+            if own.kind == "log":
+                distance = self._less(column, own.first)
+                size = do["log"].format(f"1 + {do['abs'].format(distance)}/{second}")
+                value = do["where"].format(do["less"].format(distance, "0"), f"-{size}", size)
+            else:
+                value = do["sinpi"].format(f"(2{out.times}{column}/{own.first:.0f} + {2 * own.second:g})")
+            out.equation(symbol, value)
+        elif abs(shift) > _FURTHEST_FOLDED * own.scale:
+            symbol, shift = self._less(symbol, own.shift), 0
+        return symbol, shift, own.scale
+
+    def _less(self, symbol: str, amount: float) -> str:
+        number = self._out.number(abs(amount), _EXACT)
+        return f"({symbol} {'-' if amount > 0 else '+'} {number})" if amount else symbol
+
+    def _neuron(self, slot: int, label: str) -> None:
+        program, out = self._program, self._out
+        activation, sources, weights = program.neurons[slot - program.first_neuron]
+        factor, offset = 1.0, 0.0
+        if slot in program.outputs and program.known.classes is None:
+            known, place = program.known, program.outputs.index(slot)
+            factor, offset = (
+                own[place] if isinstance(own, tuple) else own
+                for own in (known.target_scale, known.target_shift)
+            )
+        is_linear = activation == activation.built_in["linear"]
+        inner = factor if is_linear else 1.0
+        terms, bias = [], 0.0
+        for source, weight in zip(sources.tolist(), weights * inner, strict=True):
+            symbol, shift, scale = self._slots[source]
+            terms += [(weight / scale, symbol)] * bool(source)
+            bias += -weight * shift / scale if source else weight
+        texts = self._signed([*terms, (bias, "")])
+        for at, own in enumerate(program.plastic, 1):
+            if own.target == slot:
+                texts.append(f"+ {self._weight(at)}{out.times}{self._slots[own.source][0] or 1}")
+        if not is_linear:
+            total, is_named = self._sum(texts), activation.name in _WELL_KNOWN
+            if is_named and activation == activation.built_in[activation.name]:
+                value = out.operations[activation.name].format(total)
+            else:
+                value = out.call(out.function(activation.name), total)
+            texts = self._signed([(factor, value)])
+        value = self._sum(texts + self._signed([(offset, "")], _EXACT if abs(offset) > 1e3 * factor else None))
+        if is_linear and offset and abs(offset) <= 1e3 * factor:
+            value = self._sum(self._signed([*terms, (bias + offset, "")]))
+        if slot in program.outputs:
+            out.result(label, value)
+            self._slots.append((out.variable(label), 0, 1))
+        else:
+            out.equation(symbol := out.own("h", slot + 1 - program.first_neuron), value)
+            self._slots.append((symbol, 0, 1))
+
+    def _signed(self, terms: list[tuple[float, str]], digits: int | None = None) -> list[str]:
+        def size(weight: float, symbol: str) -> str:
+            if weight == 1 and symbol:
+                return symbol
+            return self._out.number(weight, digits) + (self._out.times + symbol) * bool(symbol)
+
+        return [f"{'-' if w < 0 else '+'} {size(abs(w), symbol)}" for w, symbol in terms if w]
+
+    def _sum(self, terms: list[str]) -> str:
+        if not terms:
+            return "0"
+        return self._out.joined([terms[0].replace(" ", "", 1).removeprefix("+"), *terms[1:]])
+
+    def _weight(self, number: int) -> str:
+        return self._out.variable(f"weight_{number}")
+
+    def _plasticity(self, labels: list[str]) -> None:
+        out = self._out
+        for at, own in enumerate(self._program.plastic, 1):
+            ends = (self._slots[slot][0] or "1" for slot in (own.source, own.target))
+            numbers = map(out.number, own.coefficients)
+            change = out.call(out.function("change"), *ends, self._weight(at), *numbers)
+            out.result(f"next weight_{at}", f"{self._weight(at)} + {change}")
+            out.note(f"weight_{at} starts each episode at {own.weight:.{out.digits}g}.")
+
+    def _notes(self) -> None:
+        program, out, known = self._program, self._out, self._program.known
+        if program.remembered:
+            out.note("A value 'before' is that of the last step, and 0 in the first.")
+        if known.classes is not None and not program.is_policy:
+            out.note("The class with the highest score is the answer.")
+        if known.pictures:
+            size = known.pictures.size
+            out.note(f"Pixels are from 0 to 1, by row and column, of the prepared {size}x{size} image.")
+        if any(own.kind in ("equals", "gap") for own in program.inputs):
+            out.note("A statement about a category or a gap is 1 if it holds, and otherwise 0.")
+        numeric = {own.feature: own.column for own in program.inputs if own.kind != "equals"}
+        for place, column in numeric.items():
+            facts = ["is in Unix seconds"] * (column.kind == "date")
+            if column.is_limited and math.isfinite(column.limits[0]):
+                facts.append("is kept from {:.{n}g} to {:.{n}g}".format(*column.limits, n=out.digits))
+            if column.has_gaps and column.kind != "category":
+                facts.append(f"is {column.fill:.{_EXACT}g} where it is missing")
+            if facts:
+                name = known.features[place] if known.features else f"input {place}"
+                out.note(f"{name} {', and '.join(facts)}.")

@@ -1,0 +1,1 @@
+"""A network in whole numbers, for processors without floating point."""

@@ -1,0 +1,92 @@
+"""An integer network as one C header, with its neurons in a stream of bytes."""
+
+import numpy as np
+
+from wann.arrays import Indices
+from wann.export.c_floats import NUM_TEST_VECTORS
+from wann.export.c_text import interface, prefix_for, rendered
+from wann.export.examples import example_features
+from wann.export.integer import columns, pictures
+from wann.export.integer.tables import EXACT, ONE, Table
+from wann.export.integer.twin import IntegerNetwork
+
+END = 255
+"""In place of a distance, it ends a list of sources."""
+
+
+def kinds_of(twin: IntegerNetwork) -> list[str | Table]:
+    return list(dict.fromkeys(neuron.activation for neuron in twin.neurons))
+
+
+def stream_of(twin: IntegerNetwork) -> bytes:
+    """Per neuron: its pixels if there are any, its other sources, bias, shift and activation."""
+    stream, kinds = bytearray(), kinds_of(twin)
+    first_value = twin.first_neuron if twin.program.known.pictures else 0
+    for activation, sources, weights, bias, shift in twin.neurons:
+        is_pixel = sources < first_value
+        if first_value:
+            stream += _listed(sources[is_pixel], weights[is_pixel], twin.bits // 8)
+        stream += _listed(sources[~is_pixel] - first_value, weights[~is_pixel], twin.bits // 8)
+        stream += bias.to_bytes(4, "little", signed=True) + bytes([shift, kinds.index(activation)])
+    return bytes(stream)
+
+
+def _listed(places: Indices, weights: Indices, width: int) -> bytes:
+    """Each is the number of places to skip, and a weight. Weights of 0 bridge a long way."""
+    entries = bytearray()
+    for skipped, weight in zip(np.diff(places, prepend=-1) - 1, weights.tolist(), strict=True):
+        bridges, rest = divmod(int(skipped), END)
+        entries += bytes([END - 1, *[0] * width]) * bridges
+        entries += bytes([rest]) + weight.to_bytes(width, "little", signed=True)
+    return bytes([*entries, END])
+
+
+def to_integer_c(twin: IntegerNetwork, name: str = "model") -> str:
+    """The text of a C99 header that uses no floating point.
+
+    Args:
+        twin: from `wann.quantise`.
+        name: the prefix of everything that the header defines.
+
+    >>> import wann
+    >>> data = wann.Dataset([[0], [1], [2]], [0.5, 2.5, 4.5])
+    >>> twin = wann.quantise(wann.Network(1, 1, [[0, 1]], weights=[2]), data)
+    >>> "float" in wann.to_integer_c(twin).partition("*/")[2]
+    False
+    """
+    program, known = twin.program, twin.program.known
+    features = twin.in_units(example_features(program.network, NUM_TEST_VECTORS))
+    outputs, size = twin.outputs(features), known.pictures.size if known.pictures else 0
+    is_wide = any(abs(own.offset) + own.factor * 2**15 >= 2**31 for own in twin.amounts)
+    return rendered(
+        "integers.h.jinja",
+        program,
+        **interface(program, name, twin.units),
+        twin=twin,
+        stream=list(stream_of(twin)),
+        kinds=kinds_of(twin),
+        exact={key: own[0] for key, own in EXACT.items()},
+        inputs=_statements(twin, prefix_for(name)),
+        used={own.kind for own in twin.inputs},
+        output_bits=64 if is_wide else 32 if twin.amounts else 16,
+        prepares=bool(known.pictures and pictures.needs_preparing(known.pictures)),
+        positions=[pictures.positions(n, size) for n in known.pictures.raw_shape] if known.pictures else [],
+        constants=columns,
+        test_features=features.ravel().tolist(),
+        test_outputs=outputs.ravel().tolist(),
+    )
+
+
+def _statements(twin: IntegerNetwork, prefix: str) -> list[str]:
+    lines, gap = [], f"{prefix.upper()}_GAP"
+    for place, own in enumerate(twin.inputs):
+        raw = f"features[{own.feature}]"
+        is_gap = " || ".join(f"{raw} == {each}" for each in (gap, *own.sentinels))
+        if own.kind in ("equals", "gap"):
+            test = f"{raw} == {own.parameters[0]}" if own.parameters else is_gap
+            lines.append(f"values[{place}] = {test} ? {ONE} : 0;")
+        else:
+            arguments = ", ".join(map(str, own.parameters))
+            filled = f"{is_gap} ? {own.fill} : {raw}"
+            lines.append(f"values[{place}] = {prefix}_{own.kind}({filled}, {arguments});")
+    return lines
