@@ -12,7 +12,7 @@ training:
   num_epochs: 1
   min_steps: 150
   evaluation_period: validation
-  size_cost: 0.00045
+  size_cost: 0.00055
 
 evolution:
   guided: true
@@ -23,5 +23,5 @@ evolution:
 
 run:
   generations: 1000
-  patience: 24
+  patience: 36
   time_limit: 110
