@@ -49,7 +49,11 @@ def rival(kind: str, data: wann.Dataset) -> str:
 
     x, tested = data.x, data.test.x
     if kind == "forest":
-        make = ensemble.RandomForestRegressor if data.is_regression else ensemble.RandomForestClassifier
+        make = (
+            ensemble.RandomForestRegressor
+            if data.is_regression
+            else ensemble.RandomForestClassifier
+        )
         model, options = make(10, max_leaf_nodes=64, random_state=0), {"method": "inline"}
         x, tested = (np.rint(1000 * own).clip(-32767, 32767) for own in (x, tested))
     else:
@@ -86,7 +90,9 @@ def main() -> None:
         data = fitting_task(network, file, config_of(network, file, {}))
         [exact] = wann.evaluate([network], data, wann.FixedWeights(split="test"))
         name = data.name.split(".")[0]
-        print(f"| {name} | {network.num_connections} connections | {100 * exact.accuracy:.2f} | | | |")
+        print(
+            f"| {name} | {network.num_connections} connections | {100 * exact.accuracy:.2f} | | | |"
+        )
         for bits in given.bits:
             print(f"| | with {bits} bits | {ours(network, data, bits)} |", flush=True)
         for kind in ("forest", "network") * given.emlearn:

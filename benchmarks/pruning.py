@@ -16,12 +16,16 @@ PRUNING_BEGINS, PRUNING_ENDS = 0.05, 0.8
 STEPS_PER_ROUND, SALIENCY_ROWS, BATCH_SIZE, LR, WEIGHT_DECAY = 200, 8192, 256, 0.01, 0.02
 
 
-def pruned(data: wann.Dataset, size: int, seconds: float, seed: int, width: int = 0) -> wann.Network:
+def pruned(
+    data: wann.Dataset, size: int, seconds: float, seed: int, width: int = 0
+) -> wann.Network:
     """Keeps the largest |w| sqrt(mean squared gradient), on a cubic schedule in CPU time.
 
     It trains on the rows that a search would, made-up ones included.
     """
-    network = with_skips(wann.dense_network(data.num_inputs, [width or HIDDEN[size]], data.num_outputs))
+    network = with_skips(
+        wann.dense_network(data.num_inputs, [width or HIDDEN[size]], data.num_outputs)
+    )
     dense, rng, began = network.num_connections, np.random.default_rng(seed), time.process_time()
     count = min(len(data.learnt.y), STEPS_PER_ROUND * BATCH_SIZE)
     for round_ in itertools.count():

@@ -18,6 +18,7 @@ evolution:
   guided: true
   grow: true
   linear_start: true
+  hinted_rows: 768
   num_sizes: 8
   population_size: 8
 

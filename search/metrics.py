@@ -42,7 +42,9 @@ def ranked_columns(
     """The place, name and importance of each that matters, the most important first."""
     shares = importances(network, inputs, shared_weight).tolist()
     names = network.preprocessing and network.preprocessing.features
-    columns = [(at, names[at] if names else f"input {at}", own) for at, own in enumerate(shares) if own]
+    columns = [
+        (at, names[at] if names else f"input {at}", own) for at, own in enumerate(shares) if own
+    ]
     return sorted(columns, key=lambda own: -own[2])
 
 

@@ -3,12 +3,11 @@
 from wann.augmentation.settings import Augmentation
 from wann.encoding.preprocessing import Preprocessing
 from wann.errors import DataWarning, InputError, SettingWarning
-from wann.export.integer.twin import IntegerNetwork
-from wann.export.equations import equations
-from wann.scoring.influence import importances
-from wann.export.integer.fitting import quantise
 from wann.export.c_floats import to_c
+from wann.export.equations import equations
+from wann.export.integer.fitting import quantise
 from wann.export.integer.header import to_integer_c
+from wann.export.integer.twin import IntegerNetwork
 from wann.export.numpy_module import to_python
 from wann.functions.activations import activation
 from wann.functions.local_rules import local_rule
@@ -21,6 +20,7 @@ from wann.scoring.continual.scoring import Continual
 from wann.scoring.continual.wiring import dense_network
 from wann.scoring.evaluation import evaluate, train_and_evaluate
 from wann.scoring.hints.advice import Hinting, Hints
+from wann.scoring.influence import importances
 from wann.scoring.prediction import feature_matrix, predict, predict_labels
 from wann.scoring.score import Score
 from wann.scoring.training import Training
@@ -52,6 +52,7 @@ __all__ = [
     "Hinting",
     "Hints",
     "InputError",
+    "IntegerNetwork",
     "Learner",
     "MountainCar",
     "Network",
@@ -68,17 +69,16 @@ __all__ = [
     "WeightAgnostic",
     "activation",
     "dense_network",
+    "equations",
     "evaluate",
     "feature_matrix",
+    "importances",
     "load_dataset",
     "local_rule",
     "loss",
     "predict",
     "predict_labels",
     "prepare_dataset",
-    "IntegerNetwork",
-    "equations",
-    "importances",
     "quantise",
     "to_c",
     "to_integer_c",

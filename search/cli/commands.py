@@ -8,7 +8,19 @@ from typing import Any
 
 from typer import Typer
 
-from search.cli import choose, exporting, init, networks, pictures, play, rewire, runs, service, sweep, using
+from search.cli import (
+    choose,
+    exporting,
+    init,
+    networks,
+    pictures,
+    play,
+    rewire,
+    runs,
+    service,
+    sweep,
+    using,
+)
 from search.cli.overview import app_with
 from search.strategies.search import GenerationFailedError
 from wann import DataWarning, InputError, SettingWarning

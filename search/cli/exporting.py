@@ -77,7 +77,11 @@ def export(
         content, lines = _as_integers(network, file, out.stem, weight, bits, data)
     else:
         network = network.with_preprocessing(None) if bare else network
-        text = wann.to_c(network, out.stem, weight) if kind == ".h" else wann.to_python(network, weight)
+        text = (
+            wann.to_c(network, out.stem, weight)
+            if kind == ".h"
+            else wann.to_python(network, weight)
+        )
         call = "step" if is_policy(network) else "predict"
         call = f"{prefix_for(out.stem)}_{call}" if kind == ".h" else call
         content, lines = text.encode(), [f"its first lines say how to call {call}"]
@@ -97,17 +101,26 @@ def _as_onnx(
         white = known.pictures.white
         lines.append(f"A row is one raw image, flattened, with pixels from 0 to {white:g}.")
     elif known.features and not bare:
-        lines.append("Its metadata names the columns in order. NaN is a gap, and dates are Unix seconds.")
+        lines.append(
+            "Its metadata names the columns in order. NaN is a gap, and dates are Unix seconds."
+        )
     return model.SerializeToString(), lines
 
 
 def _as_integers(
-    network: Network, file: Path, name: str, weight: float | None, bits: int | None, data: str | None
+    network: Network,
+    file: Path,
+    name: str,
+    weight: float | None,
+    bits: int | None,
+    data: str | None,
 ) -> tuple[bytes, list[str]]:
     with blaming(file):
         require_whole_form(Program.of(network, weight))
     rows, budget = _rows_for(network, file, data), network.metadata.get("max_bytes")
-    twins = [wann.quantise(network, rows, own, weight) for own in ([8, 16] if bits is None else [bits])]
+    twins = [
+        wann.quantise(network, rows, own, weight) for own in ([8, 16] if bits is None else [bits])
+    ]
 
     def score(twin: wann.IntegerNetwork, split: SplitName) -> float:
         own = rows.splits[split]

@@ -64,7 +64,9 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         axes.xaxis.set(major_locator=LogLocator(subs=steps), minor_formatter=NullFormatter())
         axes.xaxis.set_major_formatter("{x:,g}")
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(6 if panel.is_whole_x else 4, integer=panel.is_whole_x))
+        axes.xaxis.set_major_locator(
+            MaxNLocator(6 if panel.is_whole_x else 4, integer=panel.is_whole_x)
+        )
     if panel.is_percent:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     if len(handles) > 1 or any(panel.lines):

@@ -15,7 +15,9 @@ _MOST_CONNECTIONS, _MOST_LISTED, _SMALL_TABLE, _MOST_CURVES, _MOST_LINES = 300, 
 
 def equations(network: Network) -> Section:
     if network.num_connections > _MOST_CONNECTIONS:
-        return Section("Equations", [Text("There are too many to show. `wann explain` prints them.")])
+        return Section(
+            "Equations", [Text("There are too many to show. `wann explain` prints them.")]
+        )
     text = wann.equations(network, digits=4, names=names_for_equations(network))
     return Section("Equations", [Text(text, is_code=True, is_wide=True)])
 
@@ -41,7 +43,8 @@ def _panel(network: Network, data: Dataset, place: int, name: str) -> Panel:
     known, features = data.preprocessing, data.features("train")
     assert known.columns is not None
     own = features[~np.isin(features[:, place], known.columns[place].sentinels), place]
-    values = np.linspace(*np.nanquantile(own.astype(float), [0.01, 0.99]), 64)
+    low, high = np.nanquantile(own.astype(float), [0.01, 0.99]).tolist()
+    values = np.linspace(low, high, 64)
     means = responses(network, features, place, values)
     labels = known.classes or known.target_names or ["amount"] * known.num_outputs
     moving = np.sort(np.argsort(-np.ptp(means, axis=0), kind="stable")[:_MOST_LINES])

@@ -211,11 +211,11 @@ def test_a_search_with_a_budget_in_bytes_is_exported_and_explained(cli, wine):
     assert "at least" in cli("search", *flags, "--set=evolution.max_bytes=9", status=2).err
     assert "ends in .h" in cli("export", CHAMPION, "--integer", "--out=a.py", status=2).err
 
-    assert "'score of Barolo' = " in (said := cli("explain", CHAMPION).out)
-    assert "among the training rows" in said
+    said = cli("explain", CHAMPION).out
+    assert "'score of Barolo' = " in said and "among the training rows" in said
     cli("report", "small")
-    assert "<h2>Equations" in (page := Path("small/report.html").read_text())
-    assert "<h2>Columns" in page and "<script>" not in page
+    page = Path("small/report.html").read_text()
+    assert "<h2>Equations" in page and "<h2>Columns" in page and "<script>" not in page
     Path("wine.csv").unlink()
     assert "among made-up rows" in cli("explain", CHAMPION, "--format=latex").out
     assert "--data" in cli("export", CHAMPION, "--integer", "--out=b.h", status=2).err

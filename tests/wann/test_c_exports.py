@@ -26,7 +26,9 @@ def run(device, *arguments):
 
 def pictures(side, size, deskew):
     rng = np.random.default_rng(side)
-    raw = (rng.integers(256, size=(40, side, side)) * (rng.random((40, side, side)) < 0.2)).astype("u1")
+    raw = (rng.integers(256, size=(40, side, side)) * (rng.random((40, side, side)) < 0.2)).astype(
+        "u1"
+    )
     raw[0], raw[1], raw[2, 1:] = 0, 255, 0
     shape = {"white": 255, "size": size, "deskew": deskew, "shape": (side, side)}
     known = wann.Preprocessing(pictures=shape, classes=[0, 1, 2], shift=[0.1], scale=[0.4])
@@ -60,7 +62,8 @@ def test_floats_agree_for_every_activation(seed, density, outputs):
 
 
 @pytest.mark.parametrize(
-    ("case", "device"), [*((case, "host") for case in CASES), ("amounts", "avr"), ("resized", "cortex-m0")]
+    ("case", "device"),
+    [*((case, "host") for case in CASES), ("amounts", "avr"), ("resized", "cortex-m0")],
 )
 def test_floats_take_raw_features(case, device):
     network, known = fitted(data := CASES[case]()), data.preprocessing
@@ -85,7 +88,11 @@ def test_integers_equal_their_twin_whatever_the_input(case, device):
     for bits in (8, 16):
         twin = wann.quantise(network, data, bits)
         usual = twin.in_units(data.features("train"))[:20]
-        ends = [0, 255] if data.preprocessing.pictures else [twin.gap, twin.gap + 1, -1, 0, -twin.gap - 1]
+        ends = (
+            [0, 255]
+            if data.preprocessing.pictures
+            else [twin.gap, twin.gap + 1, -1, 0, -twin.gap - 1]
+        )
         features = np.vstack([usual, rng.choice(ends, usual.shape)])
         header = wann.to_integer_c(twin)
         result = run(device, header, features, *["-DSELF_TEST"] * (device == "host"))
@@ -103,7 +110,9 @@ def test_integers_come_close_to_floats(case):
     expected, twin = wann.predict(network, data.x), wann.quantise(network, data)
     found = twin.outputs(twin.in_units(data.features("train"))).astype(float)
     if twin.amounts:
-        found = (found * [own.unit for own in twin.amounts] - known.target_shift) / known.target_scale
+        found = (
+            found * [own.unit for own in twin.amounts] - known.target_shift
+        ) / known.target_scale
     else:
         found *= np.abs(expected).sum() / np.abs(found).sum()
     assert np.median(np.abs(found - expected)) < 0.02 * expected.std()

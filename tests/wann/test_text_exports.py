@@ -45,7 +45,9 @@ def test_a_table_goes_in_as_it_is(target):
         assert module["predict"](rows).tolist() == pytest.approx(expected.tolist(), abs=1e-4)
 
     row, known = frame.dropna().query("depth > -999").iloc[5:6], data.preprocessing
-    values = dict(zip(known.input_names, known.inputs(wann.feature_matrix(network, row))[0], strict=True))
+    values = dict(
+        zip(known.input_names, known.inputs(wann.feature_matrix(network, row))[0], strict=True)
+    )
     values |= dict(zip(known.features, wann.feature_matrix(network, row)[0], strict=True))
     outputs = wann.predict(network, row)[0] * known.target_scale + known.target_shift
     found = evaluated(network, {name: float(value) for name, value in values.items()})
@@ -62,7 +64,10 @@ def test_raw_images_are_prepared():
 
 def test_a_policy_goes_from_step_to_step():
     network, x = remembering(), np.random.default_rng(0).normal(size=(8, 3))
-    agent, policy = wann.Agent(network, wann.Pendulum()), executed(wann.to_python(network))["Policy"]()
+    agent, policy = (
+        wann.Agent(network, wann.Pendulum()),
+        executed(wann.to_python(network))["Policy"](),
+    )
     expected = [agent.act(row) for row in x]
     np.testing.assert_allclose([policy.step(row) for row in x], expected, atol=1e-4)
     text = wann.equations(network)
@@ -73,7 +78,9 @@ def test_names_stay_text():
     names = ['"""; raise SystemExit #', "\\input{x}$%_\n", "h1"]
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=names)
     network = fitted(wann.Dataset(frame, np.resize(names, 30)))
-    found = executed(wann.to_python(network))["predict"](frame.set_axis(network.preprocessing.features, axis=1))
+    found = executed(wann.to_python(network))["predict"](
+        frame.set_axis(network.preprocessing.features, axis=1)
+    )
     assert found.tolist() == wann.predict_labels(network, frame).tolist()
     assert len(executed(wann.equations(network, "sympy"))["outputs"]) == 3
     assert "\\input" not in wann.equations(network, "latex")

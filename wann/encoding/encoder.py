@@ -9,7 +9,7 @@ from wann.arrays import Doubles
 from wann.encoding.columns import CYCLE_SECONDS, OTHER, Column
 from wann.encoding.operations import Array, Operations
 
-_KINDS = "value", "log", "wave", "equals", "gap"
+KINDS = "value", "log", "wave", "equals", "gap"
 
 
 def signed_log(ops: Operations, z: Array) -> Array:
@@ -24,7 +24,7 @@ class Encoder:
         self.sources = np.array([each[0] for each in inputs], int)
         """Per input, the feature that it is made from."""
         self._groups, order = {}, []
-        for kind in _KINDS:
+        for kind in KINDS:
             if places := [at for at, each in enumerate(inputs) if each[1] == kind]:
                 parameters = np.array([inputs[at][2:] for at in places]).T
                 self._groups[kind] = self.sources[places].tolist(), *parameters

@@ -126,15 +126,23 @@ class Preprocessing(Settings):
         return not (self.features or self.columns or self.pictures or self.scales_inputs)
 
     @property
-    def needs_double_inputs(self) -> bool:
+    def loses_digits_in_single(self) -> bool:
         """As Unix seconds do."""
-        exact = [value for own in self.columns or () for value in (*own.codes, *own.sentinels)]
         centred = [own.log for own in self.columns or () if own.log]
         shifts, scales = zip(*zip(self.shift, self.scale, strict=True), *centred, strict=True)
-        with np.errstate(over="ignore"):
-            is_exact = (np.array(exact, np.float32).astype(float) == exact).all()
         has_dates = any(own.kind == "date" for own in self.columns or ())
-        return has_dates or not is_exact or _needs_double(shifts, scales)
+        return has_dates or _needs_double(shifts, scales) or bool((abs(self._codes) > 2**24).any())
+
+    @property
+    def needs_double_inputs(self) -> bool:
+        """Also if a code or sentinel would no longer equal itself in double precision."""
+        return self.loses_digits_in_single or (self._codes.astype(np.float32) != self._codes).any()
+
+    @property
+    def _codes(self) -> NDArray[Any]:
+        return np.array(
+            [v for own in self.columns or () for v in (*own.codes, *own.sentinels)], float
+        )
 
     @property
     def needs_double_outputs(self) -> bool:

@@ -64,8 +64,8 @@ def to_c(network: Network, name: str = "model", shared_weight: float | None = No
     """
     program = Program.of(network, shared_weight)
     known, kinds = program.known, program.activations
-    is_double = known.needs_double_inputs or known.needs_double_outputs
-    features = example_features(network, NUM_TEST_VECTORS).astype(float if is_double else "f4")
+    is_double = known.loses_digits_in_single or known.needs_double_outputs
+    features = example_features(network, NUM_TEST_VECTORS)
     lines = dict(enumerate(program.inputs, 1))
     return rendered(
         "floats.h.jinja",

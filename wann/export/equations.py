@@ -53,7 +53,9 @@ class _Writer:
         self._program, self._out, known = program, out, program.known
         inputs = [f"x{at}" for at in range(program.network.num_inputs)]
         if known.image_shape:
-            inputs = ["pixel_{}_{}".format(*divmod(at, known.image_shape[1])) for at in range(len(inputs))]
+            inputs = [
+                "pixel_{}_{}".format(*divmod(at, known.image_shape[1])) for at in range(len(inputs))
+            ]
         outputs = known.target_names or [f"y{at}" for at in range(len(program.outputs))]
         if known.classes is not None and not program.is_policy:
             outputs = [f"score of {label}" for label in known.classes]
@@ -116,7 +118,9 @@ class _Writer:
                 size = do["log"].format(f"1 + {do['abs'].format(distance)}/{second}")
                 value = do["where"].format(do["less"].format(distance, "0"), f"-{size}", size)
             else:
-                value = do["sinpi"].format(f"(2{out.times}{column}/{own.first:.0f} + {2 * own.second:g})")
+                value = do["sinpi"].format(
+                    f"(2{out.times}{column}/{own.first:.0f} + {2 * own.second:g})"
+                )
             out.equation(symbol, value)
         elif abs(shift) > _FURTHEST_FOLDED * own.scale:
             symbol, shift = self._less(symbol, own.shift), 0
@@ -154,7 +158,9 @@ class _Writer:
             else:
                 value = out.call(out.function(activation.name), total)
             texts = self._signed([(factor, value)])
-        value = self._sum(texts + self._signed([(offset, "")], _EXACT if abs(offset) > 1e3 * factor else None))
+        value = self._sum(
+            texts + self._signed([(offset, "")], _EXACT if abs(offset) > 1e3 * factor else None)
+        )
         if is_linear and offset and abs(offset) <= 1e3 * factor:
             value = self._sum(self._signed([*terms, (bias + offset, "")]))
         if slot in program.outputs:
@@ -197,14 +203,18 @@ class _Writer:
             out.note("The class with the highest score is the answer.")
         if known.pictures:
             size = known.pictures.size
-            out.note(f"Pixels are from 0 to 1, by row and column, of the prepared {size}x{size} image.")
+            out.note(
+                f"Pixels are from 0 to 1, by row and column, of the prepared {size}x{size} image."
+            )
         if any(own.kind in ("equals", "gap") for own in program.inputs):
             out.note("A statement about a category or a gap is 1 if it holds, and otherwise 0.")
         numeric = {own.feature: own.column for own in program.inputs if own.kind != "equals"}
         for place, column in numeric.items():
             facts = ["is in Unix seconds"] * (column.kind == "date")
             if column.is_limited and math.isfinite(column.limits[0]):
-                facts.append("is kept from {:.{n}g} to {:.{n}g}".format(*column.limits, n=out.digits))
+                facts.append(
+                    "is kept from {:.{n}g} to {:.{n}g}".format(*column.limits, n=out.digits)
+                )
             if column.has_gaps and column.kind != "category":
                 facts.append(f"is {column.fill:.{_EXACT}g} where it is missing")
             if facts:

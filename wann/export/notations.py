@@ -15,7 +15,7 @@ class Text:
     """A name that is no plain word, or could be taken for one of ours, stands in quotes."""
 
     times = "*"
-    operations = {name: f"{name}({{}})" for name in _CALLED} | {  # noqa: RUF012
+    operations = {name: f"{name}({{}})" for name in _CALLED} | {
         "add": "({} + {})",
         "subtract": "({} - {})",
         "multiply": "({}*{})",
@@ -131,7 +131,7 @@ def _escaped(found: re.Match[str]) -> str:
 class Sympy(Text):
     """Python, in which `outputs` ends up with an expression for each output, by its name."""
 
-    operations = Text.operations | {  # noqa: RUF012
+    operations = Text.operations | {
         "abs": "Abs({})",
         "arctan": "atan({})",
         "maximum": "Max({}, {})",

@@ -91,7 +91,7 @@ class Program(NamedTuple):
         return cls(
             network,
             known,
-            _inputs(known, network.num_inputs, used.tolist()),
+            inputs_of(known, network.num_inputs, used.tolist()),
             slot_of[list(remembered)].tolist(),
             neurons,
             slot_of[step.num_inputs : step.first_hidden].tolist(),
@@ -122,7 +122,7 @@ def is_policy(network: Network) -> bool:
     return is_given or network.has_memory or "environment" in network.metadata
 
 
-def _inputs(known: Preprocessing, count: int, used: list[int]) -> list[Input]:
+def inputs_of(known: Preprocessing, count: int, used: list[int]) -> list[Input]:
     shifts, scales = np.broadcast_to([known.shift, known.scale], (2, count)).tolist()
     columns = known.columns or [Column()] * count
     each = [(at, own, *recipe) for at, own in enumerate(columns) for recipe in recipes(own)]

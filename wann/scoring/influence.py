@@ -53,7 +53,9 @@ def responses(network: Network, features: NDArray[Any], column: int, values: Dou
     rows = features[:: -(-len(features) // _ROWS_PER_POINT)].astype(float)
     changed = np.tile(rows, (len(values), 1))
     changed[:, column] = np.repeat(values, len(rows))
-    means = _answers(network, known.inputs(changed)).reshape(len(values), len(rows), -1).mean(axis=1)
+    means = (
+        _answers(network, known.inputs(changed)).reshape(len(values), len(rows), -1).mean(axis=1)
+    )
     return np.asarray(means * known.target_scale + known.target_shift)
 
 

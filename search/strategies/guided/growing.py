@@ -29,7 +29,6 @@ _FIRST_TOP, _FIRST_PER_OUTPUT, _LEADS_TO_GROW = 256, 16, 4
 _CLEAR_LEAD = 0.003
 """As a share of the reward. Each doubling gains less than the last, and costs twice the time."""
 _CYCLE, _PRUNING_GENERATIONS, _WIDENING = 12, 9, 2.0
-_HINTED_ROWS = 768
 
 
 class Ladder(Settings):
@@ -55,7 +54,7 @@ class Growing(NamedTuple):
             activations=own.activations,
             biases=has_biases,
             thresholds=has_biases,
-            num_rows=_HINTED_ROWS,
+            num_rows=own.hinted_rows,
         )
 
     def first_size(self, num_inputs: int, num_outputs: int) -> int:

@@ -18,6 +18,8 @@ class GuidedSettings(CommonSettings):
 
     It is for trained networks that inherit their weights. max_connections defaults to 9,000.
     """
+    hinted_rows: int = Field(2048, ge=1, le=1_000_000)
+    """That a trained network's hints are worked out on. More give better hints, and take longer."""
     path_length: int | None = None
     """An even length for all paths, or null.
 

@@ -40,7 +40,10 @@ class Guided(NamedTuple):
     def hinting(self) -> Hinting:
         own = self.settings
         return Hinting(
-            activations=own.activations, biases=own.biases != "none", path_length=own.path_length
+            activations=own.activations,
+            biases=own.biases != "none",
+            path_length=own.path_length,
+            num_rows=own.hinted_rows,
         )
 
     def first_size(self, num_inputs: int, num_outputs: int) -> int:

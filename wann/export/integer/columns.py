@@ -66,7 +66,9 @@ class WholeInput(NamedTuple):
             parameters = (round(own.first / unit),)
         sentinels = tuple(round(each / unit) for each in column.sentinels)
         scaling = step / own.scale, (offset - own.shift) / own.scale
-        return cls(own.kind, own.feature, round(column.fill / unit), sentinels, parameters, *scaling)
+        return cls(
+            own.kind, own.feature, round(column.fill / unit), sentinels, parameters, *scaling
+        )
 
     @property
     def largest_number(self) -> int:

@@ -89,7 +89,9 @@ class _Fitting:
         inputs = known.inputs(features).T[[own.place for own in program.inputs]]
         values, self._sums = [np.ones(len(features)), *inputs], list[Doubles]()
         for activation, sources, weights in program.neurons:
-            total = sum((w * values[s] for s, w in zip(sources, weights, strict=True)), 0 * values[0])
+            total = sum(
+                (w * values[s] for s, w in zip(sources, weights, strict=True)), 0 * values[0]
+            )
             self._sums.append(total)
             values.append(activation(total) * values[0])
         if not np.isfinite(self._sums).all():
@@ -98,7 +100,10 @@ class _Fitting:
         # Per slot: where the twin has it, its unit there, and the most that it can be.
         self._places = [-1, *range(len(program.inputs))]
         self._steps = [0.0, *(own.step for own in twin.inputs)]
-        self._bounds = [0, *(LARGEST if own.kind in ("value", "log") else ONE for own in twin.inputs)]
+        self._bounds = [
+            0,
+            *(LARGEST if own.kind in ("value", "log") else ONE for own in twin.inputs),
+        ]
         if pictures := known.pictures:
             self._places[1:] = [own.place for own in program.inputs]
             self._steps += [1 / (pictures.white * twin.pixel_factor * known.scale[0])] * len(inputs)
@@ -114,7 +119,9 @@ class _Fitting:
             neurons.append(whole)
             self._places.append(len(self._values))
             self._values.append(whole(self._rows(whole.sources)))
-            self._steps.append(table.step if table else 1 / ONE if whole.activation == "step" else step)
+            self._steps.append(
+                table.step if table else 1 / ONE if whole.activation == "step" else step
+            )
             self._bounds.append(max(map(abs, table.entries)) if table else LARGEST)
         return replace(self._twin, neurons=tuple(neurons), amounts=amounts)
 
@@ -132,7 +139,9 @@ class _Fitting:
     def _output_steps(self) -> tuple[dict[int, float], tuple[Amount, ...]]:
         """Classes share one unit. An amount's is a power of ten in the user's terms."""
         program, known = self._twin.program, self._twin.program.known
-        sizes = [np.abs(self._sums[slot - program.first_neuron]).max() or 1 for slot in program.outputs]
+        sizes = [
+            np.abs(self._sums[slot - program.first_neuron]).max() or 1 for slot in program.outputs
+        ]
         if known.classes is not None:
             return dict.fromkeys(program.outputs, max(sizes) / (2 * ONE)), ()
         steps, amounts = {}, []
@@ -149,7 +158,9 @@ class _Fitting:
     ) -> tuple[WholeNeuron, float]:
         """Also the unit of its shifted sum, which is `wanted` if that is given and possible."""
         slots, largest = neuron.sources[neuron.sources > 0], 2 ** (self._twin.bits - 1) - 1
-        places, steps, bounds = (np.take(own, slots) for own in (self._places, self._steps, self._bounds))
+        places, steps, bounds = (
+            np.take(own, slots) for own in (self._places, self._steps, self._bounds)
+        )
         weights, values = neuron.weights[neuron.sources > 0] * steps, self._rows(places)
         bias = np.mean(sums - weights @ values)
         # The finest unit of the sum at which the weights fit, and at which it cannot overflow.

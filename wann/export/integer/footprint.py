@@ -5,25 +5,24 @@ hold them to. Start-up code and the self-test are not counted.
 """
 
 import functools
-from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from wann.encoding.encoder import recipes
 from wann.encoding.preprocessing import Preprocessing
 from wann.export.integer import header, pictures
+from wann.export.integer.columns import WholeInput, bits_for, unit_of
 from wann.export.integer.tables import Table, is_exact
 from wann.export.integer.twin import IntegerNetwork
+from wann.export.program import inputs_of
 from wann.functions.activations import Activation
 from wann.network.network import Network
 
-_CODE, _PER_KIND, _LOOKUP, _PER_AMOUNT, _STACK = 620, 32, 170, 70, 64
-_PIXELS, _RESIZING, _DESKEWING = 160, 520, 1100
-# By kind of input: its function, and each use of that. 64-bit features take several times as much.
-_FUNCTIONS = {"value": 220, "log": 640, "wave": 760, "equals": 0, "gap": 0}
-_USES = {"value": 100, "log": 110, "wave": 80, "equals": 44, "gap": 44}
-_PER_SENTINEL, _WIDE = 24, 3
+_CODE, _PER_KIND, _LOOKUP, _PER_AMOUNT, _STACK, _STACK_FOR_WIDE = 420, 32, 170, 70, 72, 110
+_PIXELS, _RESIZING, _DESKEWING, _DESKEWING_LARGE = 160, 420, 1100, 4500
+# By kind of input. With 64-bit features, code is several times as large.
+_FUNCTIONS = {"value": 260, "log": 700, "wave": 560, "equals": 0, "gap": 0}
+_ENCODING, _WIDE = 400, 2.5
 _PER_NEURON, _PER_CONNECTION = 7, 2
 
 
@@ -36,13 +35,17 @@ class Overhead(NamedTuple):
 
     @classmethod
     def of(cls, known: Preprocessing) -> Self:
-        each = [(k, own) for own in known.columns or () for k, *_ in recipes(own)]
-        kinds = {kind for kind, _ in each} or {"value"}
-        factor = _WIDE if known.needs_double_inputs else 1
         if known.pictures:
-            return cls(_code(known, (), 1), 0, True)
-        uses = (_USES[kind] + _PER_SENTINEL * len(own.sentinels) for kind, own in each)
-        return cls(_code(known, kinds, factor), factor * max(uses, default=_USES["value"]), False)
+            return cls(_code(known, set(), 8), 0, True)
+        count, fraction = sum(own.num_inputs for own in known.columns or ()), np.array([0.5])
+        # Without rows, every column is taken to have fractions, which need the most digits.
+        inputs = [
+            WholeInput.of(own, unit_of(own.column, fraction), fraction)
+            for own in inputs_of(known, count or len(known.shift), list(range(count)))
+        ]
+        bits, kinds = bits_for(inputs, 0), {own.kind for own in inputs} or {"value"}
+        words = max((2 + len(own.sentinels) + len(own.parameters) for own in inputs), default=7)
+        return cls(_code(known, kinds, bits), words * bits // 8, False)
 
     def most_connections(self, budget: int) -> int:
         return (budget - self.fixed) // _PER_CONNECTION
@@ -66,28 +69,30 @@ class Overhead(NamedTuple):
 
 
 def flash_bytes(twin: IntegerNetwork) -> int:
-    kinds, factor = header.kinds_of(twin), _WIDE if twin.input_bits == 64 else 1
+    kinds = header.kinds_of(twin)
     tables = [2 * len(own.entries) for own in kinds if isinstance(own, Table)]
-    uses = sum(_USES[own.kind] + _PER_SENTINEL * len(own.sentinels) for own in twin.inputs)
-    code = _code(twin.program.known, {own.kind for own in twin.inputs}, factor) + factor * uses
+    code = _code(twin.program.known, {own.kind for own in twin.inputs}, twin.input_bits)
     code += _LOOKUP * bool(tables) + _PER_KIND * len(kinds)
-    return code + sum(tables) + len(header.stream_of(twin))
+    recipes = len(header.recipes_of(twin)) * twin.input_bits // 8
+    return code + sum(tables) + recipes + len(header.stream_of(twin))
 
 
 def ram_bytes(twin: IntegerNetwork) -> int:
     """On the stack, beside the caller's features."""
-    own, image = twin.program.known.pictures, 0
+    own, is_wide = twin.program.known.pictures, twin.input_bits == 64
+    size = _STACK + 2 * (len(twin.inputs) + len(twin.neurons)) + 8 * len(twin.program.outputs)
     if own and pictures.needs_preparing(own):
-        image = own.size * (own.size + 1)
-    return _STACK + image + 2 * (len(twin.inputs) + len(twin.neurons)) + 8 * len(twin.program.outputs)
+        size, is_wide = size + own.size * (own.size + 1), own.deskew and own.size > 16
+    return size + _STACK_FOR_WIDE * is_wide
 
 
-def _code(known: Preprocessing, kinds: Iterable[str], factor: int) -> int:
-    size = _CODE + factor * sum(_FUNCTIONS[kind] for kind in kinds)
+def _code(known: Preprocessing, kinds: set[str], input_bits: int) -> int:
+    encoding = _ENCODING * bool(kinds) + sum(_FUNCTIONS[kind] for kind in kinds)
+    size = _CODE + round(encoding * (_WIDE if input_bits == 64 else 1))
     size += (_PER_AMOUNT if known.classes is None else 1) * known.num_outputs
     if own := known.pictures:
-        resizing = (_RESIZING + 4 * own.size) * pictures.needs_preparing(own)
-        size += _PIXELS + resizing + _DESKEWING * own.deskew * (1 if own.size <= 16 else 2)
+        size += _PIXELS + (_RESIZING + 4 * own.size) * pictures.needs_preparing(own)
+        size += own.deskew * (_DESKEWING if own.size <= 16 else _DESKEWING_LARGE)
     return size
 
 

@@ -3,11 +3,13 @@
 import numpy as np
 
 from wann.arrays import Indices
+from wann.encoding.encoder import KINDS
+from wann.errors import InputError
 from wann.export.c_floats import NUM_TEST_VECTORS
-from wann.export.c_text import interface, prefix_for, rendered
+from wann.export.c_text import interface, rendered
 from wann.export.examples import example_features
 from wann.export.integer import columns, pictures
-from wann.export.integer.tables import EXACT, ONE, Table
+from wann.export.integer.tables import EXACT, Table
 from wann.export.integer.twin import IntegerNetwork
 
 END = 255
@@ -66,27 +68,27 @@ def to_integer_c(twin: IntegerNetwork, name: str = "model") -> str:
         stream=list(stream_of(twin)),
         kinds=kinds_of(twin),
         exact={key: own[0] for key, own in EXACT.items()},
-        inputs=_statements(twin, prefix_for(name)),
+        recipes=recipes_of(twin),
+        input_kinds=KINDS,
         used={own.kind for own in twin.inputs},
         output_bits=64 if is_wide else 32 if twin.amounts else 16,
         prepares=bool(known.pictures and pictures.needs_preparing(known.pictures)),
-        positions=[pictures.positions(n, size) for n in known.pictures.raw_shape] if known.pictures else [],
+        positions=[pictures.positions(n, size) for n in known.pictures.raw_shape]
+        if known.pictures
+        else [],
         constants=columns,
         test_features=features.ravel().tolist(),
         test_outputs=outputs.ravel().tolist(),
     )
 
 
-def _statements(twin: IntegerNetwork, prefix: str) -> list[str]:
-    lines, gap = [], f"{prefix.upper()}_GAP"
-    for place, own in enumerate(twin.inputs):
-        raw = f"features[{own.feature}]"
-        is_gap = " || ".join(f"{raw} == {each}" for each in (gap, *own.sentinels))
-        if own.kind in ("equals", "gap"):
-            test = f"{raw} == {own.parameters[0]}" if own.parameters else is_gap
-            lines.append(f"values[{place}] = {test} ? {ONE} : 0;")
-        else:
-            arguments = ", ".join(map(str, own.parameters))
-            filled = f"{is_gap} ? {own.fill} : {raw}"
-            lines.append(f"values[{place}] = {prefix}_{own.kind}({filled}, {arguments});")
-    return lines
+def recipes_of(twin: IntegerNetwork) -> list[int]:
+    """Per input: a word for its feature, number of sentinels and kind; those; and its parameters."""
+    words = []
+    for own in twin.inputs:
+        sentinels = () if own.kind == "equals" else own.sentinels
+        if len(sentinels) > 255:
+            raise InputError("an integer export takes at most 255 numbers that stand for a gap")
+        words += [own.feature << 11 | len(sentinels) << 3 | KINDS.index(own.kind), *sentinels]
+        words += [own.fill] * (own.kind not in ("equals", "gap")) + list(own.parameters)
+    return words

@@ -23,12 +23,14 @@ def prepared(pictures: Pictures, raw: Indices) -> Indices:
     for axis in (2, 1):
         before, share = np.divmod(positions(images.shape[axis], size), 256)
         share = share.reshape(-1, 1) if axis == 1 else share
-        images = _blend(images.take(before, axis), images.take(before + (share.ravel() > 0), axis), share)
+        images = _blend(
+            images.take(before, axis), images.take(before + (share.ravel() > 0), axis), share
+        )
     return (_deskewed(images, size) if pictures.deskew else images).reshape(len(raw), -1)
 
 
 def _blend(first: Indices, second: Indices, share: Indices) -> Indices:
-    return first * (256 - share) + second * share + 128 >> 8
+    return np.asarray(first * (256 - share) + second * share + 128 >> 8)
 
 
 def _deskewed(images: Indices, size: int) -> Indices:

@@ -76,7 +76,9 @@ class IntegerNetwork:
 
     @property
     def output_places(self) -> list[int]:
-        return [slot - self.program.first_neuron + self.first_neuron for slot in self.program.outputs]
+        return [
+            slot - self.program.first_neuron + self.first_neuron for slot in self.program.outputs
+        ]
 
     def features(self, x: Any) -> Indices:
         """From rows as the user has them to what the header takes."""
