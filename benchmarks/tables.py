@@ -1,6 +1,6 @@
 """A default search on small CSV files, beside a standardised linear model on the same split.
 
-python benchmarks/tables.py --seeds 0 1 2
+python -m benchmarks.tables --seeds 0 1 2
 """
 
 import argparse

@@ -10,9 +10,9 @@ augmentation:
   distortion: 0.7
 
 training:
-  lr: 0.01
+  lr: 0.03
   weight_decay: 0.01
-  batch_size: 256
+  batch_size: 1024
   num_epochs: 1
   evaluation_period: last_epoch
 
@@ -20,8 +20,9 @@ evolution:
   guided: true
   grow: true
   max_connections: 1200
+  hinted_rows: 4096
   num_sizes: 3
   population_size: 3
 
 run:
-  generations: 300
+  generations: 420

@@ -118,8 +118,8 @@ class Checkpoint(Settings):
         changes = changes_between(old, new, self.search.generation, free)
         if not all(config.evolution.allows(found.network) for found in self._kept()):
             raise InputError(
-                "evolution.max_connections and max_bytes cannot fall below the size of networks that"
-                " this run has found; start a new one with --start-from"
+                "evolution.max_connections and max_bytes cannot fall below the size of networks"
+                " that this run has found; start a new one with --start-from"
             )
         evolution = config.evolution
         for any_one in [*self.search.population, *(found.network for found in self._kept())][:1]:

@@ -14,8 +14,12 @@ def has_levelled_off(checkpoint: Checkpoint) -> bool:
     patience, history = checkpoint.config.run.patience, checkpoint.history
     if patience is None or len(history) <= patience or len(history) % GENERATIONS_BETWEEN_LOOKS:
         return False
-    then, now = history[-1 - patience].champion_reward, history[-1].champion_reward
-    return then is not None and now is not None and now - then <= _LEAST_GAIN * abs(now) + 1e-4
+    return not _has_gained(checkpoint, patience)
+
+
+def _has_gained(checkpoint: Checkpoint, generations: int) -> bool:
+    then, now = (checkpoint.history[-1 - ago].champion_reward for ago in (generations, 0))
+    return then is None or now is None or now - then > _LEAST_GAIN * abs(now) + 1e-4
 
 
 def is_finished(checkpoint: Checkpoint) -> bool:
@@ -30,6 +34,7 @@ def limits_met(checkpoint: Checkpoint) -> list[str]:
     size = champion.network.num_connections if champion else 0
     if config.evolution.grows and size > _NEAR_THE_CAP * cap:
         keys.append("evolution.max_connections")
-    if config.run.patience and not has_levelled_off(checkpoint):
+    ago = min(config.run.patience or 0, len(checkpoint.history) // 2)
+    if config.run.patience and (not ago or _has_gained(checkpoint, ago)):
         keys.append("run.generations" if is_finished(checkpoint) else "run.time_limit")
     return keys

@@ -1,4 +1,4 @@
-"""Headers are compiled and run: on this machine under the sanitizers, and on two simulated chips."""
+"""Headers are compiled and run: here under the sanitizers, and on two simulated chips."""
 
 import subprocess
 

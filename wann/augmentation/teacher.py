@@ -16,13 +16,13 @@ from scipy.optimize import nnls
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from wann.arrays import Floats, Indices
+from wann.arrays import Doubles, Floats, Indices
 from wann.augmentation.members import Lesson, Member, Predictor, members_for
 from wann.data.split import SHARE_UNIT, Split
 from wann.tasks.dataset import Dataset
 
 _FOLDS, _ROWS_PREDICTED, _MOST_ROWS_IN_FOLDS = 4, 1500, 8000
-_EFFORT_IN_FOLDS = 0.5
+_MOST_ROWS_AT_FULL_EFFORT = 1500
 _LEAST_SHARE, _ROWS_AT_ONCE, _MOST_THREADS = 0.1, 16_384, 8
 
 
@@ -33,10 +33,9 @@ class Teacher:
         self._rows, self._num_outputs, self._rng = data.train, data.num_outputs, rng
         self._seed = int(rng.integers(2**31))
         members = members_for(len(data.y), data.num_outputs)
-        guesses, truth = self._out_of_fold(members, _EFFORT_IN_FOLDS * effort)
-        shares = nnls(guesses, truth)[0] + 1e-9
-        shares *= shares >= _LEAST_SHARE * shares.sum()
-        shares /= shares.sum()
+        is_large = len(data.y) > _MOST_ROWS_AT_FULL_EFFORT
+        guesses, truth = self._out_of_fold(members, effort / (1 + is_large))
+        shares = _shares(guesses, truth, data.num_outputs)
         self._error = math.sqrt(np.square(guesses @ shares - truth).mean())
         kept = {member: float(s) for member, s in zip(members, shares, strict=True) if s}
         self.shares = {member.__name__: share for member, share in kept.items()}
@@ -99,6 +98,21 @@ class Teacher:
         roots = np.sqrt(np.ones(len(truth)) if held.weights is None else held.weights)[:, None]
         weighted = np.nan_to_num(guesses * roots[:, :, None]).reshape(-1, len(members))
         return weighted, (truth * roots).ravel()
+
+
+def _shares(guesses: Floats, truth: Floats, num_outputs: int) -> Doubles:
+    """On few rows a blend wins by luck, so it must beat the last member, which is the simplest.
+
+    It gets nothing for a lead of 1.5 standard errors, and everything for 3.
+    """
+    blend, simplest = nnls(guesses, truth)[0] + 1e-9, np.eye(guesses.shape[1])[-1]
+    blend /= blend.sum()
+    errors = np.square(np.stack([simplest, blend]) @ guesses.T - truth)
+    leads = (errors[0] - errors[1]).reshape(-1, num_outputs).sum(axis=1)
+    evidence = leads.mean() * math.sqrt(len(leads)) / (leads.std() + 1e-30)
+    shares = simplest + np.clip(evidence / 1.5 - 1, 0, 1) * (blend - simplest)
+    shares *= shares >= _LEAST_SHARE
+    return np.asarray(shares / shares.sum())
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from search.strategies.guided.settings import GuidedSettings
 from search.strategies.guided.widening import widened
 from search.strategies.random_networks import linear_network, with_outputs_of
 from search.strategies.ranking import smallest_for_their_reward
-from search.strategies.strategy import Bred, Told, best_allowed
+from search.strategies.strategy import Bred, Told
 from wann import Hinting, Network, Score
 from wann.settings import Settings
 
@@ -81,7 +81,7 @@ class Growing(NamedTuple):
         return Bred(population, [], Ladder(top=top))
 
     def challenger(self, told: Told) -> tuple[int, Score] | None:
-        return best_allowed(told, self.settings)
+        return next(iter(self._candidates(told)), None)
 
     def with_migrants(self, now: Bred, migrants: Sequence[Network], rng: Generator) -> Bred:
         """The best takes the place of the child that is nearest to it in size."""
@@ -104,9 +104,18 @@ class Growing(NamedTuple):
             rivals = before <= rung if may_adopt else before == rung
             place = self._parent(told, rivals, rung == top, rng)
             children.append(self._child(told, place, rung, starts_cycle, rng))
+        ladder = Ladder(top=top, leads=leads * (top == old.top))
+        return Bred(children, self._candidates(told), ladder)
+
+    def _candidates(self, told: Told) -> list[tuple[int, Score]]:
+        """The best first. A widened network may be over the limit."""
         order = np.argsort(-told.rewards, kind="stable")[: np.isfinite(told.rewards).sum()]
-        candidates = [(place, told.scores[place]) for place in order.tolist()]
-        return Bred(children, candidates, Ladder(top=top, leads=leads * (top == old.top)))
+        return [
+            (place, told.scores[place])
+            for place in order.tolist()
+            if (own := told.parents[place]).num_connections <= limit_of(self.settings)
+            and self.settings.allows(own)
+        ]
 
     def _rung_for(self, size: int) -> int:
         """The lowest that holds it, of those that halving the limit gives."""

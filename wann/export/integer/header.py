@@ -83,7 +83,7 @@ def to_integer_c(twin: IntegerNetwork, name: str = "model") -> str:
 
 
 def recipes_of(twin: IntegerNetwork) -> list[int]:
-    """Per input: a word for its feature, number of sentinels and kind; those; and its parameters."""
+    """Per input: a word for its feature, sentinels and kind, and then its numbers."""
     words = []
     for own in twin.inputs:
         sentinels = () if own.kind == "equals" else own.sentinels
