@@ -3,12 +3,17 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 import wann
+from search import Evolution
+from search.strategies.blind.mutation import mutate
 from tests.builders import ACTIVATIONS, networks, random_data, random_network
 from tests.wann.contract import DEFINITION
 from wann import BIAS, InputError, Network, WeightAgnostic
+from wann.engines.cpu.packing import pack, pack_values
+from wann.engines.cpu.sharing import shared_nodes
 from wann.scoring.measures import Measurer
 
 # A step would turn a rounding error in its sum into a whole unit.
@@ -137,3 +142,19 @@ def test_a_damaged_table_is_refused(tmp_path, text, message):
 def test_the_released_champions_load(shared, name, sizes):
     network = Network.load(shared / f"reference/champions/{name}.out")
     assert (network.num_inputs, network.num_outputs, network.num_connections) == sizes
+
+
+@given(st.integers(0, 999), st.booleans())
+def test_relatives_score_to_the_bit_as_each_does_alone(seed, has_weights):
+    rng, data = np.random.default_rng(seed), random_data(seed, 150, 16, 3)
+    settings = Evolution(activations=ACTIVATIONS, p_change_activation=1, p_remove_connection=0.2)
+    family = [random_network(seed, 16, 3, 12, 0.3, ACTIVATIONS)] * 4
+    while len(family) < 40:
+        family.append(mutate(family[rng.integers(len(family))], settings, rng))
+    family[5] = family[0].with_weights(family[0].weights * 2)
+    scoring = wann.FixedWeights() if has_weights else wann.WeightAgnostic()
+    packed, _ = pack(family)
+    assume(shared_nodes(packed, pack_values(packed, [own.weights for own in family])))
+    for network, score in zip(family, wann.evaluate(family, data, scoring), strict=True):
+        [alone] = wann.evaluate([network], data, scoring)
+        assert (score.rewards, score.accuracies) == (alone.rewards, alone.accuracies)

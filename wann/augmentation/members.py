@@ -114,7 +114,7 @@ Member = Callable[[Lesson], Predictor]
 
 
 def members_for(num_rows: int, num_outputs: int) -> list[Member]:
-    """The slowest first, and the simplest last. Boosting grows a tree for each output in every round."""
+    """The slowest first, and the simplest last. Boosting needs trees for each output."""
     has_trees = num_rows >= _FEWEST_ROWS_FOR_TREES
     boosts = has_trees and num_outputs <= _MOST_BOOSTED_OUTPUTS
     return [*[boosting] * boosts, perceptron, *[forest] * has_trees, linear]

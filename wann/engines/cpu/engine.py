@@ -7,7 +7,7 @@ import numpy as np
 from wann.arrays import Doubles, Floats
 from wann.data.split import Split
 from wann.engines.contract import Elastic, Episodes, Policy, Signals
-from wann.engines.cpu import agents, control, inference, signals
+from wann.engines.cpu import agents, control, inference, sharing, signals
 from wann.engines.cpu.fisher import add_squared_gradients
 from wann.engines.cpu.packing import num_rows, pack, pack_values, unpack_values
 from wann.engines.cpu.tiles import LANES, new_table, new_tile, read_only, tile_and_rows
@@ -40,14 +40,14 @@ class CpuEngine:
     ) -> tuple[Doubles, Doubles]:
         (packed, functions), count = pack(networks, self._loss), len(data.y)
         totals = np.zeros((2, len(networks), len(scales)))
-        inference.classify.using(functions)(
-            packed,
-            pack_values(packed, weights),
-            read_only(scales),
-            *tile_and_rows(packed, data, self._loss),
-            np.arange(count),
-            totals,
-        )
+        values, (tile, x, y) = pack_values(packed, weights), tile_and_rows(packed, data, self._loss)
+        rest = x, y, np.arange(count), totals
+        if shared := sharing.shared_nodes(packed, values):
+            tile = tile._replace(activities=new_table(shared.counts[1], LANES))
+            sharing.classify.using(functions)(shared, read_only(scales), tile, *rest)
+            totals = totals[:, shared.twin]
+        else:
+            inference.classify.using(functions)(packed, values, read_only(scales), tile, *rest)
         return totals[0] / count, totals[1] / count
 
     def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:

@@ -186,7 +186,7 @@ class _Fitting:
 
 def _rounded(weights: Doubles, values: Indices, largest: int) -> Indices:
     """The weights not yet rounded make up for each one's error, as in Frantar and others' GPTQ."""
-    if not 1 < len(weights) <= _MOST_COMPENSATED or not _DAMPING:
+    if not 1 < len(weights) <= _MOST_COMPENSATED:
         return np.asarray(np.rint(weights).clip(-largest, largest), np.int64)
     products = np.cov(values)
     products += np.eye(len(weights)) * (_DAMPING * products.diagonal().mean() + 1)
