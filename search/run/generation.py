@@ -9,6 +9,7 @@ from typing import Any
 from search.config.schema import Config
 from search.run.champion import Contest
 from search.run.checkpoint import Checkpoint, Generation
+from search.run.scoring import start_scoring
 from search.strategies.search import Found, Search
 from wann import Network, Score
 from workers.scheduling.worker import Scorer
@@ -29,7 +30,7 @@ def generations(
     config, search = checkpoint.config, Search.from_state(checkpoint.search)
     provenance, last = provenance or config.provenance(), config.run.generations
     began, in_kernels = time.perf_counter(), pool.kernel_seconds
-    wait_for_scores = _start(search, config, pool) if search.generation < last else None
+    wait_for_scores = start_scoring(search, config, pool) if search.generation < last else None
     last_waited = 0.0
     while wait_for_scores:
         networks, asked = search.ask(), time.perf_counter()
@@ -45,7 +46,7 @@ def generations(
         # Of two, since one may have waited for workers to start or compile.
         goes_on = search.generation < last and allows(min(waited, last_waited))
         last_waited = waited
-        wait_for_scores = _start(search, config, pool) if goes_on else None
+        wait_for_scores = start_scoring(search, config, pool) if goes_on else None
 
         front = [scored.labelled(found) for found in search.front]
         search.state = search.state.model_copy(update={"front": front})
@@ -72,11 +73,6 @@ def _without_preprocessing(score: Score) -> Score:
     if score.network is None:
         return score
     return dataclasses.replace(score, network=score.network.with_preprocessing(None))
-
-
-def _start(search: Search, config: Config, pool: Scorer) -> Callable[[], list[Score]]:
-    scoring = config.scoring.in_generation(search.generation)
-    return pool.start(search.ask(), scoring, search.scoring_seed, hints=search.hinting)
 
 
 class _Scored:

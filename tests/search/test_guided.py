@@ -11,21 +11,24 @@ from hypothesis import strategies as st
 import wann
 from search import Evolution, Search
 from search.config.reading import SHIPPED, build_config, load_config
+from search.run.checkpoint import Checkpoint
+from search.run.generation import generations
 from search.strategies.blind import mutation
 from search.strategies.guided.strategy import rungs
 from search.strategies.random_networks import sparse_network
 from tests.builders import random_data
 from wann import InputError, Network, Training, WeightAgnostic
+from workers.scheduling.worker import InProcess
 
 TRAINING = Training(lr=0.03, lr_schedule="linear", num_epochs=10)
 SHARED = WeightAgnostic(weight_values=(-0.6, 0.6), num_samples=None)
 QUICK = ["--workers=0", "--set=evolution.population_size=6", "--set=training.num_epochs=3"]
 
 
-def evolve(data, scoring, generations, seed=0, **options):
+def evolve(data, scoring, count, seed=0, **options):
     """The search, and every network that it asked about."""
     search, asked = Search(data.num_inputs, data.num_outputs, seed, **options), []
-    for generation in range(generations):
+    for generation in range(count):
         asked += search.ask()
         search.tell(wann.evaluate(search.ask(), data, scoring, generation, hints=search.hinting))
     return search, asked
@@ -81,6 +84,22 @@ def test_with_a_path_length_no_shared_weight_changes_a_prediction(digits):
     [score] = wann.evaluate([search.best.network], digits, scoring)
     assert len(set(score.accuracies)) == 1
     assert score.accuracy > 0.5
+
+
+@pytest.mark.parametrize("section", ["training", "agnostic"])
+def test_a_run_that_asks_for_only_its_parents_hints_breeds_as_if_it_had_all(section, digits):
+    ladder = {"guided": True, "population_size": 6, "num_sizes": 2, "max_connections": 80}
+    scoring = {"training": {"num_epochs": 1}, "agnostic": {"num_samples": 100}}[section]
+    document = {"evolution": ladder, section: scoring, "run": {"generations": 3}}
+    config = build_config(document | {"data": {"name": "digits"}}, {}, "test")
+    assert config.evolution.strategy.has_few_parents
+    first = Checkpoint.first(config, digits)
+    *_, last = generations(first, InProcess(digits, "auto", False))
+    search = Search.from_state(first.search)
+    for _ in range(3):
+        how = config.scoring, search.scoring_seed
+        search.tell(wann.evaluate(search.ask(), digits, *how, hints=search.hinting))
+    assert search.ask() == last.search.population
 
 
 def test_a_guided_search_without_hints_says_what_it_needs():

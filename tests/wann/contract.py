@@ -40,6 +40,10 @@ def assert_signals_agree(contender, network, rows):
         np.testing.assert_allclose(got, expected, atol=2e-4)
     losses = [engine.row_losses([network], [network.weights], rows) for engine in engines]
     np.testing.assert_allclose(*losses, atol=2e-4)
+    some = np.arange(len(rows.y))[::-2].copy()
+    for engine, of_all in zip(engines, losses, strict=True):
+        of_some = engine.row_losses([network], [network.weights], rows, some)
+        np.testing.assert_allclose(of_some, of_all[:, some], atol=2e-4)
 
 
 def assert_overflows_agree(contender):

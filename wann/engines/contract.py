@@ -97,9 +97,13 @@ class Engine(Protocol):
         """Per connection, the mean square of each row's own gradient of log p(label)."""
 
     def row_losses(
-        self, networks: Sequence[Network], weights: Sequence[Floats], data: Split
+        self,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        data: Split,
+        rows: Indices | None = None,
     ) -> Floats:
-        """Networks x rows."""
+        """Networks x rows: those given, or all."""
 
     def signals(self, network: Network, weights: Floats, data: Split) -> Signals:
         """One pass forward and, through the weights, one back."""

@@ -51,6 +51,10 @@ class Scoring(Settings):
         """How a search scores once that many generations are done."""
         return self
 
+    def for_hints(self) -> "Scoring":
+        """What gives the same hints for networks as they were scored, at the least cost."""
+        return self
+
     def confirmation(self, task: Task, trials: int) -> "Scoring":
         """How a would-be champion is scored again: on all of its split, or on fresh draws."""
         return self

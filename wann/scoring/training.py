@@ -24,7 +24,7 @@ from wann.scoring.costs import Priced
 from wann.scoring.hinting import with_hints
 from wann.scoring.hints.trained import hints_for_trained
 from wann.scoring.score import Score
-from wann.scoring.scoring import Conditions, Evaluator
+from wann.scoring.scoring import Conditions, Evaluator, Scoring
 from wann.scoring.untrained import FixedWeights
 from wann.tasks.dataset import Dataset
 from wann.tasks.task import Task
@@ -72,10 +72,10 @@ class Training(Learning, Priced):
         data = _rows_of(task)
         engine = self.engine_for(data, given)
         scores = _scores(networks, data, self, given.seed, engine, given.verbose)
-        if given.hints:
-            advise = functools.partial(hints_for_trained, self, given.hints, engine)
-            scores = with_hints(scores, networks, data, given, advise)
-        return self.charged(scores, networks, data)
+        return self.charged(_hinted(scores, networks, data, self, given), networks, data)
+
+    def for_hints(self) -> Scoring:
+        return _AlreadyTrained(training=self)
 
     def describe(self) -> str:
         return str(self.learning_rule).replace("_", " ")
@@ -95,6 +95,29 @@ class Training(Learning, Priced):
         trained = [score.network for score in scores if score.network]
         tested = iter(evaluate(trained, FixedWeights(split="test", loss=self.loss), seed))
         return [next(tested) if score.network else score for score in scores]
+
+
+class _AlreadyTrained(Scoring):
+    """Only the hints of its scores mean anything."""
+
+    training: Training
+
+    def score(self, networks: Sequence[Network], task: Task, given: Conditions) -> list[Score]:
+        return _hinted([Score(0.0)] * len(networks), networks, _rows_of(task), self.training, given)
+
+
+def _hinted(
+    scores: list[Score],
+    networks: Sequence[Network],
+    data: Dataset,
+    training: Training,
+    given: Conditions,
+) -> list[Score]:
+    if not given.hints:
+        return scores
+    engine = training.engine_for(data, given)
+    advise = functools.partial(hints_for_trained, training, given.hints, engine)
+    return with_hints(scores, networks, data, given, advise)
 
 
 def _rows_of(task: Task) -> Dataset:

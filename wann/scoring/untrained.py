@@ -9,7 +9,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from wann.arrays import Floats
-from wann.data.split import RowsName, Split, SplitName
+from wann.data.split import RowsName, SplitName
 from wann.engines.choice import engine_for_small_steps
 from wann.engines.contract import UNSCALED, Engine
 from wann.engines.learning import Learning
@@ -20,6 +20,7 @@ from wann.randomness import Stream, generator
 from wann.scoring.costs import Priced
 from wann.scoring.hinting import with_hints
 from wann.scoring.hints.advice import Hints
+from wann.scoring.hints.sampling import Scan
 from wann.scoring.hints.shared import hints_for_shared
 from wann.scoring.hints.trained import hints_for_trained
 from wann.scoring.score import Score
@@ -69,7 +70,7 @@ class WeightAgnostic(OnOutputs):
             return scores
         engine = engine_for_small_steps(given.engine, given.use_cuda, self.loss_function)
 
-        def advise(scored: list[Network], rows: Split, rngs: list[Generator]) -> list[Hints]:
+        def advise(scored: list[Network], rows: Scan, rngs: list[Generator]) -> list[Hints]:
             pairs = zip(scored, rngs, strict=True)
             return [hints_for_shared(net, rows, values, hinting, engine, rng) for net, rng in pairs]
 

@@ -94,8 +94,7 @@ class Guided(NamedTuple):
     def bred(self, told: Told, rng: Generator) -> Bred:
         parents, scores, rewards = told[:3]
         sizes = rungs(parents[0].num_inputs, parents[0].num_outputs, self.settings)
-        chosen = [self._parent(parents, rewards, rung, sizes, rng) for rung in range(len(sizes))]
-        children = []
+        chosen, children = self.parents(told, rng), []
         for place in range(self.settings.population_size):
             sibling, rung = divmod(place, len(sizes))
             parent, hints = parents[chosen[rung]], hints_of(scores[chosen[rung]])
@@ -107,6 +106,19 @@ class Guided(NamedTuple):
                 self.require_usable(children[-1])
         order = np.argsort(-rewards, kind="stable")[: np.isfinite(rewards).sum()]
         return Bred(children, [(place, scores[place]) for place in order.tolist()])
+
+    @property
+    def has_few_parents(self) -> bool:
+        """Whether rewards alone choose them, and leave half of the networks or more childless."""
+        own = self.settings
+        return own.objective == "connections" and own.population_size >= 2 * own.num_sizes
+
+    def parents(self, told: Told, rng: Generator) -> list[int]:
+        """Each rung's place in the told generation."""
+        sizes = rungs(told.parents[0].num_inputs, told.parents[0].num_outputs, self.settings)
+        return [
+            self._parent(told.parents, told.rewards, rung, sizes, rng) for rung in range(len(sizes))
+        ]
 
     def _parent(
         self,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wann.arrays import Doubles, Floats
+from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
 from wann.engines.contract import Elastic, Episodes, Policy, Signals
 from wann.engines.cpu import agents, control, inference, sharing, signals
@@ -68,12 +68,17 @@ class CpuEngine:
         return unpack_values(packed, sums / np.float32(count))[0]
 
     def row_losses(
-        self, networks: Sequence[Network], weights: Sequence[Floats], data: Split
+        self,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        data: Split,
+        rows: Indices | None = None,
     ) -> Floats:
-        (packed, functions), count = pack(networks, self._loss), len(data.y)
+        rows = np.arange(len(data.y)) if rows is None else rows
+        (packed, functions), count = pack(networks, self._loss), len(rows)
         table, values = _tiled(len(networks), count), pack_values(packed, weights)
         signals.row_losses.using(functions)(
-            packed, values, *tile_and_rows(packed, data, self._loss), np.arange(count), table
+            packed, values, *tile_and_rows(packed, data, self._loss), rows, table
         )
         return table.reshape(len(table), -1)[:, :count]
 

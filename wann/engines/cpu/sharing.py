@@ -49,9 +49,12 @@ def shared_nodes(packed: Packed, weights: Floats) -> Shared | None:
     networks, most = len(packed.first_neuron) - 1, 2 * len(packed.activation)
     if networks < _FEWEST_NETWORKS:
         return None
+    activation, start, row = np.empty((3, most + 1), np.int32)
     shared = Shared(
         np.zeros(2, np.int64),
-        *np.empty((3, most + 1), np.int32),
+        activation,
+        start,
+        row,
         np.zeros(most + 2, np.uint32),
         np.empty(len(weights), np.int32),
         np.empty(len(weights), np.float32),

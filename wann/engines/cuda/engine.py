@@ -60,15 +60,20 @@ class CudaEngine:
         raise InputError(NO_CONTINUAL_ON_CUDA)
 
     def row_losses(
-        self, networks: Sequence[Network], weights: Sequence[Floats], data: Split
+        self,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        data: Split,
+        rows: Indices | None = None,
     ) -> Floats:
+        data = data if rows is None else data.at(rows)
         population, parts = Population(networks, self._device), []
         values = population.values(weights)
-        for rows in _in_order(data):
-            tiles = self._device.tiles(data, rows)
+        for some in _in_order(data):
+            tiles = self._device.tiles(data, some)
             losses = self._device.zeros(len(networks) * len(tiles.labels))
             population.launch(inference.row_losses, values, tiles, losses)
-            parts.append(losses.cpu().numpy().reshape(len(networks), -1)[:, : rows.size])
+            parts.append(losses.cpu().numpy().reshape(len(networks), -1)[:, : some.size])
         return np.concatenate(parts, axis=1)
 
     def signals(self, network: Network, weights: Floats, data: Split) -> Signals:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from wann import deadline
-from wann.arrays import Doubles, Floats
+from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
 from wann.engines import gpu
 from wann.engines.contract import Elastic, Episodes, Policy, Signals
@@ -76,9 +76,13 @@ class TorchEngine:
 
     @one_thread()
     def row_losses(
-        self, networks: Sequence[Network], weights: Sequence[Floats], data: Split
+        self,
+        networks: Sequence[Network],
+        weights: Sequence[Floats],
+        data: Split,
+        rows: Indices | None = None,
     ) -> Floats:
-        x, y, _ = as_tensors(data, self._device)
+        x, y, _ = as_tensors(data if rows is None else data.at(rows), self._device)
         row_losses = np.empty((len(networks), len(y)), np.float32)
         for i, network in enumerate(networks):
             layers = layers_of(network, self._device)

@@ -27,10 +27,15 @@ class Sample(NamedTuple):
     """A sum over `rows` with these factors estimates a mean over all rows, without bias."""
 
 
-def scanned_rows(split: Split, hinting: Hinting, rng: Generator) -> Split:
-    if len(split.y) <= (most := _SCANNED_PER_ROW * hinting.num_rows):
-        return split
-    return split.at(at_most(most, np.arange(len(split.y)), rng))
+class Scan(NamedTuple):
+    """The rows that samples are drawn from. Copying them would take as long as scoring them."""
+
+    split: Split
+    rows: Indices
+
+
+def scanned_rows(split: Split, hinting: Hinting, rng: Generator) -> Scan:
+    return Scan(split, at_most(_SCANNED_PER_ROW * hinting.num_rows, np.arange(len(split.y)), rng))
 
 
 def affordable_rows(network: Network, wanted: int) -> int:
@@ -38,12 +43,14 @@ def affordable_rows(network: Network, wanted: int) -> int:
     return max(_FEWEST_ROWS, min(wanted, _MOST_ENTRIES // lines))
 
 
-def hard_rows(split: Split, losses: Floats, count: int, floor: float, rng: Generator) -> Sample:
+def hard_rows(scan: Scan, losses: Floats, count: int, floor: float, rng: Generator) -> Sample:
     """About `count` rows, each with a chance in proportion to `floor` plus its loss, up to 1.
 
     Nearly all of a good network's gradient comes from the few rows that it is unsure of.
     """
-    weights = np.ones(len(losses)) if split.weights is None else split.weights
+    split = scan.split
+    weights = np.ones(len(losses)) if split.weights is None else split.weights[scan.rows]
+    weights = weights / weights.mean()
     chances = (np.fmin(np.abs(losses), 1).astype(float) + floor) * weights
     for _ in range(4):  # Passes on what the certain rows cannot use.
         chances = np.minimum(1, chances * (count / chances.sum()))
@@ -51,7 +58,7 @@ def hard_rows(split: Split, losses: Floats, count: int, floor: float, rng: Gener
         chances = np.sign(chances)
     rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chances) + rng.random()), prepend=0))
     shares = (weights[rows] / (chances[rows] * len(chances))).astype(np.float32)
-    return Sample(Split(split.x[rows], split.y[rows]), shares)
+    return Sample(Split(split.x[scan.rows[rows]], split.y[scan.rows[rows]]), shares)
 
 
 def at_most(count: int, items: Indices, rng: Generator) -> Indices:

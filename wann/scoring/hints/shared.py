@@ -11,7 +11,6 @@ from numpy.random import Generator
 
 from wann import deadline
 from wann.arrays import Doubles, Floats, Indices
-from wann.data.split import Split
 from wann.engines.contract import Engine
 from wann.network.addition import Addition
 from wann.network.graph import BIAS
@@ -63,10 +62,15 @@ class _Model:
 
 
 def hints_for_shared(
-    network: Network, split: Split, values: Floats, hinting: Hinting, engine: Engine, rng: Generator
+    network: Network,
+    scan: sampling.Scan,
+    values: Floats,
+    hinting: Hinting,
+    engine: Engine,
+    rng: Generator,
 ) -> Hints:
     deadline.check()
-    parts = _parts(network, split, values, engine, rng)
+    parts = _parts(network, scan, values, engine, rng)
     model, openings = _Model(network, parts, engine), sampling.Openings(network, hinting, rng)
     additions = _connections(model, openings, rng)
     additions += _neurons(model, openings, hinting, engine, rng)
@@ -77,13 +81,13 @@ def hints_for_shared(
 
 
 def _parts(
-    network: Network, split: Split, values: Floats, engine: Engine, rng: Generator
+    network: Network, scan: sampling.Scan, values: Floats, engine: Engine, rng: Generator
 ) -> list[_Part]:
     count = max(1, sampling.affordable_rows(network, _ROWS) // len(values))
     ones, parts = np.ones(network.num_connections, np.float32), []
     for weight in values:
-        [losses] = engine.row_losses([network], [ones * weight], split)
-        parts.append(_Part(weight, sampling.hard_rows(split, losses, count, _LEAST_CHANCE, rng)))
+        [losses] = engine.row_losses([network], [ones * weight], *scan)
+        parts.append(_Part(weight, sampling.hard_rows(scan, losses, count, _LEAST_CHANCE, rng)))
     return parts
 
 

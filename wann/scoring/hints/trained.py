@@ -6,6 +6,7 @@ costs w² H / 2. H is the empirical Fisher, less what the target's other weights
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,6 @@ from numpy.random import Generator
 
 from wann import deadline
 from wann.arrays import Doubles, Floats, Indices
-from wann.data.split import Split
 from wann.engines.contract import Engine
 from wann.engines.learning import Learning
 from wann.errors import InputError
@@ -54,13 +54,16 @@ class _Model:
         self.values, errors = engine.signals(network, weights, sample.rows)
         self.slopes = errors * sample.shares
         self.curvatures = errors * self.slopes
-        typical_square = np.square(self.values[: network.num_inputs]).mean(axis=0)
+        self.squares = np.square(self.values)
+        typical_square = self.squares[: network.num_inputs].mean(axis=0)
         self.damping = _DAMPING * (self.curvatures @ typical_square).astype(float) + 1e-30
 
-    def derivatives(self, values: Floats, targets: Indices) -> tuple[Doubles, Doubles]:
+    def derivatives(
+        self, values: Floats, squares: Floats, targets: Indices
+    ) -> tuple[Doubles, Doubles]:
         """G and H, values x targets."""
         lines = targets - self.network.num_inputs
-        slope, curvature = values @ self.slopes[lines].T, values**2 @ self.curvatures[lines].T
+        slope, curvature = values @ self.slopes[lines].T, squares @ self.curvatures[lines].T
         return slope.astype(float), curvature.astype(float)
 
     def gains(self, slope: Doubles, curvature: Doubles, targets: Indices) -> Doubles:
@@ -73,17 +76,17 @@ def hints_for_trained(
     hinting: Hinting,
     engine: Engine,
     networks: Sequence[Network],
-    split: Split,
+    scan: sampling.Scan,
     generators: Sequence[Generator],
 ) -> list[Hints]:
     if hinting.path_length:
         raise InputError("path_length is for shared weights")
     weights = list(map(own_weights, networks))
-    all_losses, hints = engine.row_losses(networks, weights, split), []
+    all_losses, hints = engine.row_losses(networks, weights, *scan), []
     for network, own, losses, rng in zip(networks, weights, all_losses, generators, strict=True):
         deadline.check()
         count = sampling.affordable_rows(network, hinting.num_rows)
-        sample = sampling.hard_rows(split, losses, count, _LEAST_CHANCE, rng)
+        sample = sampling.hard_rows(scan, losses, count, _LEAST_CHANCE, rng)
         hints.append(_hints(_Model(network, own, sample, engine), training, hinting, engine, rng))
     return hints
 
@@ -94,7 +97,7 @@ def _hints(
     openings = sampling.Openings(model.network, hinting, rng)
     try:
         gains, importance = _gains_and_importance(model, openings, rng)
-    except FloatingPointError:
+    except (FloatingPointError, np.linalg.LinAlgError):
         return Hints(np.abs(model.weights).astype(float))
     gains[~openings.absent] = 0
     is_output = openings.targets < model.network.first_hidden
@@ -112,34 +115,54 @@ def _gains_and_importance(
     """Sources x targets, and per present connection. Raises if the signals overflow."""
     network, candidates = model.network, model.values[openings.sources]
     sources, targets = network.connections.T
-    slope, curvature = model.derivatives(candidates, openings.targets)
-    present = model.values[sources]
-    weighted = present * model.curvatures[targets - network.num_inputs]
-    own_curvature = np.einsum("cr,cr->c", present, weighted).astype(float)
+    slope, curvature = model.derivatives(
+        candidates, model.squares[openings.sources], openings.targets
+    )
+    groups = _blocks(targets, openings.targets, rng)
+    own_curvature = np.zeros(len(sources))
+    in_blocks = np.concatenate([np.zeros(0, np.int64), *(blocks.ravel() for _, blocks in groups)])
+    if len(others := np.delete(np.arange(len(sources)), in_blocks)):
+        lines = targets[others] - network.num_inputs
+        squares = model.squares[sources[others]]
+        own_curvature[others] = np.einsum("cr,cr->c", squares, model.curvatures[lines])
     if not np.isfinite(curvature.sum() + own_curvature.sum() + model.damping.sum()):
         raise FloatingPointError
 
-    for columns, blocks in _blocks(targets, openings.targets, rng):
-        lines, values = openings.targets[columns] - network.num_inputs, present[blocks]
-        damping = model.damping[lines, None] + _DAMPING * own_curvature[blocks] / 10
-        products = (weighted[blocks] @ values.mT).astype(float)
-        strengths, directions = np.linalg.eigh(
-            products + damping[..., None] * np.eye(blocks.shape[1])
-        )
-        # In these coordinates a target's present weights do not overlap.
-        roots = (
-            directions.mT / np.sqrt(np.maximum(strengths, damping.min(1, keepdims=True)))[..., None]
-        )
+    weighted = np.empty((len(in_blocks), len(model.shares)), np.float32)
+    spans = list(pairwise(accumulate((blocks.size for _, blocks in groups), initial=0)))
+    whitenings = [
+        _whitening(model, blocks, weighted[start:end])
+        for (_, blocks), (start, end) in zip(groups, spans, strict=True)
+    ]
+    # Most of the time goes here, and one large product is faster than one for each group.
+    products = weighted @ candidates.T
+    for (columns, blocks), (start, end), (roots, pulls) in zip(
+        groups, spans, whitenings, strict=True
+    ):
         own_curvature[blocks] = 1 / np.square(roots).sum(axis=1)
-        roots = roots.astype(np.float32)
-        overlaps = (roots @ weighted[blocks]).reshape(blocks.size, -1) @ candidates.T
-        overlaps = overlaps.reshape(*blocks.shape, -1)
+        overlaps = roots @ products[start:end].reshape(*blocks.shape, -1).astype(float)
         remaining = curvature[:, columns] - np.einsum("tcs,tcs->st", overlaps, overlaps)
         curvature[:, columns] = np.maximum(remaining, 0) + _IRREPLACEABLE * curvature[:, columns]
-        pulls = roots @ (values @ model.slopes[lines, :, None])
         slope[:, columns] -= (pulls.mT @ overlaps)[:, 0].T
     importance = np.square(model.weights, dtype=float) * own_curvature / 2
     return model.gains(slope, curvature, openings.targets), importance
+
+
+def _whitening(model: _Model, blocks: Indices, weighted: Floats) -> tuple[Doubles, Doubles]:
+    """For each target, coordinates in which its present weights do not overlap, and their slopes.
+
+    It also fills `weighted` with each connection's source times its target's curvature.
+    """
+    sources, targets = model.network.connections.T
+    values, lines = model.values[sources[blocks]], targets[blocks[:, 0]] - model.network.num_inputs
+    weighted = np.multiply(values, model.curvatures[lines, None], weighted.reshape(values.shape))
+    products = (weighted @ values.mT).astype(float)
+    if not np.isfinite(products).all():
+        raise FloatingPointError
+    diagonal = np.einsum("tcc->tc", products)
+    diagonal += model.damping[lines, None] + _DAMPING * diagonal / 10
+    roots = np.linalg.inv(np.linalg.cholesky(products)).astype(float, copy=False)
+    return roots, roots @ (values @ model.slopes[lines, :, None])
 
 
 def _blocks(targets: Indices, examined: Indices, rng: Generator) -> list[tuple[Indices, Indices]]:
@@ -180,8 +203,8 @@ def _new_neurons(
     rng: Generator,
 ) -> list[Addition]:
     """The best of some random neurons, each wired to the outputs that it would help most."""
-    values, is_source = model.values[openings.sources], openings.sources != BIAS
-    spread = np.sqrt(np.maximum(values**2 @ model.shares - (values @ model.shares) ** 2, 0))
+    variance = model.squares @ model.shares - (model.values @ model.shares) ** 2
+    spread, is_source = np.sqrt(np.maximum(variance[openings.sources], 0)), openings.sources != BIAS
     # Of exponential waiting times, the shortest are a weighted draw without replacement.
     rates = (promise * np.minimum(spread, 0.3) + 1e-30) * is_source
     waits = rng.standard_exponential((_CANDIDATE_NEURONS, len(rates))) / rates
@@ -192,7 +215,7 @@ def _new_neurons(
     lengths = 1.0 if is_hebbian else rng.normal(size=drawn.shape) / (spread[drawn] + 0.1)
     weights = np.broadcast_to(lengths / np.sqrt(fan_in), drawn.shape).astype(np.float32)
     names = hinting.drawn(0, _CANDIDATE_NEURONS, rng)
-    sums = np.einsum("ns,nsr->nr", weights, values[drawn])
+    sums = (weights[:, None] @ model.values[openings.sources[drawn]])[:, 0]
     candidates = _Candidates(openings.sources[drawn], weights, names, sums)
     if not hinting.thresholds or is_hebbian:
         return _best_of(candidates, _PROPOSED_NEURONS, model, openings, engine)
@@ -222,7 +245,8 @@ def _best_of(
     activity = sampling.activate(sums, names, engine)
     outputs = openings.targets[openings.targets < model.network.first_hidden]
     centred = activity - (activity @ model.shares)[:, None]
-    gains = np.nan_to_num(model.gains(*model.derivatives(centred, outputs), outputs), posinf=0)
+    derivatives = model.derivatives(centred, np.square(centred), outputs)
+    gains = np.nan_to_num(model.gains(*derivatives, outputs), posinf=0)
     helped = np.argsort(-gains, axis=1, kind="stable")[:, :_FAN_OUT]
     totals = np.take_along_axis(gains, helped, axis=1).sum(axis=1)
     return [
