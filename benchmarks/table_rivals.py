@@ -9,6 +9,7 @@ each is the test split. Scores are accuracy or R², in percent.
 
 import argparse
 import itertools
+import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -38,6 +39,7 @@ WITHOUT = {
     "thresholds": {"Hinting": lambda **given: wann.Hinting(**given | {"thresholds": False})},
     "the charge for size": {"training.size_cost": 0},
 }
+_ROWS: dict[str, wann.Dataset] = {}
 
 
 def searched(path: Path, changes: dict) -> tuple[wann.Dataset, Checkpoint]:
@@ -46,7 +48,9 @@ def searched(path: Path, changes: dict) -> tuple[wann.Dataset, Checkpoint]:
     overrides = {f"data.{key}": value for key, value in own.items()}
     overrides |= {key: value for key, value in changes.items() if "." in key}
     config = config_for_table(overrides | {"run.generations": GENERATIONS})[1]
-    data = config.with_made_up_rows(config.load_task())
+    if (alike := repr([config.data, config.augmentation])) not in _ROWS:
+        _ROWS[alike] = config.with_made_up_rows(config.load_task())
+    data = _ROWS[alike]
     replaced = {key: value for key, value in changes.items() if "." not in key}
     with mock.patch.dict(vars(growing), replaced), WorkerPool(data, 0) as pool:
         *_, last = steps(Checkpoint.first(config, data), pool)
@@ -89,11 +93,15 @@ def at_sizes(path: Path) -> list[dict]:
     return rows
 
 
-def ablated(path: Path, without: str) -> list[dict]:
-    data, last = searched(path, WITHOUT[without])
-    champion = last.champion.network
-    figures = {"score": tested(champion, data), "size": champion.num_connections}
-    return [{"table": path.name.split(".")[0], "without": without} | figures]
+def ablated(path: Path) -> list[dict]:
+    rows = []
+    for without, changes in WITHOUT.items():
+        data, last = searched(path, changes)
+        champion = last.champion.network
+        figures = {"score": tested(champion, data), "size": champion.num_connections}
+        rows.append({"table": path.name.split(".")[0], "without": without} | figures)
+        print(rows[-1], file=sys.stderr)
+    return rows
 
 
 def quietly() -> None:
@@ -107,9 +115,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     given = parser.parse_args()
     paths, is_sizes = sorted(given.folder.glob("*.*.csv*")), given.question == "sizes"
-    jobs = itertools.product(paths) if is_sizes else itertools.product(paths, WITHOUT)
     with ProcessPoolExecutor(cpu_count(), initializer=quietly) as processes:
-        parts = processes.map(at_sizes if is_sizes else ablated, *zip(*jobs, strict=True))
+        parts = processes.map(at_sizes if is_sizes else ablated, paths)
         results = pd.DataFrame([row for part in parts for row in part])
     if is_sizes:
         table = results.pivot(index="table", columns="size").swaplevel(axis=1).sort_index(axis=1)
