@@ -45,6 +45,7 @@ _ROWS: dict[str, wann.Dataset] = {}
 def searched(path: Path, changes: dict) -> tuple[wann.Dataset, Checkpoint]:
     """A key without a dot replaces something in the strategy's module."""
     own = {"name": str(path), "task": path.name.split(".")[1], "test_fraction": 0.25}
+    own["target"] = "target"
     overrides = {f"data.{key}": value for key, value in own.items()}
     overrides |= {key: value for key, value in changes.items() if "." in key}
     config = config_for_table(overrides | {"run.generations": GENERATIONS})[1]

@@ -69,7 +69,12 @@ def main() -> None:
         for file in sorted((given.folder or small_tables(Path(scratch))).glob("*.*.csv*")):
             name, task = file.name.split(".")[:2]
             for seed in given.seeds:
-                settings = {"task": task, "test_fraction": 0.25, "split_seed": seed}
+                settings = {
+                    "task": task,
+                    "target": "target",
+                    "test_fraction": 0.25,
+                    "split_seed": seed,
+                }
                 ours = searched(file, settings, (given.out or Path(scratch)) / f"{name}-{seed}")
                 rows.append({"table": name, "seed": seed} | ours | rivals(file, settings))
                 print(rows[-1], file=sys.stderr)

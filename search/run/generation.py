@@ -6,11 +6,14 @@ from collections.abc import Callable, Generator, Sequence
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from search.config.schema import Config
 from search.run.champion import Contest
 from search.run.checkpoint import Checkpoint, Generation
 from search.run.scoring import start_scoring
 from search.strategies.search import Found, Search
+from search.strategies.strategy import Told
 from wann import Network, Score
 from workers.scheduling.worker import Scorer
 
@@ -36,12 +39,13 @@ def generations(
         networks, asked = search.ask(), time.perf_counter()
         scores = list(map(_without_preprocessing, wait_for_scores()))
         waited = time.perf_counter() - asked
-        scored = _Scored(networks, scores, search.generation + 1, config, provenance)
-        challenger = config.evolution.strategy.challenger(search.told(scores))
+        told = search.told(scores)
+        scored = _Scored(networks, told, config, provenance)
+        challenger = config.evolution.strategy.challenger(told)
         contest = Contest(
             checkpoint.champion, challenger and scored.found(*challenger), config, pool
         )
-        search.tell(scores)
+        search.breed(told)
         on_newcomers(search.newcomers)
         # Of two, since one may have waited for workers to start or compile.
         goes_on = search.generation < last and allows(min(waited, last_waited))
@@ -81,17 +85,15 @@ class _Scored:
     def __init__(
         self,
         networks: Sequence[Network],
-        scores: Sequence[Score],
-        generation: int,
+        told: Told,
         config: Config,
         provenance: dict[str, Any],
     ) -> None:
+        scores, generation, self._rewards = told.scores, told.generation + 1, told.rewards
         self._networks = [s.network or net for s, net in zip(scores, networks, strict=True)]
         self._scores, self._generation, self._scoring = scores, generation, config.scoring
         self._evolution = config.evolution
-        by_reward = sorted(
-            range(len(scores)), key=[s.reward for s in scores].__getitem__, reverse=True
-        )
+        by_reward = np.argsort(-told.rewards, kind="stable").tolist()
         # Saved networks that a search starts from may be over its budget for a while.
         eligible = (
             i for i in by_reward if scores[i].succeeded and config.evolution.allows(networks[i])
@@ -119,7 +121,7 @@ class _Scored:
         return found.model_copy(update={"network": self._with_origin(index)})
 
     def figures(self) -> dict[str, Any]:
-        rewards = [score.reward for score in self._scores if score.succeeded]
+        rewards = self._rewards[np.isfinite(self._rewards)].tolist()
         return {
             "generation": self._generation,
             "best_reward": self._scores[self._leader].reward,

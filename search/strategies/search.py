@@ -180,7 +180,10 @@ class Search:
 
     def tell(self, scores: Sequence[Score | float]) -> None:
         """Take a `Score` or a plain reward for each network of `ask`, and breed the next ones."""
-        state, settings, told = self.state, self.state.settings, self.told(scores)
+        self.breed(self.told(scores))
+
+    def breed(self, told: Told) -> None:
+        state, settings = self.state, self.state.settings
         bred = settings.strategy.bred(
             told, generator(state.seed, Stream.BREEDING, state.generation)
         )
@@ -219,7 +222,7 @@ class Search:
         rewards = [found.reward for found in old] + [score.reward for _, score in newcomers]
         networks = [found.network for found in old] + [network for network, _ in newcomers]
         settings = self.state.settings
-        sizes = np.array([*(f.cost for f in old), *(settings.cost(net) for net, _ in newcomers)])
+        sizes = np.append([found.cost for found in old], settings.costs(networks[len(old) :]))
         return [
             old[i]
             if i < len(old)

@@ -100,6 +100,11 @@ class CommonSettings(Settings):
     def cost(self, network: Network) -> float:
         return cost_of(network, self.objective)
 
+    def costs(self, networks: Sequence[Network]) -> Doubles:
+        if self.objective == "connections":  # Whole numbers, which need no checking.
+            return np.array([network.num_connections for network in networks], float)
+        return np.array(list(map(self.cost, networks)), float)
+
     @field_validator("biases", mode="before")
     @classmethod
     def _biases_from_yes_or_no(cls, value: object) -> object:

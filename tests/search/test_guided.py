@@ -56,7 +56,7 @@ def test_blind_mutations_leave_no_dead_parts(biases, seed):
     rng = np.random.default_rng(seed)
     network = sparse_network(8, 3, options, rng)
     for _ in range(20):
-        network = mutation.mutate(network, options, rng)
+        network = mutation.mutator(options)(network, rng)
     assert network == network.without_dead_parts()
 
 

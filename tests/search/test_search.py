@@ -33,7 +33,7 @@ def test_mutations_keep_a_network_valid(network, biases, to_outputs, seed):
     )
     rng, child = np.random.default_rng(seed), network
     for _ in range(25):
-        child = mutation.mutate(child, settings, rng)
+        child = mutation.mutator(settings)(child, rng)
     assert child == rebuilt(child)
     assert np.array_equal(child.weights[: network.num_connections], network.weights)
 
@@ -43,7 +43,7 @@ def test_mutations_come_in_proportion_to_weights_that_need_not_add_up_to_one():
         p_add_connection=1, p_add_node=2, p_change_activation=5, activations=("sine", "abs")
     )
     parent, rng = random_network(0), np.random.default_rng(0)
-    children = [mutation.mutate(parent, settings, rng) for _ in range(4000)]
+    children = [mutation.mutator(settings)(parent, rng) for _ in range(4000)]
     growth = Counter(
         (child.num_connections - parent.num_connections, child.num_hidden - parent.num_hidden)
         for child in children
@@ -56,7 +56,7 @@ def test_mutations_come_in_proportion_to_weights_that_need_not_add_up_to_one():
 def test_a_removal_takes_the_neurons_that_it_leaves_useless():
     chain = wann.Network(1, 1, [[0, 2], [2, 1]], ["linear", "tanh"])
     settings = Evolution(p_add_connection=0, p_add_node=1e-9, p_remove_connection=1)
-    assert mutation.mutate(chain, settings, np.random.default_rng(0)) == wann.Network(1, 1)
+    assert mutation.mutator(settings)(chain, np.random.default_rng(0)) == wann.Network(1, 1)
 
 
 def test_connections_can_be_kept_from_the_outputs():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import wann
 from search import Evolution
-from search.strategies.blind.mutation import mutate
+from search.strategies.blind.mutation import mutator
 from tests.builders import ACTIVATIONS, networks, random_data, random_network
 from tests.wann.contract import DEFINITION
 from wann import BIAS, InputError, Network, WeightAgnostic
@@ -150,7 +150,7 @@ def test_relatives_score_to_the_bit_as_each_does_alone(seed, has_weights):
     settings = Evolution(activations=ACTIVATIONS, p_change_activation=1, p_remove_connection=0.2)
     family = [random_network(seed, 16, 3, 12, 0.3, ACTIVATIONS)] * 4
     while len(family) < 40:
-        family.append(mutate(family[rng.integers(len(family))], settings, rng))
+        family.append(mutator(settings)(family[rng.integers(len(family))], rng))
     family[5] = family[0].with_weights(family[0].weights * 2)
     scoring = wann.FixedWeights() if has_weights else wann.WeightAgnostic()
     packed, _ = pack(family)

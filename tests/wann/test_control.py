@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
+from hypothesis import given
+from hypothesis import strategies as st
 
 import wann
-from tests.builders import random_network
+from tests.builders import ACTIVATIONS, random_network
 from tests.environments import Probe
 from tests.wann.contract import DEFINITION
 from wann import BIAS, GymTask, InputError, Network, SwingUp, WeightAgnostic
@@ -70,6 +72,32 @@ def test_engines_agree_on_short_episodes_that_fill_several_vectors(contender):
         np.testing.assert_allclose(one.returns, other.returns, atol=0.02)
         assert np.array_equal(one.terminated, other.terminated)
     assert 0 < np.mean([score.terminated for score in ours]) < 1
+
+
+class Drift(wann.Dynamics):
+    """Two actions, and episodes that end at very different times."""
+
+    num_actions, max_steps = 2, 60
+
+    def start(self, rng):
+        return rng.normal(size=2)
+
+    def observe(self, state):
+        return state
+
+    def step(self, state, action):
+        x, y = state[0] + 0.1 * action[0], state[1] + 0.1 * action[1]
+        return (x, y), x * y, np.abs(x) + np.abs(y) > 3
+
+
+@given(st.integers(0, 99), st.sampled_from([1, 3, 9, 16, 35]))
+def test_networks_that_play_side_by_side_return_to_the_bit_what_each_does_alone(seed, trials):
+    networks = [random_network(seed + at, 2, 2, at % 7, 0.5, ACTIVATIONS) for at in range(20)]
+    how = Drift(), wann.WeightAgnostic(weight_values=(-1, 2), num_trials=trials), seed
+    for network, score in zip(networks, wann.evaluate(networks, *how), strict=True):
+        [alone] = wann.evaluate([network], *how)
+        np.testing.assert_array_equal(score.returns, alone.returns)
+        np.testing.assert_array_equal(score.terminated, alone.terminated)
 
 
 def test_all_networks_and_weights_meet_the_same_episodes():

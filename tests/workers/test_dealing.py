@@ -29,12 +29,11 @@ def job_of(count):
     st.lists(st.integers(1, 5000), min_size=1, max_size=60),
     st.lists(st.floats(1, 1e6), min_size=1, max_size=6),
     st.booleans(),
+    st.sampled_from([1, 40]),
 )
-def test_every_network_is_dealt_exactly_once(costs, speeds, is_measured):
-    throughput, waiting = (
-        pace_of(speeds if is_measured else []),
-        dict(enumerate(sorted(costs)[::-1])),
-    )
+def test_every_network_is_dealt_exactly_once(costs, speeds, is_measured, copies):
+    throughput = pace_of(speeds if is_measured else [])
+    waiting = dict(enumerate(sorted(costs * copies)[::-1]))
     while waiting:
         dealt = [
             index for share in throughput.deal(waiting, range(len(speeds)), {}) for index in share
@@ -52,6 +51,11 @@ def test_workers_of_different_speeds_finish_together():
     ]
     assert sum(map(len, shares)) == len(costs)
     assert seconds == pytest.approx([sum(costs.values()) / sum(speeds)] * 3, rel=0.1)
+
+
+def test_relatives_in_a_large_generation_stay_together():
+    first, second = pace_of([30_000, 10_000]).deal(dict.fromkeys(range(400), 100), range(2), {})
+    assert (first + second, len(first)) == (list(range(400)), 300)
 
 
 @pytest.mark.parametrize(("seconds_left", "share"), [(0, 50), (0.4, 70), (5, 100)])

@@ -2,7 +2,12 @@
 
 import contextlib
 import logging
+from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
+
+_LONGEST_WAIT = 30
 
 
 def cache_on_disk(kernel: Any) -> None:
@@ -25,8 +30,19 @@ def cache_on_disk(kernel: Any) -> None:
                 cache.flush()
             return None
 
+    def load_or_take_turn(*arguments: Any) -> Any:
+        """One process compiles, and the others wait for its result."""
+        if (found := load_if_whole(*arguments)) is None:
+            with contextlib.suppress(OSError, NotImplementedError):
+                turn.acquire()
+            if (found := load_if_whole(*arguments)) is not None:
+                turn.release(force=True)
+        return found
+
     def save_if_possible(*arguments: Any) -> None:
         with contextlib.suppress(Exception):  # A full disk, or an index that is still damaged.
             save(*arguments)
+        turn.release(force=True)
 
-    cache.load_overload, cache.save_overload = load_if_whole, save_if_possible
+    turn = FileLock(Path(cache.cache_path, f"{kernel.py_func.__qualname__}.lock"), _LONGEST_WAIT)
+    cache.load_overload, cache.save_overload = load_or_take_turn, save_if_possible

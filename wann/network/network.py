@@ -150,7 +150,8 @@ class Network(Parts):
         pair = _PAIR.pack(source, target)
         if pair in self._connections and _holds(self.instant_connections, source, target):
             return None
-        if is_hidden and graph.reaches(self.instant_connections, self.num_neurons, target, source):
+        may_close = is_hidden and target >= self.first_hidden
+        if may_close and graph.reaches(self.instant_connections, self.num_neurons, target, source):
             return None
         return self._edited(self._connections + pair, self._activations, self._and_weight(weight))
 
@@ -170,10 +171,11 @@ class Network(Parts):
         self, connection: int, activation: str | Activation, weight: float = 0.0
     ) -> Self:
         """Put a new neuron on a connection, whose weight and memory stay with the first half."""
-        pairs = self.connections.copy()
-        second_half = np.array([self.num_neurons, pairs[connection, 1]], np.int32)
-        pairs[connection, 1] = self.num_neurons
-        connections = pairs.tobytes() + second_half.tobytes()
+        old, new = self._connections, self.num_neurons
+        at = _PAIR.size * range(self.num_connections)[connection]
+        source, target = _PAIR.unpack_from(old, at)
+        halves = _PAIR.pack(source, new), _PAIR.pack(new, target)
+        connections = b"".join([old[:at], halves[0], old[at + _PAIR.size :], halves[1]])
         edited = self._edited(connections, self._activations, self._and_weight(weight))
         edited._put_activation(len(self._activations), activation)
         return edited
@@ -274,9 +276,14 @@ class Network(Parts):
     def _edited(self, connections: bytes, activations: bytes, weights: bytes | None) -> Self:
         """Skips the constructor's checks, which cost more than scoring a network can."""
         edited = object.__new__(type(self))
-        memory = self._memory and self._memory.grown_to(len(connections) // 8)
-        function = self._sizes, connections, activations, weights, self._own, memory
-        edited.__setstate__((*function, "{}", self._encoding))
+        edited._connections, edited._activations, edited._weights = (
+            connections,
+            activations,
+            weights,
+        )
+        edited._sizes, edited._own, edited._encoding = self._sizes, self._own, self._encoding
+        edited._memory = self._memory and self._memory.grown_to(len(connections) // 8)
+        edited._metadata = "{}"
         return edited
 
 

@@ -36,7 +36,7 @@ class Job:
         """Clients take turns."""
         self.future: Future[list[Any]] = Future()
         self.costs = costs
-        by_cost = sorted(range(len(costs)), key=lambda index: -costs[index])
+        by_cost = sorted(range(len(costs)), key=costs.__getitem__, reverse=True)
         self.waiting = {index: costs[index] for index in by_cost}
         """With their costs, the highest first."""
         self.suspects: set[int] = set()

@@ -2,8 +2,10 @@
 
 import heapq
 import math
+from bisect import bisect_left
 from collections.abc import Hashable, Mapping, Sequence, Set
-from statistics import median
+from itertools import accumulate, pairwise
+from statistics import fmean, median
 
 from wann import Network
 
@@ -15,6 +17,8 @@ _SECONDS_PER_CALL, _SHORTEST_SHARE, _LONGEST_SHARE, _LONGEST_TURN = 0.003, 0.015
 _LONG_SHARE, _KEPT_BACK = 1.5, 0.2
 # Until speeds are known, a worker gets this part of its fair share at a time.
 _PROBE = 1 / 8
+# With this many networks in a share, one more or less matters little.
+_MANY = 48
 _WEIGHT_OF_NEWS, _BENEFIT_OF_THE_DOUBT = 0.3, 1.25
 
 
@@ -83,25 +87,42 @@ class Throughput:
             horizon *= 1 - _KEPT_BACK * (horizon > _LONG_SHARE and len(speeds) > 1)
             horizon = min(max(horizon, _SHORTEST_SHARE), self._longest_share)
 
-        # Each network goes to the worker that would finish one more soonest.
-        turns = [(mean_cost / speeds[worker], place, 0.0) for place, worker in enumerate(idle)]
+        turns = [(mean_cost / speeds[worker], place) for place, worker in enumerate(idle)]
         turns = [turn for turn in turns if turn[0] <= slowest_useful]
         if self._speeds:
             turns = sorted(turns)[: math.ceil(work / fastest / _SHORTEST_SHARE)]
-        heapq.heapify(turns)
-        shares: list[list[int]] = [[] for _ in idle]
-        for index, cost in waiting.items():
-            if not turns:
-                break
-            _, place, seconds = heapq.heappop(turns)
-            shares[place].append(index)
-            speed = speeds[idle[place]]
-            if (seconds := seconds + cost / speed) < horizon:
-                heapq.heappush(turns, (seconds + mean_cost / speed, place, seconds))
+        places, shares = [place for _, place in turns], [list[int]() for _ in idle]
+        own_speeds = [speeds[idle[place]] for place in places]
+        has_many = places and min(work / len(places), horizon * min(own_speeds)) > _MANY * mean_cost
+        deal = _in_runs if has_many else _in_turn
+        for place, share in zip(places, deal(waiting, own_speeds, horizon), strict=True):
+            shares[place] = share
         for worker, share in zip(idle, shares, strict=True):
             if not share and worker in self._speeds:  # Or it would never be measured again.
                 self._speeds[worker] = min(fastest, _BENEFIT_OF_THE_DOUBT * speeds[worker])
         return shares
+
+
+def _in_turn(waiting: Mapping[int, float], speeds: list[float], horizon: float) -> list[list[int]]:
+    """Each network goes to the worker that would finish one more soonest."""
+    mean_cost, shares = fmean(waiting.values()), [list[int]() for _ in speeds]
+    turns = sorted((mean_cost / speed, place, 0.0) for place, speed in enumerate(speeds))
+    for index, cost in waiting.items():
+        if not turns:
+            break
+        _, place, seconds = heapq.heappop(turns)
+        shares[place].append(index)
+        if (seconds := seconds + cost / speeds[place]) < horizon:
+            heapq.heappush(turns, (seconds + mean_cost / speeds[place], place, seconds))
+    return shares
+
+
+def _in_runs(waiting: Mapping[int, float], speeds: list[float], horizon: float) -> list[list[int]]:
+    """Relatives have nearly the same cost, so they stay together, and their neurons are shared."""
+    indices, totals = list(waiting), list(accumulate(waiting.values()))
+    seconds = min(horizon, totals[-1] / sum(speeds))
+    ends = [1 + bisect_left(totals, seconds * speed) for speed in accumulate(speeds)]
+    return [indices[start:end] for start, end in pairwise([0, *ends])]
 
 
 def _time_to_finish(

@@ -69,8 +69,8 @@ def _own(function: Reference, network: Network, _: BlindSettings, rng: Generator
     return own_mutation(function, network, rng)
 
 
-def mutate(network: Network, settings: BlindSettings, rng: Generator) -> Network:
-    """One mutation, drawn by its probability from those that can apply."""
+def mutator(settings: BlindSettings) -> Callable[[Network, Generator], Network]:
+    """It makes one mutation, drawn by its probability from those that can apply."""
     weights: dict[Callable[[Network, BlindSettings, Generator], Network | None], float] = {
         add_connection: settings.p_add_connection,
         add_node: settings.p_add_node,
@@ -80,12 +80,18 @@ def mutate(network: Network, settings: BlindSettings, rng: Generator) -> Network
     }
     for function, weight in settings.mutations.items():
         weights[functools.partial(_own, function)] = weight
-    # Of exponential waiting times, each is the shortest with a chance proportional to its rate.
-    times = {kind: rng.standard_exponential() / rate for kind, rate in weights.items() if rate}
-    for kind in sorted(times, key=times.__getitem__):
-        if (child := kind(network, settings, rng)) is not None and settings.allows(child):
-            return child
-    return network
+    kinds = [kind for kind, rate in weights.items() if rate]
+    rates = np.array([weights[kind] for kind in kinds])
+
+    def mutated(network: Network, rng: Generator) -> Network:
+        # Of exponential waiting times, each is the shortest with a chance proportional to its rate.
+        for place in (rng.standard_exponential(len(kinds)) / rates).argsort().tolist():
+            child = kinds[place](network, settings, rng)
+            if child is not None and settings.allows(child):
+                return child
+        return network
+
+    return mutated
 
 
 def _below(bound: int, rng: Generator) -> int:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from search.strategies import ranking
 from search.strategies.blind.grafting import Grafting
-from search.strategies.blind.mutation import mutate
+from search.strategies.blind.mutation import mutator
 from search.strategies.blind.settings import BlindSettings
 from search.strategies.islands import NUM_LEADERS
 from search.strategies.random_networks import first_networks, sparse_network
@@ -70,12 +70,12 @@ class Blind(NamedTuple):
     def bred(self, told: Told, rng: Generator) -> Bred:
         parents, scores, rewards = told[:3]
         if rng.random() < self.settings.p_complexity_objective:
-            second = [-self.settings.cost(parent) for parent in parents]
+            second = -self.settings.costs(parents)
         else:
-            second = [score.best_reward for score in scores]
-        order = ranking.rank(rewards, np.array(second, float))[: np.isfinite(rewards).sum()]
+            second = np.array([score.best_reward for score in scores], float)
+        order = ranking.rank(rewards, second)[: np.isfinite(rewards).sum()].tolist()
         children = breed([parents[i] for i in order], self.settings, rng)
-        return Bred(children, [(place, scores[place]) for place in order.tolist()])
+        return Bred(children, [(place, scores[place]) for place in order])
 
 
 def breed(ranked: Sequence[Network], settings: BlindSettings, rng: Generator) -> list[Network]:
@@ -84,9 +84,10 @@ def breed(ranked: Sequence[Network], settings: BlindSettings, rng: Generator) ->
     population = list(pool[: int(settings.elite_ratio * settings.population_size)])
     # Entrants are drawn with replacement, so a tournament may be larger than the culled pool.
     shape = settings.population_size - len(population), settings.tournament_size
+    mutated = mutator(settings)
     for winner in rng.integers(len(pool), size=shape).min(axis=1).tolist():
         child = pool[winner]
         for _ in range(settings.num_mutations_per_generation):
-            child = mutate(child, settings, rng)
+            child = mutated(child, rng)
         population.append(child)
     return population

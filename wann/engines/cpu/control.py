@@ -1,13 +1,12 @@
-"""Kernels for control tasks, with an episode in every lane."""
+"""Episodes in lanes, and the kernel that gives their actions."""
 
 import numpy as np
 
 from wann.arrays import Doubles, Floats
-from wann.engines.cpu import derived
-from wann.engines.cpu.compiling import kernel, piece
+from wann.engines.cpu.compiling import kernel
 from wann.engines.cpu.packing import Packed
 from wann.engines.cpu.passes import forward
-from wann.engines.cpu.vectors import Rows, Vector, dot, filled, vectors, where
+from wann.engines.cpu.vectors import vectors
 
 # Each step waits for the last, so a narrow vector would be no faster. The published 6 weights x 3
 # trials fit in one.
@@ -43,50 +42,3 @@ def act(
         for lane in range(count):
             for output in range(packed.num_outputs):
                 outputs[start + lane, output] = table[first + output, lane]
-
-
-@kernel
-def play(
-    packed: Packed,
-    weights: Floats,
-    starts: Floats,
-    max_steps: int,
-    table: Floats,
-    states: Floats,
-    results: Floats,
-) -> None:
-    """Fill `results`: networks x tiles x (return, terminated) x lanes.
-
-    `starts` is tiles x (the state, then the scale) x lanes. `states` is scratch memory.
-    """
-    rows, state = vectors(table, EPISODE_LANES), vectors(states, EPISODE_LANES)
-    for network in range(len(results)):
-        for tile in range(len(starts)):
-            start = vectors(starts[tile], EPISODE_LANES)
-            for index in range(len(states)):
-                state[index] = start[index]
-            result, scale = vectors(results[network, tile], EPISODE_LANES), start[len(states)]
-            result[0], result[1] = _episodes(
-                packed, network, weights, scale, state, max_steps, rows
-            )
-
-
-@piece
-def _episodes(
-    packed: Packed,
-    network: int,
-    weights: Floats,
-    scale: Vector,
-    state: Rows,
-    max_steps: int,
-    rows: Rows,
-) -> tuple[Vector, Vector]:
-    derived.observe(state, rows)
-    total, running = filled(rows, 0.0), filled(rows, 1.0)
-    for _ in range(max_steps):
-        reward, ended = derived.advance(state, rows, forward(packed, network, weights, rows, scale))
-        total += where(running > 0.0, reward, 0.0)
-        running = where(ended == 0.0, running, 0.0)
-        if dot(running, running) == 0:
-            break
-    return total, 1.0 - running

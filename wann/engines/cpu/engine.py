@@ -7,7 +7,7 @@ import numpy as np
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
 from wann.engines.contract import Elastic, Episodes, Policy, Signals
-from wann.engines.cpu import agents, control, inference, sharing, signals
+from wann.engines.cpu import agents, control, inference, playing, sharing, signals
 from wann.engines.cpu.fisher import add_squared_gradients
 from wann.engines.cpu.packing import num_rows, pack, pack_values, unpack_values
 from wann.engines.cpu.tiles import LANES, new_table, new_tile, read_only, tile_and_rows
@@ -121,15 +121,12 @@ class CpuEngine:
         starts: Doubles,
         max_steps: int,
     ) -> Episodes:
-        (packed, functions), lanes = (
-            pack(networks),
-            control.in_lanes(np.column_stack([starts, scales])),
-        )
-        table = new_table(num_rows(packed), control.EPISODE_LANES)
+        packed, functions = pack(networks)
+        lanes = control.in_lanes(np.column_stack([scales, starts]))
         results = np.empty((len(networks), len(lanes), 2, control.EPISODE_LANES), np.float32)
-        states = new_table(motion.state_size, control.EPISODE_LANES)
-        kernel = control.play.using(functions._replace(motion=motion))
-        kernel(packed, pack_values(packed, weights), lanes, max_steps, table, states, results)
+        group = playing.new_group(packed, motion.state_size, len(starts))
+        kernel = playing.play.using(functions._replace(motion=motion))
+        kernel(packed, pack_values(packed, weights), lanes, max_steps, group, results)
         per_episode = results.transpose(2, 0, 1, 3).reshape(2, len(networks), -1)[
             ..., : len(starts)
         ]

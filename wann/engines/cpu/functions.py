@@ -37,19 +37,19 @@ def at_most(x: Vector, ceiling: Vector) -> Vector:
 @piece
 def exp(x: Vector) -> Vector:
     """Saturates at exp(60), so that its reciprocal is not subnormal."""
-    return _bounded_exp(x, -_EXP_FLOOR)
+    return exp_of_small(at_most(x, -_EXP_FLOOR))
 
 
 @piece
 def any_exp(x: Vector) -> Vector:
-    return where(x > _EXP_CEILING, math.inf, _bounded_exp(x, _EXP_CEILING))
+    return where(x > _EXP_CEILING, math.inf, exp_of_small(at_most(x, _EXP_CEILING)))
 
 
 @piece
-def _bounded_exp(x: Vector, ceiling: float) -> Vector:
-    bounded = at_most(x, ceiling)
-    twos = nearest_whole(bounded * (1 / _LN2))
-    r = fma(twos, -_LN2_LOW, fma(twos, -_LN2_HIGH, bounded))
+def exp_of_small(x: Vector) -> Vector:
+    """For an x that cannot overflow."""
+    twos = nearest_whole(x * (1 / _LN2))
+    r = fma(twos, -_LN2_LOW, fma(twos, -_LN2_HIGH, x))
     series = fma(fma(fma(r, 1 / 720, 1 / 120), r, 1 / 24), r, 1 / 6)
     series = fma(fma(fma(series, r, 1 / 2), r, 1.0), r, 1.0)
     return where(x < _EXP_FLOOR, 0.0, series * power_of_two(twos))

@@ -5,10 +5,12 @@ from wann.data.split import SHARE_UNIT
 from wann.engines.cpu import derived
 from wann.engines.cpu.compiling import piece
 from wann.engines.cpu.derived import LINEAR, RELU
-from wann.engines.cpu.functions import exp, log
+from wann.engines.cpu.functions import exp_of_small, log
 from wann.engines.cpu.packing import Packed, neuron_range
 from wann.engines.cpu.tiles import LANES, Tile
-from wann.engines.cpu.vectors import Rows, Vector, dot, filled, fma, vectors, where
+from wann.engines.cpu.vectors import Rows, Vector, dot, filled, fma, narrowed, vectors, where
+
+_NARROW = 32
 
 
 @piece
@@ -81,50 +83,55 @@ def through_activation(
 
 
 @piece
-def _target(tile: Tile, output: int) -> Vector:
-    labels = vectors(tile.labels, LANES)
+def _target(tile: Tile, labels: Rows, output: int) -> Vector:
     return labels[output] if tile.is_regression else where(labels[0] == output, 1.0, 0.0)
-
-
-@piece
-def _second_class(tile: Tile) -> tuple[Vector, Vector]:
-    """Of soft labels, with its share."""
-    labels = vectors(tile.labels, LANES)
-    return labels[1], labels[2] * SHARE_UNIT
 
 
 @piece
 def lane_losses(tile: Tile, first: int, count: int) -> tuple[Vector, Vector, Vector]:
     """Each lane's loss, merit and softmax denominator, for the outputs from row `first` on.
 
-    The numerators go to `tile.exps`. Of equal outputs, the first is the answer.
+    The numerators go to `tile.exps`. A whole tile's running values would not fit the registers.
     """
-    rows, labels = vectors(tile.activities, LANES), vectors(tile.labels, LANES)[0]
-    highest, labelled, answer = rows[first], rows[first], filled(rows, 0.0)
+    rows, labels = vectors(tile.activities, LANES), vectors(tile.labels, LANES)
+    exps, results = vectors(tile.exps, LANES), vectors(tile.results, LANES)
+    for at in range(0, LANES, _NARROW):
+        some, own = narrowed(rows, at + first * LANES, _NARROW), narrowed(results, at, _NARROW)
+        own[0], own[1], own[2] = _losses(
+            tile, some, count, narrowed(labels, at, _NARROW), narrowed(exps, at, _NARROW)
+        )
+    return results[0], results[1], results[2]
+
+
+@piece
+def _losses(
+    tile: Tile, outputs: Rows, count: int, labels: Rows, exps: Rows
+) -> tuple[Vector, Vector, Vector]:
+    """Of equal outputs, the first is the answer."""
+    highest, labelled, answer = outputs[0], outputs[0], filled(outputs, 0.0)
     for output in range(1, 0 if tile.is_regression else count):
-        value = rows[first + output]
-        labelled = where(labels == output, value, labelled)
+        value = outputs[output]
+        labelled = where(labels[0] == output, value, labelled)
         answer = where(value > highest, output, answer)
         highest = where(value > highest, value, highest)
-    is_right = where(answer == labels, 1.0, 0.0)
+    is_right = where(answer == labels[0], 1.0, 0.0)
     if not tile.has_softmax:
-        losses, squares = filled(rows, 0.0), filled(rows, 0.0)
+        losses, squares = filled(outputs, 0.0), filled(outputs, 0.0)
         for output in range(count):
-            value, target = rows[first + output], _target(tile, output)
+            value, target = outputs[output], _target(tile, labels, output)
             losses += derived.loss(value, target)
             squares += (value - target) * (value - target)
         merit = squares * (1 / count) if tile.is_regression else is_right
-        return losses * (1 / count), merit, filled(rows, 1.0)
-    exps, denominator = vectors(tile.exps, LANES), filled(rows, 0.0)
+        return losses * (1 / count), merit, filled(outputs, 1.0)
+    denominator = filled(outputs, 0.0)
     for output in range(count):
-        numerator = exp(rows[first + output] - highest)
+        numerator = exp_of_small(outputs[output] - highest)
         exps[output] = numerator
         denominator += numerator
     if tile.is_soft:
-        others, share = _second_class(tile)
-        second = rows[first]
+        others, share, second = labels[1], labels[2] * SHARE_UNIT, outputs[0]
         for output in range(1, count):
-            second = where(others == output, rows[first + output], second)
+            second = where(others == output, outputs[output], second)
         labelled += share * (second - labelled)
         is_right += share * (where(answer == others, 1.0, 0.0) - is_right)
     return log(denominator) + (highest - labelled), is_right, denominator
@@ -145,18 +152,17 @@ def output_errors(
     """Replace each output by the loss's gradient at its sum. `share` weighs each lane."""
     _, first_output, end, to_row = neurons_of(packed, network)
     rows, slopes = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
-    labels, exps = vectors(tile.labels, LANES)[0], vectors(tile.exps, LANES)
+    labels, exps = vectors(tile.labels, LANES), vectors(tile.exps, LANES)
     reciprocal = 1.0 / denominator
     for neuron in range(first_output, end):
         output, row = neuron - first_output, neuron + to_row
         if tile.has_softmax:
-            target = where(labels == output, 1.0, 0.0)
+            target = where(labels[0] == output, 1.0, 0.0)
             if tile.is_soft:
-                others, part = _second_class(tile)
-                target += part * (where(others == output, 1.0, 0.0) - target)
+                target += labels[2] * SHARE_UNIT * (where(labels[1] == output, 1.0, 0.0) - target)
             error = (exps[output] * reciprocal - target) * share
         else:
-            slope = derived.loss_slope(rows[row], _target(tile, output))
+            slope = derived.loss_slope(rows[row], _target(tile, labels, output))
             error = slope * (1 / packed.num_outputs) * share
         rows[row] = through_activation(packed.activation[neuron], error, rows[row], slopes, row)
 

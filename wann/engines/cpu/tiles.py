@@ -25,6 +25,8 @@ class Tile(NamedTuple):
     """Rows x lanes. Without a backward pass, it holds the sums from the inputs."""
     exps: Floats
     """Outputs x lanes: the softmax's numerators."""
+    results: Floats
+    """Each lane's loss, merit and softmax denominator."""
     labels: Floats
     """A row for each column of the labels."""
     occupied: Floats
@@ -39,12 +41,13 @@ class Tile(NamedTuple):
 
 def new_tile(packed: Packed, data: Split | None = None, loss: Loss | None = None) -> Tile:
     activities, slopes = (new_table(num_rows(packed), LANES) for _ in range(2))
-    exps, labels = (new_table(max(3, packed.num_outputs), LANES) for _ in range(2))
+    exps, results, labels = (new_table(max(3, packed.num_outputs), LANES) for _ in range(3))
     occupied, samples = np.zeros(LANES, np.float32), np.zeros(LANES, np.int64)
     weights = np.zeros(0, np.float32) if data is None or data.weights is None else data.weights
     is_regression = data is not None and data.is_regression
     kinds = is_regression, not (is_regression or loss), data is not None and data.is_soft
-    return Tile(activities, slopes, exps, labels, occupied, samples, read_only(weights), *kinds)
+    tables = activities, slopes, exps, results, labels
+    return Tile(*tables, occupied, samples, read_only(weights), *kinds)
 
 
 def tile_and_rows(packed: Packed, data: Split, loss: Loss | None) -> tuple[Tile, Floats, Floats]:

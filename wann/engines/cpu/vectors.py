@@ -25,9 +25,9 @@ _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
-    def __init__(self, lanes: int) -> None:
-        self.lanes = lanes
-        super().__init__(f"{type(self).__name__}{lanes}")
+    def __init__(self, lanes: int, pitch: int = 0) -> None:
+        self.lanes, self.pitch = lanes, pitch or lanes
+        super().__init__(f"{type(self).__name__}{lanes}_{self.pitch}")
 
 
 class _Vector(_Lanes):
@@ -39,7 +39,7 @@ class _Mask(_Lanes):
 
 
 class _Rows(_Lanes):
-    pass
+    """Each starts `pitch` floats after the last."""
 
 
 def _represent(kind: type, llvm_type: Callable[[int], Any]) -> None:
@@ -51,7 +51,7 @@ def _represent(kind: type, llvm_type: Callable[[int], Any]) -> None:
 
 _represent(_Vector, lambda lanes: ir.VectorType(_FLOAT, lanes))
 _represent(_Mask, lambda lanes: ir.VectorType(ir.IntType(1), lanes))
-_represent(_Rows, lambda lanes: ir.VectorType(_FLOAT, lanes).as_pointer())
+_represent(_Rows, lambda lanes: _FLOAT.as_pointer())
 
 
 def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
@@ -136,16 +136,20 @@ class _Indexing(AbstractTemplate):  # type: ignore[misc]
         return types.none(kinds[0], types.intp, vector)
 
 
+def _row(builder: Any, kind: Any, rows: Any, index: Any) -> Any:
+    start = builder.gep(rows, [builder.mul(index, index.type(kind.pitch))])
+    return builder.bitcast(start, ir.VectorType(_FLOAT, kind.lanes).as_pointer())
+
+
 @lower_builtin(operator.getitem, _Rows, types.Integer)
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    rows, index = arguments
-    return builder.load(builder.gep(rows, [index]), align=4)
+    return builder.load(_row(builder, signature.args[0], *arguments), align=4)
 
 
 @lower_builtin(operator.setitem, _Rows, types.Integer, _Vector)
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     rows, index, vector = arguments
-    builder.store(vector, builder.gep(rows, [index]), align=4)
+    builder.store(vector, _row(builder, signature.args[0], rows, index), align=4)
     return context.get_dummy_value()
 
 
@@ -163,6 +167,16 @@ def vectors(_: Any, array: Any, lanes: Any) -> Any:
         return builder.bitcast(address, context.get_value_type(rows))
 
     return rows(array, lanes), code
+
+
+@intrinsic(prefer_literal=True)
+def narrowed(_: Any, rows: Any, first: Any, lanes: Any) -> Any:
+    """Some lanes of every row, from the lane `first` on."""
+
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.gep(arguments[0], [arguments[1]])
+
+    return _Rows(lanes.literal_value, rows.pitch)(rows, types.intp, lanes), code
 
 
 @intrinsic
