@@ -8,7 +8,7 @@ import numpy as np
 from search.config.schema import Config
 from search.strategies.guided.strategy import Guided
 from search.strategies.search import Search
-from wann import Score
+from wann import FixedWeights, Score, Training
 from workers.scheduling.worker import Scorer
 
 
@@ -16,10 +16,10 @@ def start_scoring(search: Search, config: Config, pool: Scorer) -> Callable[[], 
     """Hints take longer than training. Where few networks breed, a second call gets theirs."""
     networks, seed, strategy = search.ask(), search.scoring_seed, config.evolution.strategy
     scoring = config.scoring.in_generation(search.generation)
-    if search.hinting and not search.generation:
-        # Nobody waits for this. One worker compiles the kernels of hints while another trains.
+    if search.hinting and isinstance(scoring, Training) and not search.generation:
+        # Nobody waits for this. One worker compiles the other kernels while another trains.
         blank = networks[0].with_weights(np.zeros(networks[0].num_connections))
-        pool.start([blank], scoring.for_hints(), seed, hints=search.hinting)
+        pool.start([blank], FixedWeights(loss=scoring.loss), seed, hints=search.hinting)
     if not (isinstance(strategy, Guided) and strategy.has_few_parents):
         return pool.start(networks, scoring, seed, hints=search.hinting)
     wait_for_scores = pool.start(networks, scoring, seed)

@@ -17,7 +17,7 @@ from wann.engines.cpu.tiles import LANES, Tile, load_inputs, load_labels
 from wann.engines.cpu.vectors import filled, fma, vectors
 
 _PARTIAL_SUM, _NONE = 0, -1
-_FEWEST_NETWORKS, _MOST_LEFT = 8, 0.4
+_FEWEST_NETWORKS, _MOST_LEFT = 24, 0.4
 
 
 class Shared(NamedTuple):

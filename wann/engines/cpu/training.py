@@ -22,7 +22,7 @@ from wann.network.network import Network
 
 # Most neurons that die do so early.
 _PRUNE_AT = (0, 16, 64, 256, 1024, 4096)
-_FEWEST_ROWS_TO_PRUNE = 20_000
+_FEWEST_ROWS_TO_PRUNE = 50_000
 
 
 class _State(NamedTuple):
