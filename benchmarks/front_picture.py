@@ -1,6 +1,6 @@
 """The README's picture: fronts of guided searches beside the published networks and pruning.
 
-python benchmarks/front_picture.py runs/rivals.json runs/guided-0 runs/guided-1 runs/guided-2
+python -m benchmarks.front_picture runs/rivals.json runs/guided-0 runs/guided-1 runs/guided-2
 """
 
 import json

@@ -1,6 +1,7 @@
 """Guided search, blind search and pruning, each given the same CPU time for three sizes.
 
-python benchmarks/guided.py --seconds 180 --out runs/rivals.json
+python -m benchmarks.guided --seconds 180 --out runs/rivals.json
+python -m benchmarks.guided --config mnist-best --data mnist --methods pruning --seconds 1200
 """
 
 import argparse
@@ -12,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 from joblib import cpu_count
-from pruning import HIDDEN, pruned
 
 import search
 import wann
+from benchmarks.pruning import HIDDEN, pruned
 from search.config.reading import SHIPPED, load_config
 
 SIZES, METHODS = tuple(HIDDEN), ("guided", "blind", "pruning")
@@ -48,9 +49,9 @@ def with_fold_held_out(name: str, fold: int) -> wann.Dataset:
     return wann.Dataset(x[~held], y[~held], validation=(x[held], y[held]))
 
 
-def contest(name: str, method: str, seconds: float, seed: int, split: str) -> dict:
-    config = load_config(SHIPPED / "mnist-guided.yaml", {"data.name": name})
-    data, settings = config.load_task(), dict(config.evolution)
+def contest(shipped: str, name: str, method: str, seconds: float, seed: int, split: str) -> dict:
+    config = load_config(SHIPPED / f"{shipped}.yaml", {"data.name": name, "seed": seed})
+    data, settings = config.with_made_up_rows(config.load_task()), dict(config.evolution)
     if split == "fold":
         data, split = with_fold_held_out(name, seed), "validation"
     # Keeps compiling out of the time.
@@ -72,6 +73,7 @@ def contest(name: str, method: str, seconds: float, seed: int, split: str) -> di
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--config", default="mnist-guided", help="for the rows and the settings")
     parser.add_argument("--data", nargs="+", default=["mnist", "fashion-mnist", "digits"])
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument("--seconds", type=float, default=180, help="of CPU, per method")
@@ -84,7 +86,9 @@ def main() -> None:
     )
     parser.add_argument("--out", type=Path, help="a JSON file for front_picture.py")
     given = parser.parse_args()
-    jobs = itertools.product(given.data, given.methods, [given.seconds], given.seeds, [given.split])
+    jobs = itertools.product(
+        [given.config], given.data, given.methods, [given.seconds], given.seeds, [given.split]
+    )
     print("| data | method | seed |", " | ".join(f"up to {size}" for size in SIZES), "|")
     print("|---" * (3 + len(SIZES)) + "|")
     results = []

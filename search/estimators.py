@@ -35,19 +35,7 @@ from workers import WorkerPool
 
 
 class _Estimator(BaseEstimator):
-    """Searches on all the rows that `fit` is given, and writes no files.
-
-    They are encoded as a file's would be, so a DataFrame may hold text, dates and gaps.
-
-    Args:
-        generations, max_connections: by default the config's.
-        config: a YAML file or a shipped config's name; by default own-data, without its time limit.
-        settings: changes to it, as in {"run.time_limit": 60, "data.class_weights": "balanced"}.
-        workers: Ray workers. 0 scores in this process, and None uses every core.
-
-    After `fit`, `network_` is the champion and `front_` the best of each size, smallest first.
-    `feature_importances_` has each column's share, as `wann.importances` gives it.
-    """
+    """What the classifier and the regressor have in common."""
 
     def __init__(
         self,
@@ -134,7 +122,26 @@ class _Estimator(BaseEstimator):
 
 
 class WannClassifier(ClassifierMixin, _Estimator):
-    __doc__ = _Estimator.__doc__
+    """A search as a scikit-learn classifier. It uses all the rows of `fit`, and writes no files.
+
+    They are encoded as a file's would be, so a DataFrame may hold text, dates and gaps. After
+    `fit`, `network_` is the champion and `front_` the best of each size, smallest first.
+    `feature_importances_` has each column's share, as `wann.importances` gives it.
+
+    Args:
+        generations, max_connections: by default the config's.
+        config: a YAML file or a shipped config's name; by default own-data, without its time limit.
+        settings: changes to it, as in {"run.time_limit": 60, "data.class_weights": "balanced"}.
+        workers: Ray workers. 0 scores in this process, and None uses every core.
+        random_state: the seed.
+
+    >>> import search
+    >>> from sklearn.datasets import load_iris
+    >>> x, y = load_iris(return_X_y=True)
+    >>> model = search.WannClassifier(generations=3, config="own-data-fixed").fit(x, y)
+    >>> model.score(x, y) > 0.9
+    True
+    """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X = self._checked(X, y, reset=True)
@@ -152,7 +159,18 @@ class WannClassifier(ClassifierMixin, _Estimator):
 
 
 class WannRegressor(RegressorMixin, _Estimator):
-    __doc__ = _Estimator.__doc__
+    """A search as a scikit-learn regressor, for one target or several.
+
+    Args:
+        generations, max_connections, config, settings, workers, random_state: as for
+            `WannClassifier`, whose attributes it also has.
+
+    >>> import numpy as np, search
+    >>> x = np.random.default_rng(0).normal(size=(200, 3))
+    >>> model = search.WannRegressor(generations=3, config="own-data-fixed").fit(x, 2 * x[:, 1])
+    >>> int(model.feature_importances_.argmax())
+    1
+    """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X = self._checked(X, y, reset=True)

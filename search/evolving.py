@@ -62,19 +62,27 @@ def evolve(
 ) -> Result:
     """Search, confirm the champion, and keep the run in a folder with its report.
 
-    If `out` holds a run already, that one goes on.
+    It gives the `champion`, the `front` with the smallest network first, the `summary` as in
+    summary.json, and the `folder`.
 
     Args:
         task: a `Dataset`, `Dynamics`, `GymTask` or sequence of tasks, or whatever `--data` takes.
             With a fitness function and `sizes`, it may be anything.
         scoring: such as `Training()`, or a function of a network, the task and a seed.
+        out: the run folder, by default a new one under runs/. If it holds a run, that one goes on.
         config: a YAML file or a shipped config's name. By default, one that suits the task.
+        generations, time_limit, seed: as the flags of `wann search`.
         workers: by default one per core. 0 runs without Ray.
         settings: changes to the config, as in {"run.confirmation_trials": 20}.
         callback: is called after each generation, or on islands each few. True stops the search,
             which can go on later.
         sizes: the networks' numbers of inputs and outputs, for a task that does not say.
         evolution: keys of that section, such as `population_size` or `activations`.
+
+    >>> import search
+    >>> found = search.evolve("digits", generations=2, workers=0, max_connections=50)
+    >>> found.champion.num_connections <= 50, (found.folder / "report.html").exists()
+    (True, True)
     """
     of_run = {"generations": generations, "time_limit": time_limit, "workers": workers}
     overrides = {f"run.{key}": value for key, value in of_run.items()} | {"seed": seed}

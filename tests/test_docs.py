@@ -1,13 +1,19 @@
+import pkgutil
 import re
 import shlex
 
 import pytest
 
+import search
+import wann
+import workers
+from docs import generate
 from search.config import descriptions
 from search.run.checkpoint import Generation
 from tests.builders import ROOT, run_python
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PUBLIC = {name: pkgutil.resolve_name(name) for own in generate.API.values() for name in own}
 
 
 @pytest.mark.parametrize("page", sorted(name for name in PAGES if "```python" in PAGES[name]))
@@ -36,8 +42,33 @@ def test_links_lead_somewhere():
                 ]
 
 
-def test_the_page_of_settings_is_current_and_has_every_key():
-    assert PAGES["settings.md"] == descriptions.page()
+@pytest.mark.parametrize("page", generate.PAGES)
+def test_the_reference_is_current(page):
+    assert PAGES[page] == generate.PAGES[page]()
+
+
+def test_the_reference_has_every_public_name_with_its_arguments_and_an_example():
+    packages = wann, workers, search
+    names = {f"{own.__name__}.{name}" for own in packages for name in own.__all__}
+    assert PUBLIC.keys() == names - {"wann.BIAS"}
+    for name, thing in PUBLIC.items():
+        _, arguments, example = generate.parts(thing)
+        assert example or issubclass(thing, Exception), name
+        if generate.takes_arguments(thing):
+            described = {word for key in arguments for word in key.split(", ")}
+            assert described == {own.name for own in generate.parameters(thing)}, name
+
+
+def test_the_examples_of_the_reference_give_what_they_show(tmp_path, monkeypatch):
+    """The service comes before the examples that start a Ray, since it needs its own."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "api.txt").write_text(PAGES["api.md"].replace("```", "\n"), "utf-8")
+    script = "import doctest; print(doctest.testfile('api.txt', False, encoding='utf-8'))"
+    output = run_python(script, cwd=tmp_path)
+    assert re.fullmatch(r"TestResults\(failed=0, attempted=\d{3}\)\n", output), output
+
+
+def test_every_setting_is_described():
     for model in descriptions.section_models().values():
         assert descriptions.descriptions(model).keys() == model.model_fields.keys()
 

@@ -35,6 +35,13 @@ class WorkerPool:
 
     The pool uses the caller's Ray and leaves it running. Otherwise it joins `address` or starts its
     own, until the last pool closes.
+
+    >>> import wann, workers
+    >>> networks = [wann.dense_network(64, [width], 10) for width in (4, 8)]
+    >>> with workers.WorkerPool(wann.load_dataset("digits"), num_workers=0) as pool:
+    ...     scores = pool.evaluate(networks, wann.Training())
+    >>> len(scores)
+    2
     """
 
     def __init__(
@@ -194,6 +201,7 @@ class WorkerPool:
             self._dispatcher.close()
 
     def close(self) -> None:
+        """End the workers, and Ray if this is the last pool of one that a pool started."""
         dispatcher, self._dispatcher = self._dispatcher, None
         if dispatcher:
             dispatcher.close()

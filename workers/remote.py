@@ -15,7 +15,15 @@ if TYPE_CHECKING:
 
 
 class RemoteTraining:
-    """Used like a remote function, but never lets Ray start itself with its defaults."""
+    """`wann.train_and_evaluate` as a Ray remote function, which never starts Ray with its defaults.
+
+    >>> import ray, wann, workers
+    >>> data, net = wann.load_dataset("digits"), wann.dense_network(64, [16], 10)
+    >>> call = workers.train_and_evaluate.remote(net, data.train, None, {"num_epochs": 20})
+    >>> reward, accuracy = ray.get(call)
+    >>> accuracy > 0.9
+    True
+    """
 
     def __init__(self, **options: Any) -> None:
         self._options = options

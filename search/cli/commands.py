@@ -1,5 +1,6 @@
 """Every command under its name, and how their errors end."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -26,6 +27,7 @@ from search.strategies.search import GenerationFailedError
 from wann import DataWarning, InputError, SettingWarning
 from wann.files import OUT_OF_SPACE
 from workers import NoWorkersError
+from workers.scheduling.worker import OBJECTS_PER_COLLECTION
 
 _COMMANDS: dict[str, Callable[..., None] | Typer] = {
     "init": init.init,
@@ -68,6 +70,7 @@ def _plain_warnings() -> Iterator[None]:
 
 
 def run() -> None:
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     try:
         with _plain_warnings():
             try:

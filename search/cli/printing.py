@@ -12,7 +12,7 @@ from search.metrics import (
     shown_as,
     sweep_rows,
 )
-from wann.errors import quoted
+from wann.errors import counted, quoted
 
 _MOST_COLUMNS, _MOST_CLASSES = 10, 30
 
@@ -106,10 +106,8 @@ def _outcome(name: str, figures: dict[str, Any]) -> str:
 
 
 def size(report: dict[str, Any]) -> str:
-    return (
-        f"{report['connections']} connections, {report['hidden_neurons']} hidden neurons,"
-        f" {report['inputs_used']} inputs used"
-    )
+    hidden = counted(report["hidden_neurons"], "hidden neuron")
+    return f"{report['connections']} connections, {hidden}, {report['inputs_used']} inputs used"
 
 
 def measures(report: dict[str, Any]) -> str:

@@ -13,6 +13,7 @@ from search.report.names import Names, names_of
 from search.report.pixel_drawing import draw_on_pixels
 from search.report.strokes import SHARED, Point, Strokes, draw_curves, draw_delay
 from wann import BIAS, InputError, Network
+from wann.errors import counted
 from wann.network.unrolling import unrolled
 
 MOST_CONNECTIONS, MOST_NEURONS = 20_000, 1_000
@@ -36,7 +37,8 @@ def draw_network(network: Network, task: str | None = None) -> Figure:
     draw = draw_on_pixels if names.image_shape and not network.has_memory else _draw_in_columns
     width, height, key = draw(axes, network, names, strokes)
     title = (
-        f"{network.num_connections:,} connections, {network.num_hidden} hidden neurons,"
+        f"{counted(network.num_connections, 'connection')},"
+        f" {counted(network.num_hidden, 'hidden neuron')},"
         f" {len(network.used_inputs)} of {network.num_inputs} inputs"
     )
     if dead := whole.num_connections - network.num_connections:

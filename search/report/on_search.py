@@ -40,8 +40,9 @@ def sections(run: SearchRun) -> list[Section]:
 
 def method(run: SearchRun) -> str:
     config = run.config
+    if config.evolution.evolve_weights:
+        return "a search for wiring and weights together"
     kind = "guided" if config.evolution.guided else "blind"
-    kind = "wiring and weights" if config.evolution.evolve_weights else kind
     return f"{kind} search, scored by {config.scoring.describe()}"
 
 

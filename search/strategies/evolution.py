@@ -20,6 +20,13 @@ from wann.functions.activations import NAMES
 
 
 class Evolution(IslandSettings, WeightSettings, GuidedSettings, BlindSettings):
+    """The settings of a search's strategy, which `Search` and `evolve` take as keywords.
+
+    >>> import search
+    >>> search.Evolution(guided=True).inherit_weights
+    True
+    """
+
     guided: bool = False
     """Let gradients propose the mutations.
 

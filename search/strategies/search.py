@@ -92,9 +92,21 @@ def _refuse_islands(settings: Evolution) -> None:
 class Search:
     """Proposes networks and learns from their scores. It never evaluates.
 
+    It knows no task, so it is blind unless given `guided=True`, and its mutations suit training
+    rather than shared weights. `for_task` chooses these as a config would.
+
     Args:
+        num_inputs, num_outputs: of every network.
+        seed: decides every random draw.
         start_from: networks to begin with, in place of random ones.
         settings: the fields of `Evolution`, such as `population_size` or `guided`.
+
+    >>> import search
+    >>> evolution = search.Search(2, 1, population_size=16)
+    >>> for _ in range(10):
+    ...     evolution.tell([-abs(net.num_connections - 4) for net in evolution.ask()])
+    >>> evolution.best.network.num_connections
+    4
     """
 
     def __init__(
@@ -139,7 +151,10 @@ class Search:
 
     @classmethod
     def load(cls, path: PathLike, **settings: Any) -> Self:
-        """A file holds only the names of your own `mutations` and `objective`, so give those."""
+        """Read what `save` wrote. Give your own `mutations` and `objective` again.
+
+        The file holds only their names.
+        """
         with blaming(path), without_imports():
             state = SearchState.model_validate(_FORMAT.content(read_json(Path(path))))
         with blaming("Search"):
@@ -147,6 +162,7 @@ class Search:
         return cls.from_state(state.model_copy(update={"settings": evolution}))
 
     def save(self, path: PathLike) -> None:
+        """Write its whole state as JSON."""
         write_json(Path(path), _FORMAT, self.state.model_dump())
 
     @property
@@ -161,7 +177,7 @@ class Search:
 
     @property
     def hinting(self) -> Hinting | None:
-        """To pass to `evaluate` as `hints`. None for a blind search."""
+        """What to pass to `evaluate` as `hints`. None for a blind search."""
         return self.state.settings.hinting
 
     @property
@@ -183,6 +199,7 @@ class Search:
         self.breed(self.told(scores))
 
     def breed(self, told: Told) -> None:
+        """The second half of `tell`."""
         state, settings = self.state, self.state.settings
         bred = settings.strategy.bred(
             told, generator(state.seed, Stream.BREEDING, state.generation)

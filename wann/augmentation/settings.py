@@ -21,11 +21,11 @@ _MOST_PER_ROW, _JUDGED_SHARE = 100, 0.1
 class Augmentation(Settings):
     """Made-up rows, which networks train on beside the real ones.
 
-    Args:
-        num_rows: how many training rows there should be in all.
-        teacher_effort: scales the work that goes into the teacher.
-        teacher_worth: how many real held-out rows the teacher's opinion counts as.
-        distortion: above 0, images are distorted and there is no teacher.
+    >>> import wann
+    >>> digits = wann.load_dataset("digits")
+    >>> more = wann.Augmentation(num_rows=5000, distortion=1).applied_to(digits)
+    >>> len(more.learnt.y), len(more.train.y) == len(digits.train.y)
+    (5000, True)
     """
 
     num_rows: int = Field(150_000, ge=0, le=10_000_000)
@@ -45,14 +45,7 @@ class Augmentation(Settings):
     """
 
     def applied_to(self, data: Dataset, seed: int = 0) -> Dataset:
-        """A copy of the data set with made-up rows. They come from its training split alone.
-
-        >>> import wann
-        >>> digits = wann.load_dataset("digits")
-        >>> more = wann.Augmentation(num_rows=5000, distortion=1).applied_to(digits)
-        >>> len(more.learnt.y), len(more.train.y) == len(digits.train.y)
-        (5000, True)
-        """
+        """A copy of the data set with made-up rows. They come from its training split alone."""
         if self.distortion and data.preprocessing.image_shape is None:
             raise InputError(f"distortion is for images, and {data.name} holds none")
         real, rng = data.train, generator(seed, Stream.AUGMENTATION)

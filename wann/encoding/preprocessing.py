@@ -27,7 +27,15 @@ _LARGEST_SHIFT_IN_SINGLE = 1e4
 
 
 class Preprocessing(Settings):
-    """Each feature's column encodes it, and an input is then (value - shift) / scale."""
+    """The way from raw rows to a network's inputs, and from its outputs to classes or amounts.
+
+    A `Dataset` fits it, and a network that is trained on that data set keeps it. Each feature's
+    column encodes it, and an input is then (value - shift) / scale.
+
+    >>> import wann
+    >>> wann.Dataset([[-1], [1]], ["cold", "warm"]).preprocessing.classes
+    ('cold', 'warm')
+    """
 
     features: tuple[str, ...] | None = None
     """Their names, if they have any."""

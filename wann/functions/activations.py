@@ -26,7 +26,18 @@ class Activation(Function):
 
 
 def activation(function: Callable[..., Any]) -> Activation:
-    """A decorator for a function of a neuron's sum, written in NumPy's terms."""
+    """A decorator that makes an activation, which is then as fast as a built-in one.
+
+    Args:
+        function: of a neuron's sum, written in NumPy's terms.
+
+    >>> import numpy as np, wann
+    >>> @wann.activation
+    ... def softsign(x):
+    ...     return x / (1 + np.abs(x))
+    >>> wann.predict(wann.Network(1, 1, [[0, 1]], [softsign], [1]), [[3]]).tolist()
+    [[0.75]]
+    """
     return Activation.of(function)
 
 

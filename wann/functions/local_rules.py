@@ -74,9 +74,19 @@ def _multiplied_out(value: Any, known: dict[int, list[_Product]]) -> list[_Produ
 
 
 def local_rule(function: Callable[..., Any]) -> LocalRule:
-    """A decorator for a function of a connection's source, target and weight on one row.
+    """A decorator that makes a learning rule for the connections into hidden neurons.
 
     Its mean over a batch, times the learning rate, is added to the weight.
+
+    Args:
+        function: of a connection's source, target and weight on one row, in NumPy's terms.
+
+    >>> import wann
+    >>> @wann.local_rule
+    ... def hebb(pre, post, weight):
+    ...     return pre * post - 0.1 * weight
+    >>> wann.Training(learning_rule=hebb).describe()
+    'hebb'
     """
     return LocalRule.of(function)
 

@@ -14,7 +14,19 @@ class Loss(Function):
 
 
 def loss(function: Callable[..., Any]) -> Loss:
-    """A decorator for a function of an output and its target. A class's target is 1 or 0."""
+    """A decorator that makes a loss. A row's loss is its mean over the outputs.
+
+    Args:
+        function: of one output and its target, in NumPy's terms. A class's target is 1 or 0.
+
+    >>> import numpy as np, wann
+    >>> @wann.loss
+    ... def absolute(output, target):
+    ...     return np.abs(output - target)
+    >>> silent, data = wann.Network(1, 1, weights=[]), wann.Dataset([[0], [1]], [-1.5, 2.5])
+    >>> wann.evaluate([silent], data, wann.FixedWeights(loss=absolute))[0].reward
+    -2.0
+    """
     return Loss.of(function)
 
 

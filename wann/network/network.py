@@ -31,9 +31,14 @@ _PAIR = struct.Struct("ii")
 
 
 class Network(Parts):
-    """Neurons are numbered inputs, outputs, hidden.
+    """A graph of neurons that cannot be altered, and is always valid.
+
+    Neurons are numbered from 0: first the inputs, then the outputs, then the hidden ones. The
+    `with_` methods return changed copies. All of them keep the preprocessing, and those that change
+    what the network computes drop the rest of the metadata.
 
     Args:
+        num_inputs, num_outputs: how many there are.
         connections: (source, target) pairs. A source of `BIAS` (-1) is the constant 1.
         activations: for each output, then for each hidden neuron, a built-in one's name or a
             `wann.activation`. By default there are no hidden neurons and the outputs are linear.
@@ -45,8 +50,10 @@ class Network(Parts):
             gains rate (A pre post + B pre + C post + D).
         plastic_rule: a `wann.local_rule` in place of that bracket. `plasticity` is then the rates.
 
-    The `with_` methods return changed copies. All keep the preprocessing, and those that change
-    the function drop the rest of the metadata.
+    >>> import wann
+    >>> net = wann.Network(2, 1, [[0, 3], [1, 3], [3, 2]], ["linear", "relu"], [1, -2, 3])
+    >>> net.with_connection(wann.BIAS, 2, weight=0.5)
+    <Network: 2 inputs, 1 hidden, 1 outputs, 4 connections, with weights>
     """
 
     __slots__ = ()
@@ -97,6 +104,7 @@ class Network(Parts):
         return load_network(Path(path), num_inputs, num_outputs)
 
     def save(self, path: PathLike) -> None:
+        """Write it as JSON, with its preprocessing and metadata."""
         from wann.io.networks import save_network
 
         save_network(self, Path(path))
@@ -112,16 +120,19 @@ class Network(Parts):
         return SparseModule(self, shared_weight, preprocess)
 
     def with_plasticity(self, plasticity: ArrayLike | None, rule: Any = None) -> Self:
+        """Replace the plasticity and its rule, which are as the constructor takes them."""
         edited = self._edited(self._connections, self._activations, self._weights)
         edited._memory = Memory.checked(self.num_connections, self.delayed, plasticity, rule)
         return edited
 
     def with_metadata(self, metadata: Mapping[str, Any]) -> Self:
+        """Replace the metadata."""
         edited = self._edited(self._connections, self._activations, self._weights)
         edited._take_metadata(metadata)
         return edited
 
     def with_preprocessing(self, preprocessing: Preprocessing | None) -> Self:
+        """Replace the encoding of the columns, or with None remove it."""
         if preprocessing is not None:
             preprocessing.check_sizes(*self._sizes)
         edited = self._edited(self._connections, self._activations, self._weights)
@@ -130,10 +141,12 @@ class Network(Parts):
         return edited
 
     def with_weights(self, weights: ArrayLike | None) -> Self:
+        """Replace all weights, or with None remove them."""
         checked = checked_weights(weights, self.num_connections)
         return self._edited(self._connections, self._activations, checked)
 
     def with_activation(self, neuron: int, activation: str | Activation) -> Self:
+        """Change the activation of an output or a hidden neuron."""
         if not self.num_inputs <= neuron < self.num_neurons:
             raise InputError(f"neuron {neuron} is neither an output nor hidden")
         edited = self._edited(self._connections, self._activations, self._weights)
@@ -211,6 +224,7 @@ class Network(Parts):
         return grown
 
     def without_connections(self, indices: ArrayLike) -> Self:
+        """Remove the connections at these places in `connections`."""
         dropped = np.asarray(indices, np.int64)
         weights = None if self.weights is None else np.delete(self.weights, dropped).tobytes()
         pairs = np.delete(self.connections, dropped, axis=0)
@@ -240,7 +254,7 @@ class Network(Parts):
 
     @property
     def used_inputs(self) -> Ints:
-        """Those that reach an output."""
+        """The inputs that reach an output."""
         sources = self.without_dead_parts().connections[:, 0]
         return np.unique(sources[(sources >= 0) & (sources < self.num_inputs)])
 

@@ -47,6 +47,7 @@ class Parts:
 
     @property
     def num_hidden(self) -> int:
+        """The number of hidden neurons."""
         return len(self._activations) - self._sizes[1]
 
     @property
@@ -59,7 +60,7 @@ class Parts:
 
     @property
     def num_connections(self) -> int:
-        """A bias counts as a connection."""
+        """The number of connections. A bias counts as one."""
         return len(self._connections) // 8
 
     @property
@@ -69,7 +70,7 @@ class Parts:
 
     @property
     def weights(self) -> Floats | None:
-        """One per connection, read-only."""
+        """One per connection, read-only, or None for a bare topology."""
         return None if self._weights is None else np.frombuffer(self._weights, np.float32)
 
     @property
@@ -103,7 +104,7 @@ class Parts:
 
     @property
     def activations(self) -> tuple[str | Activation, ...]:
-        """The built-in ones as their names."""
+        """Of the outputs and then the hidden neurons. The built-in ones are names."""
         return tuple(map(self._activation_with, self._activations))
 
     @property
@@ -119,7 +120,7 @@ class Parts:
 
     @property
     def metadata(self) -> dict[str, Any]:
-        """With the preprocessing, if there is any, under that key."""
+        """Where the network came from, with its preprocessing under that key."""
         encoding = {} if self._encoding is None else {"preprocessing": json.loads(self._encoding)}
         return dict(json.loads(self._metadata)) | encoding
 

@@ -18,9 +18,16 @@ class Agent:
     """Turns an environment's observations into its actions, as a search does.
 
     Args:
+        network: with as many inputs and outputs as the environment needs.
         environment: a Gymnasium environment or a task, of which only the spaces are used.
         shared_weight: for all connections. By default, the network's own weights or the shared one
             that it was saved with.
+
+    >>> import gymnasium, wann
+    >>> follows_the_pole = wann.Network(4, 2, [[3, 5]], weights=[1])
+    >>> agent = wann.Agent(follows_the_pole, gymnasium.make("CartPole-v1"))
+    >>> int(agent.act([0, 0, 0, 0.5])), int(agent.act([0, 0, 0, -0.5]))
+    (1, 0)
     """
 
     def __init__(

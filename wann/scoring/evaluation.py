@@ -33,14 +33,25 @@ def evaluate(
     verbose: int = 0,
     hints: Hinting | None = None,
 ) -> list[Score]:
-    """A score per network, which does not depend on the other networks.
+    """Score networks in this process, on one thread. No score depends on the other networks.
 
     Args:
-        scoring: or a function of a network, the task and the seed that gives a reward.
+        networks: give many at once, since they share the work of fetching rows.
+        task: a `Dataset`, an environment or a sequence of tasks.
+        scoring: such as `Training()`, or a function of a network, the task and the seed that gives
+            a reward.
+        seed: decides the starting weights, the order of the rows and the episodes.
         engine: "cpu", "torch", "cuda", or "auto" for the fastest that suits the work and the
             device. Each score records the engine that gave it.
+        use_cuda: run on a GPU.
         verbose: 1 prints each epoch of the first network's training, and 2 adds its weights.
         hints: on a data set, also work out what each network should gain and lose.
+
+    >>> import wann
+    >>> networks = [wann.dense_network(64, [width], 10) for width in (1, 16)]
+    >>> narrow, wide = wann.evaluate(networks, wann.load_dataset("digits"), wann.Training())
+    >>> narrow.accuracy < wide.accuracy
+    True
     """
     networks = list(networks)
     if callable(scoring):
@@ -99,13 +110,22 @@ def train_and_evaluate(
 ) -> tuple[float, float]:
     """Train one network, and give its reward and accuracy over the evaluation period.
 
+    A network that diverges gives (-inf, 0.0) and a warning, and is not saved.
+
     Args:
+        net: the network, which itself never changes.
         train_dataset, test_dataset: torch data sets or (x, y) pairs. The test set, which may be
             None, is used only for what `verbose` prints.
         params: the fields of `Training` and, optionally, `use_cuda`, `engine` and `seed`.
-        save_net: write the trained network to `filename`. `net` itself never changes.
+        verbose: 1 prints each epoch's results and times. 2 adds the weights' statistics, and warns
+            of a weight beyond 1000 or a Hebbian update beyond 10.
+        save_net, filename: whether to save the trained network, and where.
 
-    A network that diverges gives (-inf, 0.0) and a warning, and is not saved.
+    >>> import wann
+    >>> data, net = wann.load_dataset("digits"), wann.dense_network(64, [16], 10)
+    >>> reward, accuracy = wann.train_and_evaluate(net, data.train, None, {"num_epochs": 20})
+    >>> accuracy > 0.9
+    True
     """
     with blaming("params"):
         settings = _Params(**params)

@@ -24,10 +24,18 @@ if TYPE_CHECKING:
 def predict(
     network: Network, x: Any, shared_weight: float | None = None, engine: str = "auto"
 ) -> Floats:
-    """The outputs, samples x outputs, with the network's weights or else one shared by all.
+    """The network's outputs, as rows x outputs.
 
-    An array is taken as the inputs themselves, as a `Dataset` holds them. A DataFrame is taken as
-    the user's own table, and goes through the network's preprocessing.
+    Args:
+        network: one without memory.
+        x: an array is taken as the inputs themselves, as a `Dataset` holds them. A DataFrame is
+            taken as your own table, and goes through the network's preprocessing.
+        shared_weight: one weight for all connections, in place of the network's own.
+        engine: as for `evaluate`.
+
+    >>> import wann
+    >>> wann.predict(wann.Network(2, 1, [[0, 2], [1, 2]], weights=[1, 10]), [[3, 2]]).tolist()
+    [[23.0]]
     """
     features = as_features(inputs_for(network, feature_matrix(network, x)) if is_frame(x) else x)
     if features.shape[1] != network.num_inputs:
@@ -40,7 +48,19 @@ def predict(
 
 
 def predict_labels(network: Network, x: Any, shared_weight: float | None = None) -> NDArray[Any]:
-    """From rows as the user has them to classes or amounts as the user wrote them."""
+    """Each row's class or amount, written as in the data that the network was trained on.
+
+    Args:
+        network: a classifier or a regression.
+        x: raw rows, as a DataFrame or an array. Both go through the network's preprocessing.
+        shared_weight: one weight for all connections, in place of the network's own.
+
+    >>> import wann
+    >>> data = wann.Dataset([[-1], [1]], ["cold", "warm"])
+    >>> [score] = wann.evaluate([wann.dense_network(1, [], 2)], data, wann.Training(min_steps=500))
+    >>> wann.predict_labels(score.network, [[0.9], [-0.9]]).tolist()
+    ['warm', 'cold']
+    """
     outputs = finite_outputs(network, feature_matrix(network, x), shared_weight)
     return preprocessing_of(network).answers(outputs)
 
@@ -85,10 +105,21 @@ def used_features(network: Network) -> list[int]:
 
 
 def feature_matrix(network: Network, x: Any) -> NDArray[Any]:
-    """A DataFrame or array as numbers, in the order of the network's features.
+    """Raw rows as numbers, in the order of the network's features, as its exports take them.
 
     A text is its place among the column's categories or -1, a date is Unix seconds, and a gap is
-    NaN. A DataFrame needs only the columns that the network uses. Warns of strange values.
+    NaN. Strange values get a `DataWarning`.
+
+    Args:
+        network: its preprocessing says what the columns are.
+        x: a DataFrame, which needs only the columns that the network uses, or an array.
+
+    >>> import pandas as pd, wann
+    >>> table = pd.DataFrame({"colour": ["blue", "red"] * 10, "ripe": ["no", "yes"] * 10})
+    >>> data = wann.Dataset(table, "ripe")
+    >>> net = wann.dense_network(data.num_inputs, [], 2).with_preprocessing(data.preprocessing)
+    >>> wann.feature_matrix(net, table[:2]).tolist()
+    [[0.0], [1.0]]
     """
     known = preprocessing_of(network)
     if not is_frame(x):

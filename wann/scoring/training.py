@@ -45,7 +45,17 @@ _PERIODS: dict[str, tuple[int | slice, slice]] = {
 
 
 class Training(Learning, Priced):
-    """Train the network. The reward is its negative loss over the evaluation period."""
+    """Score a network by training it. The reward is its negative loss over the evaluation period.
+
+    Training starts from the network's weights, or from the seed if it has none.
+
+    >>> import wann
+    >>> training = wann.Training(learning_rule="feedback_alignment", num_epochs=3)
+    >>> net, data = wann.dense_network(64, [16], 10), wann.load_dataset("digits")
+    >>> [score] = wann.evaluate([net], data, training)
+    >>> score.batch_losses.shape
+    (3, 5)
+    """
 
     section = "training"
 

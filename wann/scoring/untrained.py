@@ -40,6 +40,12 @@ class WeightAgnostic(OnOutputs):
 
     With a `weight_jitter` of j, the seed also multiplies each value by 2 ** U(-j, j). A search can
     then no longer find networks that work at exactly these values and nowhere between them.
+
+    >>> import wann
+    >>> scoring = wann.WeightAgnostic(weight_values=[-1, 1], num_trials=5)
+    >>> [score] = wann.evaluate([wann.Network(5, 1, [[4, 5]])], wann.SwingUp(), scoring)
+    >>> score.returns.shape
+    (2, 5)
     """
 
     section, tries_weights = "agnostic", True
@@ -98,7 +104,14 @@ class WeightAgnostic(OnOutputs):
 
 
 class FixedWeights(Priced):
-    """Score the network with the weights it has: on every row of a split, or on episodes."""
+    """Score the network with the weights it has: on every row of a split, or on episodes.
+
+    >>> import wann
+    >>> data = wann.Dataset([[0], [1], [2]], [0.5, 2.5, 4.5])
+    >>> exact = wann.Network(1, 1, [[0, 1], [wann.BIAS, 1]], weights=[2, 0.5])
+    >>> wann.evaluate([exact], data, wann.FixedWeights())[0].accuracy
+    1.0
+    """
 
     section = "own_weights"
 

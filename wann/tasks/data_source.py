@@ -140,9 +140,10 @@ def load_dataset(
     standardise: bool | None = None,
     **settings: Any,
 ) -> Dataset:
-    """Load "digits", "mnist", "fashion-mnist", a table, an NPZ or HDF5 file, or an IDX folder.
+    """Read a data set, and split, encode and scale it as the commands do.
 
     Args:
+        name: "digits", "mnist", "fashion-mnist", a table, an NPZ or HDF5 file, or an IDX folder.
         root: the folder that holds `mnist/` or `fashion-mnist/`. It defaults to $WANN_DATA, and
             without that the files are downloaded.
         size, deskew: preprocessing of IDX images. Digits stays 8x8 and as it is.
@@ -150,6 +151,10 @@ def load_dataset(
         standardise: to mean 0 and deviation 1 on the training rows. By default a file is, and
             the pixels of the others lie in [0, 1].
         settings: the other keys of a config's `data` section, such as `target`.
+
+    >>> import wann
+    >>> wann.load_dataset("digits")
+    <Dataset: 64 features, 10 classes, rows: 1295 train, 143 validation, 359 test>
     """
     with blaming("load_dataset"):
         if settings.get("test") is not None:

@@ -40,8 +40,13 @@ class Dataset(Task):
         validation, test: further splits, as (x, y) or torch data sets.
         num_classes: says that the labels count from 0, though some may not occur. Without it
             there is an output for each label that occurs, in sorted order.
+        name: for messages and reports.
         task: "classification" or "regression". By default the labels decide.
         sample_weight: how much each training row counts.
+
+    >>> import wann
+    >>> wann.Dataset([[0, 0], [0, 1], [1, 0], [1, 1]], ["even", "odd", "odd", "even"])
+    <Dataset: 2 features, 2 classes, rows: 4 train>
     """
 
     preprocessing: Preprocessing
@@ -117,14 +122,17 @@ class Dataset(Task):
 
     @property
     def train(self) -> Split:
+        """The encoded training rows, which unpack as x, y."""
         return self.splits["train"]
 
     @property
     def validation(self) -> Split | None:
+        """The same for the validation split, or None."""
         return self.splits.get("validation")
 
     @property
     def test(self) -> Split | None:
+        """The same for the test split, or None."""
         return self.splits.get("test")
 
     @property

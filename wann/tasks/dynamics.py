@@ -27,10 +27,23 @@ Line = tuple[float, float, float, float]
 
 
 class Dynamics(Environment):
-    """Subclass this. `observe` and `step` are written in NumPy's terms, on tuples of numbers.
+    """The base class of a fused environment, whose step is compiled together with the network.
 
-    They are traced when first used, and again if an attribute of the instance has been replaced.
-    An action is the network's outputs, unclipped.
+    Set `num_actions` and `max_steps`, and write `observe` and `step` in NumPy's terms, on tuples of
+    numbers. They are traced when first used, and again if an attribute of the instance has been
+    replaced. An action is the network's outputs, unclipped.
+
+    >>> import wann
+    >>> class Stay(wann.Dynamics):
+    ...     num_actions, max_steps = 1, 10
+    ...     def start(self, rng):
+    ...         return (1.0,)
+    ...     def step(self, state, action):
+    ...         x = state[0] + action[0]
+    ...         return (x,), -x * x, False
+    >>> scoring = wann.WeightAgnostic(weight_values=[-1, 0])
+    >>> wann.evaluate([wann.Network(1, 1, [[0, 1]])], Stay(), scoring)[0].rewards
+    (0.0, -10.0)
     """
 
     num_actions: int
@@ -49,6 +62,7 @@ class Dynamics(Environment):
         raise InputError(f"{self.name} needs a method start(self, rng)")
 
     def observe(self, state: Any) -> Any:
+        """The network's inputs. By default they are the whole state."""
         return state
 
     def step(self, state: Any, action: Any) -> tuple[Any, Any, Any]:

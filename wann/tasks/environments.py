@@ -11,7 +11,16 @@ from wann.tasks.dynamics import Dynamics, Line
 
 @dataclass(frozen=True)
 class SwingUp(Dynamics):
-    """Swing a hanging pole up and balance it near the middle of the track, as Gaier and Ha do."""
+    """Swing a hanging pole up and balance it near the middle of the track, as Gaier and Ha do.
+
+    Args:
+        max_steps: after which an episode is truncated.
+
+    >>> import wann
+    >>> task = wann.SwingUp(max_steps=500)
+    >>> task.num_inputs, task.num_outputs
+    (5, 1)
+    """
 
     max_steps: int = 1000
 
@@ -74,7 +83,16 @@ def _wrapped(angle: Any) -> Any:
 
 @dataclass(frozen=True)
 class CartPole(Dynamics):
-    """Balance a pole by pushing its cart left or right. Without `velocities`, that needs memory."""
+    """Balance a pole by pushing its cart left or right. Without `velocities`, that needs memory.
+
+    Args:
+        velocities: whether the network sees them.
+
+    >>> import wann
+    >>> task = wann.CartPole(velocities=False)
+    >>> task.num_inputs, task.num_outputs
+    (2, 2)
+    """
 
     velocities: bool = True
 
@@ -108,7 +126,13 @@ class CartPole(Dynamics):
 
 
 class Pendulum(Dynamics):
-    """Swing a pendulum up with a weak motor, and hold it there."""
+    """Swing a pendulum up with a weak motor, and hold it there.
+
+    >>> import wann
+    >>> task = wann.Pendulum()
+    >>> task.num_inputs, task.num_outputs
+    (3, 1)
+    """
 
     name, twin_of, num_actions, max_steps = "pendulum", "Pendulum-v1", 1, 200
     observation_names, action_names = ("cos θ", "sin θ", "dθ/dt"), ("torque",)
@@ -127,7 +151,13 @@ class Pendulum(Dynamics):
 
 
 class Acrobot(Dynamics):
-    """Swing the end of two links above a line, with a motor between them (Sutton and Barto)."""
+    """Swing the end of two links above a line, with a motor between them (Sutton and Barto).
+
+    >>> import wann
+    >>> task = wann.Acrobot()
+    >>> task.num_inputs, task.num_outputs
+    (6, 3)
+    """
 
     name, twin_of, num_actions, max_steps = "acrobot", "Acrobot-v1", 3, 500
     observation_names = "cos θ1", "sin θ1", "cos θ2", "sin θ2", "dθ1/dt", "dθ2/dt"
@@ -160,7 +190,13 @@ class Acrobot(Dynamics):
 
 
 class MountainCar(Dynamics):
-    """Rock a weak car up a hill, at a price for each push."""
+    """Rock a weak car up a hill, at a price for each push.
+
+    >>> import wann
+    >>> task = wann.MountainCar()
+    >>> task.num_inputs, task.num_outputs
+    (2, 1)
+    """
 
     name, twin_of, num_actions, max_steps = "mountain-car", "MountainCarContinuous-v0", 1, 999
     observation_names, action_names = ("x", "dx/dt"), ("force",)
@@ -182,6 +218,14 @@ class DoublePole(Dynamics):
 
     The state is x, v, each pole's angle and spin, the steps taken, and the latest hundred steps'
     distances from rest. The constants are Gomez, Schmidhuber and Miikkulainen's (2008).
+
+    Args:
+        max_steps: after which an episode is truncated.
+
+    >>> import wann
+    >>> task = wann.DoublePole()
+    >>> task.num_inputs, task.num_outputs
+    (3, 1)
     """
 
     max_steps: int = 1000

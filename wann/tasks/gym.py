@@ -31,8 +31,10 @@ _Agents = Callable[[Floats], Policy]
 
 
 class GymTask(Environment):
-    """Observations are flattened. Continuous actions are the outputs, clipped to their bounds,
-    and a discrete action is the highest of an output per choice.
+    """Any Gymnasium environment, as a task.
+
+    Observations are flattened. Continuous actions are the outputs, clipped to their bounds, and a
+    discrete action is the highest of an output per choice.
 
     Args:
         environment: an id for `gymnasium.make`, or a function that gives a new environment. That
@@ -41,6 +43,11 @@ class GymTask(Environment):
             fails its network. An environment's own longer time limit takes precedence.
         step_timeout: seconds after which a call that hangs fails its network.
         arguments: for `gymnasium.make` or the function. `num_envs` uses `gymnasium.make_vec`.
+
+    >>> import wann
+    >>> task = wann.GymTask("CartPole-v1")
+    >>> task.num_inputs, task.num_outputs
+    (4, 2)
     """
 
     is_slow = True

@@ -26,12 +26,17 @@ _ROWS_AT_ONCE, _MOST_CLASSES_OF_A_ROW_OR_TWO = 4096, 100
 
 
 def prepare_dataset(x: Any, y: Any = None, name: str = "the data", **settings: Any) -> Dataset:
-    """Split the rows, and encode and scale them, as the commands do with a file.
+    """Split rows that are in memory, and encode and scale them, as the commands do with a file.
 
     Args:
-        x, y: as for `Dataset`.
+        x, y, name: as for `Dataset`.
         settings: the keys of a config's `data` section that are not about files. `group`, `time`
             and `weight` each name a DataFrame's column, or hold a value per row.
+
+    >>> import wann
+    >>> from sklearn.datasets import load_iris
+    >>> len(wann.prepare_dataset(*load_iris(return_X_y=True), test_fraction=0.3).test.y)
+    45
     """
     roles = ("group", "time", "weight")
     arrays = {r: settings.pop(r) for r in roles if not isinstance(settings.get(r), str | None)}

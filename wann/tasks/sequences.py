@@ -56,6 +56,7 @@ class TaskSequence(Task, ABC):
         return split
 
     def task(self, task: int, seed: int = 0) -> Dataset:
+        """One task as a data set, counted from 0."""
         if not 0 <= task < self.num_tasks:
             raise IndexError(f"{self.name} has tasks 0 to {self.num_tasks - 1}, not {task}")
         return Dataset(
@@ -68,7 +69,17 @@ class TaskSequence(Task, ABC):
 
 
 class Permuted(TaskSequence):
-    """The data as it is, then with `percent` of its features shuffled anew for each task."""
+    """A sequence of tasks: the data as it is, and then with its features shuffled anew for each.
+
+    Args:
+        data: a classification.
+        num_tasks: the first one included.
+        percent: of the features, which are shuffled.
+
+    >>> import wann
+    >>> wann.Permuted(wann.load_dataset("digits"), num_tasks=3).task(2).num_inputs
+    64
+    """
 
     def __init__(self, data: Dataset, num_tasks: int = 10, percent: float = 100) -> None:
         require_classes(data)
@@ -88,7 +99,16 @@ class Permuted(TaskSequence):
 
 
 class SplitByClass(TaskSequence):
-    """Each task has the next few classes, relabelled from 0."""
+    """A sequence of tasks, each of which has the next few classes, relabelled from 0.
+
+    Args:
+        data: a classification.
+        classes_per_task: a divisor of its number of classes.
+
+    >>> import wann
+    >>> wann.SplitByClass(wann.load_dataset("digits")).num_tasks
+    5
+    """
 
     def __init__(self, data: Dataset, classes_per_task: int = 2) -> None:
         require_classes(data)
@@ -109,7 +129,16 @@ class SplitByClass(TaskSequence):
 
 
 class TaskList(TaskSequence):
-    """Your own data sets, in order. There are as many outputs as the largest has classes."""
+    """A sequence of your own data sets. There are as many outputs as the largest has classes.
+
+    Args:
+        datasets: classifications with one number of features, in the order of learning.
+
+    >>> import wann
+    >>> tasks = [wann.Dataset([[0], [1], [2]], y) for y in ([0, 1, 1], [0, 1, 2])]
+    >>> wann.TaskList(tasks).num_outputs
+    3
+    """
 
     def __init__(self, datasets: Sequence[Dataset]) -> None:
         for data in datasets:

@@ -12,7 +12,15 @@ _DYNAMICS = SwingUp()
 
 
 class SwingUpEnv(gymnasium.Env[Floats, Floats]):
-    """`reset(options={"state": (x, v, angle, spin)})` starts from a chosen state."""
+    """`SwingUp` as a Gymnasium environment, which importing wann registers as wann/SwingUp-v0.
+
+    The option `state` starts an episode from a chosen position, speed, angle and spin.
+
+    >>> import wann
+    >>> observation, _ = wann.SwingUpEnv().reset(options={"state": (1, 0, 0, 0)})
+    >>> observation.tolist()
+    [1.0, 0.0, 1.0, 0.0, 0.0]
+    """
 
     def __init__(self) -> None:
         unbounded = np.finfo(np.float32).max

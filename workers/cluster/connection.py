@@ -25,8 +25,17 @@ _holders: set[object] = set()
 def start_ray(address: str | None = None) -> bool:
     """Make sure that Ray is running, and say whether this call started or joined it.
 
-    A Ray that the caller has initialised, or names here or in $RAY_ADDRESS, is used as it is.
-    Otherwise, or for "local", an embedded one starts on the cores that this process may use.
+    Call it before `ray.put`, which would otherwise start Ray with its defaults. A Ray that you have
+    initialised is used as it is.
+
+    Args:
+        address: a cluster to join, by default $RAY_ADDRESS. Without one, or for "local", an
+            embedded Ray starts on the cores that this process may use.
+
+    >>> import ray, workers
+    >>> started = workers.start_ray()
+    >>> ray.get(ray.put("shared"))
+    'shared'
     """
     import ray
 

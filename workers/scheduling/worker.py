@@ -1,6 +1,7 @@
 """Scoring a share of networks, in one of a pool's actors or in the caller's process."""
 
 import functools
+import gc
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol, Self
@@ -15,6 +16,9 @@ from workers.cluster.gpus import Monitor, Usage
 from workers.cluster.modules import Modules
 from workers.scheduling.parcels import ScoreParcel
 from workers.scheduling.pickled_function import PickledFunction
+
+OBJECTS_PER_COLLECTION = 20_000
+"""At Python's default, a generation's networks and scores would set off full collections."""
 
 
 class Request(NamedTuple):
@@ -95,6 +99,7 @@ class Worker:
     def __init__(self, task: list[Any], engine: str, has_gpu: bool, modules: Modules) -> None:
         import ray
 
+        gc.set_threshold(OBJECTS_PER_COLLECTION)
         modules.make_importable()
         self._scorer = InProcess(ray.get(task[0]), engine, has_gpu)
         if has_gpu:

@@ -24,10 +24,19 @@ _ONE_RAY = "a script uses one Ray at a time, so first close its pools and other 
 
 
 class Service:
-    """Attach to the service of this name. It scores as a `WorkerPool` does.
+    """Attach to a pool that has a name and outlives scripts. It scores as a `WorkerPool` does.
 
-    It is looked for in the caller's Ray, else at `address` or $RAY_ADDRESS, else on this machine.
-    Closing only detaches.
+    Args:
+        name: as given to `wann service start` or to `Service.start`.
+        address: of its cluster. It is looked for in the caller's Ray, else here or at
+            $RAY_ADDRESS, else on this machine.
+
+    >>> import wann, workers
+    >>> service = workers.Service.start("example", wann.SwingUp(), num_workers=1)
+    >>> [score] = service.evaluate([wann.Network(5, 1, [[4, 5]])], wann.WeightAgnostic())
+    >>> service.stop()
+    >>> len(score.rewards)
+    6
     """
 
     def __init__(self, name: str, address: str | None = None) -> None:
@@ -80,6 +89,7 @@ class Service:
         engine: str | None = None,
         hints: Hinting | None = None,
     ) -> "ray.ObjectRef[Score]":
+        """As `WorkerPool.submit`."""
         request = Request(scoring, seed, engine or "", hints).pickled()
         reference: ray.ObjectRef[Score] = self._open().evaluate_one.remote(
             network, request, this_client()
@@ -94,10 +104,12 @@ class Service:
         engine: str | None = None,
         hints: Hinting | None = None,
     ) -> list[Score]:
+        """As `WorkerPool.evaluate`."""
         request = Request(scoring, seed, engine or "", hints).pickled()
         return list(self._get(self._open().evaluate.remote(list(networks), request, this_client())))
 
     def status(self) -> dict[str, Any]:
+        """Its task, workers and open calls, as `wann service status` shows them."""
         import ray
 
         status = self._get(self._open().status.options(concurrency_group=STATUS_GROUP).remote())
@@ -119,6 +131,7 @@ class Service:
             host.stop(self.name)
 
     def close(self) -> None:
+        """Detach from the service, which goes on running."""
         self._server = None
         connection.release(self)
 

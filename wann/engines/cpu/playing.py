@@ -17,7 +17,7 @@ from wann.engines.cpu.packing import Offsets, Packed, neuron_range
 from wann.engines.cpu.tiles import new_table
 from wann.engines.cpu.vectors import Rows, dot, filled, fma, narrowed, vectors, where
 
-_USED_LANES = 128
+_USED_LANES, _FEWER_LANES = 128, 24
 _PITCH = _USED_LANES + EPISODE_LANES
 """The last turn's spare lanes need room too."""
 _MOST_TURNS, _MOST_NEURONS, _STEPS_BETWEEN_LOOKS = 16, 256, 8
@@ -99,7 +99,10 @@ def _episodes(packed: Packed, weights: Floats, group: Group, count: int, max_ste
             num_neurons = _interleave(packed, weights, group, count)
             if not num_neurons:
                 break
-        _compute(group, num_neurons, table)
+        if group.width <= _FEWER_LANES:
+            _compute(group, num_neurons, narrowed(table, 0, _FEWER_LANES))
+        else:
+            _compute(group, num_neurons, narrowed(table, 0, EPISODE_LANES))
         for at in range(0, count * group.width, EPISODE_LANES):
             own = narrowed(table, at, EPISODE_LANES)
             if dot(own[_RUNNING], own[_RUNNING]) > 0:
@@ -164,11 +167,11 @@ def _interleave(packed: Packed, weights: Floats, group: Group, count: int) -> in
 def _compute(group: Group, num_neurons: int, table: Rows) -> None:
     neurons, start = group.neurons, np.uint32(0)
     for neuron in range(num_neurons):
-        scale = narrowed(table, neurons[neuron, 3], EPISODE_LANES)[0]
+        scale = narrowed(table, neurons[neuron, 3], table)[0]
         total = filled(scale, 0.0)
         for connection in range(start, neurons[neuron, 2]):
-            source = narrowed(table, group.sources[connection], EPISODE_LANES)[0]
+            source = narrowed(table, group.sources[connection], table)[0]
             total = fma(group.weights[connection], source, total)
         value = derived.activate(neurons[neuron, 1], total * scale)
-        narrowed(table, neurons[neuron, 0], EPISODE_LANES)[0] = value
+        narrowed(table, neurons[neuron, 0], table)[0] = value
         start = neurons[neuron, 2]

@@ -47,7 +47,16 @@ class Amount(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class IntegerNetwork:
-    """What `wann.quantise` gives. Its methods take whole numbers, as `features` makes them."""
+    """A network in whole numbers, which gives the very bits that its C header does.
+
+    `wann.quantise` makes it. Its methods take whole numbers, as `features` gives them.
+
+    >>> import wann
+    >>> data = wann.Dataset([[0, 1], [1, 0]], ["second", "first"])
+    >>> twin = wann.quantise(wann.Network(2, 2, [[0, 2], [1, 3]], weights=[1, 1]), data)
+    >>> twin.predict(twin.features([[1, 0], [0, 1]])).tolist()
+    [0, 1]
+    """
 
     program: Program
     bits: int

@@ -26,7 +26,14 @@ from wann.tasks.sequences import require_classes
 
 
 class Growth(Settings):
-    """While a new task's held-out accuracy is under the threshold, roll back, grow and retry."""
+    """While a new task's held-out accuracy is under the threshold, roll back, grow and retry.
+
+    >>> import wann
+    >>> demanding = wann.Growth(accuracy_threshold=1, max_connections=400)
+    >>> learner = wann.Learner(wann.dense_network(64, [1], 10), growth=demanding)
+    >>> learner.learn(wann.load_dataset("digits")).expansions, learner.network.num_hidden
+    (2, 4)
+    """
 
     accuracy_threshold: float = Field(0.9, gt=0, le=1)
     """Below this, the task is learnt again by a larger network.
@@ -66,11 +73,22 @@ class _Options(Settings):
 
 
 class Learner:
-    """Learns by EWC, with a head per task. It must be told which task a row belongs to.
+    """Learns tasks one after another by EWC. It must be told which task a row belongs to.
+
+    Each task has a *head* of its own, which is the connections into the outputs.
 
     Args:
         network: any topology. Without weights it gets Xavier ones.
-        growth: None keeps the size fixed.
+        settings: how it learns. By default, `Continual()`.
+        growth: when it grows. None keeps the size fixed.
+        seed, engine, use_cuda: as for `evaluate`.
+
+    >>> import wann
+    >>> tasks = wann.SplitByClass(wann.load_dataset("digits"))
+    >>> learner = wann.Learner(wann.dense_network(64, [16], 2), wann.Continual(num_epochs=50))
+    >>> lessons = [learner.learn(tasks.task(number)) for number in range(2)]
+    >>> learner.accuracy(tasks.task(0).test, task=0) > 0.9
+    True
     """
 
     def __init__(
@@ -146,7 +164,7 @@ class Learner:
         return self.knowledge.network_for(task)
 
     def predict(self, x: Any, task: int) -> Floats:
-        """The outputs, samples x outputs."""
+        """The outputs for one task, as rows x outputs."""
         network = self.network_for(task)
         return predict(network, x, engine=self._engine_for(network))
 
@@ -159,12 +177,13 @@ class Learner:
         return score.accuracy or 0.0
 
     def save(self, path: PathLike) -> None:
-        """As HDF5, since a dense network has a million weights."""
+        """Write it as HDF5, since a dense network has a million weights."""
         options = _Options(**{name: getattr(self, name) for name in _Options.model_fields})
         storage.write(Path(path), self.knowledge, options.model_dump_json())
 
     @classmethod
     def load(cls, path: PathLike, use_cuda: bool = False) -> Self:
+        """Read what `save` wrote."""
         with blaming(path), without_imports():
             knowledge, text = storage.read(Path(path))
             saved = _Options.model_validate_json(text)

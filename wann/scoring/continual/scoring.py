@@ -21,6 +21,12 @@ class Continual(Consolidation, Scoring):
     """Learn a sequence of tasks by EWC with SGD, a head per task.
 
     The reward is the negative loss after the last task, averaged over every task's `split`.
+
+    >>> import wann
+    >>> tasks = wann.SplitByClass(wann.load_dataset("digits"))
+    >>> [score] = wann.evaluate([wann.dense_network(64, [8], 2)], tasks, wann.Continual())
+    >>> len(score.accuracies)
+    5
     """
 
     section = "continual"

@@ -22,6 +22,15 @@ def dense_network(
     """A perceptron with biases and without weights.
 
     Connections go layer by layer as torch's parameters do: outputs x inputs, then the biases.
+
+    Args:
+        num_inputs, num_outputs: how many there are.
+        hidden: the width of each hidden layer. With none, the network is linear.
+        activation: of the hidden neurons.
+
+    >>> import wann
+    >>> wann.dense_network(4, [3], 2).num_connections
+    23
     """
     widths = [num_inputs, *hidden, num_outputs]
     size = sum((before + 1) * after for before, after in itertools.pairwise(widths))

@@ -19,15 +19,24 @@ class Hinting(Settings):
     With a `path_length`, which is for shared weights, every path from an input to an output keeps
     that many connections, and odd layers keep odd activations. The weight's sign then changes no
     output and, with only linear, inverse, abs and relu neurons, its size changes no prediction.
+
+    >>> import wann
+    >>> net, data = wann.dense_network(64, [2], 10), wann.load_dataset("digits")
+    >>> [score] = wann.evaluate([net], data, wann.Training(), hints=wann.Hinting(biases=False))
+    >>> any(wann.BIAS in addition.sources for addition in score.hints.additions)
+    False
     """
 
     activations: tuple[AnyActivation, ...] = Field(("relu",), min_length=1)
+    """What new neurons draw from."""
     biases: bool = True
+    """Whether the constant may be a source."""
     thresholds: bool = False
     """Also propose neurons that respond to one input near one value, and more neurons in all."""
     num_rows: int = Field(2048, ge=1)
-    """For a network with weights. They are drawn from 32 times as many."""
+    """That the hints of a network with weights are worked out on. They are the hardest of many."""
     path_length: int | None = Field(None, ge=2, le=32, multiple_of=2)
+    """The length that every path keeps, or None."""
 
     @model_validator(mode="after")
     def _check_activations(self) -> Self:
@@ -47,7 +56,15 @@ class Hinting(Settings):
 
 @dataclass(frozen=True, eq=False)
 class Hints:
-    """For the network as it was scored. No choice among the additions closes a cycle."""
+    """What a network should gain and lose, as it was scored. No choice of additions closes a cycle.
+
+    >>> import wann
+    >>> net, data = wann.dense_network(64, [2], 10), wann.load_dataset("digits")
+    >>> [score] = wann.evaluate([net], data, wann.Training(), hints=wann.Hinting())
+    >>> grown = score.network.with_additions(score.hints.additions[:5])
+    >>> grown.num_connections > net.num_connections == len(score.hints.importance)
+    True
+    """
 
     importance: Doubles
     """Per present connection, the expected rise in the loss without it."""
