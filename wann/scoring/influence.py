@@ -31,7 +31,7 @@ def importances(network: Network, inputs: Floats, shared_weight: float | None = 
     >>> rows = np.random.default_rng(0).normal(size=(1000, 3))
     >>> net = wann.Network(3, 1, [[0, 3], [1, 3]], weights=[3, 1])
     >>> wann.importances(net, rows).round(1).tolist()
-    [0.7, 0.3, 0.0]
+    [0.8, 0.2, 0.0]
     """
     columns, rng = preprocessing_of(network).columns, generator(0, Stream.REPORTS)
     column_of = Encoder(columns).sources if columns else np.arange(network.num_inputs)

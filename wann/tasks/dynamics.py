@@ -36,8 +36,10 @@ class Dynamics(Environment):
     >>> import wann
     >>> class Stay(wann.Dynamics):
     ...     num_actions, max_steps = 1, 10
+    ...
     ...     def start(self, rng):
     ...         return (1.0,)
+    ...
     ...     def step(self, state, action):
     ...         x = state[0] + action[0]
     ...         return (x,), -x * x, False
