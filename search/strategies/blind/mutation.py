@@ -86,7 +86,7 @@ def mutator(settings: BlindSettings) -> Callable[[Network, Generator], Network]:
     def mutated(network: Network, rng: Generator) -> Network:
         # Of exponential waiting times, each is the shortest with a chance proportional to its rate.
         for place in (rng.standard_exponential(len(kinds)) / rates).argsort().tolist():
-            child = kinds[place](network, settings, rng)
+            child: Network | None = kinds[place](network, settings, rng)
             if child is not None and settings.allows(child):
                 return child
         return network

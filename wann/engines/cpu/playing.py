@@ -149,10 +149,10 @@ def _interleave(packed: Packed, weights: Floats, group: Group, count: int) -> in
             hidden = group.first_hidden * _PITCH + turn * most * EPISODE_LANES
             for at in range(packed.first_incoming[neuron], packed.first_incoming[neuron + 1]):
                 row = np.int64(packed.source_row[at])
-                place = (group.first_seen + row) * _PITCH + lane
+                source = (group.first_seen + row) * _PITCH + lane
                 if row > packed.num_inputs:
-                    place = hidden + (row - 1 - packed.num_inputs) * EPISODE_LANES
-                group.sources[connections], group.weights[connections] = place, weights[at]
+                    source = hidden + (row - 1 - packed.num_inputs) * EPISODE_LANES
+                group.sources[connections], group.weights[connections] = source, weights[at]
                 connections += 1
             place = hidden + (neuron - first) * EPISODE_LANES
             if to_go <= packed.num_outputs:
