@@ -7,7 +7,7 @@ data:
 
 augmentation:
   num_rows: 480000
-  distortion: 0.7
+  distortion: 0.5
 
 training:
   lr: 0.03
@@ -25,4 +25,4 @@ evolution:
   population_size: 3
 
 run:
-  generations: 420
+  generations: 900
