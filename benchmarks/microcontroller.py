@@ -17,8 +17,9 @@ from sklearn import ensemble, neural_network
 import wann
 from benchmarks import devices
 from search.cli.saved import config_of, fitting_task
+from wann.export.integer.footprint import ram_bytes
 
-ROWS_TIMED = 100
+ROWS_TIMED, RAM = 100, 2048
 SHIM = """
 #include <stdint.h>
 #include "{file}"
@@ -38,6 +39,8 @@ def cells(score: float, result: devices.Result) -> str:
 def ours(network: wann.Network, data: wann.Dataset, bits: int) -> str:
     twin = wann.quantise(network, data, bits)
     features = twin.in_units(data.features("test"))
+    if ram_bytes(twin) + features.shape[1] * twin.input_bits // 8 > RAM:
+        return f"{100 * twin.score(features, data.test.y):.2f} | | does not fit |"
     result = devices.run("avr", wann.to_integer_c(twin), features)
     np.testing.assert_array_equal(result.outputs, twin.outputs(features))
     return cells(twin.score(features, data.test.y), result)

@@ -20,7 +20,7 @@ evolution:
   guided: true
   grow: true
   activations: [relu, abs]
-  max_connections: 1800  # Within 100,000 cycles of an AVR.
+  max_connections: 2400  # Within 100,000 cycles of an AVR.
   max_bytes: 8000
   hinted_rows: 2048
   num_sizes: 2
