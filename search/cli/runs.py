@@ -170,7 +170,8 @@ def _advice(key: str, summary: dict[str, Any], folder: Folder) -> str:
     if key == "run.generations":
         more = f"--generations {2 * summary['generations']}"
         return f"It was still gaining in its last generation. {how_to_go_on(folder)} {more}"
-    more = f"--set {key}={2 * summary['champion']['connections']}"
+    size = summary["max_bytes"] if key.endswith("bytes") else summary["champion"]["connections"]
+    more = f"--set {key}={2 * size}"
     return f"The champion is at the limit on size, and a larger one may do better. Try {more}"
 
 

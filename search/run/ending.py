@@ -32,8 +32,9 @@ def limits_met(checkpoint: Checkpoint) -> list[str]:
     config, champion, keys = checkpoint.config, checkpoint.champion, []
     cap = config.evolution.max_connections or MOST_CONNECTIONS
     size = champion.network.num_connections if champion else 0
-    if config.evolution.grows and size > _NEAR_THE_CAP * cap:
-        keys.append("evolution.max_connections")
+    room = config.evolution.within_bytes(cap, champion.network) if champion else cap
+    if config.evolution.grows and size > _NEAR_THE_CAP * room:
+        keys.append("evolution.max_bytes" if room < cap else "evolution.max_connections")
     ago = min(config.run.patience or 0, len(checkpoint.history) // 2)
     if config.run.patience and (not ago or _has_gained(checkpoint, ago)):
         keys.append("run.generations" if is_finished(checkpoint) else "run.time_limit")

@@ -203,7 +203,8 @@ def test_lopsided_classes_show_their_recalls_and_can_be_weighted(cli):
 
 def test_a_search_with_a_budget_in_bytes_is_exported_and_explained(cli, wine):
     flags = "--data=wine.csv", "--target=cultivar", "--ignore=id", "--set=evolution.max_bytes=2200"
-    cli("search", *flags, "--out=small", *TAUGHT, "--generations=12")
+    said = cli("search", *flags, "--out=small", *TAUGHT, "--generations=12").out
+    assert "max_connections" not in said
     said = cli("export", "small/champion.json", "--integer", "--out=model.h").out
     ours, floats = map(float, re.findall(r"([\d.]+)%", said))
     assert 1500 < int(re.search(r"([\d,]+) bytes", said)[1].replace(",", "")) <= 2200

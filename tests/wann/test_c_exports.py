@@ -104,6 +104,20 @@ def test_integers_equal_their_twin_whatever_the_input(case, device):
             assert flash_bytes(twin) <= Overhead.of(data.preprocessing).flash_for(network)
 
 
+@settings(max_examples=10)
+@given(st.integers(0, 999), st.sampled_from([5, 300]))
+def test_a_search_bounds_the_flash_of_sparse_networks_closely(seed, width):
+    data, rng = CASES["raw pixels"](), np.random.default_rng(seed)
+    hidden = np.arange(787, 787 + width)
+    pairs = [(pixel, own) for own in hidden for pixel in rng.choice(784, 3, replace=False)]
+    pairs += [(own, 784 + own % 3) for own in hidden]
+    # Cubes are often small enough to round to 0.
+    weights = rng.normal(size=len(pairs)) ** 3
+    network = wann.Network(784, 3, pairs, ["linear"] * 3 + ["relu"] * width, weights)
+    exact = flash_bytes(wann.quantise(network.with_preprocessing(data.preprocessing), data, 8))
+    assert exact <= Overhead.of(data.preprocessing).flash_for(network) < 1.1 * exact
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_integers_come_close_to_floats(case):
     network, known = fitted(data := CASES[case](), ACTIVATIONS[2:]), data.preprocessing

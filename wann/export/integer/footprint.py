@@ -59,13 +59,22 @@ class Overhead(NamedTuple):
         """With 8-bit weights. It needs no rows, so a search can ask it of every network."""
         neurons, sources = network.num_neurons - network.num_inputs, network.connections[:, 0]
         used = len(np.unique(sources[(sources >= 0) & (sources < network.num_inputs)]))
-        bridges = (used + neurons) // header.END
-        if self.is_image:
-            bridges = network.num_inputs // header.END + neurons // header.END
-        each = _PER_NEURON + self.is_image + _PER_CONNECTION * bridges
+        entries = int((sources >= 0).sum()) + self._most_bridges(network, used)
         tables = [_table_bytes(Activation.of(own)) for own in set(network.activations)]
         code = self.fixed + self.per_input * used + _LOOKUP * any(tables) + _PER_KIND * len(tables)
-        return code + sum(tables) + each * neurons + _PER_CONNECTION * int((sources >= 0).sum())
+        stream = (_PER_NEURON + self.is_image) * neurons + _PER_CONNECTION * entries
+        return code + sum(tables) + stream
+
+    def _most_bridges(self, network: Network, used: int) -> int:
+        """The entries that only skip places. A weight that rounds to 0 adds at most the one that
+        it saves. Only pixels have their places before the export."""
+        sources, targets = network.connections[network.connections[:, 0] >= 0].T.astype(np.int64)
+        is_pixel, stride = self.is_image & (sources < network.num_inputs), 2 * network.num_inputs
+        places = np.sort(targets[is_pixel] * stride + sources[is_pixel])
+        skipped = np.minimum(np.diff(places, prepend=-1) - 1, places % stride)
+        values = network.num_neurons - network.num_inputs + used * (not self.is_image)
+        lists = len(np.unique(targets[~is_pixel]))
+        return int((skipped // header.END).sum()) + lists * (values // header.END)
 
 
 def flash_bytes(twin: IntegerNetwork) -> int:
