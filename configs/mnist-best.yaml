@@ -26,3 +26,4 @@ evolution:
 
 run:
   generations: 900
+  time_limit: 600
