@@ -16,6 +16,7 @@ from sklearn import ensemble, neural_network
 
 import wann
 from benchmarks import devices
+from search.cli.exporting import chosen_twin
 from search.cli.saved import config_of, fitting_task
 from wann.export.integer.footprint import ram_bytes
 
@@ -36,8 +37,7 @@ def cells(score: float, result: devices.Result) -> str:
     return f"{100 * score:.2f} | {result.flash:,} | {result.ram:,} | {cycles}"
 
 
-def ours(network: wann.Network, data: wann.Dataset, bits: int) -> str:
-    twin = wann.quantise(network, data, bits)
+def ours(twin: wann.IntegerNetwork, data: wann.Dataset) -> str:
     features = twin.in_units(data.features("test"))
     if ram_bytes(twin) + features.shape[1] * twin.input_bits // 8 > RAM:
         return f"{100 * twin.score(features, data.test.y):.2f} | | does not fit |"
@@ -48,7 +48,8 @@ def ours(network: wann.Network, data: wann.Dataset, bits: int) -> str:
 
 def rival(kind: str, data: wann.Dataset) -> str:
     """Ten trees of 64 leaves on 16-bit inputs, or 16 hidden neurons in floating point."""
-    import emlearn
+    with np.errstate():  # Importing it makes every underflow an error.
+        import emlearn
 
     x, tested = data.x, data.test.x
     if kind == "forest":
@@ -61,7 +62,7 @@ def rival(kind: str, data: wann.Dataset) -> str:
         x, tested = (np.rint(1000 * own).clip(-32767, 32767) for own in (x, tested))
     else:
         make = neural_network.MLPRegressor if data.is_regression else neural_network.MLPClassifier
-        model, options = make((16,), random_state=0), {"method": "loadable"}
+        model, options = make(hidden_layer_sizes=[16], random_state=0), {"method": "loadable"}
         options |= {"return_type": "regressor" if data.is_regression else "classifier"}
     with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as folder:
         score = model.fit(x, data.y).score(tested, data.test.y)
@@ -84,7 +85,7 @@ def rival(kind: str, data: wann.Dataset) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("networks", type=Path, nargs="+")
-    parser.add_argument("--bits", type=int, nargs="+", default=[8])
+    parser.add_argument("--bits", type=int, help="by default as `wann export` chooses")
     parser.add_argument("--emlearn", action="store_true")
     given = parser.parse_args()
     print("| data | model | score | flash | RAM | cycles |\n" + "|---" * 6 + "|")
@@ -96,8 +97,8 @@ def main() -> None:
         print(
             f"| {name} | {network.num_connections} connections | {100 * exact.accuracy:.2f} | | | |"
         )
-        for bits in given.bits:
-            print(f"| | with {bits} bits | {ours(network, data, bits)} |", flush=True)
+        twin = chosen_twin(network, data, given.bits)
+        print(f"| | with {twin.bits} bits | {ours(twin, data)} |", flush=True)
         for kind in ("forest", "network") * given.emlearn:
             print(f"| | emlearn's {kind} | {rival(kind, data)} |", flush=True)
 

@@ -117,22 +117,12 @@ def _as_integers(
 ) -> tuple[bytes, list[str]]:
     with blaming(file):
         require_whole_form(Program.of(network, weight))
-    rows, budget = _rows_for(network, file, data), network.metadata.get("max_bytes")
-    twins = [
-        wann.quantise(network, rows, own, weight) for own in ([8, 16] if bits is None else [bits])
-    ]
-
-    def score(twin: wann.IntegerNetwork, split: SplitName) -> float:
-        own = rows.splits[split]
-        return twin.score(twin.in_units(rows.features(split)), own.y, own.weights)
-
-    is_over = isinstance(budget, int) and flash_bytes(twins[-1]) > budget
-    is_narrow = len(twins) == 1 or is_over
-    is_narrow = is_narrow or score(twins[0], "train") >= score(twins[1], "train") - _TOLERATED_LOSS
-    twin, split = twins[0 if is_narrow else 1], list(rows.splits)[-1]
+    rows = _rows_for(network, file, data)
+    twin, split = chosen_twin(network, rows, bits, weight), list(rows.splits)[-1]
     with_weights = network.with_weights(weights_for(network, weight))
     [exact] = wann.evaluate([with_weights], rows, wann.FixedWeights(split=split))
-    ours, theirs = (shown_as(own or 0, rows.metric) for own in (score(twin, split), exact.accuracy))
+    scores = _score(twin, rows, split), exact.accuracy
+    ours, theirs = (shown_as(own or 0, rows.metric) for own in scores)
     lines = [
         f"{twin.bits}-bit weights, and no floating point",
         f"  {NAMES[rows.metric]} on the {split} split: {ours}, against {theirs} in floating point",
@@ -140,6 +130,24 @@ def _as_integers(
         " beside the features",
     ]
     return wann.to_integer_c(twin, name).encode(), lines
+
+
+def chosen_twin(
+    network: Network, rows: Dataset, bits: int | None, weight: float | None = None
+) -> wann.IntegerNetwork:
+    """By default with 8 bits, unless 16 do better and fit in the search's budget."""
+    if bits is not None:
+        return wann.quantise(network, rows, bits, weight)
+    narrow, wide = (wann.quantise(network, rows, own, weight) for own in (8, 16))
+    if isinstance(budget := network.metadata.get("max_bytes"), int) and flash_bytes(wide) > budget:
+        return narrow
+    loss = _score(wide, rows, "train") - _score(narrow, rows, "train")
+    return narrow if loss <= _TOLERATED_LOSS else wide
+
+
+def _score(twin: wann.IntegerNetwork, rows: Dataset, split: SplitName) -> float:
+    own = rows.splits[split]
+    return twin.score(twin.in_units(rows.features(split)), own.y, own.weights)
 
 
 def _rows_for(network: Network, file: Path, data: str | None) -> Dataset:
