@@ -17,7 +17,7 @@ PUBLISHED = {
     "Gaier and Ha,\ntuned weights": (1849, 0.942),
 }
 RIVALS = {"pruning": ("gradual pruning", "s", "C1"), "blind": ("blind search", "^", "C2")}
-TICKS = [75, 150, 300, 600, 1200, 2400]
+TICKS = [300, 600, 1200, 2400]
 
 
 def main() -> None:
@@ -27,6 +27,8 @@ def main() -> None:
     for run in runs:
         front = json.loads((run / "summary.json").read_text())["front"]
         points = [(entry["connections"], entry["test_accuracy"]) for entry in front]
+        # Smaller ones are left from the first generations.
+        points = [point for point in points if point[0] > 0.98 * TICKS[0]]
         label = f"guided search, {len(runs)} runs" if run == runs[0] else None
         axes.plot(*zip(*points, strict=True), color="C0", linewidth=1.2, label=label)
     for result in json.loads(rivals.read_text()):
@@ -41,7 +43,7 @@ def main() -> None:
     axes.set_xticks(TICKS, [f"{tick:,}" for tick in TICKS])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.set(xlim=(65, 4200), xlabel="connections, biases included")
+    axes.set(xlim=(270, 3400), ylim=(0.89, 1), xlabel="connections, biases included")
     axes.set(ylabel="test accuracy on MNIST, 16x16")
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")

@@ -7,6 +7,7 @@ and compiled alike. They get the encoded inputs, so their figures leave the enco
 """
 
 import argparse
+import contextlib
 import tempfile
 import warnings
 from pathlib import Path
@@ -64,7 +65,12 @@ def rival(kind: str, data: wann.Dataset) -> str:
         make = neural_network.MLPRegressor if data.is_regression else neural_network.MLPClassifier
         model, options = make(hidden_layer_sizes=[16], random_state=0), {"method": "loadable"}
         options |= {"return_type": "regressor" if data.is_regression else "classifier"}
-    with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as folder:
+    # emlearn leaves files in the current folder.
+    with (
+        warnings.catch_warnings(action="ignore"),
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+    ):
         score = model.fit(x, data.y).score(tested, data.test.y)
         emlearn.convert(model, **options).save(file=f"{folder}/rival.h", name="rival")
         header = SHIM.format(

@@ -67,8 +67,10 @@ def boosted(data: wann.Dataset, size: int) -> float:
     kind = ensemble.HistGradientBoostingClassifier
     kind = ensemble.HistGradientBoostingRegressor if data.is_regression else kind
     each, cut = data.num_outputs if data.num_outputs > 2 else 1, len(data.y) * 4 // 5
+    # Without the penalty, a high rate can diverge on many classes.
+    fixed = {"early_stopping": False, "l2_regularization": 1.0}
     models = [
-        kind(learning_rate=rate, max_iter=rounds, max_leaf_nodes=leaves, early_stopping=False)
+        kind(learning_rate=rate, max_iter=rounds, max_leaf_nodes=leaves, **fixed)
         for leaves, rate in itertools.product((2, 4, 8, 16), (0.2, 0.6))
         if (rounds := size // ((2 * leaves - 1) * each))
     ]
