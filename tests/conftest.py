@@ -70,6 +70,12 @@ def pytest_configure(config):
         os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that all processes end together."""
+    folders = ["workers", "tests", "search", "wann"]
+    items.sort(key=lambda item: folders.index(item.path.parent.name))
+
+
 def pytest_generate_tests(metafunc):
     """An `engine` is tested by itself, and a `contender` against the torch engine on the CPU."""
     on_gpu = metafunc.config.getoption("--gpu")

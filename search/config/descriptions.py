@@ -22,7 +22,11 @@ def descriptions(model: type) -> dict[str, list[str]]:
             match pair:
                 case ast.AnnAssign(ast.Name(key)), ast.Expr(ast.Constant(str(text))):
                     found[key] = [" ".join(part.split()) for part in text.split("\n\n")]
-    return {key: text for key, text in found.items() if key in inspect.signature(model).parameters}
+    # A model's signature lists its fields only once one has been made.
+    keys = (
+        model.model_fields if issubclass(model, Settings) else inspect.signature(model).parameters
+    )
+    return {key: text for key, text in found.items() if key in keys}
 
 
 def section_models() -> dict[str, type[Settings]]:
