@@ -124,7 +124,7 @@ class CpuEngine:
         packed, functions = pack(networks)
         lanes = control.in_lanes(np.column_stack([scales, starts]))
         results = np.empty((len(networks), len(lanes), 2, control.EPISODE_LANES), np.float32)
-        group = playing.new_group(packed, motion.state_size, len(starts))
+        group = playing.new_group(packed, motion.state_size)
         kernel = playing.play.using(functions._replace(motion=motion))
         kernel(packed, pack_values(packed, weights), lanes, max_steps, group, results)
         per_episode = results.transpose(2, 0, 1, 3).reshape(2, len(networks), -1)[

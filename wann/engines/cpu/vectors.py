@@ -171,13 +171,12 @@ def vectors(_: Any, array: Any, lanes: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def narrowed(_: Any, rows: Any, first: Any, lanes: Any) -> Any:
-    """Some lanes of every row, from `first` on. `lanes` is their number, or rows as wide."""
-    count = lanes.lanes if isinstance(lanes, _Lanes) else lanes.literal_value
+    """Some lanes of every row, from `first` on."""
 
     def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.gep(arguments[0], [arguments[1]])
 
-    return _Rows(count, rows.pitch)(rows, types.intp, lanes), code
+    return _Rows(lanes.literal_value, rows.pitch)(rows, types.intp, lanes), code
 
 
 @intrinsic
