@@ -221,6 +221,8 @@ class WorkerPool:
 
 
 def job_for(networks: list[Network], task: Any, request: Request) -> ScoringJob:
+    job = ScoringJob(networks, request)
     if not callable(request.scoring):
         require_fit(networks, task)
-    return ScoringJob(networks, request)
+        job.shares_neurons = request.scoring.tries_weights and task.section == "data"
+    return job

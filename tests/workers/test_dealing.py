@@ -54,7 +54,9 @@ def test_workers_of_different_speeds_finish_together():
 
 
 def test_relatives_in_a_large_generation_stay_together():
-    first, second = pace_of([30_000, 10_000]).deal(dict.fromkeys(range(400), 100), range(2), {})
+    first, second = pace_of([30_000, 10_000]).deal(
+        dict.fromkeys(range(400), 100), range(2), {}, True
+    )
     assert (first + second, len(first)) == (list(range(400)), 300)
 
 

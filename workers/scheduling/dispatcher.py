@@ -212,7 +212,8 @@ class Dispatcher:
             for actor, call in self._calls.items()
             if call.job.client == job.client and not call.is_late()
         }
-        for actor, share in zip(idle, throughput.deal(job.waiting, idle, busy), strict=True):
+        shares = throughput.deal(job.waiting, idle, busy, job.shares_neurons)
+        for actor, share in zip(idle, shares, strict=True):
             if share:
                 self._send(actor, job, share, throughput)
 

@@ -29,6 +29,8 @@ class Job:
 
     kind: Hashable = None
     """The same for jobs of which a unit of cost takes about as long. None if costs are seconds."""
+    shares_neurons = False
+    """Whether relatives cost less in one call than apart."""
 
     def __init__(self, costs: Sequence[float]) -> None:
         self.number, self.began = next(_numbers), time.monotonic()

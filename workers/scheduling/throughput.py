@@ -68,12 +68,14 @@ class Throughput:
         waiting: Mapping[int, float],
         idle: Sequence[Hashable],
         busy: Mapping[Hashable, float],
+        keeps_relatives: bool = False,
     ) -> list[list[int]]:
         """A share for each idle worker, so that all finish together. Some work may be left over.
 
         Args:
             waiting: each network's cost, the highest first.
             busy: the seconds that each other worker still needs for its share.
+            keeps_relatives: together. Mixed shares even out better, as wrong costs cancel.
         """
         typical = median(self._speeds.values()) if self._speeds else 1.0
         speeds = {worker: self._speeds.get(worker, typical) for worker in [*idle, *busy]}
@@ -94,7 +96,7 @@ class Throughput:
         places, shares = [place for _, place in turns], [list[int]() for _ in idle]
         own_speeds = [speeds[idle[place]] for place in places]
         has_many = places and min(work / len(places), horizon * min(own_speeds)) > _MANY * mean_cost
-        deal = _in_runs if has_many else _in_turn
+        deal = _in_runs if has_many and keeps_relatives else _in_turn
         for place, share in zip(places, deal(waiting, own_speeds, horizon), strict=True):
             shares[place] = share
         for worker, share in zip(idle, shares, strict=True):
