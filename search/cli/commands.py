@@ -1,5 +1,6 @@
 """Every command under its name, and how their errors end."""
 
+import atexit
 import gc
 import sys
 import warnings
@@ -84,6 +85,8 @@ def run() -> None:
         _fail(f"out of memory. {error}".strip(), status=1)
     except (InputError, GenerationFailedError, NoWorkersError) as error:
         _fail(error, status=2 if isinstance(error, InputError) else 1)
+    finally:
+        atexit.register(gc.freeze)  # Collecting at the exit would take a second.
 
 
 def _fail(message: object, status: int) -> None:
