@@ -25,6 +25,7 @@ MOST_WORKERS_PER_CORE = 16
 @dataclass(eq=False)
 class Actor:
     handle: Any
+    core: int | None = None
     asked_at: float | None = field(default_factory=time.monotonic)
     """When it was asked whether it is alive, until it has answered."""
     has_started: bool = False
@@ -82,8 +83,15 @@ class Actors:
             share = self.sizing.share
             naming = {"name": share.next_name(), "namespace": sharing.NAMESPACE} if share else {}
             blueprint = self._blueprint.options(**self._options, **naming)
-            self.all.append(actor := Actor(blueprint.remote(*self._arguments)))
+            core = None if self._needs else self._free_core()
+            self.all.append(actor := Actor(blueprint.remote(*self._arguments, core), core))
             self._ask(actor)
+
+    def _free_core(self) -> int | None:
+        """Only for a worker on every core. Pools with fewer would all crowd the first ones."""
+        if self._target != connection.total("CPU"):
+            return None
+        return min(set(range(self._target)) - {actor.core for actor in self.all})
 
     def give_back_if_spare(self, actor: Actor) -> None:
         if len(self.all) > self._target:

@@ -14,11 +14,13 @@ from wann.scoring.scoring import Scoring
 from wann.version import VERSION
 from workers.cluster.gpus import Monitor, Usage
 from workers.cluster.modules import Modules
+from workers.scheduling import cores
 from workers.scheduling.parcels import ScoreParcel
 from workers.scheduling.pickled_function import PickledFunction
 
 OBJECTS_PER_COLLECTION = 20_000
 """At Python's default, a generation's networks and scores would set off full collections."""
+_LARGE_BLOCK = 30_000_000
 
 
 class Request(NamedTuple):
@@ -96,10 +98,15 @@ class InProcess:
 class Worker:
     """The actor. Its task comes as a reference in a list, or Ray would unpack it for each call."""
 
-    def __init__(self, task: list[Any], engine: str, has_gpu: bool, modules: Modules) -> None:
+    def __init__(
+        self, task: list[Any], engine: str, has_gpu: bool, modules: Modules, core: int | None
+    ) -> None:
         import ray
 
+        self._core = core
         gc.set_threshold(OBJECTS_PER_COLLECTION)
+        # Once glibc has freed so large a block, it keeps a call's memory for the next call.
+        bytes(_LARGE_BLOCK)
         modules.make_importable()
         self._scorer = InProcess(ray.get(task[0]), engine, has_gpu)
         if has_gpu:
@@ -116,6 +123,8 @@ class Worker:
         return self._answer(lambda: [function(self._scorer, *arguments)])
 
     def _answer(self, work: Callable[[], list[Any]]) -> Answer:
+        if self._core is not None:
+            cores.move_to(self._core)
         began, in_kernels, results = time.monotonic(), KERNEL_CLOCK.seconds, work()
         spent = time.monotonic() - began, KERNEL_CLOCK.seconds - in_kernels
         return Answer(results, self._scorer.gpu_usage, *spent)
