@@ -1,7 +1,7 @@
 """Guided search, blind search and pruning, each given the same CPU time for three sizes.
 
 python -m benchmarks.guided --seconds 180 --out runs/rivals.json
-python -m benchmarks.guided --config mnist-best --data mnist --methods pruning --seconds 1200
+python -m benchmarks.guided --config mnist-best --data mnist --methods pruning --seconds 840
 """
 
 import argparse
