@@ -20,7 +20,7 @@ def cache_on_disk(kernel: Any) -> None:
         )
         return
     cache = kernel._cache
-    load, save = cache.load_overload, cache.save_overload
+    load, save, build = cache.load_overload, cache.save_overload, kernel.compile
 
     def load_if_whole(*arguments: Any) -> Any:
         try:
@@ -35,14 +35,19 @@ def cache_on_disk(kernel: Any) -> None:
         if (found := load_if_whole(*arguments)) is None:
             with contextlib.suppress(OSError, NotImplementedError):
                 turn.acquire()
-            if (found := load_if_whole(*arguments)) is not None:
-                turn.release(force=True)
+            found = load_if_whole(*arguments)
         return found
 
     def save_if_possible(*arguments: Any) -> None:
         with contextlib.suppress(Exception):  # A full disk, or an index that is still damaged.
             save(*arguments)
-        turn.release(force=True)
+
+    def build_and_end_turn(*arguments: Any) -> Any:
+        try:
+            return build(*arguments)
+        finally:
+            turn.release(force=True)
 
     turn = FileLock(Path(cache.cache_path, f"{kernel.py_func.__qualname__}.lock"), _LONGEST_WAIT)
     cache.load_overload, cache.save_overload = load_or_take_turn, save_if_possible
+    kernel.compile = build_and_end_turn
