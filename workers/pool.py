@@ -12,7 +12,7 @@ from wann.scoring.fitness import FitnessFunction
 from wann.scoring.scoring import Scoring
 from workers.cluster import connection, gpus
 from workers.scheduling.dispatcher import Dispatcher
-from workers.scheduling.job import FunctionJob, ScoringJob
+from workers.scheduling.job import FunctionJob, ScoringJob, shares_neurons
 from workers.scheduling.pickled_function import PickledFunction
 from workers.scheduling.references import References
 from workers.scheduling.worker import InProcess, Request
@@ -224,5 +224,5 @@ def job_for(networks: list[Network], task: Any, request: Request) -> ScoringJob:
     job = ScoringJob(networks, request)
     if not callable(request.scoring):
         require_fit(networks, task)
-        job.shares_neurons = request.scoring.tries_weights and task.section == "data"
+        job.shares_neurons = shares_neurons(request.scoring, task)
     return job

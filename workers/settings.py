@@ -12,7 +12,11 @@ from wann.settings import Settings
 
 class PoolSettings(Settings):
     workers: int | None = Field(None, ge=0, le=100_000)
-    """null is one per core or GPU, and 0 runs without Ray."""
+    """null is one per core or GPU, and 0 runs without Ray.
+
+    With null on one machine, generations of shared weights that take only moments are scored by
+    the driver's own threads. The results are the same.
+    """
     engine: EngineName = "auto"
     """auto, cpu, torch or cuda.
 

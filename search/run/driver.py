@@ -16,6 +16,7 @@ from search.run.summary import summarise
 from search.run.time_limit import TimeLimit
 from wann.tasks.task import Task
 from workers import WorkerPool
+from workers.threads import PoolOrThreads, num_threads
 
 Watcher = Callable[[Checkpoint], object]
 """Sees the run before its first generation and after each, or each round. True then stops it."""
@@ -97,19 +98,21 @@ def drive(
     """
     checkpoint, run, idle_workers = first, first.config.run, IdleWorkers(pool)
     limit = TimeLimit(run.time_limit, started or time.monotonic(), is_slow=pool.task.is_slow)
+    scorer = PoolOrThreads(pool, num_threads(run) if is_alone and pool.has_workers else 0)
     with terminate_as_interrupt(), tensorboard.log(folder.path, run.tensorboard) as log:
         next_save = _save(checkpoint, folder)
         folder.summary.unlink(missing_ok=True)
         try:
             log(checkpoint.history, first_step=1)
             watch(checkpoint)
-            with contextlib.closing(steps(first, pool, limit.allows, on_worker)) as each_step:
+            each_step = steps(first, pool, limit.allows, on_worker, scorer)
+            with contextlib.closing(each_step):
                 for latest in limit.kept_by(each_step, has_result=bool(first.history)):
                     logged, checkpoint = len(checkpoint.history), latest
                     log(checkpoint.history[logged:], first_step=logged + 1)
                     if watch(checkpoint):
                         break
-                    if is_alone:
+                    if is_alone and not scorer.has_used_threads:
                         idle_workers.watch(checkpoint, time.monotonic())
                     if time.monotonic() >= next_save:
                         next_save = _save(checkpoint, folder)

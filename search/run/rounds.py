@@ -28,6 +28,7 @@ from wann import deadline
 from wann.io.compact import compact, expanded
 from workers import WorkerPool
 from workers.scheduling.job import WorkersLostError
+from workers.scheduling.worker import Scorer
 
 _SECONDS_PER_CALL = 5.0
 """Longer ones would lose more to a fault or a time limit, and gain next to nothing."""
@@ -39,17 +40,19 @@ def steps(
     pool: WorkerPool,
     allows: Callable[[float], bool] = lambda _: True,
     on_worker: bool = False,
+    scorer: Scorer | None = None,
 ) -> Generator[Checkpoint, None, None]:
     """The run after each generation or, on islands, each round.
 
-    `on_worker` runs a single population as an island, which gives the same results.
+    `on_worker` runs a single population as an island, which gives the same results. Otherwise
+    a `scorer` may stand in for the pool.
     """
     if has_levelled_off(checkpoint):
         return
     if checkpoint.config.evolution.islands > 1 or on_worker:
         each = Rounds(checkpoint, pool, allows).run()
     else:
-        each = generations(checkpoint, pool, allows)
+        each = generations(checkpoint, scorer or pool, allows)
     with contextlib.closing(each):
         for latest in each:
             yield latest

@@ -34,8 +34,9 @@ def test_the_best_reward_is_an_objective():
 
 
 def test_a_control_search_repeats_across_workers_and_resuming(cli):
-    cli("search", *SWINGUP, "--generations=12", "--workers=0", "--out=whole")
-    result = run_wann("search", *SWINGUP, "--generations=5", "--workers=2", "--out=parts")
+    search = "search", *SWINGUP, "--set=evolution.population_size=96"  # Enough for two threads.
+    cli(*search, "--generations=12", "--workers=0", "--out=whole")
+    result = run_wann(*search, "--generations=8", "--out=parts")
     assert result.returncode == 0, result.stderr
     cli("resume", "parts", "--generations=12", "--workers=0")
     assert results("parts") == results("whole")

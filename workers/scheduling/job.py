@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from wann import Network, Score
+from wann.scoring.scoring import Scoring
 from workers.scheduling.parcels import NetworkParcel
 from workers.scheduling.pickled_function import PickledFunction
 from workers.scheduling.throughput import estimated_cost
@@ -97,6 +98,10 @@ class Job:
 
     def _undone(self, share: Sequence[int]) -> list[int]:
         return [index for index in share if index not in self.results]
+
+
+def shares_neurons(scoring: Scoring, task: Any) -> bool:
+    return scoring.tries_weights and task.section == "data"
 
 
 class ScoringJob(Job):

@@ -41,6 +41,7 @@ def _cached_and_timed(function: Callable[..., None]) -> Callable[..., None]:
         versions, began = len(compiled.overloads), time.thread_time()
         compiled(*arguments)
         if len(compiled.overloads) == versions:
-            KERNEL_CLOCK.seconds += time.thread_time() - began
+            spent = time.thread_time() - began  # Apart, or another thread's time could be lost.
+            KERNEL_CLOCK.seconds += spent
 
     return timed
