@@ -26,6 +26,8 @@ _OVERRIDES: dict[tuple[str, str], object] = {
     ("ray._private.ray_constants", "RAY_ENABLE_UV_RUN_RUNTIME_ENV"): False,
     # The API server asks cloud metadata addresses where it runs, even with statistics off.
     ("ray._private.node:Node", "start_api_server"): lambda *_, **__: None,
+    # The autoscaler has no machines to add, and takes a second of CPU time to start.
+    ("ray._private.node:Node", "start_monitor"): lambda _: None,
 }
 _until_stop = ExitStack()
 
