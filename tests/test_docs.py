@@ -18,11 +18,15 @@ PUBLIC = {name: pkgutil.resolve_name(name) for own in generate.API.values() for 
 
 @pytest.mark.parametrize("page", sorted(name for name in PAGES if "```python" in PAGES[name]))
 def test_the_examples_run(page, tmp_path):
-    """A page's Python and console blocks, in their order and in one process."""
+    """A page's Python and console blocks, in their order and in one process.
+
+    Searches run without Ray, whose start would take most of their time.
+    """
     script = ["from search.cli.commands import app"]
     for kind, code in re.findall(r"```(python|console)\n(.*?)```", PAGES[page], re.DOTALL):
         if kind == "console":
             commands = [shlex.split(line.removeprefix("$ wann ")) for line in code.splitlines()]
+            commands = [own + ["--workers=0"] * (own[0] == "search") for own in commands]
             code = "\n".join(
                 f"assert not app({words}, standalone_mode=False)" for words in commands
             )

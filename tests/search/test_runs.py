@@ -22,8 +22,9 @@ def test_workers_change_nothing_even_beside_the_users_namesakes(tmp_path):
     for name in ("search.py", "workers.py"):
         (tmp_path / name).write_text("raise RuntimeError('the wrong module')")
     arguments = "--generations=5", "--workers=2", "--out=run"
-    result = run_wann("search", *SETTINGS, *arguments, cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
+    (temporary := tmp_path / "é").mkdir()  # Which Ray could not use.
+    result = run_wann("search", *SETTINGS, *arguments, cwd=tmp_path, env={"TMPDIR": str(temporary)})
+    assert (result.returncode, list(temporary.iterdir())) == (0, []), result.stderr
     assert results(tmp_path / "run") == undisturbed(tmp_path / "expected", 5)
 
 

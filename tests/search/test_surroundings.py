@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 import wann
 from tests.builders import ROOT, WANN, random_network, run_wann
 from tests.search.runs import QUICK, SETTINGS
+from workers.cluster.scratch import scratch_folder
 
 
 @pytest.fixture(autouse=True)
@@ -73,12 +75,11 @@ def test_a_damaged_kernel_cache_is_compiled_again(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["é", "x" * 120])
-def test_ray_starts_whatever_the_temporary_folder(tmp_path, name):
-    (folder := tmp_path / name).mkdir()
-    arguments = "search", *SETTINGS, "--generations=1", "--workers=1"
-    result = run_wann(*arguments, env={"TMPDIR": str(folder)})
-    assert result.returncode == 0, result.stderr
-    assert list(folder.iterdir()) == []
+def test_ray_avoids_a_temporary_folder_that_cannot_hold_its_sockets(monkeypatch, name):
+    monkeypatch.setattr(tempfile, "tempdir", f"/tmp/{name}")
+    with scratch_folder() as folder:
+        assert Path(folder).parent == Path("/tmp")
+    assert not Path(folder).exists()
 
 
 def test_ray_leaves_no_files_and_a_killed_runs_are_removed():
