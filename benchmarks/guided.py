@@ -61,7 +61,9 @@ def contest(shipped: str, name: str, method: str, seconds: float, seed: int, spl
     if method == "pruning":
         networks = [pruned(data, size, seconds / len(SIZES), seed) for size in SIZES]
     else:
-        settings |= BLIND if method == "blind" else {}
+        if method == "blind":
+            settings |= BLIND
+            settings.pop("num_sizes", None)
         networks = searched(data, config.training, settings, seconds, seed)
     points = []
     for size in SIZES:
