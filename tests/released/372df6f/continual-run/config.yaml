@@ -1,0 +1,106 @@
+seed: 0
+data:
+  target: kind
+  ignore: []
+  group: null
+  time: null
+  weight: null
+  task: null
+  class_weights: null
+  merge_case: false
+  columns: {}
+  gaps: null
+  decimal: null
+  dates: null
+  max_categories: null
+  standardise: null
+  test_fraction: 0.2
+  validation_fraction: 0.1
+  split_seed: 0
+  name: loans.csv
+  root: null
+  size: 16
+  deskew: true
+  test: null
+  encoding: null
+continual:
+  ewc_lambda: 15.0
+  lr: 0.1
+  momentum: 0.0
+  batch_size: 100
+  num_epochs: 2
+  fisher_rows: 200
+  split: validation
+tasks:
+  kind: permuted
+  num_tasks: 2
+  percent: 100.0
+  classes_per_task: 2
+  datasets: []
+network:
+  file: null
+  hidden:
+  - 3
+  activation: relu
+evolution:
+  population_size: 64
+  max_connections: null
+  max_bytes: null
+  overhead: null
+  activations:
+  - relu
+  output_activation: linear
+  biases: none
+  inherit_weights: false
+  objective: connections
+  mutations: {}
+  linear_start: false
+  p_initial_connection_enabled: 0.05
+  p_initial_split: 0.5
+  p_add_connection: 0.8
+  p_add_node: 0.2
+  p_change_activation: 0.0
+  p_add_delay: 0.0
+  p_remove_connection: 0.0
+  connect_to_outputs: true
+  num_mutations_per_generation: 1
+  p_complexity_objective: 0.8
+  tournament_size: 8
+  elite_ratio: 0.2
+  cull_ratio: 0.2
+  num_sizes: 7
+  grow: false
+  hinted_rows: 2048
+  path_length: null
+  num_lineages: 4
+  noisy_rewards: false
+  memory: none
+  plastic_rule: null
+  islands: 1
+  migration_interval: 4
+  migration_lag: 1
+  guided: false
+  evolve_weights: false
+tuning:
+  num_epochs: 50
+  lr: 0.03
+  batch_size: 256
+  generations: 500
+  population_size: 64
+  num_trials: 32
+  sigma: 0.3
+run:
+  workers: null
+  engine: auto
+  use_cuda: false
+  gpus_per_worker: null
+  address: null
+  worker_timeout: null
+  wait_limit: 600.0
+  generations: 100
+  patience: null
+  time_limit: null
+  confirmation_trials: 100
+  baseline: false
+  tensorboard: false
+  start_from: []

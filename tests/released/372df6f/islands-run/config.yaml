@@ -1,0 +1,77 @@
+seed: 0
+environment:
+  id: Pendulum-v1
+  arguments: {}
+  fused: true
+  step_limit: 10000
+  step_timeout: 60.0
+own_weights:
+  loss: null
+  direct_cost: 0.0
+  hidden_cost: 0.0
+  size_cost: 0.0
+  split: train
+  num_trials: 32
+  more_trials_every: 400
+evolution:
+  population_size: 12
+  max_connections: null
+  max_bytes: null
+  overhead: null
+  activations:
+  - tanh
+  output_activation: linear
+  biases: evolved
+  inherit_weights: false
+  objective: connections
+  mutations: {}
+  linear_start: false
+  p_initial_connection_enabled: 0.05
+  p_initial_split: 0.5
+  p_add_connection: 0.8
+  p_add_node: 0.2
+  p_change_activation: 0.0
+  p_add_delay: 0.0
+  p_remove_connection: 0.0
+  connect_to_outputs: true
+  num_mutations_per_generation: 1
+  p_complexity_objective: 0.8
+  tournament_size: 8
+  elite_ratio: 0.2
+  cull_ratio: 0.2
+  num_sizes: 7
+  grow: false
+  hinted_rows: 2048
+  path_length: null
+  num_lineages: 2
+  noisy_rewards: false
+  memory: both
+  plastic_rule: null
+  islands: 2
+  migration_interval: 32
+  migration_lag: 1
+  guided: false
+  evolve_weights: true
+tuning:
+  num_epochs: 50
+  lr: 0.03
+  batch_size: 256
+  generations: 500
+  population_size: 64
+  num_trials: 32
+  sigma: 0.3
+run:
+  workers: 0
+  engine: auto
+  use_cuda: false
+  gpus_per_worker: null
+  address: null
+  worker_timeout: null
+  wait_limit: 600.0
+  generations: 3
+  patience: null
+  time_limit: null
+  confirmation_trials: 2
+  baseline: false
+  tensorboard: false
+  start_from: []
