@@ -7,7 +7,14 @@ from search.run.folder_base import SUMMARY_FORMAT, Folder
 from wann import InputError, Network
 from wann.errors import blaming, counted
 from wann.files import PathLike, read_json
+from wann.scoring.breakdown import is_rare
 from wann.scoring.prediction import used_features
+
+_ROWS = {
+    "train": "the training rows, where larger networks look better than they are",
+    "validation": "the validation rows",
+    "held_out": "the rows that selected them, which are mostly made up",
+}
 
 
 class Candidate(NamedTuple):
@@ -15,41 +22,58 @@ class Candidate(NamedTuple):
     network: Network
     reward: float
     score: float
-    """On the rows or episodes that selected it: accuracy or R² in percent, or else the reward."""
+    """On the rows or episodes that selected it: the front's metric in percent, or the reward."""
     columns: int
 
 
-def candidates_in(folder: Path) -> list[Candidate]:
-    """The front, smallest first, as it scored when the run last stopped."""
+class Front(NamedTuple):
+    candidates: list[Candidate]
+    """Smallest first."""
+    metric: str
+    rows: str
+    """What the scores were measured on, in words."""
+    hides_a_class: bool
+    """Whether it was scored by accuracy though a class is rare, as earlier releases did."""
+
+
+def front_in(folder: Path) -> Front:
+    """As it scored when the run last stopped."""
     run = Folder(folder)
     run.require_run()
     if run.holds_learner() or not run.summary.exists():
         raise InputError(f"{folder} holds no search that has ended; `wann resume` ends one")
     with blaming(run.summary):
-        entries = SUMMARY_FORMAT.content(read_json(run.summary))["front"]
-    found = []
-    for entry in entries:
+        summary = SUMMARY_FORMAT.content(read_json(run.summary))
+    found, metric = [], summary.get("front_metric", "reward")
+    for entry in summary["front"]:
         if (reward := entry["selection_reward"]) is not None:
-            network, share = (
-                Network.load(file := folder / entry["file"]),
-                entry["selection_accuracy"],
-            )
+            network = Network.load(file := folder / entry["file"])
+            if (share := entry.get(f"selection_{metric}")) is None:
+                metric = "reward"
             score = reward if share is None else 100 * share
             found.append(Candidate(file, network, reward, score, len(used_features(network))))
     if not found:
         raise InputError(f"the front in {folder} was not scored; `wann resume` scores it")
-    return found
+    classes = (summary["champion"] or {}).get("splits", {}).get("train", {}).get("classes", ())
+    hides = metric == "accuracy" and is_rare([own["rows"] for own in classes])
+    rows = _ROWS[summary["selection"].get("split", "train")]
+    return Front(found, metric, "what selected it" if metric == "reward" else rows, hides)
 
 
 def chosen_among(
-    candidates: list[Candidate],
+    front: Front,
     within: float | None = None,
     max_connections: int | None = None,
     max_columns: int | None = None,
 ) -> Candidate:
     if within is not None and not within >= 0:
         raise InputError(f"within must be 0 or more, not {within}")
-    fitting = candidates
+    if within is not None and front.hides_a_class:
+        raise InputError(
+            "this front was scored by accuracy, which hides its rare class; `wann resume` scores it"
+            " again"
+        )
+    fitting = front.candidates
     if max_connections is not None:
         sizes = [own.network.num_connections for own in fitting]
         setting = f"max_connections={max(1, max_connections)}"
@@ -81,7 +105,7 @@ def choose(
     max_connections: int | None = None,
     max_columns: int | None = None,
 ) -> Network:
-    """The best network of a run's front that keeps to the budgets, by its held-out score.
+    """The best network of a run's front that keeps to the budgets, by the score that selected it.
 
     Args:
         run: the folder of a search that has ended.
@@ -94,4 +118,4 @@ def choose(
     >>> search.choose(found.folder, within=1).num_connections <= found.champion.num_connections
     True
     """
-    return chosen_among(candidates_in(Path(run)), within, max_connections, max_columns).network
+    return chosen_among(front_in(Path(run)), within, max_connections, max_columns).network

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -21,15 +22,12 @@ from wann import InputError, importances
 from wann.arrays import Doubles, Floats
 from wann.data.given import rows_from
 from wann.encoding.inputs import as_array, is_frame
+from wann.encoding.labels import places_among
 from wann.encoding.options import Preparation, TaskKind
+from wann.encoding.words import codes_among
 from wann.errors import blaming
 from wann.files import PathLike
-from wann.scoring.prediction import (
-    feature_matrix,
-    finite_outputs,
-    preprocessing_of,
-    probabilities_of,
-)
+from wann.scoring.prediction import feature_matrix, finite_outputs, preprocessing_of
 from wann.tasks.preparing import prepare, with_roles
 from workers import WorkerPool
 
@@ -66,10 +64,9 @@ class _Estimator(BaseEstimator):
         started = time.monotonic()
         check_consistent_length(x, y)
         config, options = self._settings(kind)
-        if is_frame(x) and not hasattr(self, "feature_names_in_"):
-            x = x.set_axis(range(x.shape[1]), axis=1)
+        self._names = [str(name).strip() for name in x.columns] if is_frame(x) else None
         rows = with_roles(rows_from(x, y, options), weight=sample_weight)
-        data = prepare({"train": rows}, options, "the data")
+        data = prepare({"train": rows}, options, "the data", asks_about_groups=False)
         config.require_searchable(data)
         limit = TimeLimit(config.run.time_limit, started, has_report=False)
         with WorkerPool.from_settings(config.with_made_up_rows(data), config.run) as pool:
@@ -86,6 +83,10 @@ class _Estimator(BaseEstimator):
             for found in [*checkpoint.search.front, checkpoint.champion]
         )
         self.feature_importances_ = importances(self.network_, data.x)
+        if self._names:  # A column that was left out has none.
+            features = data.preprocessing.features or ()
+            shares = dict(zip(features, self.feature_importances_, strict=True))
+            self.feature_importances_ = np.array([shares.get(name, 0.0) for name in self._names])
         return self
 
     def _settings(self, kind: TaskKind) -> tuple[Config, Preparation]:
@@ -113,11 +114,9 @@ class _Estimator(BaseEstimator):
 
     def _outputs(self, x: Any) -> Floats:
         check_is_fitted(self)
-        x, known = self._checked(x), preprocessing_of(self.network_)
-        # By now the columns are known to be those of `fit`, in their order.
-        if known.features:
-            names = getattr(self, "feature_names_in_", range(x.shape[1]))
-            x = pd.DataFrame(x if is_frame(x) else as_array(x)).set_axis(list(names), axis=1)
+        x = self._checked(x)
+        if self._names and not is_frame(x):
+            x = pd.DataFrame(as_array(x), columns=self._names)
         return finite_outputs(self.network_, feature_matrix(self.network_, x))
 
 
@@ -147,15 +146,26 @@ class WannClassifier(ClassifierMixin, _Estimator):
         X = self._checked(X, y, reset=True)
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_classification_targets(y)
-        self.classes_: NDArray[Any] = np.unique(y)
-        return self._search(X, y, sample_weight, "classification")
+        self._search(X, y, sample_weight, "classification")
+        # The labels keep their type, though spellings of one word have become one class.
+        labels, classes = np.unique(y), preprocessing_of(self.network_).classes or ()
+        self.classes_: NDArray[Any] = labels[places_among(labels.tolist(), classes)]
+        return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, for labels in any spelling."""
+        winners = self._outputs(X).argmax(axis=1)
+        labels, places = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+        codes = np.array(codes_among(self.classes_.tolist(), labels.tolist()))[places]
+        return float(accuracy_score(codes, winners, sample_weight=sample_weight))
 
     def predict(self, X: Any) -> NDArray[Any]:
         winners = self._outputs(X).argmax(axis=1)
         return np.asarray(self.classes_[winners])
 
     def predict_proba(self, X: Any) -> Doubles:
-        return probabilities_of(self._outputs(X))
+        outputs = self._outputs(X)
+        return preprocessing_of(self.network_).probabilities(outputs)
 
 
 class WannRegressor(RegressorMixin, _Estimator):

@@ -5,14 +5,14 @@ from typing import Any
 from wann import Network, importances
 from wann.arrays import Floats
 
-NAMES = {"accuracy": "accuracy", "r2": "R²", "return": "return", "reward": "reward"}
+NAMES = {"accuracy": "accuracy", "auc": "AUC", "r2": "R²", "return": "return", "reward": "reward"}
 
 
 def shown_as(value: float, metric: str, decimals: int = 2) -> str:
-    """An R² gets as many digits as a percentage with these `decimals`."""
+    """An R² or AUC gets as many digits as a percentage with these `decimals`."""
     if metric == "accuracy":
         return f"{value:.{decimals}%}"
-    if metric == "r2":
+    if metric in ("r2", "auc"):
         return f"{value:.{decimals + 2}f}" if value > -10 else f"{value:.3g}"
     return f"{value:.1f}" if metric == "return" else f"{value:.4g}"
 
@@ -72,7 +72,8 @@ def breakdown_rows(figure: dict[str, Any]) -> list[list[str]]:
     classes = sorted(figure["classes"], key=lambda own: own["recall"])
     rows = [[str(own["label"]), str(own["rows"]), f"{own['recall']:.2%}"] for own in classes]
     balanced = ["balanced accuracy", "", f"{figure['balanced_accuracy']:.2%}"]
-    return [["class", "rows", "recall"], *rows, balanced]
+    auc = [[NAMES["auc"], "", shown_as(figure["auc"], "auc")]] if figure.get("auc") else []
+    return [["class", "rows", "recall"], *rows, balanced, *auc]
 
 
 def last_split(report: dict[str, Any]) -> tuple[str, dict[str, Any]]:

@@ -127,3 +127,8 @@ def run_python(script, cwd=None):
     )
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def preprocess(images, size, deskew):
+    pictures = {"white": 255, "size": size, "deskew": deskew}
+    return wann.Preprocessing(pictures=pictures).inputs(images)

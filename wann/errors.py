@@ -1,6 +1,7 @@
 """The error for a user's mistake, and the wording that its messages share."""
 
 import difflib
+import shlex
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -29,6 +30,11 @@ def quoted(text: object, longest: int = 40) -> str:
     """A user's cell or name, on one line and of a length to be read."""
     line = "".join(each if each.isprintable() else " " for each in str(text)[: longest + 1])
     return f"'{line}'" if len(line) <= longest else f"'{line[: longest - 1]}…'"
+
+
+def setting(assignment: str) -> str:
+    """As it can be pasted into a shell, whatever a column's name holds."""
+    return f"--set {shlex.quote(quoted(assignment, 200)[1:-1])}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -65,6 +65,13 @@ def absolute(path: str) -> str:
     return str(Path(path).expanduser().absolute())
 
 
+def short_path(full: PathLike) -> str:
+    """For files that are passed on: from the current folder if it is inside that, or its name."""
+    path, here = Path(os.path.abspath(full)), Path.cwd()  # noqa: PTH100
+    is_inside = path.is_relative_to(here) and here.parent != here and path != here
+    return path.relative_to(here).as_posix() if is_inside else path.name
+
+
 def require_writable(path: Path) -> None:
     """Before the work, so that its result is not lost for want of a place."""
     try:
@@ -78,11 +85,11 @@ def _temporary_for(path: Path) -> Path:
     return path.with_name(f".{path.name}.{os.getpid()}.tmp")
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     temporary = _temporary_for(path)
     try:
         with temporary.open("wb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(path)

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from search.choosing import candidates_in, chosen_among
+from search.choosing import chosen_among, front_in
 from search.cli import options
+from search.metrics import NAMES
 
 
 def choose(
@@ -23,15 +24,16 @@ def choose(
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Copy it to a new file.")] = None,
 ) -> None:
-    """List a run's front with its held-out scores, and choose one network. No test row is used.
+    """List a run's front with its scores, and choose one network. No test row is used.
 
     Example: wann choose runs/wine --within 1 --out small.json
     """
     out = out and options.new_file(out, "chosen")
-    candidates = candidates_in(directory)
-    chosen = chosen_among(candidates, within, max_connections, max_columns)
-    print(f"{'connections':>13}{'columns':>9}{'held-out score':>16}")
-    for own in candidates:
+    front = front_in(directory)
+    chosen = chosen_among(front, within, max_connections, max_columns)
+    print(f"The scores are for {front.rows}.")
+    print(f"{'connections':>13}{'columns':>9}{NAMES[front.metric]:>16}")
+    for own in front.candidates:
         mark = "*" if own is chosen else " "
         print(f"{mark}{own.network.num_connections:>12}{own.columns:>9}{own.score:>16.2f}")
     if out:

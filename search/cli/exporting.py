@@ -191,11 +191,11 @@ def explain(
 def _importance(network: Network, file: Path, data: str | None, weight: float | None) -> list[str]:
     try:
         x, where = _rows_for(network, file, data).x, "the training rows"
-    except InputError as error:
+    except InputError:
         if data:
             raise
         x = preprocessing_of(network).inputs(example_features(network, 1000))
-        where = f"made-up rows ({error})"
+        where = "made-up rows, as the real ones could not be loaded (see --data)"
     ranked = ranked_columns(network, x, weight)
     title = f"Importance: how far the answers move when a column is shuffled among {where}."
     return [title, *(f"{share:>6.1%}  {name}" for _, name, share in ranked)]

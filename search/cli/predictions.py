@@ -3,13 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from wann import InputError, Network
+from wann.arrays import Floats
 from wann.data.reading import read_features
 from wann.encoding.options import Preparation
 from wann.errors import counted, warn
@@ -17,10 +18,10 @@ from wann.export.program import is_policy
 from wann.scoring.prediction import (
     finite_outputs,
     preprocessing_of,
-    probabilities_of,
     table_features,
 )
 
+_VALUES_AT_ONCE = 2**18
 Column = tuple[str, list[Any]]
 
 # What a spreadsheet would take for the start of a formula. A signed number or a lone sign is none.
@@ -45,39 +46,55 @@ def read_rows(
             ]
         )
     kept = {name: rows.cells(name) for name in map(rows.find, options.ignore)}
-    columns = [(name, own.texts.take(own.codes).to_pylist()) for name, own in kept.items()]
+    columns = [
+        (name, list(map(_inert, own.texts.take(own.codes).to_pylist())))
+        for name, own in kept.items()
+    ]
     return columns, table_features(rows, network, options)
 
 
-def columns_for(
-    network: Network, features: Any, shared_weight: float | None, with_probabilities: bool
-) -> list[Column]:
-    known, outputs = preprocessing_of(network), finite_outputs(network, features, shared_weight)
+def parts_of_table(
+    network: Network,
+    kept: Sequence[Column],
+    features: Any,
+    shared_weight: float | None,
+    with_probabilities: bool,
+    delimiter: str,
+) -> Iterator[str]:
+    """Some lines at a time, since many classes' probabilities take far more room as text."""
+    known, step = preprocessing_of(network), max(1, _VALUES_AT_ONCE // network.num_outputs)
+    if with_probabilities and known.classes is None:
+        raise InputError("a regression has no probabilities")
+    outputs = finite_outputs(network, features, shared_weight)
+
+    def parts() -> Iterator[str]:
+        for start in range(0, len(outputs), step):
+            columns = [(name, cells[start : start + step]) for name, cells in kept]
+            columns += _columns(network, outputs[start : start + step], with_probabilities)
+            writer = csv.writer(text := io.StringIO(), delimiter=delimiter, lineterminator="\n")
+            writer.writerows([[_inert(name) for name, _ in columns]] * (not start))
+            writer.writerows(zip(*(cells for _, cells in columns), strict=True))
+            yield text.getvalue()
+
+    return parts()
+
+
+def _columns(network: Network, outputs: Floats, with_probabilities: bool) -> list[Column]:
+    known = preprocessing_of(network)
     if is_policy(network):
         return [(f"output {i}", _short(own)) for i, own in enumerate(outputs.T)]
     answers = known.answers(outputs)
     if known.classes is None:
-        if with_probabilities:
-            raise InputError("a regression has no probabilities")
         digits = 15 if known.needs_double_outputs else 9
         if answers.ndim == 1:
             return [("prediction", _short(answers, digits))]
         amounts = zip(known.target_names or range(known.num_outputs), answers.T, strict=True)
         return [(f"prediction({name})", _short(own, digits)) for name, own in amounts]
-    columns = [("prediction", answers.tolist())]
+    columns: list[Column] = [("prediction", list(map(_inert, answers.tolist())))]
     if with_probabilities:
-        chances = zip(known.classes, probabilities_of(outputs).T, strict=True)
+        chances = zip(known.classes, known.probabilities(outputs).T, strict=True)
         columns += [(f"p({label})", _short(own)) for label, own in chances]
     return columns
-
-
-def as_text(columns: Sequence[Column], delimiter: str) -> str:
-    text = io.StringIO()
-    rows = zip(*([name, *cells] for name, cells in columns), strict=True)
-    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(
-        map(_inert, row) for row in rows
-    )
-    return text.getvalue()
 
 
 def _inert(cell: object) -> object:
@@ -85,5 +102,7 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _short(values: np.ndarray[Any, Any], digits: int = 9) -> list[float]:
-    return [float(f"{value:.{digits}g}") for value in values.tolist()]
+def _short(values: np.ndarray[Any, Any], digits: int = 9) -> list[str]:
+    """A whole amount keeps its point, so that a reader takes the column for amounts."""
+    texts = (f"{value:.{digits}g}" for value in values.tolist())
+    return [text if "." in text or "e-" in text else repr(float(text)) for text in texts]

@@ -49,7 +49,10 @@ def short_of_time(outcome: str) -> str:
 def _front(summary: dict[str, Any], metric: str, folder: Path) -> list[str]:
     """The largest network, and then two for each halving of the size."""
     front, shown = summary["front"], list[dict[str, Any]]()
-    key = "selection_reward" if metric == "return" and "own_weights" in summary else "test_accuracy"
+    metric = metric if metric in ("return", "reward") else summary["front_metric"]
+    key = (
+        "selection_reward" if metric == "return" and "own_weights" in summary else f"test_{metric}"
+    )
     title = "return" if metric == "return" else f"test {NAMES[metric]}"
     for entry in reversed(front):
         is_smaller = not shown or entry["objective"] <= 0.72 * shown[0]["objective"]
@@ -115,8 +118,8 @@ def measures(report: dict[str, Any]) -> str:
     lines = [_overall(report)]
     if rows := breakdown_rows(figure):
         lines.append(f"  On {'all rows' if name == 'all' else f'the {name} split'}:")
-        if (more := len(rows) - 2 - _MOST_CLASSES) > 0:
-            rows[1 + _MOST_CLASSES : -1] = [[f"and {more:,} more"]]
+        if (more := len(figure.get("classes", ())) - _MOST_CLASSES) > 0:
+            rows[1 + _MOST_CLASSES : 1 + _MOST_CLASSES + more] = [[f"and {more:,} more"]]
         for label, *cells in rows:
             lines.append(f"  {quoted(label, 21)[1:-1]:<22}" + "".join(f"{c:>9}" for c in cells))
     if name in ("train", "validation"):
@@ -156,7 +159,7 @@ def _splits(splits: dict[str, Any], metric: str) -> str:
         if "failure" in split:
             result = f"  {split['failure']}"
         else:
-            result = f"{split['loss']:>10.4g}{shown_as(split['accuracy'], metric):>10}"
+            result = f"{split['loss']:>10.4g}{shown_as(split[metric], metric):>10}"
         lines.append(f"  {name:<12}{split['rows']:>7}{result}")
     return "\n".join(lines)
 

@@ -89,9 +89,9 @@ def _status(checkpoint: Checkpoint, elapsed: float) -> str:
     left = max(0, min(left, (run.time_limit or math.inf) - elapsed))
     parts = [f"gen {recent[-1].generation}" + f"/{run.generations}" * (not run.patience)]
     if champion is not None:
-        accuracy = "" if champion.accuracy is None else f" ({champion.accuracy:.1%})"
-        if checkpoint.preprocessing and checkpoint.preprocessing.classes is None:
-            accuracy = f" (R² {champion.accuracy:.3f})"
+        accuracy = "" if champion.score is None else f" ({champion.score:.1%})"
+        if checkpoint.metric == "r2" and champion.score is not None:
+            accuracy = f" (R² {champion.score:.3f})"
         parts += [
             f"best {champion.reward:.4g}{accuracy}",
             f"size {champion.network.num_connections}",

@@ -58,7 +58,7 @@ def rewire(
     if isinstance(task, Dataset) and task.test is None:
         raise InputError("the copies are compared on a test split, and there is none; give --test")
     scoring = _scoring(config, keeps_epochs="training.num_epochs" in overrides)
-    with WorkerPool.from_settings(task, config.run) as pool:
+    with WorkerPool.from_settings(config.with_made_up_rows(task), config.run) as pool:
         report = against_rewired(network, scoring, pool.evaluate, copies, repeats, config.seed)
     if as_json:
         origin = {"network": str(file), "seed": config.seed, "scoring": scoring.model_dump()}

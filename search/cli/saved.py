@@ -55,7 +55,7 @@ def fitting_task(
     if config.data and config.data.test and splits_new_rows and not Path(config.data.test).exists():
         raise InputError(f"there is no {config.data.test}; say where the test rows are with --test")
     with blaming(file):
-        known = network.preprocessing
+        known = config.preprocessing_of(network)
     task = config.load_task(known, splits_new_rows)
     try:
         task.require_fit(network)

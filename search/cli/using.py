@@ -37,7 +37,7 @@ def predict(
     ] = False,
     weight: options.SharedWeight = None,
     decimal: Annotated[
-        DecimalMark | None, Option(help="The decimal mark, where the file leaves it open.")
+        DecimalMark | None, Option(help="For numbers like 1.234. By default as in training.")
     ] = None,
     dates: Annotated[
         DateOrder | None, Option(help="For dates like 01/02/2024. By default as in training.")
@@ -61,14 +61,17 @@ def predict(
     network = usable(file, inputs, outputs, weight, task)
     with blaming(data):
         how = Preparation(ignore=tuple(keep or ()), decimal=decimal, dates=dates)
-        columns, features = predictions.read_rows(network, data, how, encoding)
-        columns += predictions.columns_for(network, features, weight, probabilities)
-    text = predictions.as_text(columns, "\t" if out and out.suffix.lower() == ".tsv" else ",")
+        kept, features = predictions.read_rows(network, data, how, encoding)
+        delimiter = "\t" if out and out.suffix.lower() == ".tsv" else ","
+        parts = predictions.parts_of_table(
+            network, kept, features, weight, probabilities, delimiter
+        )
     if out is None:
-        sys.stdout.write(text)
+        for part in parts:
+            sys.stdout.write(part)
     else:
-        write_atomically(out, text.encode())
-        print(f"Wrote {len(columns[0][1]):,} predictions to {out}")
+        write_atomically(out, map(str.encode, parts))
+        print(f"Wrote {len(features):,} predictions to {out}")
 
 
 def usable(

@@ -5,6 +5,7 @@ from typing import Any
 
 from search.config.schema import Config
 from wann import InputError
+from wann.files import short_path
 from wann.settings import Settings
 
 _NO_EFFECT_ON_RESULTS = (
@@ -55,6 +56,7 @@ _FIXED = (
     "agnostic.split",
     "continual.split",
 )
+_PATHS = "data.name", "data.test"
 
 
 class Change(Settings):
@@ -81,12 +83,20 @@ def changes_between(
                 f"{change.setting} cannot change from {change.old} to {change.new} within a run;"
                 " start a new one"
             )
-    return changes
+    return [_without_paths(own) if own.setting in _PATHS else own for own in changes]
+
+
+def _without_paths(change: Change) -> Change:
+    """The summary and the report have the changes."""
+    ends = {
+        key: own and short_path(own) for key, own in dict(change).items() if key in ("old", "new")
+    }
+    return change.model_copy(update=ends)
 
 
 def method_settings(config: Config) -> dict[str, Any]:
     """All that decides a run's results, but for its seed."""
-    settings = _flat(config.portable())
+    settings = _flat(config.shareable())
     ignored = "seed", *_NO_EFFECT_ON_RESULTS
     kept = {key: value for key, value in settings.items() if not key.startswith(ignored)}
     return kept | {"run.generations": config.run.generations, "run.patience": config.run.patience}

@@ -186,8 +186,8 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return overrides
 
 
-def to_yaml(config: Config) -> bytes:
-    return yaml.safe_dump(config.sections(), sort_keys=False, allow_unicode=True).encode()
+def to_yaml(sections: dict[str, Any]) -> bytes:
+    return yaml.safe_dump(sections, sort_keys=False, allow_unicode=True).encode()
 
 
 def _parse(content: bytes | str) -> Any:

@@ -1,8 +1,6 @@
 """What a config holds."""
 
 import itertools
-import os
-from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -14,6 +12,7 @@ from search.strategies.evolution import (
     can_guide,
     with_defaults_for,
 )
+from search.strategies.starting import saved_networks
 from wann import (
     Augmentation,
     Continual,
@@ -21,14 +20,16 @@ from wann import (
     FixedWeights,
     Growth,
     InputError,
+    Network,
     Training,
     WeightAgnostic,
 )
 from wann.data.named import NAMES
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import NO_CONTINUAL_ON_CUDA
+from wann.errors import blaming
 from wann.export.integer.footprint import Overhead
-from wann.files import MAX_TRIALS, absolute
+from wann.files import MAX_TRIALS, absolute, short_path
 from wann.functions.imports import OwnFunction
 from wann.scoring.fitness import Fitness
 from wann.scoring.measures import Measurer
@@ -43,6 +44,7 @@ from workers.settings import PoolSettings
 _GUIDED_TRAINING = {"lr_schedule": "linear", "weight_decay": 0.02}
 # Along four connections a weight of 2 scales the outputs by 16, and its loss drowns all others.
 _LAYERED_AGNOSTIC = {"weight_values": (-0.6, 0.6)}
+_SPLIT_KEYS = {"test_fraction", "validation_fraction", "split_seed"}
 
 
 class Run(PoolSettings):
@@ -210,7 +212,24 @@ class Config(Settings):
             return self.tasks.made_from([each.load() for each in self.tasks.sources(self.data)])
         if self.environment:
             return self.environment.load()
-        return (self.data or DataSource()).load(known, splits_new_rows)
+        source = self.data or DataSource()
+        if known or not source.is_own:
+            return source.load(known, splits_new_rows)
+        earlier = {}
+        for file, network in saved_networks(self.run.start_from):
+            with blaming(file):
+                if own := self.preprocessing_of(network):
+                    earlier[own.as_json] = own
+        return source.load(earlier=list(earlier.values()))
+
+    def preprocessing_of(self, network: Network) -> Preprocessing | None:
+        """One without hashes can tell its training rows only under the settings that split them."""
+        known, then = network.preprocessing, network.metadata.get("data")
+        if known and known.uses_every_row and self.data and isinstance(then, dict):
+            now = self.data.model_dump(include=_SPLIT_KEYS)
+            if any(then.get(key, value) != value for key, value in now.items()):
+                return known.changed(checksum=-1)
+        return known
 
     def with_overhead(self, known: Preprocessing | None) -> Self:
         if not (budget := self.evolution.max_bytes):
@@ -226,14 +245,16 @@ class Config(Settings):
 
     def with_made_up_rows(self, task: Task) -> Task:
         """They are not stored: a resumed run makes the same ones again."""
-        if not ((more := self.augmentation) and self.training and isinstance(task, Dataset)):
+        if not isinstance(task, Dataset):
             return task
+        if not ((more := self.augmentation) and self.training):
+            return task.for_selection()
         if self.training.loss and more.num_rows and not more.distortion:
             raise InputError(
                 "a teacher knows nothing of training.loss; set augmentation.num_rows to 0, or"
                 " start from the config own-data-fixed"
             )
-        return more.applied_to(task, self.data.split_seed if self.data else 0)
+        return more.applied_to(task, self.data.split_seed if self.data else 0).for_selection()
 
     def describe_task(self) -> str:
         return self.tasks.describe(self.data or DataSource()) if self.tasks else str(self.source)
@@ -257,14 +278,21 @@ class Config(Settings):
         }
 
     def provenance(self) -> dict[str, Any]:
-        """The sections that a saved network carries, which may be shared, so without full paths."""
+        """The sections that a saved network carries, which say how it was scored."""
         left_out = ["evolution", "tuning", "run"]
         if self.tasks and self.tasks.datasets:
             left_out.append("data")
-        sections = {key: value for key, value in self.portable().items() if key not in left_out}
+        sections = {key: value for key, value in self.shareable().items() if key not in left_out}
+        return sections | ({"max_bytes": own} if (own := self.evolution.max_bytes) else {})
+
+    def shareable(self) -> dict[str, Any]:
+        """All the sections, without full paths or a cluster's address."""
+        sections = self.portable()
         for section, key in paths_in(sections):
             section[key] = _short_path(section[key])
-        return sections | ({"max_bytes": own} if (own := self.evolution.max_bytes) else {})
+        sections["run"] |= {"start_from": list(map(short_path, self.run.start_from))}
+        del sections["run"]["address"]
+        return sections
 
     def portable(self) -> dict[str, Any]:
         """The sections without the data's folders, which say nothing about the experiment."""
@@ -292,8 +320,4 @@ def paths_in(sections: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
 
 
 def _short_path(full: str) -> str:
-    """From the current folder if it is inside that, and otherwise only the name."""
-    path, here = Path(os.path.normpath(full)), Path.cwd()
-    is_inside = path.is_relative_to(here) and here.parent != here
-    short = path.relative_to(here).as_posix() if is_inside else path.name
-    return f"./{short}" if short in NAMES else short
+    return f"./{short}" if (short := short_path(full)) in NAMES else short

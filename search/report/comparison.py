@@ -42,9 +42,7 @@ def _entry(run: SearchRun | ContinualRun) -> _Entry:
         return _Entry(run, "accuracy", "mean test accuracy", result, size, curve, seconds)
     measures, champion = run.measures, run.checkpoint.champion
     name, result = on_champion.headline(measures) if measures else ("", None)
-    curve = run.column(
-        "champion_accuracy" if run.metric in ("accuracy", "r2") else "champion_reward"
-    )
+    curve = run.column("champion_score" if run.metric in ("accuracy", "r2") else "champion_reward")
     size = champion.network.num_connections if champion else None
     return _Entry(run, run.metric, name, result, size, curve, sum(run.column("seconds")))
 
@@ -134,6 +132,7 @@ def _panels(groups: dict[str, list[_Entry]], metric: str) -> list[Panel]:
     if not runs:
         return [Panel("Mean test accuracy on the tasks so far", "tasks learnt", curves, is_percent)]
     panels = [Panel(f"The champion's {name} when selected", "generation", curves, is_percent)]
+    name, is_percent = NAMES[runs[0].front_metric], runs[0].front_metric == "accuracy"
     title = f"Fronts: test {name}" if all_tested else f"Fronts: {name} as the search scored it"
     if any(len(line.x) for lines in fronts.values() for line in lines):
         cost = " or ".join(sorted({title_of(run.config.evolution.objective) for run in runs}))

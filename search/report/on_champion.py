@@ -52,7 +52,7 @@ def headline(measures: dict[str, Any]) -> tuple[str, float | None]:
     split, figure = last_split(measures)
     name = name if name in ("return", "reward") else f"{split} {name}"
     if "splits" in measures:
-        return name, figure.get("accuracy")
+        return name, figure.get(measures["metric"])
     if "return" in measures:
         return name, measures["return"].get("mean")
     if "tuned_shared" in measures:
@@ -66,7 +66,7 @@ def _measures(measures: dict[str, Any], metric: str) -> list[Block]:
         return str(figure.get("failure", "")) if value is None else shown_as(value, metric)
 
     if "splits" in measures:
-        rows = [[n, f"{s['rows']:,}", shown(s, "accuracy")] for n, s in measures["splits"].items()]
+        rows = [[n, f"{s['rows']:,}", shown(s, metric)] for n, s in measures["splits"].items()]
         return [Grid(["split", "rows", NAMES[metric]], rows)]
     if "sweep" in measures:
         rows = [[n, shown(f, "mean"), shown(f, "spread")] for n, f in sweep_rows(measures).items()]
@@ -96,8 +96,9 @@ def _behaviour(network: Network, run: SearchRun) -> list[Section]:
     try:
         with warnings.catch_warnings(action="ignore", category=wann.DataWarning):  # Shown above.
             task = run.task or run.checkpoint.task_again()
-    except InputError as error:
-        return [Section(title, [Text(f"Left out, since the task cannot be loaded: {error}")])]
+    except InputError:  # Its message may have a full path or a cell.
+        reason = "Left out, since the task cannot be loaded. `wann resume` says why."
+        return [Section(title, [Text(reason)])]
     split: SplitName = task.held_out_name if isinstance(task, Dataset) else "train"
     split = "test" if run.summary and getattr(task, "test", True) else split
     sweeps = [Section(title, [_sweep(network, task, split, run)])] if run.config.agnostic else []

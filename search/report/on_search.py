@@ -48,12 +48,18 @@ def method(run: SearchRun) -> str:
 
 def front_line(run: SearchRun, may_test: bool = True) -> tuple[Line, bool]:
     """Also whether it is on the test split, which is only used once a run has stopped."""
-    entries = run.summary["front"] if run.summary and may_test else []
-    tested = [entry for entry in entries if entry.get("test_accuracy") is not None]
-    points = [
-        (own.get("objective", own["connections"]), own["test_accuracy"]) for own in tested
-    ] or [
-        (found.cost, found.reward if found.accuracy is None else found.accuracy)
+    entries, points = run.summary["front"] if run.summary else [], []
+    for role in ("test", "selection") if may_test else ("selection",):
+        scored = [(own, own.get(f"{role}_{run.front_metric}")) for own in entries]
+        if points := [
+            (own.get("objective", own["connections"]), score)
+            for own, score in scored
+            if score is not None
+        ]:
+            break
+    tested = points and role == "test"
+    points = points or [
+        (found.cost, found.reward if found.score is None else found.score)
         for found in run.checkpoint.search.front
     ]
     sizes, values = np.reshape(points, (-1, 2)).T
@@ -70,7 +76,7 @@ def _progress(run: SearchRun) -> Section:
     sizes = lines(champion="champion_connections", best="best_connections", mean="mean_connections")
     panels = [Panel("Reward", "generation", rewards), Panel("Connections", "generation", sizes)]
     if run.metric in ("accuracy", "r2"):
-        accuracies = lines(champion="champion_accuracy", best="best_accuracy")
+        accuracies = lines(champion="champion_score", best="best_score")
         title = NAMES[run.metric].capitalize()
         panels.insert(1, Panel(title, "generation", accuracies, run.metric == "accuracy"))
     note = "On the rows or episodes that select. Best and mean are each generation's."
@@ -81,10 +87,10 @@ def _front(run: SearchRun) -> Section:
     line, is_tested = front_line(run)
     if not len(line.x):
         return Section("Front", [Text("No network has joined the front yet.")])
-    name = NAMES[run.metric]
-    title = f"Test {name}" if is_tested else f"{name.capitalize()} as the search scored it"
+    name, is_percent = NAMES[run.front_metric], run.front_metric == "accuracy"
+    title = f"Test {name}" if is_tested else f"{name[0].upper()}{name[1:]} as the search scored it"
     cost = title_of(run.config.evolution.objective)
-    panel = Panel(title, cost, {"": line}, run.metric == "accuracy", is_log_x=cost == "connections")
+    panel = Panel(title, cost, {"": line}, is_percent, is_log_x=cost == "connections")
     note = f"The {len(line.x)} networks in front/, each chosen for beating all smaller ones."
     return Section("Front", [line_charts([panel]), Text(note)])
 

@@ -15,7 +15,7 @@ from search.run.folder import read_checkpoint
 from search.run.folder_base import BACKUP, CHECKPOINT, METRICS, SUMMARY_FORMAT, Folder
 from wann import InputError
 from wann.errors import blaming
-from wann.files import read_json
+from wann.files import read_json, short_path
 from wann.tasks.task import Task
 
 
@@ -39,7 +39,9 @@ class Run:
             Text("After {after}, {setting} went from {old} to {new}.".format(**change))
             for change in (self.summary or {}).get("changes", [])
         ]
-        return Section("Settings", [*changes, Text(to_yaml(self.config).decode(), is_code=True)])
+        return Section(
+            "Settings", [*changes, Text(to_yaml(self.config.shareable()).decode(), is_code=True)]
+        )
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,12 @@ class SearchRun(Run):
             return self.config.given.metric
         if self.config.environment:
             return "return"
-        known = self.checkpoint.preprocessing
-        return "r2" if known and known.classes is None else "accuracy"
+        return self.checkpoint.metric
+
+    @property
+    def front_metric(self) -> str:
+        """AUC if a class is rare, once the run has stopped."""
+        return "auc" if (self.summary or {}).get("front_metric") == "auc" else self.metric
 
     @property
     def measures(self) -> dict[str, Any] | None:
@@ -77,7 +83,7 @@ class ContinualRun(Run):
 def read_run(path: Path, task: Task | None = None) -> SearchRun | ContinualRun:
     folder = Folder(path)
     folder.require_run()
-    name, summary = str(path) if path.name else path.resolve().name, None
+    name, summary = _name_of(path), None
     if folder.summary.exists():
         with blaming(folder.summary):
             summary = SUMMARY_FORMAT.content(read_json(folder.summary))
@@ -89,6 +95,12 @@ def read_run(path: Path, task: Task | None = None) -> SearchRun | ContinualRun:
     except InputError:
         checkpoint = read_checkpoint(path / BACKUP)
     return SearchRun(name, checkpoint.config, summary, checkpoint, task)
+
+
+def _name_of(path: Path) -> str:
+    """Outside the current folder, enough to tell the runs of two sweeps apart."""
+    short = short_path(path)
+    return short if Path(short).exists() else "/".join(path.resolve().parts[1:][-2:])
 
 
 def _metrics(path: Path) -> Metrics:

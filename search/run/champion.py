@@ -51,4 +51,4 @@ def _rivals(champion: Found | None, best: Found | None, config: Config, task: Ta
 
 
 def _rescored(found: Found, score: Score) -> Found:
-    return found.model_copy(update={"reward": score.reward, "accuracy": score.accuracy})
+    return found.model_copy(update={"reward": score.reward, "score": score.accuracy})

@@ -1,7 +1,8 @@
 """Everything that a run needs to go on. Its other files are derived from this."""
 
 import base64
-from typing import Annotated, Self
+from collections.abc import Iterator
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer
 
@@ -25,14 +26,15 @@ class Generation(Settings):
 
     generation: int
     best_reward: float
-    best_accuracy: float | None
+    best_score: float | None
+    """Like the champion's, an accuracy or an R²."""
     best_connections: int
     mean_reward: float
     mean_connections: float
     networks: int
     failures: int
     champion_reward: float | None
-    champion_accuracy: float | None
+    champion_score: float | None
     champion_connections: int | None
     seconds: float
     scoring_seconds: float
@@ -104,6 +106,16 @@ class Checkpoint(Settings):
             preprocessing_of_tasks=tuple(d.preprocessing for d in getattr(task, "datasets", ())),
             warnings=task.warnings,
         )
+
+    @property
+    def metric(self) -> str:
+        """What the scores of the history and the front are, where they have any."""
+        return "r2" if self.preprocessing and self.preprocessing.classes is None else "accuracy"
+
+    def rows_from(self, first: int) -> Iterator[dict[str, Any]]:
+        """Of the history, with the scores under the metric's name."""
+        for row in self.history[first:]:
+            yield {key.replace("_score", f"_{self.metric}"): value for key, value in row}
 
     def about_data(self) -> list[str]:
         known, source = self.preprocessing, self.config.data

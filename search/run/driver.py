@@ -103,13 +103,13 @@ def drive(
         next_save = _save(checkpoint, folder)
         folder.summary.unlink(missing_ok=True)
         try:
-            log(checkpoint.history, first_step=1)
+            log(checkpoint.rows_from(0), first_step=1)
             watch(checkpoint)
             each_step = steps(first, pool, limit.allows, on_worker, scorer)
             with contextlib.closing(each_step):
                 for latest in limit.kept_by(each_step, has_result=bool(first.history)):
                     logged, checkpoint = len(checkpoint.history), latest
-                    log(checkpoint.history[logged:], first_step=logged + 1)
+                    log(checkpoint.rows_from(logged), first_step=logged + 1)
                     if watch(checkpoint):
                         break
                     if is_alone and not scorer.has_used_threads:

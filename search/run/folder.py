@@ -1,8 +1,10 @@
 """The files of a search."""
 
 import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from search.config.schema import Config
 from search.run.checkpoint import Checkpoint
@@ -21,7 +23,18 @@ from wann.files import (
 )
 from wann.functions.imports import without_imports
 
-_FORMAT = Format("wann.checkpoint", (gained_optional_keys,))
+
+def _from_version_2(content: dict[str, Any]) -> dict[str, Any]:
+    """It called an R² accuracy too, and quoted cells in the warnings that reports show."""
+    history = [
+        {key.replace("accuracy", "score"): value for key, value in row.items()}
+        for row in content.get("history", ())
+    ]
+    warnings = [re.sub(r", such as '.*',", "", own) for own in content.get("warnings", ())]
+    return content | {"history": history, "warnings": warnings}
+
+
+_FORMAT = Format("wann.checkpoint", (gained_optional_keys, _from_version_2))
 
 
 class RunFolder(Folder):
@@ -54,7 +67,7 @@ class RunFolder(Folder):
         write_atomically(self.checkpoint, content)
         write_atomically(self.path / BACKUP, content)
         self.write_config(checkpoint.config)
-        write_history(self.path / "history.h5", checkpoint.history)
+        write_history(self.path / "history.h5", checkpoint.history, checkpoint.metric)
         if checkpoint.champion is not None:
             self._write_network(self.champion, checkpoint.champion.network, checkpoint)
         self.write_front(checkpoint.search.front, checkpoint)

@@ -12,8 +12,20 @@ from wann.files import Format, write_atomically, write_json
 
 CHECKPOINT, BACKUP, SWEEP = "checkpoint.json", "checkpoint.backup.json", "sweep.json"
 LEARNER, METRICS = ("learner.h5", "learner.backup.h5"), ("metrics.h5", "metrics.backup.h5")
-SUMMARY_FORMAT = Format("wann.summary")
 _LOCK = ".lock"
+
+
+def _from_version_1(summary: dict[str, Any]) -> dict[str, Any]:
+    """It called a regression's R² accuracy."""
+    champion = summary.get("champion") or {}
+    if champion.get("metric") == "r2":
+        for figures in champion, *summary["front"], *champion.get("splits", {}).values():
+            for key in [own for own in figures if own.endswith("accuracy")]:
+                figures[key.replace("accuracy", "r2")] = figures.pop(key)
+    return summary | {"front_metric": "r2" if champion.get("metric") == "r2" else "accuracy"}
+
+
+SUMMARY_FORMAT = Format("wann.summary", (_from_version_1,))
 
 
 class Folder:
@@ -76,7 +88,7 @@ class Folder:
         return load_config(self.config, overrides)
 
     def write_config(self, config: Config) -> None:
-        write_atomically(self.config, to_yaml(config))
+        write_atomically(self.config, to_yaml(config.sections()))
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         write_json(self.summary, SUMMARY_FORMAT, summary, indent=2)

@@ -59,7 +59,7 @@ def generations(
         row = Generation(
             **scored.figures(),
             champion_reward=champion.reward if champion else None,
-            champion_accuracy=champion.accuracy if champion else None,
+            champion_score=champion.score if champion else None,
             champion_connections=champion.network.num_connections if champion else None,
             seconds=ended - began,
             scoring_seconds=waited,
@@ -108,7 +108,7 @@ class _Scored:
         return Found(
             network=self._with_origin(place),
             reward=score.reward,
-            accuracy=score.accuracy,
+            score=score.accuracy,
             generation=self._generation,
             objective=None if is_usual else self._evolution.cost(self._networks[place]),
         )
@@ -125,7 +125,7 @@ class _Scored:
         return {
             "generation": self._generation,
             "best_reward": self._scores[self._leader].reward,
-            "best_accuracy": self._scores[self._leader].accuracy,
+            "best_score": self._scores[self._leader].accuracy,
             "best_connections": self._networks[self._leader].num_connections,
             "mean_reward": fmean(rewards),
             "mean_connections": fmean([network.num_connections for network in self._networks]),

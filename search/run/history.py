@@ -7,18 +7,20 @@ import numpy as np
 
 from search.run.checkpoint import Generation
 from wann import hdf5
-from wann.files import Format
+from wann.files import Format, gained_optional_keys
 from workers.cluster.gpus import Usage
 
-_FORMAT = Format("wann.history")
+_FORMAT = Format("wann.history", (gained_optional_keys,))
 
 
-def write_history(path: Path, history: Sequence[Generation]) -> None:
+def write_history(path: Path, history: Sequence[Generation], metric: str) -> None:
     with hdf5.writing(_FORMAT, path) as file:
         for name, field in Generation.model_fields.items():
             if name != "gpus":
                 kind = np.int64 if field.annotation is int else np.float64  # None becomes NaN.
-                file[name] = np.array([getattr(row, name) for row in history], kind)
+                file[name.replace("score", metric)] = np.array(
+                    [getattr(row, name) for row in history], kind
+                )
         if uuids := sorted({uuid for row in history for uuid in row.gpus}):
             unknown = Usage(None, None)
             usage = [[row.gpus.get(uuid, unknown) for uuid in uuids] for row in history]

@@ -1,11 +1,10 @@
 """What a run reports when it ends. Every figure is measured on the networks as they are saved."""
 
 import functools
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from search.config.schema import Config
 from search.metrics import sizes
 from search.run.checkpoint import Checkpoint
 from search.run.ending import is_finished, limits_met
@@ -14,8 +13,10 @@ from search.run.time_limit import TimeLimit
 from search.strategies.objectives import title_of
 from search.strategies.ranking import smallest_for_their_reward
 from search.strategies.search import Found
-from wann import Dataset, Score
+from wann import Dataset, Score, predict
+from wann.data.split import RowsName
 from wann.randomness import Stream, derived_seed
+from wann.scoring import breakdown
 from wann.scoring.scoring import Scoring
 from wann.version import VERSION
 from workers import WorkerPool
@@ -44,7 +45,7 @@ def summarise(
         "made_up": _made_up(pool.task),
         "warnings": checkpoint.warnings,
         "objective": title_of(config.evolution.objective),
-        "start_from": config.run.start_from,
+        "start_from": config.shareable()["run"]["start_from"],
         "changes": [change.model_dump() for change in checkpoint.changes],
     }
     return summary | figures, kept
@@ -66,8 +67,10 @@ def _measured(
     seed = derived_seed(config.seed, Stream.CONFIRMATIONS, 0)
     candidates = [*([champion] if champion else []), *checkpoint.search.front]
     scores = pool.evaluate([found.network for found in candidates], confirmation, seed)
+    task, split = pool.task, cast(RowsName, getattr(confirmation, "split", "train"))
     entries = [
-        _entry(found, score, config) for found, score in zip(candidates, scores, strict=True)
+        _entry(found, score, checkpoint) | _auc(found, task, split, "selection")
+        for found, score in zip(candidates, scores, strict=True)
     ]
     front = smallest_for_their_reward(
         np.array([score.reward for score in scores]),
@@ -81,6 +84,7 @@ def _measured(
     figures = {
         "report": "shortened" if is_shortened else "whole",
         "selection": confirmation.model_dump(mode="json") | {"seed": seed},
+        "front_metric": "auc" if _has_rare_class(task) else checkpoint.metric,
         "champion": champion
         and entries[0] | {"file": "champion.json"} | measurer.measure(champion.network),
         "front": [entries[i] | tested for i, tested in zip(front, on_test, strict=True)],
@@ -94,9 +98,8 @@ def _unmeasured(checkpoint: Checkpoint) -> tuple[dict[str, Any], list[Found]]:
     figures = {
         "report": "left out",
         "selection": None,
-        "champion": champion
-        and _entry(champion, unscored, checkpoint.config) | {"file": "champion.json"},
-        "front": [_entry(found, unscored, checkpoint.config) for found in front],
+        "champion": champion and _entry(champion, unscored, checkpoint) | {"file": "champion.json"},
+        "front": [_entry(found, unscored, checkpoint) for found in front],
     }
     return figures, front
 
@@ -106,16 +109,32 @@ def _on_test_split(front: list[Found], scoring: Scoring, pool: WorkerPool) -> li
     if not isinstance(pool.task, Dataset) or pool.task.test is None or callable(scoring):
         return [{} for _ in front]
     scores = scoring.tested([found.network for found in front], pool.evaluate, 0)
-    return [{"test_accuracy": score.accuracy} for score in scores]
+    return [
+        {f"test_{pool.task.metric}": score.accuracy} | _auc(found, pool.task, "test", "test")
+        for found, score in zip(front, scores, strict=True)
+    ]
 
 
-def _entry(found: Found, score: Score, config: Config) -> dict[str, Any]:
+def _has_rare_class(task: object) -> bool:
+    return isinstance(task, Dataset) and breakdown.has_rare_class(task)
+
+
+def _auc(found: Found, task: Any, split: RowsName, role: str) -> dict[str, Any]:
+    has_weights = found.network.weights is not None or "shared_weight" in found.network.metadata
+    if not (has_weights and _has_rare_class(task)):
+        return {}
+    rows = task.held_out if split == "held_out" else task.splits[split]
+    return {f"{role}_auc": breakdown.auc(predict(found.network, rows.x), rows)}
+
+
+def _entry(found: Found, score: Score, checkpoint: Checkpoint) -> dict[str, Any]:
+    config, metric = checkpoint.config, checkpoint.metric
     return {
         "file": front_file(found, config),
         **sizes(found.network),
         "objective": found.cost,
         "generation": found.generation,
         "selection_reward": score.reward if score.succeeded else None,
-        "selection_accuracy": score.accuracy,
+        f"selection_{metric}": score.accuracy,
         "selection_failure": score.failure,
     }

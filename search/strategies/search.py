@@ -25,7 +25,7 @@ from wann.scoring.scoring import Scoring
 from wann.settings import Settings
 from wann.tasks.task import Task
 
-_FORMAT = Format("wann.search", (gained_optional_keys,))
+_FORMAT = Format("wann.search", (gained_optional_keys, gained_optional_keys))
 
 
 class GenerationFailedError(RuntimeError):
@@ -37,10 +37,24 @@ class Found(Settings):
 
     network: StoredNetwork
     reward: float
-    accuracy: float | None = None
+    score: float | None = None
+    """Its accuracy, or for a regression its R²."""
     generation: int
     objective: float | None = None
     """Its value of the second objective, unless that is the number of connections."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_2(cls, values: Any) -> Any:
+        """Here and not in the file's migration, since the islands' blocks hold some too."""
+        if isinstance(values, dict) and "accuracy" in values:
+            return {"score" if key == "accuracy" else key: own for key, own in values.items()}
+        return values
+
+    @property
+    def accuracy(self) -> float | None:
+        """The `score`, under the name that a `Score` has for it."""
+        return self.score
 
     @property
     def cost(self) -> float:
@@ -246,7 +260,7 @@ class Search:
             else Found(
                 network=networks[i],
                 reward=rewards[i],
-                accuracy=newcomers[i - len(old)][1].accuracy,
+                score=newcomers[i - len(old)][1].accuracy,
                 generation=self.generation + 1,
                 objective=None if settings.objective == "connections" else sizes[i],
             )

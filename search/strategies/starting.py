@@ -1,6 +1,6 @@
 """A search's first networks: random ones, or saved ones."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from numpy.random import Generator
@@ -8,8 +8,10 @@ from numpy.random import Generator
 from search.strategies.evolution import Evolution
 from search.strategies.random_networks import with_outputs_of
 from search.strategies.strategy import Bred
-from wann import InputError, Network, Preprocessing
+from wann import Dataset, InputError, Network, Preprocessing
 from wann.arrays import Doubles
+from wann.data.seen_rows import SeenRows
+from wann.encoding.words import column_key
 from wann.errors import blaming
 from wann.files import MAX_RESULTS, MAX_VALUES, require_count
 from wann.scoring.prediction import weights_for
@@ -45,31 +47,44 @@ def require_affordable(num_inputs: int, num_outputs: int, settings: Evolution, c
         require_count(count * size, MAX_RESULTS, "connections")
 
 
-def load_networks(paths: Iterable[str], task: Task, settings: Evolution) -> list[Network]:
+def saved_networks(paths: Iterable[str]) -> Iterator[tuple[Path, Network]]:
     """From files, folders of files, and run folders, which stand for their fronts."""
-    networks = []
     for path in map(Path, paths):
         folder = path / "front" if (path / "front").is_dir() else path
         files = sorted(folder.glob("*.json")) if path.is_dir() else [path]
         if not files:
             raise InputError(f"{folder} holds no network to start from")
-        for file in files:
-            network = Network.load(file)
-            with blaming(file):
-                adopted = _adopted(network, task.num_inputs, task.num_outputs, settings)
-                networks.append(adopted.with_preprocessing(None))
-                _require_same_columns(network.preprocessing, task.preprocessing)
+        yield from ((file, Network.load(file)) for file in files)
+
+
+def load_networks(paths: Iterable[str], task: Task, settings: Evolution) -> list[Network]:
+    networks = []
+    for file, network in saved_networks(paths):
+        with blaming(file):
+            adopted = _adopted(network, task.num_inputs, task.num_outputs, settings)
+            networks.append(adopted.with_preprocessing(None))
+            _require_same_columns(network.preprocessing, task.preprocessing)
+            _require_unseen_test(network.preprocessing, task)
     return networks
+
+
+def _require_unseen_test(old: Preprocessing | None, task: Task) -> None:
+    """A file is split so that this holds, but a data set from Python has its splits already."""
+    if not (isinstance(task, Dataset) and task.test and old and old.row_hashes):
+        return
+    if task.seen.tests_on(SeenRows.unpacked(old.row_hashes)):
+        raise InputError(
+            f"it has trained on test rows of {task.name}; name the data's file in place of a"
+            " Dataset, or give that no test split"
+        )
 
 
 def _require_same_columns(old: Preprocessing | None, new: Preprocessing | None) -> None:
     if old and new and old.input_names and new.input_names:
-        from wann.data.tables.table import loosely
-
         for place, (was, now) in enumerate(
             zip(old.input_names, new.input_names, strict=True), start=1
         ):
-            if loosely(was.removesuffix(" (log)")) != loosely(now.removesuffix(" (log)")):
+            if column_key(was.removesuffix(" (log)")) != column_key(now.removesuffix(" (log)")):
                 raise InputError(f"its input {place} is '{was}', and the data's is '{now}'")
 
 

@@ -15,7 +15,7 @@ def config_from(tmp_path, text, *assignments):
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.yaml")), ids=lambda path: path.name)
 def test_each_shipped_config_loads_and_survives_being_written(path, tmp_path):
     config = load_config(path)
-    assert config_from(tmp_path, to_yaml(config).decode()) == config
+    assert config_from(tmp_path, to_yaml(config.sections()).decode()) == config
 
 
 @pytest.mark.parametrize("rule", ["backprop", "feedback_alignment", "hebbian"])

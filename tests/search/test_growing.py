@@ -61,7 +61,7 @@ def test_a_search_stops_where_it_levels_off_however_it_is_interrupted(cli, rows)
     assert "made-up rows" in cli("search", *FLAGS, *patience, "--out=whole").out
     whole = summary_of("whole")
     assert whole["finished"] and not whole["limits_met"] and 4 <= whole["generations"] < 200
-    assert whole["champion"]["splits"]["test"]["accuracy"] > 0.9
+    assert whole["champion"]["splits"]["test"]["r2"] > 0.9
 
     assert "still gaining" in cli("search", *FLAGS, *patience, "--generations=2", "--out=run").out
     cli("resume", "run", "--generations=1000", patience[0])
@@ -82,9 +82,9 @@ def test_a_choice_keeps_to_its_budgets_and_ignores_the_test_split(cli, rows):
     ladder = "--set=evolution.num_sizes=8", "--set=evolution.population_size=8"
     cli("search", *FLAGS, *ladder, "--generations=6", "--out=run")
     summary = summary_of("run")
-    scores = {own["connections"]: 100 * own["selection_accuracy"] for own in summary["front"]}
+    scores = {own["connections"]: 100 * own["selection_r2"] for own in summary["front"]}
     for own in summary["front"]:
-        own["test_accuracy"] = -own["connections"]
+        own["test_r2"] = -own["connections"]
     Path("run/summary.json").write_text(json.dumps(summary))
 
     assert search.choose("run") == wann.Network.load("run/champion.json")

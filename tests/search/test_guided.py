@@ -142,7 +142,7 @@ def test_a_search_goes_on_from_another_runs_front(cli):
     )
     losses = [-summary["champion"]["selection_reward"] for summary in (first, second, fresh)]
     assert losses[1] < 1.2 * losses[0] < losses[2]
-    assert second["start_from"] == [str(Path("first").absolute())]
+    assert second["start_from"] == ["first"]
 
 
 def test_a_saved_network_over_budget_is_pruned_into_it(cli):

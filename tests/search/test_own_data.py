@@ -46,7 +46,7 @@ def test_a_network_needs_nothing_else_to_be_evaluated(cli, wine):
 
 
 def test_other_rows_are_scored_whole_with_the_saved_scaling(cli, wine):
-    wine[wine.cultivar == "Barolo"].to_csv("new.csv", index=False)
+    wine[wine.cultivar == "Barolo"].assign(ash=wine.ash + 0.01).to_csv("new.csv", index=False)
     [split] = json.loads(cli("evaluate", CHAMPION, "--data=new.csv", "--json").out)[
         "splits"
     ].values()

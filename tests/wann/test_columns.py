@@ -106,7 +106,9 @@ def test_held_out_rows_have_no_part_in_the_encoding():
     changed = frame.copy()
     changed.loc[320:, ["size", "colour", "income"]] = 1e9, "green", np.nan
     before, after = (
-        wann.prepare_dataset(each, "label", time="order").preprocessing.changed(checksum=None)
+        wann.prepare_dataset(each, "label", time="order").preprocessing.changed(
+            checksum=None, row_hashes=None
+        )
         for each in (frame, changed)
     )
     assert before.as_json == after.as_json

@@ -9,9 +9,9 @@ import pytest
 import torch
 
 import wann
+from tests.builders import preprocess
 from wann import Dataset, InputError
 from wann.data import idx
-from wann.encoding.images import preprocess
 
 
 def idx_bytes(array):

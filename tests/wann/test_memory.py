@@ -100,7 +100,7 @@ def test_torch_onnx_and_the_file_agree(kind, tmp_path):
     network = remembering(1, *kind)
     network.save(tmp_path / "net.json")
     assert wann.Network.load(tmp_path / "net.json") == network
-    assert json.loads((tmp_path / "net.json").read_text())["version"] == 3
+    assert json.loads((tmp_path / "net.json").read_text())["version"] == 4
     module, session = (
         network.to_torch(),
         onnxruntime.InferenceSession(to_onnx(network).SerializeToString()),

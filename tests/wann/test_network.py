@@ -114,7 +114,7 @@ def test_riekes_json_loads(tmp_path):
         (lambda text: text[:200], "truncated"),
         (lambda text: "", "not valid JSON"),
         (lambda text: "[]", "list where an object is expected"),
-        (lambda text: text.replace('"version":3', '"version":99'), "version 99"),
+        (lambda text: text.replace('"version":4', '"version":99'), "version 99"),
         (lambda text: text.replace("wann.network", "wann.summary"), "not a wann.network file"),
         (lambda text: text.replace('"weights"', '"wieghts"'), "did you mean 'weights'"),
         (lambda text: text.replace('"num_inputs":64,', ""), "num_inputs: is missing"),

@@ -117,7 +117,6 @@ def test_text_gaps_and_dates_are_encoded_alike():
     np.testing.assert_allclose(chances, torch.tensor(expected).softmax(dim=1), atol=1e-5)
 
 
-@pytest.mark.filterwarnings("ignore:column 0 looks like a row number")
 def test_unix_seconds_keep_their_digits():
     x = 1.7e9 + np.arange(100.0)[:, None]
     network = with_random_network(wann.prepare_dataset(x, x[:, 0] + 0.5))
@@ -125,14 +124,14 @@ def test_unix_seconds_keep_their_digits():
     [outputs] = session_of(network).run(None, {"input": x})
     for got in (outputs, module(torch.tensor(x)).detach()):
         np.testing.assert_allclose(got[:, 0], expected, atol=1e-3, rtol=0)
-    with pytest.warns(wann.DataWarning, match="use float64"):
+    with pytest.raises(wann.InputError, match="use float64"):
         module(torch.tensor(x).float())
 
 
 @both_ways
 @pytest.mark.parametrize("shape", [(28, 28), (16, 16), (12, 20)])
 def test_raw_pictures_are_prepared_alike_and_each_by_itself(through, shape):
-    pictures = {"white": 255, "size": 16, "deskew": True, "shape": None if shape[0] > 12 else shape}
+    pictures = {"white": 255, "size": 16, "deskew": True, "shape": shape}
     known = wann.Preprocessing(pictures=pictures, classes=[0, 1, 2])
     network = random_network(0, 256, 3).with_preprocessing(known)
     rng = np.random.default_rng(0)

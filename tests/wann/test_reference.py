@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 import wann
-from tests.builders import ROOT
-from wann.encoding.images import preprocess
+from tests.builders import ROOT, preprocess
 from wann.engines.choice import choose_engine
 from wann.engines.contract import Elastic
 from wann.scoring.continual.penalty import Penalty

@@ -169,16 +169,25 @@ PLAIN = pd.DataFrame(NOISE, columns=["a", "b", "kind"])
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (labelled(["Yes", "yes", "no"]), "'Yes' and 'yes' differ only in letter case"),
-        (PLAIN.assign(n=range(60)).to_csv(index=False), "column 'n' looks like a row number"),
-        (PLAIN.assign(cents=100 * PLAIN.kind).to_csv(index=False), "'cents' gives the target away"),
-        (pd.concat([PLAIN, PLAIN.sum().to_frame().T]).to_csv(), "row 62 is the total"),
-        (PLAIN.replace({"kind": {NOISE[3, 2]: -9999}}).to_csv(), "such as -9999 in row 5"),
+        (labelled(["Yes", "yes", "no"]), "'yes' is taken for the class 'Yes'"),
+        (
+            PLAIN.assign(n=range(60)).to_csv(index=False),
+            "column 'n' is left out: it is a row number",
+        ),
+        (
+            PLAIN.assign(cents=100 * PLAIN.kind).to_csv(index=False),
+            "'cents' is left out: it only recodes",
+        ),
+        (
+            pd.concat([PLAIN, PLAIN.sum().to_frame().T]).to_csv(),
+            "row 62 is left out: it is the total",
+        ),
+        (PLAIN.replace({"kind": {NOISE[3, 2]: -9999}}).to_csv(), "is -9999, .* first row 5"),
         (PLAIN.assign(note=[f"n{i}" for i in range(60)]).to_csv(), "'note' is left out: its 60"),
         (PLAIN[["kind", "a", "b"]].to_csv(index=False) + "1.5,2\n", "too few cells, first row 62"),
     ],
 )
-def test_what_may_mislead_is_warned_of(load, text, message):
+def test_what_is_left_out_or_merged_is_named(load, text, message):
     with pytest.warns(wann.DataWarning, match=message):
         assert load(text).warnings
     assert not load(PLAIN.to_csv()).warnings

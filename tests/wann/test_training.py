@@ -33,11 +33,19 @@ def test_each_period_averages_its_batches(digits, period, batches):
     assert score.accuracy == pytest.approx(score.batch_accuracies.ravel()[batches].mean())
 
 
-def test_validation_scores_the_trained_network_on_that_split_or_else_on_all_rows(digits):
-    for data, split in ((digits, "validation"), (wann.Dataset(*digits.train), "train")):
-        score = score_of(data, evaluation_period="validation")
-        [again] = wann.evaluate([score.network], data, FixedWeights(split=split))
-        assert (score.reward, score.accuracy) == (again.reward, again.accuracy)
+def test_validation_scores_the_trained_network_on_that_split_and_never_on_training_rows(digits):
+    score = score_of(digits, evaluation_period="validation")
+    [again] = wann.evaluate([score.network], digits, FixedWeights(split="validation"))
+    assert (score.reward, score.accuracy) == (again.reward, again.accuracy)
+    with pytest.raises(wann.InputError, match="has no validation split"):
+        score_of(wann.Dataset(*digits.train), evaluation_period="validation")
+
+    net, params = wann.dense_network(64, [32], 10), {"evaluation_period": "validation"}
+    [expected] = wann.evaluate([net], digits, Training(**params))
+    found = wann.train_and_evaluate(net, digits.train, digits.validation, params)
+    assert found == (expected.reward, expected.accuracy)
+    with pytest.raises(wann.InputError, match="needs its rows as test_dataset"):
+        wann.train_and_evaluate(net, digits.train, None, params)
 
 
 @pytest.mark.parametrize("settings", [{"lr": 0}, {"optimizer": None}, {"optimizer": "none"}])

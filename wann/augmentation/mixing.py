@@ -24,7 +24,7 @@ def mixed_rows(data: Dataset, count: int, rng: Generator) -> Floats:
     column_of = Encoder(columns).sources if columns else np.arange(data.num_inputs)
     is_stepless = (np.diff(np.sort(x, axis=0), axis=0) > 0).sum(axis=0) >= _FEWEST_STEPLESS_VALUES
     is_stepless &= np.bincount(column_of)[column_of] == 1
-    neighbours, weights = _neighbours(x, rng), data.train.weights
+    neighbours, weights = _neighbours(x, rng), data.unsteered.weights
     chances = None if weights is None else weights / weights.sum(dtype=float)
     low, high = x.min(axis=0), x.max(axis=0)
     mixed = np.empty((count, data.num_inputs), np.float32)

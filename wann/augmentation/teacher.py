@@ -23,31 +23,36 @@ from wann.tasks.dataset import Dataset
 
 _FOLDS, _ROWS_PREDICTED, _MOST_ROWS_IN_FOLDS = 4, 1500, 8000
 _MOST_ROWS_AT_FULL_EFFORT = 1500
-_LEAST_SHARE, _ROWS_AT_ONCE, _MOST_THREADS = 0.1, 16_384, 8
+_MOST_INPUTS, _INPUTS_KEPT = 1024, 256
+"""Of more, the members see only some, since trees take time for each however few the rows."""
+_LEAST_SHARE, _ROWS_AT_ONCE, _MOST_THREADS, _LEAST_CHANCE = 0.1, 16_384, 8, 1e-3
 
 
 class Teacher:
     """Its members' shares are those that best predict training rows which they have not seen."""
 
     def __init__(self, data: Dataset, effort: float, rng: Generator) -> None:
-        self._rows, self._num_outputs, self._rng = data.train, data.num_outputs, rng
+        self._rows, self._num_outputs, self._rng = data.unsteered, data.num_outputs, rng
+        self._groups, self._class_weights = data.groups, data.class_weights
         self._seed = int(rng.integers(2**31))
         members = members_for(len(data.y), data.num_outputs)
         is_large = len(data.y) > _MOST_ROWS_AT_FULL_EFFORT
-        guesses, truth = self._out_of_fold(members, effort / (1 + is_large))
+        guesses, truth, unseen = self._out_of_fold(members, effort / (1 + is_large))
         shares = _shares(guesses, truth, data.num_outputs)
         self._error = math.sqrt(np.square(guesses @ shares - truth).mean())
+        self._unseen = unseen, np.asarray(guesses @ shares).reshape(len(unseen.y), -1)
         kept = {member: float(s) for member, s in zip(members, shares, strict=True) if s}
         self.shares = {member.__name__: share for member, share in kept.items()}
         with _threads() as threads:
-            taught = threads.map(lambda own: self._taught(own, data.train, effort), kept)
+            taught = threads.map(lambda own: self._taught(own, self._rows, effort), kept)
             self._predictors = list(taught)
 
     def labelled(self, x: Floats) -> Split:
         parts = np.array_split(x, 1 + len(x) // _ROWS_AT_ONCE)
         with _threads() as threads:
-            labels = threads.map(self._labels, parts, self._rng.spawn(len(parts)))
-            return Split(x, np.concatenate(list(labels)))
+            each = threads.map(self._labels, parts, self._rng.spawn(len(parts)))
+            labels, weights = map(np.concatenate, zip(*each, strict=True))
+        return Split.weighted(x, labels, None if self._class_weights is None else weights)
 
     def as_if_real(self, rows: Split) -> Split:
         """So that they give the loss that real rows would, if the teacher were right.
@@ -59,29 +64,65 @@ class Teacher:
         amounts = np.concatenate([rows.y + self._error, rows.y - self._error])
         return Split(np.concatenate([rows.x, rows.x]), amounts)
 
-    def _labels(self, x: Floats, rng: Generator) -> NDArray[Any]:
-        """The likeliest class keeps its probability, and all the rest goes to one drawn by its."""
-        pairs = zip(self.shares.values(), self._predictors, strict=True)
-        blend = np.nan_to_num(sum(share * predict(x) for share, predict in pairs))
+    def optimism(self, x: Floats) -> float | None:
+        """How much lower its loss is on its own labels than on real rows that it has not seen.
+
+        None if there are too many rows for the folds to say.
+        """
+        if len(self._rows.y) > _MOST_ROWS_IN_FOLDS:
+            return None
         if self._rows.is_regression:
-            return np.asarray(blend.reshape(-1, *self._rows.y.shape[1:]))
+            return 0.0  # `as_if_real` has made up for it.
+        rows, guesses = self._unseen
+        chances = self._steered(guesses / (guesses.sum(axis=1, keepdims=True) + 1e-30))[0]
+        real = -np.log(chances[np.arange(len(rows.y)), rows.y].clip(_LEAST_CHANCE))
+        weights = np.ones(len(real)) if self._class_weights is None else self._class_weights[rows.y]
+        weights = weights * (1 if rows.weights is None else rows.weights)
+        own, own_weights = self._steered(self._blend(x[:_ROWS_PREDICTED]))
+        entropies = -(own * np.log(own.clip(1e-30))).sum(axis=1)
+        return float(np.average(real, 0, weights) - np.average(entropies, 0, own_weights))
+
+    def _blend(self, x: Floats) -> Floats:
+        pairs = zip(self.shares.values(), self._predictors, strict=True)
+        return np.asarray(np.nan_to_num(sum(share * predict(x) for share, predict in pairs)))
+
+    def _steered(self, chances: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """As class weights make them, with each row's weight. The members are fitted without."""
+        if self._class_weights is None:
+            return chances, np.ones(len(chances))
+        weights = np.maximum(chances @ self._class_weights, 1e-30)
+        return chances * self._class_weights / weights[:, None], weights
+
+    def _labels(self, x: Floats, rng: Generator) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The likeliest class keeps its probability, and all the rest goes to one drawn by its."""
+        if self._rows.is_regression:
+            return self._blend(x).reshape(-1, *self._rows.y.shape[1:]), np.ones(len(x))
+        blend, weights = self._steered(self._blend(x))
         first = blend.argmax(axis=1)
         blend[np.arange(len(x)), first] = 0
         bounds = blend.cumsum(axis=1)
         second = (bounds[:, :-1] < rng.random((len(x), 1)) * bounds[:, -1:]).sum(axis=1)
-        return np.column_stack([first, second, np.rint(bounds[:, -1] / SHARE_UNIT)]).astype(
-            np.int32
-        )
+        labels = np.column_stack([first, second, np.rint(bounds[:, -1] / SHARE_UNIT)])
+        return labels.astype(np.int32), weights
 
     def _taught(self, member: Member, rows: Split, effort: float) -> Predictor:
         if not rows.is_regression and not np.ptp(rows.y):
             only = np.arange(self._num_outputs) == rows.y[0]
             return lambda x: np.tile(only.astype(np.float32), (len(x), 1))
-        return member(Lesson(rows, self._num_outputs, effort, self._seed))
+        if rows.x.shape[1] <= _MOST_INPUTS:
+            return member(Lesson(rows, self._num_outputs, effort, self._seed))
+        kept = _most_relevant(rows, self._num_outputs)
+        narrow = Split.weighted(np.ascontiguousarray(rows.x[:, kept]), rows.y, rows.weights)
+        predict = member(Lesson(narrow, self._num_outputs, effort, self._seed))
+        return lambda x: predict(np.ascontiguousarray(x[:, kept]))
 
-    def _out_of_fold(self, members: list[Member], effort: float) -> tuple[Floats, Floats]:
-        """The members' guesses as columns, and the truth. Few rows need more folds than many."""
-        order = self._rng.permutation(len(self._rows.y))[:_MOST_ROWS_IN_FOLDS]
+    def _out_of_fold(self, members: list[Member], effort: float) -> tuple[Floats, Floats, Split]:
+        """The members' guesses as columns, the truth, and its rows. Few rows need more folds."""
+        order = self._rng.permutation(len(self._rows.y))
+        if self._groups is not None:  # A copy in another fold would reward learning by heart.
+            places = self._rng.permutation(self._groups.max() + 1)[self._groups[order]]
+            order = order[places.argsort(kind="stable")]
+        order = order[:_MOST_ROWS_IN_FOLDS]
         folds = np.array_split(order, min(_FOLDS, len(order)))
         folds = folds[: math.ceil(_ROWS_PREDICTED / len(folds[0]))]
 
@@ -97,7 +138,16 @@ class Teacher:
         truth = truth if held.is_regression else truth == np.arange(self._num_outputs)
         roots = np.sqrt(np.ones(len(truth)) if held.weights is None else held.weights)[:, None]
         weighted = np.nan_to_num(guesses * roots[:, :, None]).reshape(-1, len(members))
-        return weighted, (truth * roots).ravel()
+        return weighted, (truth * roots).ravel(), held
+
+
+def _most_relevant(rows: Split, num_outputs: int) -> Indices:
+    """By their correlations with the outputs."""
+    y = rows.y.reshape(len(rows.y), -1)
+    y = y if rows.is_regression else y == np.arange(num_outputs)
+    x, y = ((own - own.mean(axis=0)) / (own.std(axis=0) + 1e-12) for own in (rows.x, y))
+    relevance = np.square(x.T @ y.astype(np.float32)).sum(axis=1)
+    return np.sort(np.argsort(-relevance, kind="stable")[:_INPUTS_KEPT])
 
 
 def _shares(guesses: Floats, truth: Floats, num_outputs: int) -> Doubles:

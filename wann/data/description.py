@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from wann.encoding.columns import Column
+from wann.encoding.numbers import MEANINGS
 from wann.encoding.options import Preparation
 from wann.encoding.preprocessing import Preprocessing
 from wann.errors import counted, quoted
@@ -13,6 +16,8 @@ _WIDTH = 80
 def describe_data(known: Preprocessing, options: Preparation) -> list[str]:
     targets = " and ".join(map(quoted, known.target_names))
     task = "Regression" + f" of {targets}" * bool(targets)
+    if units := [MEANINGS[own.unit] for own in known.target_columns if own.unit in MEANINGS]:
+        task += f" ({units[0]})"
     if known.classes is not None:
         task = f"{len(known.classes)} classes" + f" of {targets}" * bool(targets)
         task += f" ({_listed(known.classes)})"
@@ -30,11 +35,14 @@ def describe_data(known: Preprocessing, options: Preparation) -> list[str]:
         "heavy tails, on a log scale": lambda own: own.log,
         "categories, an input for each common one": lambda own: own.kind == "category",
         "dates, as a trend and cycles": lambda own: own.kind == "date",
+        "trends, which carry on beyond the rows": lambda own: own.reach,
         "gaps, marked by an input of their own": lambda own: own.has_gaps,
     }
     for title, applies in kinds.items():
         if own := [name + _detail(column, title) for name, column in columns if applies(column)]:
             lines.append(f"  {title}: {_listed(own)}")
+    if codes := {f"{code:.7g}": None for own in known.columns for code in own.sentinels}:
+        lines.append(f"  numbers that stand for a gap: {_listed(list(codes))}")
     if options.group:
         lines.append(f"  splits keep each {quoted(options.group)} whole; it is not a feature")
     if options.time:
@@ -48,13 +56,22 @@ def describe_data(known: Preprocessing, options: Preparation) -> list[str]:
 
 def _detail(column: Column, title: str) -> str:
     parts: list[str] = []
-    if title.startswith("gaps"):
-        parts = [f"{value:.10g} is one" for value in column.sentinels]
-    elif column.kind == "category":
+    if title.startswith(("gaps", "trends")):
+        return ""
+    if column.kind == "category":
         parts = [str(len(column.categories))]
     elif column.kind == "date":
         parts = list(filter(None, [column.order, *column.cycles]))
+        parts += [_years(column.range)] if column.reach and column.range else []
+    elif column.unit:
+        parts = [MEANINGS.get(column.unit, f"in {column.unit}")]
     return f" ({', '.join(parts)})" if parts else ""
+
+
+def _years(seconds: tuple[float, float]) -> str:
+    return " to ".join(
+        str(np.datetime64(round(own), "s").astype("datetime64[Y]")) for own in seconds
+    )
 
 
 def _listed(names: Sequence[object]) -> str:

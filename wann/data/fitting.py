@@ -7,43 +7,63 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.arrays import Doubles, Indices
+from wann.data import gap_codes
+from wann.data.gap_codes import Verdict
 from wann.data.rows import Rows
+from wann.data.screening import names_a_time
 from wann.data.split import SplitName
-from wann.encoding.columns import CYCLE_SECONDS, OTHER, Column
+from wann.data.tails import MANY_VALUES, bulk_of, is_heavy
+from wann.encoding.cells import category_codes
+from wann.encoding.columns import CYCLE_SECONDS, Column
 from wann.encoding.encoder import signed_log
 from wann.encoding.labels import Label, as_classes, as_labels, distinct, kind_of
 from wann.encoding.operations import NUMPY
 from wann.encoding.options import ColumnChoice, Preparation, TaskKind, numbers_among
 from wann.encoding.preprocessing import Preprocessing
+from wann.encoding.words import OTHER, codes_among, column_key
 from wann.errors import InputError
 from wann.network.network import MAX_NEURONS
 
 LEAST_ROWS_PER_CATEGORY = 3
-_MOST_CATEGORIES, _FEWEST_CATEGORIES = 100, 5
+_MOST_CATEGORIES, _FEWEST_CATEGORIES, _MOST_SPELLINGS = 100, 5, 1000
 # By default, fewer categories get an input where all rows' inputs would take over 400 MB.
 _MOST_INPUT_VALUES, _VALUES_AT_ONCE = 100_000_000, 2**24
-# A tail is heavy if the deviation is so many times what the middle half of the rows suggests.
-_HEAVY = 3.0
-# A number is a sentinel if it lies so many times the others' range away from all of them.
-_APART, _LEAST_OTHERS = 10.0, 5
+TIME_REACH, _LINE_REACH = 100, 10
+"""In widths of the training range, for times and for the terms of a straight line."""
+_STRAIGHT, _MOST_TERMS, _ROWS_FOR_A_LINE = 0.9, 100, 20_000
 
 
 def fit_columns(
     rows: Rows, train: Indices, options: Preparation, is_regression: bool
 ) -> tuple[list[Column], list[float], list[float]]:
     """The columns, and each input's shift and scale. `train` indexes the training rows."""
-    found = rows.columns or [Column()] * rows.x.shape[1]
-    choices = _choices(rows, options)
+    found = list(rows.columns or [Column()] * rows.x.shape[1])
+    names = rows.features or [str(place) for place in range(len(found))]
+    if rows.features is None and set(map(column_key, options.columns)) - {*names, "target"}:
+        raise InputError("the features have no names, so data.columns can name only their places")
     limit = options.max_categories or _affordable_categories(found, len(rows.y))
     amounts = rows.y[train].reshape(len(train), -1) if is_regression else None
+
+    def values_at(place: int) -> Doubles:
+        return np.asarray(rows.x[train, place], float)
+
+    numbers = [at for at, own in enumerate(found) if own.kind == "number"]
+    codes, terms = set[float](), set[int]()
+    if options.standardise is not False:
+        codes = gap_codes.shared_codes(map(values_at, numbers))
+        codes |= {code for own in rows.target_columns for code in own.sentinels}
+        terms = set() if amounts is None else _terms_of_a_line(rows, train, numbers, amounts, codes)
     columns, shifts, scales = [], [], []
-    for place, column in enumerate(found):
-        values, moments = rows.x[train, place].astype(float), (0.0, 1.0)
-        if column.kind == "category":
+    for place, (name, column) in enumerate(zip(names, found, strict=True)):
+        values, moments, choice = values_at(place), (0.0, 1.0), options.choice_for(name)
+        if column.kind == "category" or (choice == "category" and rows.features is None):
             column = _category(column, values, limit)
-        else:
+        elif column.kind != "unused":
+            is_time = options.is_time(name) or _is_time(column, name, values)
+            reach = TIME_REACH if is_time else _LINE_REACH if place in terms else None
             with np.errstate(all="ignore"):  # What overflows is refused when it is validated.
-                column, moments = _number(column, values, choices.get(place), options, amounts)
+                column = _with_gap_codes(column, values, choice, options, codes, reach)
+                column, moments = _number(column, values, choice, options, amounts, reach)
         columns.append(column)
         shifts += ([moments[0]] + [0.0] * column.num_inputs)[: column.num_inputs]
         scales += ([moments[1]] + [1.0] * column.num_inputs)[: column.num_inputs]
@@ -54,12 +74,12 @@ def fit_columns(
     return columns, shifts, scales
 
 
-def recode(rows: Rows, fitted: Sequence[Column]) -> None:
+def recode(x: NDArray[Any], read: Sequence[Column], fitted: Sequence[Column]) -> None:
     """In place: from the codes of all the texts that occur to those of the fitted categories."""
-    for place, (before, after) in enumerate(zip(rows.columns or (), fitted, strict=False)):
-        if before.kind == "category" and after.is_text and before != after:
-            table = np.array([*after.codes_of(map(str, before.categories)), OTHER], float)
-            codes = rows.x[:, place]
+    for place, (before, after) in enumerate(zip(read, fitted, strict=False)):
+        if before.kind == "category" and after.is_text and before.categories != after.categories:
+            table = np.append(category_codes(list(map(str, before.categories)), after), OTHER)
+            codes = x[:, place]
             is_filled = ~np.isnan(codes)
             codes[is_filled] = table[codes[is_filled].astype(int)] if before.is_text else OTHER
 
@@ -74,18 +94,6 @@ def moments_of(values: NDArray[Any]) -> tuple[float, float]:
     return mean, deviation if values.min() < values.max() and deviation else 1.0
 
 
-def _choices(rows: Rows, options: Preparation) -> dict[int, ColumnChoice]:
-    if not options.columns:
-        return {}
-    if rows.features is None:
-        raise InputError("the features have no names, so data.columns cannot name one")
-    from wann.data.tables.table import loosely
-
-    by_name = {loosely(name): choice for name, choice in options.columns.items()}
-    names = enumerate(map(loosely, rows.features))
-    return {place: by_name[name] for place, name in names if name in by_name}
-
-
 def _affordable_categories(columns: Sequence[Column], num_rows: int) -> int:
     counts = np.array([len(column.categories) or 1 for column in columns])
     limits = range(_MOST_CATEGORIES, _FEWEST_CATEGORIES, -1)
@@ -98,8 +106,67 @@ def _category(column: Column, values: Doubles, limit: int) -> Column:
     commonest = np.argsort(-counts, kind="stable")[:limit]
     kept = np.sort(codes[commonest[counts[commonest] >= LEAST_ROWS_PER_CATEGORY]]).tolist()
     categories = [column.categories[int(code)] for code in kept] if column.is_text else kept
-    has_gaps = bool(np.isnan(values).any())
-    return Column(kind="category", categories=tuple(categories), has_gaps=has_gaps)
+    places = codes_among(categories, column.spellings, column.keeps_case)
+    spellings = [own for own, code in zip(column.spellings, places, strict=True) if code != OTHER]
+    changes = {
+        "kind": "category",
+        "categories": categories,
+        "spellings": spellings[:_MOST_SPELLINGS],
+    }
+    return Column(**dict(column) | changes | {"has_gaps": np.isnan(values).any()})
+
+
+def _is_time(column: Column, name: str, values: Doubles) -> bool:
+    """Whether new rows will go on where these end."""
+    filled = values[~np.isnan(values)]
+    if column.kind == "date":
+        return len(filled) > 0 and not 0 <= filled.min() <= filled.max() <= 2 * 86_400
+    steps = np.diff(filled)
+    is_ordered = (steps > 0).sum() >= MANY_VALUES * (1 + (steps < 0).sum())
+    return bool(is_ordered) or (names_a_time(name) and len(np.unique(filled)) > 2)
+
+
+def _terms_of_a_line(
+    rows: Rows, train: Indices, numbers: list[int], amounts: Doubles, codes: set[float]
+) -> set[int]:
+    """The columns of a straight line that explains the target, so nothing says that it ends."""
+    if not 0 < len(numbers) <= min(_MOST_TERMS, len(train) / 10):
+        return set()
+    some = np.s_[:: 1 + len(train) // _ROWS_FOR_A_LINE]
+    x, y = rows.x[np.ix_(train[some], np.array(numbers))].astype(float), amounts[some].astype(float)
+    x[np.isin(x, list(codes))] = np.nan
+    for values in x.T:
+        if bulk := bulk_of(np.sort(values[~np.isnan(values)])):
+            values[(values < bulk[0]) | (values > bulk[1])] = np.nan
+    is_whole = ~np.isnan(x).any(axis=1)
+    if is_whole.sum() < 5 * len(numbers) + 5:
+        return set()
+    with np.errstate(all="ignore"):
+        x, y = (np.nan_to_num((a - a.mean(0)) / a.std(0)) for a in (x[is_whole], y[is_whole]))
+    slopes = np.linalg.lstsq(x, y, 1e-3)[0]
+    is_straight = np.square(y - x @ slopes).mean(axis=0) < 1 - _STRAIGHT
+    return set(np.array(numbers)[(np.abs(slopes[:, is_straight]) > 0.05).any(axis=1)].tolist())
+
+
+def _with_gap_codes(
+    column: Column,
+    values: Doubles,
+    choice: ColumnChoice | None,
+    options: Preparation,
+    shared: set[float],
+    reach: float | None,
+) -> Column:
+    is_number = column.kind == "number"
+    codes = numbers_among(options.gaps) if is_number else []
+    if options.standardise is not False and choice != "linear" and options.gaps is None:
+        found = gap_codes.codes_in(values, shared if is_number else (), not is_number)
+        codes = [own for own, verdict in found.items() if verdict >= Verdict.LIKELY]
+        if is_number and len(others := values[~np.isnan(values) & ~np.isin(values, codes)]):
+            # A new file may use the others' code here, where it cannot be a real value.
+            spare = (reach or _LINE_REACH) * np.ptp(others)
+            low, high = min(0, others.min() - spare * (others.min() < 0)), others.max() + spare
+            codes += [own for own in sorted(shared) if own < low or own > max(high, 0)]
+    return column.model_copy(update={"sentinels": tuple(gap_codes.in_both_precisions(codes))})
 
 
 def _number(
@@ -108,69 +175,41 @@ def _number(
     choice: ColumnChoice | None,
     options: Preparation,
     amounts: Doubles | None,
+    reach: float | None,
 ) -> tuple[Column, tuple[float, float]]:
     standardises = options.standardise is not False
     adapts = standardises and choice != "linear"
-    sentinels = numbers_among(options.gaps) if column.kind == "number" else []
-    is_filled = ~np.isnan(values) & ~np.isin(values, sentinels)
-    if adapts and options.gaps is None:
-        sentinels = _sentinels(values[is_filled])
-        is_filled &= ~np.isin(values, sentinels)
+    is_filled = ~np.isnan(values) & ~np.isin(values, column.sentinels)
     filled = np.sort(values[is_filled]) if is_filled.any() else np.zeros(1)
     median, log = float(filled[len(filled) // 2]), None
-    values = np.where(is_filled, values, median)
-    if choice == "log" or (adapts and column.kind == "number" and _is_heavy(filled)):
-        log = _best_log(filled)
+    values, bulk = np.where(is_filled, values, median), bulk_of(filled) if adapts else None
+    if choice == "log" or (adapts and column.kind == "number" and not bulk and is_heavy(filled)):
+        log, bulk = _best_log(filled), None
         logs = signed_log(NUMPY, (values - log[0]) / log[1])
         # An amount that follows a heavy tail, as a price may follow a weight, needs it as it is.
         if choice != "log" and amounts is not None and _fit(values, amounts) > _fit(logs, amounts):
             log = None
         else:
             values = logs
+    if bulk and reach:  # The trend ends short of the nearest wild cell.
+        beyond = np.maximum(bulk[0] - filled, filled - bulk[1]) / (bulk[1] - bulk[0])
+        reach = min(reach, 0.9 * beyond[beyond > 1].min(initial=np.inf))
     changes = {
         "has_gaps": not is_filled.all(),
         "fill": median,
-        "sentinels": sentinels,
         "range": (filled[0], filled[-1]),
-        "bulk": _bulk(filled) if adapts and column.kind == "number" else None,
+        "bulk": bulk,
         "is_limited": adapts and not log,
+        "reach": reach if adapts and not log and filled[0] < filled[-1] else None,
         "log": log,
-        "cycles": _cycles(filled) if column.kind == "date" else (),
     }
-    return Column(**dict(column) | changes), moments_of(values) if standardises else (0.0, 1.0)
-
-
-def _bulk(ordered: Doubles) -> tuple[float, float] | None:
-    """Without at most a thousandth of the rows and a hundredth of the values, at either end."""
-    values, rows = np.unique(ordered), len(ordered) // 1000
-    low = min(ordered[rows], values[len(values) // 100])
-    high = max(ordered[-1 - rows], values[-1 - len(values) // 100])
-    has_outliers = max(low - ordered[0], ordered[-1] - high) > high - low
-    return (low, high) if has_outliers and not _is_heavy(ordered) else None
-
-
-def _sentinels(values: Doubles) -> list[float]:
-    """The lowest or highest number, where it stands apart and comes again or is all nines."""
-    distinct, counts = np.unique(values, return_counts=True)
-    for ends in ([0, -1], [0], [-1]):
-        others = np.delete(distinct, ends) if len(distinct) > len(ends) else distinct[:0]
-        if len(others) < _LEAST_OTHERS:
-            continue
-        reach = _APART * (others[-1] - others[0])
-        if all(
-            abs(distinct[end] - others[end]) > reach
-            and (counts[end] > 1 or not f"{abs(distinct[end]):.15g}".strip("9."))
-            for end in ends
-        ):
-            return list(distinct[ends].tolist())
-    return []
-
-
-def _is_heavy(ordered: Doubles) -> bool:
-    """Rows at the median do not count, so a column that is mostly 0 is judged by the rest."""
-    distances = np.abs(ordered - ordered[len(ordered) // 2])
-    distances = distances[distances > 0]
-    return len(distances) > 0 and bool(ordered.std() > _HEAVY * 1.48 * np.median(distances))
+    column = Column(**dict(column) | changes)
+    if column.is_limited:
+        limited = values.clip(*column.limits)
+        values = np.where(limited == values, values, median) if column.reach else limited
+    if column.kind == "date":
+        column = Column(**dict(column) | {"cycles": _cycles(np.sort(values))})
+    return column, moments_of(values) if standardises else (0.0, 1.0)
 
 
 def _best_log(ordered: Doubles) -> tuple[float, float]:
@@ -236,6 +275,7 @@ def describe(
             "features": train.features,
             "image_shape": sides if len(sides) == 2 else None,
             "target": train.target,
+            "target_columns": train.target_columns,
             "classes": classes,
             "columns": train.columns,
             "headerless_width": train.headerless_width,

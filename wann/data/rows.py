@@ -1,5 +1,7 @@
 """Labelled rows as a user has them, before any scaling."""
 
+import zlib
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +10,9 @@ from numpy.typing import NDArray
 from wann.arrays import Doubles
 from wann.encoding.columns import Column
 from wann.encoding.inputs import as_array
-from wann.errors import InputError
+from wann.errors import InputError, quoted
+
+_ROWS_AT_ONCE = 4096
 
 
 class Rows(NamedTuple):
@@ -19,6 +23,7 @@ class Rows(NamedTuple):
     target: str | tuple[str, ...] | None = None
     columns: tuple[Column, ...] | None = None
     """What each of a table's features is, with the categories that its codes count."""
+    target_columns: tuple[Column, ...] = ()
     headerless_width: int | None = None
     warnings: tuple[str, ...] = ()
     names: NDArray[Any] | None = None
@@ -31,8 +36,19 @@ class Rows(NamedTuple):
         arrays = {key: own for key, own in self._asdict().items() if isinstance(own, np.ndarray)}
         return self._replace(**{key: own[chosen] for key, own in arrays.items()})
 
+    def without(self, is_left_out: NDArray[np.bool_], reason: str) -> "Rows":
+        named = self._replace(names=np.arange(len(self.y))) if self.names is None else self
+        return named.at(~is_left_out).warning_of(reason)
+
+    def warning_of(self, *messages: str) -> "Rows":
+        return self._replace(warnings=(*self.warnings, *messages))
+
     def name_of(self, row: int) -> object:
         return row if self.names is None else self.names[row]
+
+    @property
+    def target_title(self) -> str:
+        return f"column {quoted(self.target)}" if isinstance(self.target, str) else "the target"
 
 
 def checked_weights(given: Any, row_names: Any) -> Doubles:
@@ -50,3 +66,15 @@ def checked_weights(given: Any, row_names: Any) -> Doubles:
     if not weights.any():
         raise InputError("the weights are all zero")
     return weights.astype(float)
+
+
+def checksum_of(splits: Mapping[Any, Rows]) -> int:
+    checksum = 0
+    for _, rows in sorted(splits.items()):
+        for start in range(0, len(rows.x), _ROWS_AT_ONCE):
+            part = np.ascontiguousarray(rows.x[start : start + _ROWS_AT_ONCE])
+            checksum = zlib.crc32(part.data, checksum)
+        checksum = zlib.crc32(str(rows.y.tolist()).encode(), checksum)
+        for values in (rows.weights, rows.groups, rows.times):
+            checksum = checksum if values is None else zlib.crc32(values.tobytes(), checksum)
+    return checksum

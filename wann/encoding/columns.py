@@ -1,18 +1,13 @@
 """What a table's column is, and which inputs it gives."""
 
-import contextlib
-import unicodedata
-from collections.abc import Iterable
 from typing import Literal, Self
 
-from pydantic import PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
-from wann.encoding.options import DateOrder
+from wann.encoding.options import DateOrder, DecimalMark
 from wann.errors import InputError
 from wann.settings import Settings
 
-OTHER = -1
-"""The code of a text that is not among a column's categories."""
 Cycle = Literal["year", "week", "day"]
 CYCLE_SECONDS: dict[Cycle, float] = {"year": 365.2425 * 86_400, "week": 7 * 86_400, "day": 86_400}
 
@@ -21,12 +16,16 @@ class Column(Settings):
     """A number or date gives its value, and a sine and cosine for each of its `cycles`.
 
     A category gives an input for each of its `categories`, and any other value sets none of them.
-    With `has_gaps`, one more input says whether the cell is a gap.
+    With `has_gaps`, one more input says whether the cell is a gap. A field's default is what
+    networks mean that were saved before it existed.
     """
 
-    kind: Literal["number", "category", "date"] = "number"
+    kind: Literal["number", "category", "date", "unused"] = "number"
     has_gaps: bool = False
     categories: tuple[float, ...] | tuple[str, ...] = ()
+    spellings: tuple[str, ...] = ()
+    """The other ways in which the training rows wrote those."""
+    keeps_case: bool = False
     fill: float = 0.0
     """Takes the place of a gap."""
     sentinels: tuple[float, ...] = ()
@@ -37,10 +36,17 @@ class Column(Settings):
     """The range without a few far outliers, if there are any."""
     is_limited: bool = False
     """Whether a value beyond `limits` is taken as the limit."""
+    reach: PositiveFloat | None = None
+    """A trend carries on for so many times the width of its range. Further off, a cell is wild."""
     log: tuple[float, PositiveFloat] | None = None
     """A centre and a width: with z = (value - centre) / width, it gives sign(z) log(1 + |z|)."""
     cycles: tuple[Cycle, ...] = ()
     order: DateOrder | None = None
+    last_year: int = Field(2068, ge=100, le=9999)
+    """The latest that a year of two digits can mean."""
+    decimal: DecimalMark | None = None
+    unit: str | None = None
+    """As the training rows wrote it, or empty. With None, 35% is 35 and not 0.35."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -59,25 +65,17 @@ class Column(Settings):
         """The number that stands for each category."""
         return list(map(float, range(len(self.categories)) if self.is_text else self.categories))
 
-    def codes_of(self, texts: Iterable[str]) -> list[int]:
-        """A text that is no category may still be one in another letter case, or as a number."""
-        exact = {str(text): code for code, text in enumerate(self.categories)}
-        loose: dict[object, int] = {}
-        for meaning, code in zip(map(_loosely, exact), exact.values(), strict=True):
-            loose[meaning] = OTHER if meaning in loose else code
-        composed = (unicodedata.normalize("NFC", text) for text in texts)
-        return [exact[t] if t in exact else loose.get(_loosely(t), OTHER) for t in composed]
-
     @property
     def limits(self) -> tuple[float, float]:
-        """As far beyond the bulk of the training rows, on each side, as that is wide."""
+        """As far beyond the bulk of the training rows as that is wide, or as a trend reaches."""
         if self.range is None:
             return -float("inf"), float("inf")
         low, high = self.bulk or self.range
-        return low - (high - low), high + (high - low)
+        spare = (self.reach or 1) * (high - low)
+        return low - spare, high + spare
 
     def input_names(self, name: str) -> list[str]:
-        if self.kind == "category":
+        if self.kind in ("category", "unused"):
             labels = (each if isinstance(each, str) else f"{each:.15g}" for each in self.categories)
             names = [f"{name} = {label}" for label in labels]
         else:
@@ -87,11 +85,5 @@ class Column(Settings):
 
     @property
     def num_inputs(self) -> int:
-        own = len(self.categories) if self.kind == "category" else 1 + 2 * len(self.cycles)
+        own = 1 + 2 * len(self.cycles) if self.kind in ("number", "date") else len(self.categories)
         return own + self.has_gaps
-
-
-def _loosely(text: str) -> object:
-    with contextlib.suppress(ValueError):
-        return float(text)
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from wann.arrays import Doubles
-from wann.encoding.columns import CYCLE_SECONDS, OTHER, Column
+from wann.encoding.columns import CYCLE_SECONDS, Column
 from wann.encoding.operations import Array, Operations
+from wann.encoding.words import OTHER
 
 KINDS = "value", "log", "wave", "equals", "gap"
 
@@ -37,12 +38,19 @@ class Encoder:
             [own.sentinels[at] if at < len(own.sentinels) else math.nan for own in columns]
             for at in range(max(len(own.sentinels) for own in columns))
         ]
+        self._reaches = None
+        if any(own.reach for own in columns):
+            unlimited = -math.inf, math.inf
+            self._reaches = np.array([own.limits if own.reach else unlimited for own in columns]).T
 
     def __call__(self, ops: Operations, x: Array) -> Array:
         """Both are in double precision. NaN is a gap."""
         is_gap = ops.apply("isnan", x)
         for sentinels in self._sentinels:
             is_gap = is_gap | (x == ops.constant(sentinels))
+        if self._reaches is not None:
+            low, high = map(ops.constant, self._reaches)
+            is_gap = is_gap | (x < low) | (x > high)
         x = ops.apply("where", is_gap, ops.constant(self._fills), x)
         blocks = [
             _block(ops, kind, ops.columns(is_gap if kind == "gap" else x, sources), *parameters)
@@ -67,7 +75,7 @@ def _block(ops: Operations, kind: str, x: Array, first: Doubles, second: Doubles
 
 def recipes(column: Column) -> list[tuple[str, float, float]]:
     """A kind and two parameters for each input, in the order of `Column.input_names`."""
-    if column.kind == "category":
+    if column.kind in ("category", "unused"):
         inputs = [("equals", code, 0.0) for code in column.codes]
     elif column.log:
         inputs = [("log", *column.log)]

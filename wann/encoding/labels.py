@@ -1,7 +1,5 @@
 """What a column of labels is: classes, or numbers to regress on."""
 
-import contextlib
-import unicodedata
 from collections.abc import Sequence
 from typing import Any, get_args
 
@@ -11,6 +9,7 @@ from numpy.typing import NDArray
 from wann.arrays import Indices
 from wann.encoding.inputs import as_array
 from wann.encoding.options import TaskKind
+from wann.encoding.words import OTHER, codes_among
 from wann.errors import InputError, quoted, unknown
 
 Label = bool | int | float | str
@@ -53,25 +52,13 @@ def distinct(labels: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
 
 
 def places_among(classes: Sequence[Label], labels: Sequence[Label]) -> list[int]:
-    """By their text or else their meaning, since "1" is text in one file and 1.0 in the next."""
-    by_text = {str(label): place for place, label in enumerate(classes)}
-    by_meaning: dict[object, int | None] = {}
-    for place, meaning in enumerate(map(_meaning, classes)):
-        by_meaning[meaning] = None if meaning in by_meaning else place
-    places = []
-    for label in labels:
-        if (found := by_text.get(str(label), by_meaning.get(_meaning(label)))) is None:
-            raise InputError(f"{quoted(label)} is not among the classes: {', '.join(by_text):.200}")
-        places.append(found)
+    places = codes_among(classes, labels)
+    if OTHER in places:
+        known = ", ".join(map(str, classes))
+        raise InputError(
+            f"{quoted(labels[places.index(OTHER)])} is not among the classes: {known:.200}"
+        )
     return places
-
-
-def _meaning(label: Label) -> object:
-    """YAML reads the labels yes and no as true and false."""
-    with contextlib.suppress(ValueError):
-        return float(label)
-    text = unicodedata.normalize("NFC", str(label)).casefold()
-    return {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}.get(text, text)
 
 
 def kind_of(labels: NDArray[Any], stated: str | None) -> TaskKind:

@@ -1,4 +1,4 @@
-"""The array operations that preprocessing is written in, so that torch and ONNX can share it.
+"""The array operations that preprocessing is written in, so that every export can share it.
 
 Besides these, an array takes + - * / | and comparisons with numbers and with its own kind.
 """
@@ -30,7 +30,7 @@ class Operations:
         return x.astype(np.float32)
 
     def columns(self, x: Array, places: Sequence[int]) -> Array:
-        return x.take(places, axis=1)
+        return self.taken(x, places, 1)
 
     def joined(self, arrays: Sequence[Array]) -> Array:
         """Along the last axis."""
@@ -39,6 +39,17 @@ class Operations:
     def sum(self, x: Array, axis: int) -> Array:
         """Keeps the axis."""
         return x.sum(axis=axis, keepdims=True)
+
+    def largest(self, x: Array) -> Array:
+        """Of each image, keeping the axes."""
+        return x.max(axis=(1, 2), keepdims=True)
+
+    def taken(self, x: Array, places: Sequence[int], axis: int) -> Array:
+        return x.take(places, axis=axis)
+
+    def shaped(self, x: Array, *shape: int) -> Array:
+        """With each row in that shape."""
+        return x.reshape(-1, *shape)
 
     def picked(self, x: Array, places: Array) -> Array:
         """Along the last axis, at places that are whole floats."""

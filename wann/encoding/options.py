@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
+from wann.encoding.words import column_key
 from wann.errors import InputError
 from wann.settings import Settings
 
 TaskKind = Literal["classification", "regression"]
 DecimalMark = Literal["point", "comma"]
-DateOrder = Literal["day-first", "month-first"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
 ColumnChoice = Literal["number", "linear", "log", "category", "date"]
 
 GAPS = ("?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null")
@@ -46,10 +47,12 @@ class Preparation(Settings):
     class_weights: Literal["balanced"] | dict[Name, PositiveFloat] | None = None
     """balanced, or a weight for some of the classes.
 
-    As in {fraud: 20}.
+    As in {fraud: 20}. They move the decision, and leave the probabilities as they are.
     """
     merge_case: bool = False
-    """Classes that differ only in letter case are one."""
+    """Whether words like AA, Aa and aa are one class or category. Otherwise wann asks."""
+    keep_case: Names = ()
+    """Columns in which letter case tells the classes or categories apart."""
 
     columns: dict[Name, ColumnChoice] = Field(default_factory=dict)
     """Overrules what a column is, as in {zip: category}."""
@@ -58,7 +61,9 @@ class Preparation(Settings):
     decimal: DecimalMark | None = None
     """point or comma, for a file that leaves it open."""
     dates: DateOrder | None = None
-    """day-first or month-first, for a file that leaves it open."""
+    """day-first, month-first or year-first, for a file that leaves it open."""
+    last_year: int | None = Field(None, ge=100, le=9999)
+    """The latest year that two digits can mean. With null, the dates decide."""
     max_categories: int | None = Field(None, ge=1)
     """Of one column, that get an input. null is up to 100."""
     standardise: bool | None = None
@@ -82,6 +87,17 @@ class Preparation(Settings):
         if len(names_in(self.target)) > 1 and self.task == "classification":
             raise InputError("several targets are for regression; search for each class apart")
         return self
+
+    def choice_for(self, column: object) -> ColumnChoice | None:
+        """What the user has said that it is. A column without a name goes by its place."""
+        choices = {column_key(name): choice for name, choice in self.columns.items()}
+        return choices.get(column_key(str(column))) if choices else None
+
+    def is_time(self, column: object) -> bool:
+        return self.time is not None and column_key(self.time) == column_key(str(column))
+
+    def keeps_case(self, column: object) -> bool:
+        return column_key(str(column)) in map(column_key, self.keep_case)
 
     def validation_share(self, num_rows: int, num_groups: int | None = None) -> float:
         if self.validation_fraction is not None:

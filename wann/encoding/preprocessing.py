@@ -7,16 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from wann.arrays import Floats, Ints
+from wann.arrays import Doubles, Floats, Ints
 from wann.encoding.columns import Column
 from wann.encoding.encoder import Encoder
-from wann.encoding.images import Pictures
+from wann.encoding.images import prepared
 from wann.encoding.inputs import as_features, as_numbers
 from wann.encoding.labels import Label, distinct, places_among
 from wann.encoding.operations import NUMPY
 from wann.encoding.options import names_in
+from wann.encoding.pictures import Pictures
 from wann.errors import InputError, quoted
 from wann.files import MAX_VALUES, require_count
 from wann.settings import Settings
@@ -46,18 +47,26 @@ class Preprocessing(Settings):
     headerless_width: PositiveInt | None = None
     image_shape: tuple[PositiveInt, PositiveInt] | None = None
     pictures: Pictures | None = None
+    value_range: tuple[float, float] | None = None
+    """Of the training rows, if they are arrays with more than one axis."""
     shift: tuple[float, ...] = (0.0,)
     scale: tuple[PositiveFloat, ...] = (1.0,)
     """One for each input, or one for all."""
     target: str | tuple[str, ...] | None = None
+    target_columns: tuple[Column, ...] = ()
+    """How each target is written, if it is a number."""
     classes: tuple[Label, ...] | None = None
     """Each output's label, or None for regression."""
+    class_weights: tuple[PositiveFloat, ...] | None = None
+    """Those of training, by which the outputs favour each class."""
     target_shift: float | tuple[float, ...] = 0.0
     target_scale: PositiveFloat | tuple[PositiveFloat, ...] = 1.0
     """For several targets, one for each."""
     checksum: int | None = None
     """Of the rows before they were split, by which a file is known again."""
     test_checksum: int | None = None
+    row_hashes: str | None = Field(None, repr=False)
+    """Which split each row has been in, as `wann/data/seen_rows.py` packs it."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -71,6 +80,8 @@ class Preprocessing(Settings):
             raise InputError("features and columns differ in length")
         if self.target_names and len(self.target_names) != np.size(self.target_shift):
             raise InputError("target and target_shift differ in length")
+        if self.class_weights and len(self.class_weights) != len(self.classes or ()):
+            raise InputError("classes and class_weights differ in length")
         return self
 
     def changed(self, **changes: Any) -> Self:
@@ -125,6 +136,11 @@ class Preprocessing(Settings):
         return quoted(self.features[feature]) if self.features else str(feature)
 
     @property
+    def uses_every_row(self) -> bool:
+        """Before rows had hashes, none was left out, and a run must go on with the same ones."""
+        return self.checksum is not None and self.row_hashes is None
+
+    @property
     def scales_inputs(self) -> bool:
         return (self.shift, self.scale) != ((0.0,), (1.0,))
 
@@ -135,16 +151,23 @@ class Preprocessing(Settings):
 
     @property
     def loses_digits_in_single(self) -> bool:
-        """As Unix seconds do."""
+        """As Unix seconds do, if they differ by no more than hours."""
         centred = [own.log for own in self.columns or () if own.log]
         shifts, scales = zip(*zip(self.shift, self.scale, strict=True), *centred, strict=True)
+        codes = [code for own in self.columns or () for code in own.codes]
+        return _needs_double(shifts, scales) or max(map(abs, codes), default=0) > 2**24
+
+    @property
+    def prefers_double(self) -> bool:
         has_dates = any(own.kind == "date" for own in self.columns or ())
-        return has_dates or _needs_double(shifts, scales) or bool((abs(self._codes) > 2**24).any())
+        return has_dates or self.loses_digits_in_single
 
     @property
     def needs_double_inputs(self) -> bool:
-        """Also if a code or sentinel would no longer equal itself in double precision."""
-        return self.loses_digits_in_single or (self._codes.astype(np.float32) != self._codes).any()
+        """Also if a code or sentinel would be missed once it is rounded to single precision."""
+        with np.errstate(over="ignore"):
+            rounded = self._codes.astype(np.float32)
+        return self.prefers_double or not np.isin(rounded, self._codes).all()
 
     @property
     def _codes(self) -> NDArray[Any]:
@@ -179,7 +202,9 @@ class Preprocessing(Settings):
         with np.errstate(over="ignore", invalid="ignore"):
             for start in range(0, len(rows), step):
                 part = x[rows[start : start + step]]
-                part = self.pictures.prepared(part) if self.pictures else part
+                if pictures := self.pictures:
+                    shape, is_whole = pictures.shape_of(x.shape[1:]), x.dtype.kind in "iu"
+                    part = prepared(NUMPY, pictures, part, shape, is_whole)
                 part = part.reshape(len(part), -1)
                 part = encoder(NUMPY, part.astype(float)) if encoder else part
                 # Double precision, where the rows have it, keeps small changes in a large value.
@@ -198,6 +223,12 @@ class Preprocessing(Settings):
         if amounts.shape[1] != self.num_outputs:
             raise InputError(f"the rows have {amounts.shape[1]} targets, not {self.num_outputs}")
         return as_features((amounts - self.target_shift) / self.target_scale).reshape(labels.shape)
+
+    def probabilities(self, outputs: Floats) -> Doubles:
+        """Without the lead that class weights gave, so that they match the classes' rates."""
+        logits = outputs.astype(float) - np.log(self.class_weights or 1)
+        exps = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return np.asarray(exps / exps.sum(axis=1, keepdims=True))
 
     def answers(self, outputs: Floats) -> NDArray[Any]:
         """The labels, or the amounts in their own units: rows x targets if there are several."""

@@ -64,7 +64,7 @@ def to_c(network: Network, name: str = "model", shared_weight: float | None = No
     """
     program = Program.of(network, shared_weight)
     known, kinds = program.known, program.activations
-    is_double = known.loses_digits_in_single or known.needs_double_outputs
+    is_double = known.prefers_double or known.needs_double_outputs
     features = example_features(network, NUM_TEST_VECTORS)
     lines = dict(enumerate(program.inputs, 1))
     return rendered(
@@ -102,7 +102,11 @@ def _statements(inputs: dict[int, Input], prefix: str, is_double: bool) -> list[
         column, first, second = own.column, number(own.first), number(own.second)
         if own.feature != feature:
             feature, tests = own.feature, "".join(f" || x == {number(s)}" for s in column.sentinels)
-            lines.append(f"x = features[{feature}]; is_gap = isnan(x){tests};")
+            if column.reach:
+                tests += " || x < {} || x > {}".format(*map(number, column.limits))
+            lines.append(
+                f"x = {prefix.upper()}_FEATURE(features + {feature}); is_gap = isnan(x){tests};"
+            )
             lines += [f"if (is_gap) x = {number(column.fill)};"] * (column.kind != "category")
         value = {
             "value": f"{prefix}_limited(x, {first}, {second})" if math.isfinite(own.first) else "x",

@@ -5,14 +5,20 @@ import math
 import re
 import textwrap
 import unicodedata
+import zlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from wann.encoding.columns import Column
+from wann.encoding.numbers import MEANINGS
 from wann.export.program import Program
 from wann.version import VERSION
 
 _LONGEST_WORD, _LONGEST_TEXT = 24, 1000
+_SIGNS = {"-": "minus", "\u2212": "minus", "+": "plus", "#": "sharp", ".": "0_"}
+_SIGNS |= {"<=": "up_to", "≤": "up_to", "<": "under", ">=": "from", "≥": "from", ">": "over"}
+_SIGN = re.compile(r"(?<![^\W_])[-\u2212]|[-\u2212]$|^\.(?=\d)|[<>]=?|[+#≤≥]")
 
 
 def string(text: object) -> str:
@@ -24,12 +30,28 @@ def string(text: object) -> str:
 
 def word(text: object) -> str:
     letters = unicodedata.normalize("NFKD", str(text)).encode("ascii", "ignore").decode()
-    return "_".join(re.findall(r"[A-Za-z0-9]+", letters))[:_LONGEST_WORD].rstrip("_")
+    return "_".join(re.findall(r"[A-Za-z0-9]+", letters))
+
+
+def _label_word(label: object) -> str:
+    """With its signs spelt out, so that -1 is not taken for 1, nor A+ for A."""
+    return _SIGN.sub(lambda sign: f" {_SIGNS[sign[0]]} ", str(label))
 
 
 def prefix_for(name: str) -> str:
     own = word(name)
     return own if own[:1].isalpha() else f"model_{own}".rstrip("_")
+
+
+def _constants(stem: str, texts: Sequence[str]) -> list[str]:
+    """Those that would be alike are all told apart by their places, so that none misleads."""
+    words = [word(text)[:_LONGEST_WORD].rstrip("_").upper() for text in texts]
+    counts = Counter(words)
+    while doubtful := [at for at, own in enumerate(words) if counts[own] > 1 or not own]:
+        for at in doubtful:
+            words[at] = f"{words[at]}_AT_{at}".lstrip("_")
+        counts = Counter(words)
+    return [f"{stem}_{own}" for own in words]
 
 
 def real(value: float, is_double: bool = False) -> str:
@@ -52,41 +74,52 @@ def type_for(largest: int) -> str:
 
 def rendered(template: str, program: Program, **values: Any) -> str:
     text: str = _templates().get_template(template).render(program=program, **values)
-    return text
+    # Two headers with one prefix then clash when they are compiled, and neither hides the other.
+    return text.replace("_H_FROM_WANN\n", f"_H_{zlib.crc32(text.encode()):08X}\n", 2)
 
 
 def interface(program: Program, name: str, units: Sequence[float] | None = None) -> dict[str, Any]:
     """For `interface.h.jinja`. `units` are the features' in an integer export."""
-    known, prefix, taken = program.known, prefix_for(name), set[str]()
-
-    def constant(*parts: object) -> str:
-        own = "_".join(filter(None, [prefix, *map(word, parts)])).upper()
-        while own in taken:
-            own += f"_{len(taken)}"
-        taken.add(own)
-        return own
-
-    used, columns, categories = {own.feature for own in program.inputs}, [], []
-    for place in range(0 if known.pictures else program.num_features):
-        title = known.features[place] if known.features else str(place)
+    known, prefix = program.known, prefix_for(name)
+    upper, used, columns, categories = (
+        prefix.upper(),
+        {own.feature for own in program.inputs},
+        [],
+        [],
+    )
+    count = 0 if known.pictures else program.num_features
+    titles = known.features or [str(place) for place in range(count)]
+    for place, constant in enumerate(_constants(f"{upper}_COLUMN", titles)):
         column = known.columns[place] if known.columns else Column()
-        notes = [string(title)] * bool(known.features) + ["not used"] * (place not in used)
+        notes = [string(titles[place])] * bool(known.features) + ["not used"] * (place not in used)
         notes += ["Unix seconds"] * (column.kind == "date") + ["a category"] * column.is_text
+        notes += [MEANINGS[column.unit]] if column.unit in MEANINGS else []
         notes += [f"in units of {units[place]:g}"] if units and units[place] != 1 else []
-        columns.append((constant("column", title), place, ", ".join(notes)))
-        for code, label in enumerate(column.categories if column.is_text else ()):
-            categories.append((constant("category", title, label), code, string(label)))
-    labels = enumerate(() if program.is_policy else known.classes or ())
+        columns.append((constant, place, ", ".join(notes)))
+        labels = column.categories if column.is_text else ()
+        stem = constant.replace(f"{upper}_COLUMN", f"{upper}_CATEGORY", 1)
+        categories += _labelled(stem, labels)
+    # The column a_b with the category c, and the column a with the category b_c.
+    counts = Counter(constant for constant, *_ in categories)
+    categories = [
+        (constant + f"__{at}" * (counts[constant] > 1), *rest)
+        for at, (constant, *rest) in enumerate(categories)
+    ]
     return {
         "p": prefix,
-        "P": prefix.upper(),
+        "P": upper,
         "columns": columns,
         "categories": categories,
-        "classes": [(constant("class", label), at, string(label)) for at, label in labels],
+        "classes": _labelled(f"{upper}_CLASS", () if program.is_policy else known.classes or ()),
         "gives_index": known.classes is not None,
         "targets": list(map(string, known.target_names)),
         "units": units,
     }
+
+
+def _labelled(stem: str, labels: Sequence[object]) -> list[tuple[Any, ...]]:
+    constants = _constants(stem, list(map(_label_word, labels)))
+    return list(zip(constants, range(len(labels)), map(string, labels), strict=True))
 
 
 @functools.cache

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from wann.encoding.numbers import PERCENT, SECONDS
 from wann.errors import InputError, unknown
 from wann.export.notations import NOTATIONS, NotationName, Text
 from wann.export.program import Input, Program
@@ -201,6 +202,10 @@ class _Writer:
             out.note("A value 'before' is that of the last step, and 0 in the first.")
         if known.classes is not None and not program.is_policy:
             out.note("The class with the highest score is the answer.")
+        if known.class_weights:
+            out.note(
+                "For probabilities, first subtract the log of each class's weight in training."
+            )
         if known.pictures:
             size = known.pictures.size
             out.note(
@@ -211,11 +216,15 @@ class _Writer:
         numeric = {own.feature: own.column for own in program.inputs if own.kind != "equals"}
         for place, column in numeric.items():
             facts = ["is in Unix seconds"] * (column.kind == "date")
+            facts += {PERCENT: ["is a fraction"], SECONDS: ["is in seconds"]}.get(
+                column.unit or "", []
+            )
             if column.is_limited and math.isfinite(column.limits[0]):
+                span = "from {:.{n}g} to {:.{n}g}".format(*column.limits, n=out.digits)
                 facts.append(
-                    "is kept from {:.{n}g} to {:.{n}g}".format(*column.limits, n=out.digits)
+                    f"counts as missing unless {span}" if column.reach else f"is kept {span}"
                 )
-            if column.has_gaps and column.kind != "category":
+            if (column.has_gaps or column.reach) and column.kind != "category":
                 facts.append(f"is {column.fill:.{_EXACT}g} where it is missing")
             if facts:
                 name = known.features[place] if known.features else f"input {place}"

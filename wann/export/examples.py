@@ -4,7 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from wann.arrays import Doubles
-from wann.encoding.columns import OTHER, Column
+from wann.encoding.columns import Column
+from wann.encoding.words import OTHER
 from wann.network.network import Network
 from wann.randomness import Stream, generator
 from wann.scoring.prediction import preprocessing_of

@@ -1,10 +1,16 @@
 """A network as one Python module that needs only NumPy."""
 
+import ast
 import functools
+import inspect
 import pprint
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
+from wann.encoding import cells, dates, encoder, images, numbers, operations, words
+from wann.encoding.columns import CYCLE_SECONDS, Column
 from wann.encoding.options import gaps_of
 from wann.engines.source import Lines
 from wann.export.c_text import rendered
@@ -43,7 +49,6 @@ def to_python(network: Network, shared_weight: float | None = None) -> str:
     """
     program = Program.of(network, shared_weight)
     known, kinds = program.known, program.activations
-    columns = {own.feature: own.column for own in program.inputs if not known.pictures}
     neurons = [
         (kinds.index(own.activation), own.sources.tolist(), own.weights.tolist())
         for own in program.neurons
@@ -53,17 +58,42 @@ def to_python(network: Network, shared_weight: float | None = None) -> str:
         program,
         # A user's text only ever stands in the literals that this writes.
         literal=functools.partial(pprint.pformat, width=100, compact=True, sort_dicts=False),
-        columns={
-            place: (own.kind, list(own.categories), own.fill, list(own.sentinels))
-            for place, own in columns.items()
-        },
-        inputs=[(own.feature, *own[3:]) for own in program.inputs],
-        gaps=sorted({"", "nan", "None", "NaT", "<NA>", *gaps_of(known.gaps)}),
+        **_encoding(program),
+        gaps=sorted({"", *gaps_of(known.gaps)}),
         neurons=neurons,
         plastic=list(map(tuple, program.plastic)),
         functions=[_function(f"_activation_{at}", own.formula) for at, own in enumerate(kinds)],
         change=_function("_change", program.change),
     )
+
+
+def _encoding(program: Program) -> dict[str, Any]:
+    """The records of the features in use, and the very code with which wann reads them."""
+    known, places = program.known, [own.place for own in program.inputs]
+    columns = {own.feature: own.column for own in program.inputs if known.columns}
+    records: dict[str, Any] = {"CYCLE_SECONDS": CYCLE_SECONDS} if columns else {}
+    modules = [words, numbers, dates, cells, operations, encoder] if columns else []
+    if known.pictures:
+        records["_PICTURES"] = known.pictures.model_dump() | {"raw_shape": known.pictures.raw_shape}
+        modules = [operations, images]
+    if columns:
+        records["_COLUMNS"] = {place: _record(own) for place, own in columns.items()}
+        sources = encoder.Encoder(known.columns or ()).sources
+        places = np.searchsorted(np.flatnonzero(np.isin(sources, list(columns))), places).tolist()
+    inputs = [(at, own.shift, own.scale) for at, own in zip(places, program.inputs, strict=True)]
+    return {"records": records, "inputs": inputs, "sources": list(map(_source, modules))}
+
+
+def _record(column: Column) -> dict[str, Any]:
+    derived = {key: getattr(column, key) for key in ("is_text", "codes", "limits")}
+    return column.model_dump(exclude={"spellings"}) | derived
+
+
+def _source(module: ModuleType) -> str:
+    """Without its imports from wann, all of which the module holds."""
+    tree = ast.parse(inspect.getsource(module))
+    tree.body = [own for own in tree.body if not getattr(own, "module", "").startswith("wann.")]
+    return ast.unparse(tree)
 
 
 def _function(name: str, formula: Formula) -> str:

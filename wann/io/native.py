@@ -23,7 +23,7 @@ from wann.network.memory import Memory
 from wann.network.network import Network
 from wann.settings import Settings
 
-FORMAT = Format("wann.network", (gained_optional_keys, gained_optional_keys))
+FORMAT = Format("wann.network", (gained_optional_keys,) * 3)
 
 
 class _Record(Settings):

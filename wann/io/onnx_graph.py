@@ -107,8 +107,14 @@ class Graph(Operations):
     def single(self, x: Value) -> Value:
         return self("Cast", x, to=TensorProto.FLOAT)
 
-    def columns(self, x: Value, places: Sequence[int]) -> Value:
-        return self("Gather", x, self.whole(places), axis=1)
+    def taken(self, x: Value, places: Sequence[int], axis: int) -> Value:
+        return self("Gather", x, self.whole(places), axis=axis)
+
+    def largest(self, x: Value) -> Value:
+        return self("ReduceMax", x, axes=[1, 2])
+
+    def shaped(self, x: Value, *shape: int) -> Value:
+        return self("Reshape", x, self.whole([-1, *shape]))
 
     def joined(self, arrays: Sequence[Value]) -> Value:
         return self("Concat", *arrays, axis=-1)

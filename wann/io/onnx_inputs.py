@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from onnx import TensorProto
 
-from wann.encoding.columns import OTHER, Column
+from wann.encoding.cells import category_codes
+from wann.encoding.columns import Column
 from wann.encoding.encoder import Encoder
-from wann.encoding.images import Pictures, deskewed
+from wann.encoding.images import prepared
 from wann.encoding.options import gaps_of
 from wann.encoding.preprocessing import Preprocessing
+from wann.encoding.words import OTHER, meaning
 from wann.io.onnx_graph import Graph, Value
 
 
@@ -20,7 +22,7 @@ class Port(NamedTuple):
 
     name: str
     kind: int
-    width: int | str
+    width: int
 
 
 def text_places(known: Preprocessing) -> list[int]:
@@ -32,11 +34,12 @@ def network_inputs(g: Graph, known: Preprocessing, num_inputs: int) -> tuple[Val
     kind = TensorProto.DOUBLE if known.needs_double_inputs else TensorProto.FLOAT
     values, texts = Value(g, "input"), text_places(known)
     numbers = sorted(set(range(len(known.columns or ()) or num_inputs)) - set(texts))
-    ports = [Port("input", kind, "pixels" if known.pictures else len(numbers))] * bool(numbers)
+    width = math.prod(known.pictures.raw_shape) if known.pictures else len(numbers)
+    ports = [Port("input", kind, width)] * bool(numbers)
     if known.is_bare:
         return values, ports
     if known.pictures:
-        values = _prepared(g, g.single(values), known.pictures)
+        values = prepared(g, known.pictures, values, known.pictures.raw_shape)
     parts = [g.double(values)] if numbers else []
     if known.columns and texts:
         ports.append(Port("text", TensorProto.STRING, len(texts)))
@@ -49,13 +52,12 @@ def network_inputs(g: Graph, known: Preprocessing, num_inputs: int) -> tuple[Val
 
 def _codes(g: Graph, cells: Value, column: Column, known: Preprocessing) -> Value:
     """ONNX can only look texts up, so each is listed in the spellings that are usual."""
-    exact = {str(text): float(code) for code, text in enumerate(column.categories)}
-    codes: dict[str, float] = {}
-    for text, code in exact.items():
-        for spelt in (text.lower(), text.upper(), text.title(), unicodedata.normalize("NFD", text)):
-            codes[spelt] = code if codes.get(spelt, code) == code else OTHER
-    codes |= exact | dict.fromkeys(["", "nan", *gaps_of(known.gaps)], math.nan)
-    codes |= {f" {text}": code for text, code in codes.items()}
+    texts = {own for text in (*column.categories, *column.spellings) for own in _usual(str(text))}
+    codes = dict(zip(sorted(texts), category_codes(sorted(texts), column).tolist(), strict=True))
+    codes |= dict.fromkeys(["", "nan", *gaps_of(known.gaps)], math.nan)
+    codes = {
+        f"{a}{text}{b}": code for text, code in codes.items() for a in ("", " ") for b in ("", " ")
+    }
     looked_up = g(
         "LabelEncoder",
         cells,
@@ -67,20 +69,14 @@ def _codes(g: Graph, cells: Value, column: Column, known: Preprocessing) -> Valu
     return g.double(looked_up)
 
 
-def _prepared(g: Graph, pixels: Value, pictures: Pictures) -> Value:
-    """As `Pictures.prepared`, for flat rows of any number of pixels."""
-    size, count = pictures.size, g("Gather", g("Shape", pixels), g.whole([1]))
-    height = g("Cast", g("Sqrt", g.single(count)), to=TensorProto.INT64)
-    if pictures.shape:
-        is_raw_shape = count == g.whole(math.prod(pictures.shape))
-        height = g("Where", is_raw_shape, g.whole(pictures.shape[:1]), height)
-    is_raw = g("ReduceMax", pixels, axes=[1]) > g.singles(1)
-    pixels = pixels / g("Where", is_raw, g.singles(pictures.white), g.singles(1))
-    images = g("Reshape", pixels, g.joined([g.whole([0, 1]), height, count / height]))
-    sizes = g.joined([g("Gather", g("Shape", pixels), g.whole([0])), g.whole([1, size, size])])
-    images = g("Resize", images, Value(g, ""), Value(g, ""), sizes, mode="linear")
-    flat = g("Flatten", images)
-    if not pictures.deskew:
-        return flat
-    upright = g("Flatten", deskewed(g, g("Squeeze", images, g.whole([1])), size))
-    return g("Where", is_raw | g("Not", count == g.whole(size**2)), upright, flat)
+def _usual(text: str) -> set[str]:
+    spaced = {
+        text,
+        text.replace(" ", ""),
+        text.replace(" ", "  "),
+        unicodedata.normalize("NFD", text),
+    }
+    if isinstance(number := meaning(text), float):
+        spaced |= {f"{number:.15g}", str(number), *[str(bool(number))] * (number in (0, 1))}
+    cases = str, str.lower, str.upper, str.title, str.capitalize
+    return {case(own) for own in spaced for case in cases}

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+import numpy as np
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper
 
 from wann.arrays import Floats
@@ -53,7 +54,8 @@ def to_onnx(
     if probabilities:
         if known.classes is None:
             raise InputError("a regression has no probabilities")
-        g("Softmax", values, output="probabilities")
+        leads = g.singles(np.log(known.class_weights or 1))
+        g("Softmax", values - leads, output="probabilities")
         outputs.append(Port("probabilities", kind, network.num_outputs))
 
     ends = [
@@ -85,7 +87,7 @@ def ports_of(ends: Iterable[ValueInfoProto]) -> str:
     for end in ends:
         kind, width = end.type.tensor_type.elem_type, end.type.tensor_type.shape.dim[1]
         name = "text" if kind == TensorProto.STRING else helper.tensor_dtype_to_np_dtype(kind)
-        words.append(f"'{end.name}' (rows x {width.dim_param or width.dim_value}, {name})")
+        words.append(f"'{end.name}' (rows x {width.dim_value}, {name})")
     return " and ".join(words)
 
 
@@ -96,4 +98,4 @@ def _through(g: Graph, inputs: Value, network: Network, weights: Floats) -> Valu
         sources = g.columns(values, stage.columns.tolist())
         sums = g("MatMul", sources, g.singles(stage.matrix(weights)))
         values = g.joined([values, g.formula(stage.activation.formula, sums)])
-    return g.columns(values, outputs.tolist())
+    return g.taken(values, outputs.tolist(), axis=1)

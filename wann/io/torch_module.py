@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from wann.encoding.encoder import Encoder
-from wann.encoding.images import Pictures, deskewed
+from wann.encoding.images import prepared
 from wann.encoding.inputs import is_frame
 from wann.encoding.operations import Operations
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import UNSCALED
 from wann.engines.torch.formulas import Tensors, on_tensors
-from wann.errors import InputError, warn
+from wann.errors import InputError
 from wann.functions.plasticity import COEFFICIENTS
 from wann.network.network import Network
 from wann.network.plan import Stage, plan_of
@@ -42,7 +42,10 @@ class SparseModule(nn.Module):
         self.register_buffer("outputs", torch.tensor(outputs))
         self._known = known = preprocessing_of(network) if preprocess else Preprocessing()
         self._encoder = Encoder(known.columns) if known.columns else None
-        self._needs_double = known.needs_double_inputs
+        self._needs_double, self._loses_digits = (
+            known.needs_double_inputs,
+            known.loses_digits_in_single,
+        )
         kind = torch.float64 if self._needs_double else torch.float32
         self.register_buffer("shift", torch.tensor(known.shift, dtype=kind))
         self.register_buffer("scale", torch.tensor(known.scale, dtype=kind))
@@ -72,9 +75,12 @@ class SparseModule(nn.Module):
     def _encoded(self, x: Tensor) -> Tensor:
         known, is_double = self._known, self._needs_double or x.dtype == torch.float64
         if known.pictures:
-            return _prepared(x, known.pictures)
-        if self._needs_double and x.is_floating_point() and x.dtype != torch.float64:
-            warn([f"this network's features have more digits than {x.dtype} holds; use float64"])
+            shape, images = known.pictures.shape_of(tuple(x.shape[1:])), x.float()
+            is_whole = not x.is_floating_point()
+            pixels: Tensor = prepared(_Operations(images), known.pictures, images, shape, is_whole)
+            return pixels
+        if self._loses_digits and x.is_floating_point() and x.dtype != torch.float64:
+            raise InputError(f"the features have more digits than {x.dtype} holds; use float64")
         x = x.flatten(1)
         if self._encoder is None:
             return x
@@ -145,8 +151,11 @@ class _Operations(Operations):
     def single(self, x: Tensor) -> Tensor:
         return x.float()
 
-    def columns(self, x: Tensor, places: Sequence[int]) -> Tensor:
-        return x[:, places]
+    def taken(self, x: Tensor, places: Sequence[int], axis: int) -> Tensor:
+        return x.index_select(axis, torch.tensor(places, device=x.device))
+
+    def largest(self, x: Tensor) -> Tensor:
+        return x.amax(dim=(1, 2), keepdim=True)
 
     def joined(self, arrays: Sequence[Tensor]) -> Tensor:
         return torch.cat(list(arrays), dim=-1)
@@ -156,19 +165,6 @@ class _Operations(Operations):
 
     def picked(self, x: Tensor, places: Tensor) -> Tensor:
         return x.gather(-1, places.long())
-
-
-def _prepared(x: Tensor, pictures: Pictures) -> Tensor:
-    """As `Pictures.prepared`."""
-    size, shape = pictures.size, pictures.shape_of(tuple(x.shape[1:]))
-    images = x.reshape(-1, 1, *shape).float()
-    is_raw = (images.amax(dim=(2, 3), keepdim=True) > 1) | (not x.is_floating_point())
-    images = torch.where(is_raw, images / pictures.white, images)
-    images = nn.functional.interpolate(images, size, mode="bilinear")[:, 0]
-    if pictures.deskew:
-        upright = deskewed(_Operations(images), images, size)
-        images = torch.where(is_raw[:, 0] | (shape != (size, size)), upright, images)
-    return images.flatten(1)
 
 
 class _Stage(nn.Module):

@@ -1,12 +1,45 @@
-"""What one overall figure hides: each class's recall, or each target's R²."""
+"""What one overall figure hides: each class's recall, a rare class, or each target's R²."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from wann.arrays import Floats
-from wann.data.split import SplitName
+from wann.data.split import SHARE_UNIT, Split, SplitName
+from wann.encoding.preprocessing import Preprocessing
 from wann.tasks.dataset import Dataset
+
+_RARE = 0.4
+"""A class is rare if it has less than this part of an even share."""
+
+
+def has_rare_class(data: Dataset) -> bool:
+    """Accuracy then hardly changes, whether or not a network finds that class."""
+    if data.is_regression:
+        return False
+    counts = np.bincount(data.y)
+    return is_rare(counts[counts > 0].tolist())
+
+
+def is_rare(counts: Sequence[int]) -> bool:
+    return bool(counts) and min(counts) * len(counts) < _RARE * sum(counts)
+
+
+def auc(outputs: Floats, rows: Split) -> float | None:
+    """The chance that a row of a class scores higher for it than another row, over the classes."""
+    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights.astype(float)
+    scores, areas = Preprocessing().probabilities(outputs), []
+    for label, own in enumerate(scores.T):
+        shares = rows.y == label
+        if rows.is_soft:
+            second = rows.y[:, 2] * SHARE_UNIT
+            shares = shares[:, 0] * (1 - second) + shares[:, 1] * second
+        ranks = np.unique(own, return_inverse=True)[1]
+        inside, outside = (np.bincount(ranks, weights * each) for each in (shares, 1.0 - shares))
+        if inside.sum() > 0 < outside.sum():
+            areas.append(inside @ (outside.cumsum() - outside / 2) / inside.sum() / outside.sum())
+    return float(np.mean(areas)) if areas and np.isfinite(scores).all() else None
 
 
 def of(outputs: Floats, data: Dataset, name: SplitName) -> dict[str, Any]:
@@ -33,7 +66,8 @@ def of(outputs: Floats, data: Dataset, name: SplitName) -> dict[str, Any]:
         {"label": known.classes[at], "rows": int(rows[at]), "recall": float(right[at] / totals[at])}
         for at in np.flatnonzero(totals)
     ]
-    figures = {
+    figures: dict[str, Any] = {
+        **({"auc": auc(outputs, split)} if has_rare_class(data) else {}),
         "balanced_accuracy": float(np.mean([each["recall"] for each in classes])),
         "classes": classes,
     }

@@ -115,7 +115,7 @@ def train_and_evaluate(
     Args:
         net: the network, which itself never changes.
         train_dataset, test_dataset: torch data sets or (x, y) pairs. The test set, which may be
-            None, is used only for what `verbose` prints.
+            None, is used for what `verbose` prints, and is what the period `validation` scores.
         params: the fields of `Training` and, optionally, `use_cuda`, `engine` and `seed`.
         verbose: 1 prints each epoch's results and times. 2 adds the weights' statistics, and warns
             of a weight beyond 1000 or a Hebbian update beyond 10.
@@ -136,10 +136,15 @@ def train_and_evaluate(
     given = train_dataset.train if isinstance(train_dataset, Dataset) else train_dataset
     labels = as_array(y)
     regresses = labels.dtype.kind == "f" and labels.size == len(labels) * net.num_outputs
+    validation = getattr(train_dataset, "validation", None)
+    if validation is None and training.evaluation_period == "validation":
+        if test_dataset is None:
+            raise InputError("the evaluation period validation needs its rows as test_dataset")
+        validation = test_dataset if isinstance(test_dataset, Split) else as_pair(test_dataset)
     data = Dataset(
         x,
         y,
-        validation=getattr(train_dataset, "validation", None),
+        validation=validation,
         test=as_pair(test_dataset) if verbose and test_dataset is not None else None,
         num_classes=None if regresses else net.num_outputs,
         task="regression" if regresses else None,

@@ -10,7 +10,7 @@ from wann.encoding.encoder import Encoder
 from wann.errors import InputError
 from wann.network.network import Network
 from wann.randomness import Stream, generator
-from wann.scoring.prediction import predict, preprocessing_of, probabilities_of
+from wann.scoring.prediction import predict, preprocessing_of
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_VALUES = 2000, 100, 2 * 10**8
 _ROWS_PER_POINT = 200
@@ -61,5 +61,5 @@ def responses(network: Network, features: NDArray[Any], column: int, values: Dou
 
 def _answers(network: Network, inputs: Any, shared_weight: float | None = None) -> Doubles:
     outputs = predict(network, inputs, shared_weight)
-    is_amount = preprocessing_of(network).classes is None
-    return outputs.astype(float) if is_amount else probabilities_of(outputs)
+    known = preprocessing_of(network)
+    return outputs.astype(float) if known.classes is None else known.probabilities(outputs)

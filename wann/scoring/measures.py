@@ -43,7 +43,6 @@ class Measurer:
         return kind(task, evaluate, scoring, trials, seed)
 
     def measure(self, network: Network) -> dict[str, Any]:
-        """Under the `metric` r2, every accuracy is an R²."""
         [score] = self.evaluate([network], self.scoring, self._seed(0))
         figure = {"mean": score.reward} if score.succeeded else {"failure": score.failure}
         return {"metric": "reward", "weights": "own", "engine": score.engine, "reward": figure}
@@ -194,7 +193,7 @@ class _OnRows(WeightMeasurer):
             result: dict[str, Any] = {"failure": score.failure}
             if score.succeeded:
                 outputs = predict(network, split.x, engine=_on_the_cpu(score.engine))
-                result = {"loss": -score.reward, "accuracy": score.accuracy}
+                result = {"loss": -score.reward, data.metric: score.accuracy}
                 result |= breakdown.of(outputs, data, name)
             title = "all" if data.is_unseen and len(data.splits) == 1 else name
             splits[title] = {"rows": len(split.y)} | result

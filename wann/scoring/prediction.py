@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.arrays import Doubles, Floats
-from wann.data import suspicions
+from wann.data import strange_values
+from wann.data.fitting import recode
 from wann.encoding.encoder import Encoder
 from wann.encoding.inputs import as_array, as_features, as_numbers, is_frame
 from wann.encoding.options import Preparation
@@ -72,11 +73,6 @@ def finite_outputs(network: Network, features: Any, shared_weight: float | None 
     return outputs
 
 
-def probabilities_of(outputs: Floats) -> Doubles:
-    exps: Doubles = np.exp(outputs.astype(float) - outputs.max(axis=1, keepdims=True))
-    return np.asarray(exps / exps.sum(axis=1, keepdims=True))
-
-
 def preprocessing_of(network: Network) -> Preprocessing:
     """A network that has none gives the index of its highest output, or its only output."""
     classes = tuple(range(network.num_outputs)) if network.num_outputs > 1 else None
@@ -127,8 +123,11 @@ def feature_matrix(network: Network, x: Any) -> NDArray[Any]:
         has_text = any(column.is_text for column in known.columns or ())
         if not (known.features and x.ndim == 2 and (has_text or x.dtype.kind in "OU")):
             x = as_numbers(x, allow_gaps=known.columns is not None)
+            strange_values.require_like_training(x, known)
             if known.columns and x.shape[1:] == (len(known.columns),):
-                warn(suspicions.about_new_rows(x, known, used_features(network), lambda row: row))
+                warn(
+                    strange_values.about_new_rows(x, known, used_features(network), lambda row: row)
+                )
             return np.asarray(x)
         if x.shape[1] != len(known.features):
             raise InputError(f"the rows have {x.shape[1]} features, not {len(known.features)}")
@@ -149,10 +148,13 @@ def table_features(table: "Table", network: Network, options: Preparation) -> Do
         raise InputError("there are 0 rows")
     width, used = len(known.columns or ()) or network.num_inputs, used_features(network)
     table = lined_up(table, known)
-    x, names = known_features(table, known, options, *(() if known.pictures else (width, used)))
+    x, read, names = known_features(
+        table, known, options, *(() if known.pictures else (width, used))
+    )
     if known.columns:
+        recode(x, read, known.columns)
         warn(
-            suspicions.about_new_rows(
+            strange_values.about_new_rows(
                 x,
                 known,
                 used,

@@ -155,7 +155,7 @@ def _scores(
 
     weights = trainer.weights()
     if training.evaluation_period == "validation":
-        judged = data.held_out.with_r2(*engine.classify(networks, weights, UNSCALED, data.held_out))
+        judged = data.judge(engine, networks, weights, UNSCALED)
     else:
         period = (slice(None), *_PERIODS[training.evaluation_period])
         judged = losses[period].astype(float), accuracies[period].astype(float)

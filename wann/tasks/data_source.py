@@ -1,6 +1,9 @@
 """Where data comes from, as configs and saved networks say it: a name or a path."""
 
+import contextlib
 import os
+import warnings
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -8,18 +11,19 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from wann.data import reading, suspicions
+from wann.data import reading
 from wann.data.fitting import describe
 from wann.data.named import NAMES, read_named
 from wann.data.rows import Rows
-from wann.data.split import SplitName
-from wann.encoding.images import Pictures
+from wann.data.seen_rows import SeenRows
 from wann.encoding.options import Preparation, names_in
+from wann.encoding.pictures import Pictures
 from wann.encoding.preprocessing import Preprocessing
-from wann.errors import InputError, blaming, quoted, unknown, warn
-from wann.files import PathLike, absolute
+from wann.errors import DataWarning, InputError, blaming, quoted, unknown
+from wann.files import PathLike, absolute, short_path
 from wann.tasks import preparing
 from wann.tasks.dataset import Dataset
+from wann.tasks.reloading import prepare_again
 
 _KEYS_OF_ALL_DATA = ("validation_fraction", "standardise")
 OWN_DATA_KEYS = (
@@ -81,8 +85,16 @@ class DataSource(Preparation):
     def is_own(self) -> bool:
         return Path(self.name).is_absolute()
 
-    def load(self, known: Preprocessing | None = None, splits_new_rows: bool = True) -> Dataset:
-        """A file is read as a network's `known` preprocessing says, if there is one."""
+    def load(
+        self,
+        known: Preprocessing | None = None,
+        splits_new_rows: bool = True,
+        earlier: Sequence[Preprocessing] = (),
+    ) -> Dataset:
+        """A file is read as a network's `known` preprocessing says, if there is one.
+
+        Otherwise it is fitted anew, and no row is held out that the `earlier` ones have trained on.
+        """
         if not self.is_own:
             splits = read_named(self.name, self.root, self.validation_share)
             described, train = describe(splits, "classification"), splits["train"]
@@ -92,16 +104,30 @@ class DataSource(Preparation):
             return Dataset.prepared(
                 {s: (rows, None) for s, rows in splits.items()}, found, self.name
             )
-        path = Path(self.name)
+        path, seen = Path(self.name), [self._seen_by(own) for own in earlier]
         with blaming(path):
             splits = reading.read_splits(path, self, self.encoding, known, splits_new_rows)
-            if known and not splits_new_rows and preparing.checksum_of(splits) != known.checksum:
-                return _unseen(splits, known, path.name)
             if self.test and "test" in splits:
                 raise InputError("has a test split of its own, and data.test names another")
-            pictures = self._pictures() if path.is_dir() else None
             read_test = partial(self._test_rows, Path(self.test)) if self.test else None
-            return preparing.prepare(splits, self, path.name, pictures, known, read_test)
+            if known:
+                return prepare_again(splits, self, path.name, known, read_test, splits_new_rows)
+            pictures = self._pictures() if path.is_dir() else None
+            return preparing.prepare(splits, self, path.name, pictures, read_test, seen)
+
+    def _seen_by(self, known: Preprocessing) -> SeenRows | None:
+        """Without hashes, that can be told only from the very file that it was fitted on."""
+        if not known.uses_every_row:
+            return SeenRows.unpacked(known.row_hashes or "")
+        with (
+            contextlib.suppress(InputError),
+            warnings.catch_warnings(action="ignore", category=DataWarning),
+        ):
+            if (data := self.load(known)).preprocessing.checksum == known.checksum:
+                # Today's reading must give the same hashes, and that of a percent has changed.
+                now, then = self.load().seen.rare >> 2, data.seen.rare >> 2
+                return data.seen if 2 * np.isin(now, then).sum() >= len(then) else None
+        return None
 
     def _test_rows(self, path: Path, known: Preprocessing) -> Rows:
         options = self.model_copy(update={"group": None, "time": None})
@@ -110,9 +136,10 @@ class DataSource(Preparation):
         return splits.get("test", splits["train"])
 
     def __str__(self) -> str:
+        """Without the full path, since reports are passed on."""
         if self.is_own:
             targets = " and ".join(map(quoted, names_in(self.target)))
-            return self.name + f", predicting {targets}" * bool(targets)
+            return short_path(self.name) + f", predicting {targets}" * bool(targets)
         pictures = self._pictures()
         more = ", deskewed" * pictures.deskew + ", standardised" * bool(self.standardise)
         return f"{self.name} ({pictures.size}x{pictures.size}{more})"
@@ -121,14 +148,6 @@ class DataSource(Preparation):
         if self.name == "digits":
             return Pictures(white=16, size=8)
         return Pictures(white=255, size=self.size, deskew=self.deskew)
-
-
-def _unseen(splits: dict[SplitName, Rows], known: Preprocessing, name: str) -> Dataset:
-    data = Dataset.prepared({split: (rows, None) for split, rows in splits.items()}, known, name)
-    data.is_unseen, places = True, range(len(known.columns or ()))
-    for rows in splits.values():
-        warn([*rows.warnings, *suspicions.about_new_rows(rows.x, known, places, rows.name_of)])
-    return data
 
 
 def load_dataset(

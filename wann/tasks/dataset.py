@@ -13,6 +13,8 @@ from wann.arrays import Doubles, Floats, Indices
 from wann.data.fitting import describe, recode, with_fitted_columns
 from wann.data.given import names_columns, rows_from
 from wann.data.rows import Rows, checked_weights
+from wann.data.screening import with_classes_merged
+from wann.data.seen_rows import RowKeys, SeenRows
 from wann.data.split import Split, SplitName
 from wann.encoding.options import Preparation, TaskKind
 from wann.encoding.preprocessing import Preprocessing
@@ -52,10 +54,15 @@ class Dataset(Task):
     preprocessing: Preprocessing
     section, is_random = "data", False
     class_weights: Doubles | None = None
+    """Those that the weights of the training and validation rows include."""
     is_unseen = False
     """True for rows that a saved network has not met, which are scored as a whole."""
     teacher: Mapping[str, float] = MappingProxyType({})
     """The shares of the models that labelled its made-up rows."""
+    groups: Indices | None = None
+    """Per training row, a number that the rows of one subject, or copies of one row, share."""
+    seen = SeenRows()
+    _teacher_optimism: float | None = None
     _learnt: Split | None = None
     _judged: Split | None = None
 
@@ -86,11 +93,14 @@ class Dataset(Task):
                     splits[split] = rows_from(rows, labels, options, like, allow_gaps=False)
                 if isinstance(given, Split) and given.weights is not None:
                     splits[split] = splits[split]._replace(weights=given.weights.astype(float))
+        splits = with_classes_merged(splits, options)
         described = describe(splits, task, num_classes)
         if train.columns:
+            self.seen = SeenRows.all_trained(RowKeys.of(splits["train"]))
+            described = described.changed(row_hashes=self.seen.packed())
             described = with_fitted_columns(described, train, np.arange(len(train.y)), options)
             for own in splits.values():
-                recode(own, described.columns or ())
+                recode(own.x, own.columns or (), described.columns or ())
         self._fill({split: (own, None) for split, own in splits.items()}, described, name)
         self.warnings = tuple(message for own in splits.values() for message in own.warnings)
         warn(self.warnings)
@@ -161,8 +171,18 @@ class Dataset(Task):
 
     @property
     def held_out(self) -> Split:
-        """The validation split with any rows that a teacher made up, or else the training rows."""
-        return self._judged or self.splits[self.held_out_name]
+        """The validation split, with any rows that a teacher made up."""
+        if (rows := self._judged or self.validation) is None:
+            raise InputError(f"{self.name} has no validation split to score on")
+        return rows
+
+    @property
+    def unsteered(self) -> Split:
+        """The training rows, weighted as they were given and not by their classes."""
+        if self.class_weights is None or self.train.weights is None:
+            return self.train
+        weights = self.train.weights / self.class_weights[self.y]
+        return Split.weighted(*self.train, None if np.allclose(weights, weights[0]) else weights)
 
     @property
     def learnt(self) -> Split:
@@ -170,13 +190,27 @@ class Dataset(Task):
         return self._learnt or self.train
 
     def with_made_up(
-        self, learnt: Split, judged: Split | None = None, teacher: Mapping[str, float] | None = None
+        self,
+        learnt: Split,
+        judged: Split | None = None,
+        teacher: Mapping[str, float] | None = None,
+        optimism: float | None = None,
     ) -> Self:
-        """The splits stay as they are, so what is reported is for real rows."""
+        """The splits stay as they are, so what is reported is for real rows.
+
+        `optimism` is how much lower the teacher's loss is on the `judged` rows than on real ones.
+        """
         data = copy.copy(self)
-        data._features = self._features
+        vars(data).update(vars(self))  # With what is not sent to workers.
         data._learnt, data._judged, data.teacher = learnt, judged, dict(teacher or {})
+        data._teacher_optimism = optimism
         return data
+
+    def for_selection(self) -> Self:
+        """A search that has nothing else to judge by takes the training rows, and says so."""
+        if self._judged or self.validation:
+            return self
+        return self.with_made_up(self.learnt, self.train, self.teacher)
 
     def features(self, split: SplitName) -> NDArray[Any]:
         """A split's rows before they were encoded, as `wann.feature_matrix` gives them."""
@@ -187,7 +221,7 @@ class Dataset(Task):
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers need only the encoded rows."""
-        return vars(self) | {"_features": {}}
+        return vars(self) | {"_features": {}, "seen": SeenRows()}
 
     def checksum(self) -> int:
         arrays = [own for split in self.splits.values() for own in (*split, split.weights)]
@@ -206,12 +240,43 @@ class Dataset(Task):
             raise InputError(f"{self.name} has no {sampling.split} split")
         with blaming("the scoring"):
             require_count(len(networks) * len(scales), MAX_RESULTS, "results in all")
-        rows = self.held_out if sampling.split == "held_out" else self.splits[sampling.split]
+        if sampling.split == "held_out":
+            losses, accuracies = self.judge(engine, networks, weights, scales)
+            return Outcomes(-losses, accuracies)
+        rows = self.splits[sampling.split]
         if (count := sampling.num_samples) is not None and count < len(rows.y):
             rng = generator(sampling.seed, Stream.SAMPLES)
             rows = rows.at(rng.choice(len(rows.y), count, replace=False))
         losses, accuracies = rows.with_r2(*engine.classify(networks, weights, scales, rows))
         return Outcomes(-losses, accuracies)
+
+    def judge(
+        self, engine: Engine, networks: Sequence[Network], weights: Sequence[Floats], scales: Floats
+    ) -> tuple[Doubles, Doubles]:
+        """Losses and accuracies on the held-out rows, as networks x scales.
+
+        Those rows cannot show that a network beats their teacher. A small one often does, and is
+        too small to learn the real rows by heart, so it may be judged on those for a charge.
+        """
+        losses, accuracies = self.held_out.with_r2(
+            *engine.classify(networks, weights, scales, self.held_out)
+        )
+        if self._teacher_optimism is None:
+            return losses, accuracies
+        real = engine.classify(networks, weights, scales, self.train)[0]
+        charge = np.array([[own.num_connections] for own in networks]) * self._cost_per_connection
+        with np.errstate(over="ignore", invalid="ignore"):
+            real = real * np.exp(2 * charge) if self.is_regression else real + charge
+        return np.minimum(
+            losses, np.nan_to_num(real - self._teacher_optimism, nan=np.inf)
+        ), accuracies
+
+    @property
+    def _cost_per_connection(self) -> float:
+        """As in Akaike's criterion: 1 over the number of rows, of which copies count once."""
+        weights = np.ones(len(self.y)) if self.train.weights is None else self.train.weights
+        totals = weights if self.groups is None else np.bincount(self.groups, weights)
+        return float(np.square(totals).sum() / totals.sum() ** 2)
 
     def __str__(self) -> str:
         kind = "regression" if self.is_regression else f"{self.num_outputs} classes"

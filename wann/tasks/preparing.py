@@ -1,28 +1,30 @@
 """From a user's rows to a `Dataset`: splits, and an encoding fitted on the training rows."""
 
-import zlib
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from wann.arrays import Doubles, Indices
-from wann.data import suspicions
+from wann.data import screening
 from wann.data.fitting import describe, moments_of, recode, with_fitted_columns
 from wann.data.given import rows_from
-from wann.data.rows import Rows, checked_weights
-from wann.data.split import Split, SplitName
-from wann.data.splitting import split_rows
-from wann.encoding.images import Pictures
+from wann.data.rows import Rows, checked_weights, checksum_of
+from wann.data.seen_rows import TRAIN, RowKeys, SeenRows
+from wann.data.split import SplitName
+from wann.data.splitting import Splitter
+from wann.data.subjects import require_no_subjects
 from wann.encoding.inputs import is_frame
-from wann.encoding.labels import distinct, places_among
+from wann.encoding.labels import distinct
 from wann.encoding.options import Preparation
+from wann.encoding.pictures import Pictures
 from wann.encoding.preprocessing import Preprocessing
-from wann.errors import InputError, blaming, quoted, warn
+from wann.errors import InputError, blaming
 from wann.files import MAX_VALUES, require_count
+from wann.tasks.assembly import Assembly, TestReader, lacking_test, warning_of
 from wann.tasks.dataset import Dataset
 
-_ROWS_AT_ONCE, _MOST_CLASSES_OF_A_ROW_OR_TWO = 4096, 100
+_MOST_CLASSES_OF_A_ROW_OR_TWO = 100
 
 
 def prepare_dataset(x: Any, y: Any = None, name: str = "the data", **settings: Any) -> Dataset:
@@ -67,40 +69,31 @@ def prepare(
     options: Preparation,
     name: str,
     pictures: Pictures | None = None,
-    known: Preprocessing | None = None,
-    read_test: Callable[[Preprocessing], Rows] | None = None,
+    read_test: TestReader | None = None,
+    earlier: Sequence[SeenRows | None] = (),
+    asks_about_groups: bool = True,
 ) -> Dataset:
-    """The splits that are missing come from the training rows. What is `known` is not refitted."""
-    rows = given["train"]
-    described = known or describe(given, options.task)
-    if not known:
-        _require_repeated_classes(rows, described)
-    groups = None if rows.groups is None else len(np.unique(rows.groups))
-    fractions: dict[SplitName, float] = {
-        "test": 0 if "test" in given or read_test else options.test_fraction,
-        "validation": 0 if "validation" in given else options.validation_share(len(rows.y), groups),
-    }
-    chosen = split_rows(rows, fractions, described.classes is None, options.split_seed)
-    warnings = [message for own in given.values() for message in own.warnings]
-    if known is None:
-        described = fitted(described, rows, chosen["train"], options, pictures)
-        for own in given.values():
-            recode(own, described.columns or ())
-        warnings += suspicions.about_training(rows, described, options)
-    if test_file := read_test and read_test(described):
-        places = range(len(described.columns or ()))
-        strange = suspicions.about_new_rows(test_file.x, described, places, test_file.name_of)
-        warnings += [f"in the test file, {message}" for message in (*test_file.warnings, *strange)]
-    described = described.changed(
-        checksum=checksum_of(given), test_checksum=test_file and checksum_of({"test": test_file})
-    )
-    apart: dict[SplitName, Rows] = given | ({"test": test_file} if test_file else {})
-    parts = {split: (own, None) for split, own in apart.items()}
-    data = Dataset.prepared(parts | {s: (rows, at) for s, at in chosen.items()}, described, name)
-    _weigh_classes(data, options)
-    data.warnings = tuple(warnings + _classes_never_trained_on(data))
-    warn(data.warnings)
-    return data
+    """With a new encoding. The splits that are missing come from the training rows.
+
+    `earlier` has the rows that each network to start from has met, or None if that is unknown.
+    """
+    given = screening.screened(given, options)
+    rows, described = given["train"], describe(given, options.task)
+    splitter = Splitter.of(given, options, described, has_test_file=read_test is not None)
+    _require_repeated_classes(rows, described)
+    splitter.require_enough(rows)
+    has_own_test = "test" in given or read_test is not None
+    if asks_about_groups and any(splitter.fractions.values()) and not has_own_test:
+        require_no_subjects(rows, options, splitter.is_regression)
+    keys = {split: RowKeys.of(own) for split, own in given.items()}
+    seen = SeenRows.union(own or SeenRows.all_trained(keys["train"]) for own in earlier)
+    roles, seen = splitter.honest_roles(rows, keys["train"], seen, any(o is None for o in earlier))
+    known = fitted(described, rows, np.flatnonzero(roles == TRAIN), options, pictures)
+    for own in given.values():
+        recode(own.x, own.columns or (), known.columns or ())
+    known = known.changed(checksum=checksum_of(given), row_hashes=seen.packed())
+    data = Assembly(given, keys, roles, seen, options).dataset(known, name, read_test)
+    return warning_of(data, *lacking_test(data, splitter), *_of_little_use(rows, known))
 
 
 def fitted(
@@ -121,8 +114,9 @@ def fitted(
         if not pictures and rows.x.ndim == 2:
             described = with_fitted_columns(described, rows, train, options)
         elif standardises:
-            pixels = pictures.prepared(rows.x[train]) if pictures else rows.x[train]
+            pixels = described.changed(**found).inputs(rows.x, train) if pictures else rows.x[train]
             found["shift"], found["scale"] = zip(moments_of(pixels), strict=True)
+            found["value_range"] = None if pictures else (pixels.min(), pixels.max())
         if standardises and described.classes is None:
             amounts = rows.y[train]
             moments = (
@@ -134,52 +128,25 @@ def fitted(
         return described.changed(**found)
 
 
-def checksum_of(splits: dict[SplitName, Rows]) -> int:
-    checksum = 0
-    for _, rows in sorted(splits.items()):
-        for start in range(0, len(rows.x), _ROWS_AT_ONCE):
-            part = np.ascontiguousarray(rows.x[start : start + _ROWS_AT_ONCE])
-            checksum = zlib.crc32(part.data, checksum)
-        checksum = zlib.crc32(str(rows.y.tolist()).encode(), checksum)
-        for values in (rows.weights, rows.groups, rows.times):
-            checksum = checksum if values is None else zlib.crc32(values.tobytes(), checksum)
-    return checksum
-
-
 def _require_repeated_classes(rows: Rows, described: Preprocessing) -> None:
     count = len(described.classes or ())
     if count > max(_MOST_CLASSES_OF_A_ROW_OR_TWO, len(rows.y) / 2):
-        target = f"column {quoted(rows.target)}" if rows.target else "the target"
         raise InputError(
-            f"{target} has {count:,} different values in {len(rows.y):,} rows, which are too many"
-            " to be classes; choose another --target, or --task regression if these are amounts"
+            f"{rows.target_title} has {count:,} different values in {len(rows.y):,} rows,"
+            " which are too many to be classes; choose another --target, or --task regression if"
+            " these are amounts"
         )
 
 
-def _weigh_classes(data: Dataset, options: Preparation) -> None:
-    """They steer training and selection, and leave the test split as it is."""
-    classes = data.preprocessing.classes
-    if options.class_weights is None:
-        return
-    if classes is None:
-        raise InputError("class_weights is set, but this is a regression")
-    if options.class_weights == "balanced":
-        totals = np.bincount(data.y, data.train.weights, len(classes))
-        weights = totals.mean() / np.where(totals > 0, totals, totals.mean())
-    else:
-        weights = np.ones(len(classes))
-        with blaming("class_weights"):
-            places = places_among(classes, list(options.class_weights))
-        weights[places] = list(options.class_weights.values())
-    data.class_weights = weights
-    for name, split in data.splits.items():
-        if name != "test":
-            own = weights[split.y] * (1 if split.weights is None else split.weights)
-            data.splits[name] = Split.weighted(split.x, split.y, own)
-
-
-def _classes_never_trained_on(data: Dataset) -> list[str]:
-    classes = data.preprocessing.classes or ()
-    counts = np.bincount(data.y, minlength=len(classes)) if classes else ()
-    absent = [quoted(label) for label, count in zip(classes, counts, strict=True) if not count]
-    return [f"no training row has the class {' or '.join(absent):.200}"] * bool(absent)
+def _of_little_use(rows: Rows, known: Preprocessing) -> Iterator[str]:
+    for place, column in enumerate(known.columns or ()):
+        if column.kind == "category" and len(rows.y) >= screening.LEAST_ROWS:
+            values, name = rows.x[:, place], known.name_of(place)
+            share = np.mean(~np.isin(values, column.codes) & ~np.isnan(values))
+            if not column.categories:
+                yield f"column {name} is of no use: no category of it has three training rows"
+            elif share > 0.2:
+                yield (
+                    f"column {name} has an input for {len(column.categories)} categories, and"
+                    f" {share:.0%} of the rows have a rarer one; see data.max_categories"
+                )

@@ -1,6 +1,5 @@
 """One column's cells as gaps, numbers or texts. Each different text is examined once."""
 
-import contextlib
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,16 +11,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from wann.arrays import Doubles
-from wann.encoding.options import DecimalMark
+from wann.encoding.dates import Dates
+from wann.encoding.numbers import NO_NUMBER, SECONDS, Numbers, numbers_in
 
-# Among numbers these can only be gaps. Among texts they may be categories.
-_GAPS_AMONG_NUMBERS = (
-    *("na", "n/a", "n.a.", "nan", "null", "none", "missing", "unknown", "nd", "n.d."),
-    *("-", "--", "\u2013", "\u2014", ".", "..", "#div/0!", "#value!", "#num!"),
-)
-_GROUPING_SPACES = " '\u00a0\u202f\u2019"
-_UNITS = "[ \u00a0\u202f]?[$€£¥%][ \u00a0\u202f]?"
-_SURELY_POINT = re.compile(r"(?![-+]?[1-9]\d{0,2}\.\d{3}$).*\.")
+_TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_SURELY_POINT = re.compile(r"(?![-+]?[1-9]\d{0,2}\.\d{3}$)[-+]?\d*\.\d")
+_WITHOUT_GROUPS = r"^-?(?:\d+|(?:0|\d{4,})[.,]\d+|\d+[.,](?:\d\d?|\d{4,}))(?:[eE][-+]?\d{1,3})?$"
+_MAY_BE_A_NUMBER = r"(?i)^(?:[^\pL]{0,4}\d.{0,60}|P[T\d].{0,40}|true|false)$"
 
 
 class Cells:
@@ -35,6 +31,10 @@ class Cells:
     def __init__(self, values: Any, gaps: Sequence[str], is_categorical: bool = False) -> None:
         self.is_categorical = is_categorical
         self.typed: NDArray[Any] | None = None
+        self.ticks = _TICKS[values.type.unit] if pa.types.is_duration(values.type) else None
+        """Per second, if the source holds lengths of time."""
+        if self.ticks:
+            values = pc.divide(values.cast(pa.int64()).cast(pa.float64(), safe=False), self.ticks)
         kind = values.type
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
             typed = values.cast(pa.float64(), safe=False) if values.null_count else values
@@ -65,67 +65,77 @@ class Cells:
 
     @cached_property
     def is_gap(self) -> NDArray[np.bool_]:
-        """Per text."""
-        return _among(self.texts, [*self._gaps, *["nan"] * (self.typed is not None)])
+        """Per text. One that no row has counts as a gap too."""
+        words = pa.array([*self._gaps, *["nan"] * (self.typed is not None)], pa.large_string())
+        return np.asarray(np.asarray(pc.is_in(self.texts, words)) | (self.counts == 0))
 
     @cached_property
     def is_no_number(self) -> NDArray[np.bool_]:
-        """Per text: whether it is a gap, if the column holds numbers."""
-        return self.is_gap | _among(pc.ascii_lower(self.texts), _GAPS_AMONG_NUMBERS)
+        """Per text: whether it is a gap, if the column holds numbers or dates."""
+        return self.is_gap if self._plain else self.is_gap | self.matches(f"(?i)^(?:{NO_NUMBER})$")
 
     @cached_property
-    def readings(self) -> dict[DecimalMark, Doubles]:
-        """Per text, its number or NaN, under each decimal mark that reads the most cells."""
-        with contextlib.suppress(pa.ArrowInvalid):  # Most columns need no patterns.
-            plain = _floats(self.texts, ~self.is_no_number)
-            if any(map(_SURELY_POINT.match, self.texts[:100].to_pylist())):
-                return {"point": plain}
-            if not pc.any(pc.match_substring(self.texts, ".")).as_py():
-                return {"point": plain, "comma": plain}
-        texts = pc.replace_substring(pc.ascii_lower(self.texts), "\u2212", "-")
-        for pattern, replacement in (
-            (_UNITS, ""),
-            (r"^\((.*)\)$", r"-\1"),
-            (r"^([\d.,]+)-$", r"-\1"),
-            ("^true$", "1"),
-            ("^false$", "0"),
-        ):
-            texts = pc.replace_substring_regex(texts, pattern, replacement)
-        both: dict[DecimalMark, Doubles] = {
-            "point": _parsed(texts, ".", ",", self.is_no_number),
-            "comma": _parsed(texts, ",", ".", self.is_no_number),
-        }
-        read = {mark: self.counts @ ~np.isnan(values) for mark, values in both.items()}
-        return {mark: both[mark] for mark in both if read[mark] == max(read.values())}
+    def _plain(self) -> Numbers | None:
+        """Most columns need no patterns."""
+        values = np.full(len(self.texts), np.nan)
+        try:
+            values[~self.is_gap] = self.texts.filter(~self.is_gap).cast(pa.float64())
+        except pa.ArrowInvalid:
+            return None
+        if not np.isfinite(values[~self.is_gap]).all():
+            return None
+        if any(map(_SURELY_POINT.match, self.texts[:20].to_pylist())):
+            return Numbers(values, np.full(len(values), np.nan), {})
+        has_points = pc.any(pc.match_substring(self.texts, ".")).as_py()
+        return None if has_points else Numbers(values, values, {})
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        """Per text, or per row if they are typed."""
+        if self.typed is not None:
+            values = self.typed.astype(float)
+            return Numbers(values, values, {SECONDS: ~np.isnan(values)} if self.ticks else {})
+        if self._plain:
+            return self._plain
+        # Arrow reads those without groups of digits, which are nearly all, as `numbers_in` would.
+        is_plain = self.matches(_WITHOUT_GROUPS) & ~self.is_gap
+        plain = self.texts.filter(is_plain)
+        values = np.asarray(pc.replace_substring(plain, ",", ".").cast(pa.float64()))
+        point, comma = np.full((2, len(self.texts)), np.nan)
+        for reading, other_mark in (point, ","), (comma, "."):
+            reading[is_plain] = np.where(pc.match_substring(plain, other_mark), np.nan, values)
+        is_written = ~is_plain & ~self.is_gap
+        is_written[is_written] = pc.match_substring_regex(
+            self.texts.filter(is_written), _MAY_BE_A_NUMBER
+        )
+        written = numbers_in(self.texts.filter(is_written).to_pylist())
+        point[is_written], comma[is_written] = written.point, written.comma
+        units = {unit: np.zeros_like(is_written) for unit in written.units}
+        for unit, has_it in written.units.items():
+            units[unit][is_written] = has_it
+        return Numbers(point, comma, units)
+
+    @cached_property
+    def dates(self) -> Dates:
+        """Like the numbers."""
+        if self.typed is not None:
+            return Dates([""] * len(self.typed))
+        return Dates(pc.if_else(self.is_gap, "", self.texts).to_pylist())
+
+    def per_row(self, values: Doubles) -> Doubles:
+        """From values that lie as the `numbers` do."""
+        return values if self.typed is not None else values[self.codes]
 
     @property
-    def unclear(self) -> str | None:
-        """A text like 1,234 that the two marks read differently, if nothing here settles it."""
-        if len(self.readings) == 1:
-            return None
-        point, comma = self.readings.values()
-        differs = (np.abs(point - comma) > 0) & (self.counts > 0)
-        return str(self.texts[int(differs.argmax())]) if differs.any() else None
+    def is_filled(self) -> NDArray[np.bool_]:
+        """Per row, if the column holds numbers or dates."""
+        if self.typed is not None:
+            return ~np.isnan(self.numbers.point)
+        return ~self.is_no_number[self.codes]
+
+    def matches(self, pattern: str) -> NDArray[np.bool_]:
+        """Per text."""
+        return np.asarray(pc.match_substring_regex(self.texts, pattern))
 
     def text_at(self, row: int) -> str:
         return str(self.texts[int(self.codes[row])])
-
-
-def _among(texts: Any, words: Sequence[str]) -> NDArray[np.bool_]:
-    return np.asarray(pc.is_in(texts, pa.array(words, pa.large_string())))
-
-
-def _floats(texts: Any, is_number: NDArray[np.bool_]) -> Doubles:
-    values = np.full(len(texts), np.nan)
-    values[is_number] = texts.filter(is_number).cast(pa.float64())
-    return values
-
-
-def _parsed(texts: Any, mark: str, other: str, is_gap: NDArray[np.bool_]) -> Doubles:
-    grouping, point = f"[{_GROUPING_SPACES}{other}]", re.escape(mark)
-    in_lakhs = rf"[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}}"
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+|{in_lakhs})"
-    number = rf"^[-+]?(?:(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[-+]?\d+)?|inf|infinity)$"
-    is_number = np.asarray(pc.match_substring_regex(texts, number)) & ~is_gap
-    plain = pc.replace_substring(pc.replace_substring_regex(texts, grouping, ""), ",", ".")
-    return _floats(plain, is_number)

@@ -9,10 +9,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wann.data.tables.grid import SAMPLED_ROWS, is_value, table_from
-from wann.data.tables.table import Table, loosely
+from wann.data.tables.table import Table
+from wann.encoding.words import column_key
 from wann.errors import InputError
 from wann.files import MAX_CELLS, MAX_DATA_BYTES, require_count, require_size
 
@@ -37,7 +38,9 @@ def read_delimited(path: Path, expected: Collection[str], encoding: str | None) 
         raise InputError("is empty")
     layout = _best_layout(head, expected)
     require_count(num_lines * layout.width, MAX_CELLS, "cells")
-    table = table_from(_whole_records(itertools.chain(head, lines), layout.delimiter), expected)
+    records = _whole_records(itertools.chain(head, lines), layout)
+    # Between spaces, no cell can be empty, so it is unknown which one a short row lacks.
+    table = table_from(records, expected, may_end_early=layout.delimiter != " ")
     table.delimiter = layout.delimiter
     return table
 
@@ -77,23 +80,33 @@ def lines_of(path: Path, encoding: str | None) -> Iterator[str]:
         raise InputError(f"line {number + 1} is not {encoding or 'UTF-8'}; {advice}") from None
 
 
-def _records(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+def _records(lines: Iterable[str], delimiter: str, has_quotes: bool = True) -> Iterator[list[str]]:
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    quoting: Any = csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quoting=quoting)
 
 
-def _whole_records(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+def _whole_records(lines: Iterable[str], layout: _Layout) -> Iterator[list[str]]:
     """An open quote would swallow the rest of the file, and with it the mark at the end."""
-    number = 0
+    number, taken = 0, list[str]()
+
+    def noted() -> Iterator[str]:
+        for line in itertools.chain(lines, [_END]):
+            taken.append(line)
+            yield line
+
     try:
-        for row in _records(itertools.chain(lines, [_END]), delimiter):
+        for row in _records(noted(), layout.delimiter):
             if row and row[-1].endswith(_END):
                 if row == [_END]:
                     return
                 break
-            number += 1
-            yield row
+            is_doubtful = len(taken) > 1 or (len(row) < layout.width and '"' in taken[0])
+            for own in (is_doubtful and _between_stray_quotes(taken, layout)) or (row,):
+                number += 1
+                yield own
+            taken.clear()
     except csv.Error:
         pass
     raise InputError(
@@ -102,10 +115,25 @@ def _whole_records(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     )
 
 
+def _between_stray_quotes(lines: list[str], layout: _Layout) -> list[list[str]] | None:
+    """What looks like one quoted cell may be rows, from one with a stray quote to the next."""
+    rows = []
+    for line in lines:
+        [row] = _records([line.rstrip("\n")], layout.delimiter)
+        is_whole = len(row) == layout.width
+        rows.append(row if is_whole else next(_records([line], layout.delimiter, has_quotes=False)))
+    filled = [row for row in rows if any(row)]
+    # The lines of a real cell of text may hold delimiters, but hardly numbers in every one.
+    like_data = sum(
+        len(row) == layout.width and (len(filled) > 3 or any(map(is_value, row))) for row in filled
+    )
+    return rows if like_data > 0.8 * len(filled) else None
+
+
 def _best_layout(head: list[str], expected: Collection[str]) -> _Layout:
     best = max((_layout(head, each) for each in _DELIMITERS), key=lambda each: each.regular_rows)
     spaced, count = _layout(head, " "), sum(bool(line.strip()) for line in head)
-    is_one_name = loosely(head[0]) in map(loosely, expected)
+    is_one_name = column_key(head[0]) in map(column_key, expected)
     if best.regular_rows <= count / 2:
         if spaced.regular_rows - spaced.irregular_rows > count / 2 and not is_one_name:
             return spaced
@@ -129,5 +157,5 @@ def _layout(head: list[str], delimiter: str) -> _Layout:
     if delimiter == "," and width == 2 and len(rows[0]) == 1 and all(numbers):
         return _Layout(";", 1, len(rows), 0, 0)
     regular = sum(len(row) >= width > 1 for row in rows)
-    values = sum(is_value(cell) and " " not in cell.strip() for row in rows for cell in row)
+    values = sum(is_value(cell) and " " not in cell.strip() for row in rows for cell in row[:200])
     return _Layout(delimiter, width, regular, widths.total() - widths[width], values)

@@ -1,55 +1,57 @@
 """A table's columns as one matrix of numbers: values, seconds and the codes of categories."""
 
-import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from wann.arrays import Doubles
-from wann.data.tables.cells import Cells
-from wann.data.tables.dates import seconds_of
+from wann.data.tables import inference
 from wann.data.tables.table import USUAL_TARGETS, Table, numbered
 from wann.encoding.columns import Column
-from wann.encoding.options import ColumnChoice, Preparation, gaps_of
+from wann.encoding.options import Preparation, gaps_of
 from wann.encoding.preprocessing import Preprocessing
 from wann.errors import InputError, quoted
-
-_FEW_VALUES, _SAMPLED_TEXTS = 20, 50
 
 
 def inferred_features(
     table: Table, names: Sequence[str], options: Preparation
 ) -> tuple[Doubles, dict[str, Column], list[str]]:
     """The matrix, what each of its columns is, and a warning for each that was left out."""
-    choices = {table.find(name): choice for name, choice in options.columns.items()}
-    for name in choices.keys() - set(names):
-        raise InputError(f"data.columns names {quoted(name)}, which is not a feature")
     x = np.empty((len(table), len(names)), order="F")
     columns, warnings = dict[str, Column](), list[str]()
     for name in names:
-        cells = table.cells(name, gaps_of(options.gaps))
-        choice = choices.get(name) or _choice(cells)
-        if choice == "category":
-            values, column = _categories(cells)
-            count = len(column.categories)
-            is_said = name in choices or cells.is_categorical
-            if not is_said and count > max(_FEW_VALUES, np.isfinite(values).sum() / 2):
+        cells, stated = table.cells(name, gaps_of(options.gaps)), options.choice_for(name)
+        kind = stated or inference.kind_of_column(cells)
+        if kind == "category":
+            values, column = inference.all_categories(cells)
+            count, is_said = len(column.categories), stated or cells.is_categorical
+            if not is_said and count > max(inference.FEW_VALUES, np.isfinite(values).sum() / 2):
                 warnings.append(
-                    f"column {quoted(name)} is left out: its {count:,} different texts, such as"
-                    f" {quoted(column.categories[0])}, are too many to be categories"
+                    f"column {quoted(name)} is left out: its {count:,} different texts are ids or"
+                    " free text, and too many to be categories"
                 )
                 continue
-        elif choice == "date":
-            values, order = table.dates(name, cells, options.dates)
-            column = Column(kind="date", order=order)
+            if column.is_text:
+                values, column = inference.with_spellings_merged(values, column, name, options)
         else:
-            values, column = table.numbers(name, cells, options.decimal, names), Column()
+            if kind == "date":
+                column = inference.date_column(name, cells, options)
+            else:
+                column = inference.number_column(table, name, cells, options, names)
+            values = table.values(name, cells, column)
         if np.isnan(values).all():
             warnings.append(f"column {quoted(name)} is left out: it is empty")
             continue
         x[:, len(columns)], columns[name] = values, column
     if not columns:
         raise InputError("; ".join(["there is no feature to learn from", *warnings[:3]]))
+    if len(marks := {own.decimal for own in columns.values()} - {None}) == 1:
+        # A column of whole numbers has the file's mark too, for a new file that has fractions.
+        numbers = {name: own for name, own in columns.items() if own.kind == "number"}
+        columns |= {
+            n: own.model_copy(update={"decimal": min(filter(None, marks))})
+            for n, own in numbers.items()
+        }
     return x[:, : len(columns)], columns, warnings
 
 
@@ -59,8 +61,11 @@ def known_features(
     options: Preparation,
     width: int | None = None,
     wanted: Collection[int] | None = None,
-) -> tuple[Doubles, dict[int, str]]:
-    """The matrix, with gaps in the features that are not `wanted`, and the others' columns."""
+) -> tuple[Doubles, list[Column], dict[int, str]]:
+    """The matrix, with gaps in the features that are not `wanted`, and the others' names.
+
+    Its codes count the texts that this table has, which the columns list.
+    """
     names: Sequence[str] | None = known.features
     if names is None:
         names = table.others([*options.ignore, *filter(table.has, USUAL_TARGETS)])
@@ -72,16 +77,14 @@ def known_features(
     # The network's other columns can still say which decimal mark the file has.
     used = [name for name in names if name in table] + found
     x = np.full((len(table), len(names)), np.nan, order="F")
+    columns = list(known.columns or [Column()] * len(names))
     for place, name in zip(places, found, strict=True):
-        column = known.columns[place] if known.columns else Column()
         cells = table.cells(name, gaps_of(known.gaps))
-        if column.kind == "date":
-            x[:, place] = table.dates(name, cells, options.dates or column.order)[0]
-        elif column.is_text:
-            x[:, place] = _codes(cells, column)
+        if columns[place].is_text:
+            x[:, place], columns[place] = inference.all_texts(cells)
         else:
-            x[:, place] = table.numbers(name, cells, options.decimal, used)
-    return x, dict(zip(places, found, strict=True))
+            x[:, place] = table.values(name, cells, columns[place], options, used)
+    return x, columns, dict(zip(places, found, strict=True))
 
 
 def lined_up(table: Table, known: Preprocessing) -> Table:
@@ -100,44 +103,3 @@ def lined_up(table: Table, known: Preprocessing) -> Table:
             f" {known.headerless_width} that the network was trained on"
         )
     return table
-
-
-def _choice(cells: Cells) -> ColumnChoice:
-    """A few texts among many numbers are faults to be named, and make no categories."""
-    if cells.is_categorical:
-        return "category"
-    if cells.typed is not None:
-        return "number"
-    is_filled = ~cells.is_no_number & (cells.counts > 0)
-    is_number = ~np.isnan(next(iter(cells.readings.values()))) & is_filled
-    is_text = is_filled & ~is_number
-    if not is_text.any():
-        is_flag = is_number.sum() <= 1 and (cells.is_no_number & ~cells.is_gap).any()
-        return "category" if is_flag else "number"
-    some = cells.texts.filter(is_filled)[:_SAMPLED_TEXTS]
-    if np.isfinite(np.fmax(*seconds_of(some).values())).mean() > 0.8:
-        return "date"
-    rows = cells.counts @ is_filled
-    has_many_numbers = is_number.sum() > min(_FEW_VALUES, rows / 3)
-    is_stray = is_text.sum() <= 3 or cells.counts @ is_text <= 0.05 * rows
-    return "number" if has_many_numbers and is_stray and is_number.sum() > 3 else "category"
-
-
-def _categories(cells: Cells) -> tuple[Doubles, Column]:
-    """Every category that occurs. Those that are all numbers stand for themselves."""
-    is_filled = ~cells.is_gap & (cells.counts > 0)
-    if cells.typed is not None or not cells.unclear:
-        numbers = next(iter(cells.readings.values()))
-        distinct = np.unique(numbers[is_filled])
-        if (np.abs(distinct) < 2**53).all() and len(distinct) == is_filled.sum():
-            return numbers[cells.codes], Column(kind="category", categories=distinct.tolist())
-    texts = sorted(
-        {unicodedata.normalize("NFC", own) for own in cells.texts.filter(is_filled).to_pylist()}
-    )
-    column = Column.model_construct(kind="category", categories=tuple(texts))
-    return _codes(cells, column), column
-
-
-def _codes(cells: Cells, column: Column) -> Doubles:
-    codes = np.array(column.codes_of(cells.texts.to_pylist()), float)
-    return np.asarray(np.where(cells.is_gap, np.nan, codes)[cells.codes])

@@ -1,9 +1,9 @@
 """Columns by name, read as numbers or dates, with messages that say where a fault is."""
 
+import contextlib
 import copy
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,23 +12,31 @@ from numpy.typing import NDArray
 
 from wann.arrays import Doubles
 from wann.data.tables.cells import Cells
-from wann.data.tables.dates import seconds_of
-from wann.encoding.options import DateOrder, DecimalMark
-from wann.errors import InputError, quoted, unknown
+from wann.encoding.cells import amounts, moments
+from wann.encoding.columns import Column
+from wann.encoding.numbers import PERCENT
+from wann.encoding.options import Preparation
+from wann.encoding.words import column_key
+from wann.errors import InputError, blaming, quoted, unknown
 from wann.files import MAX_COLUMNS, require_count
 
 USUAL_TARGETS = ("target", "label", "class", "y")
 
 
-def loosely(name: str) -> str:
-    """Names match whatever their letter case, their spaces or underscores, and quotes."""
-    plain = unicodedata.normalize("NFKC", name).strip("'").replace("_", " ")
-    return " ".join(plain.casefold().split())
-
-
 def numbered(count: int) -> list[str]:
     """The names of columns that have no header."""
     return [f"column{place + 1}" for place in range(count)]
+
+
+def of_series(series: Any) -> Any:
+    """A pandas column as numbers, lengths of time or texts."""
+    series = series.sparse.to_dense() if hasattr(series, "sparse") else series
+    series = (series.astype(object) if series.dtype == "category" else series).infer_objects()
+    if series.dtype.name.startswith("period"):
+        series = series.dt.to_timestamp()
+    if series.dtype.kind == "f":
+        series = series.astype(float)
+    return pa.array(series if series.dtype.kind in "biufm" else series.astype("string"))
 
 
 class Table:
@@ -40,7 +48,9 @@ class Table:
         categorical: the places of the columns that their source declares to be categories.
     """
 
-    is_file, has_header, predicts_last, delimiter = True, True, False, ","
+    is_file, is_workbook, has_header, predicts_last, delimiter = True, False, True, False, ","
+    weights: Doubles | None = None
+    """Per row, if the file has them apart from its columns."""
 
     def __init__(
         self,
@@ -53,25 +63,16 @@ class Table:
         self._name([str(name).strip() for name in names])
         self._column_at, self._categorical = column_at, categorical
         self._kept: NDArray[np.int64] | None = None
-        self._marks: dict[tuple[str, ...], set[DecimalMark]] = {}
+        self._marks: dict[tuple[str, ...], set[str]] = {}
         self.row_names, self.is_empty_row = row_names, np.zeros(len(row_names), bool)
         self.warnings: list[str] = []
 
     @classmethod
     def of_frame(cls, frame: Any) -> Self:
-        def column_at(place: int) -> Any:
-            series = frame.iloc[:, place]
-            series = series.sparse.to_dense() if hasattr(series, "sparse") else series
-            if series.dtype == "category":
-                series = series.astype(object).infer_objects()
-            if series.dtype.kind == "m":
-                series = series.dt.total_seconds()
-            if series.dtype.kind == "f":
-                series = series.astype(float)
-            return pa.array(series if series.dtype.kind in "biuf" else series.astype("string"))
-
         categorical = {place for place, kind in enumerate(frame.dtypes) if kind == "category"}
-        table = cls(list(frame.columns), column_at, frame.index.to_numpy(), categorical)
+        # An index of texts may hold what must not appear in a report.
+        rows = frame.index.to_numpy() if frame.index.dtype.kind in "iu" else np.arange(len(frame))
+        table = cls(list(frame.columns), lambda at: of_series(frame.iloc[:, at]), rows, categorical)
         table.is_file = False
         return table
 
@@ -87,6 +88,7 @@ class Table:
         table = copy.copy(self)
         table._kept = np.flatnonzero(is_kept) if self._kept is None else self._kept[is_kept]
         table.row_names, table.is_empty_row = self.row_names[is_kept], self.is_empty_row[is_kept]
+        table.weights = None if self.weights is None else self.weights[is_kept]
         return table
 
     def renamed(self, names: Sequence[str]) -> Self:
@@ -100,13 +102,13 @@ class Table:
         for name, count in Counter(names).items():
             if count > 1:
                 raise InputError(f"{count} columns are named {quoted(name)}; rename or remove one")
-            self._alike.setdefault(loosely(name), []).append(name)
+            self._alike.setdefault(column_key(name), []).append(name)
 
     def has(self, name: str) -> bool:
-        return loosely(name) in self._alike
+        return column_key(name) in self._alike
 
     def find(self, name: str) -> str:
-        alike = self._alike.get(loosely(name), [])
+        alike = self._alike.get(column_key(name), [])
         if name in alike or len(alike) == 1:
             return name if name in alike else alike[0]
         if alike:
@@ -134,75 +136,56 @@ class Table:
         kept = values if self._kept is None else values.take(self._kept)
         return Cells(kept, gaps, place in self._categorical)
 
+    def readable_cells(self, count: int) -> Iterator[Cells]:
+        """Of the first columns. One that cannot be read is a fault only where it is used."""
+        for name in self.columns[:count]:
+            with contextlib.suppress(InputError):
+                yield self.cells(name)
+
     def where_is(self, name: str, row: int) -> str:
         return f"row {self.row_names[row]}, column {quoted(name)}"
 
-    def numbers(
-        self, name: str, cells: Cells, decimal: DecimalMark | None, used: Sequence[str]
+    def values(
+        self,
+        name: str,
+        cells: Cells,
+        column: Column,
+        stated: Preparation | None = None,
+        used: Sequence[str] = (),
     ) -> Doubles:
-        """NaN for a gap. Of the other columns, only the `used` ones can settle the decimal mark."""
-        if cells.typed is not None:
-            values = cells.typed.astype(float)
-            is_fault = np.isinf(values)
-            values[np.isnan(values)] = np.nan  # One bit pattern, for the checksum.
-        else:
-            mark = next(iter(cells.readings))
-            if cells.unclear:
-                mark = decimal or self._decimal_mark(name, cells.unclear, tuple(used))
-            values = cells.readings[mark][cells.codes]
-            is_fault = ~np.isfinite(values) & ~cells.is_no_number[cells.codes]
-        self._require_none(is_fault, name, cells, "a finite number")
-        return values
+        """Numbers or Unix seconds, with NaN for a gap. The `used` columns may settle the mark."""
 
-    def dates(
-        self, name: str, cells: Cells, order: DateOrder | None
-    ) -> tuple[Doubles, DateOrder | None]:
-        """Seconds, with NaN for a gap, and the order of day and month if it made a difference."""
-        readings, is_date = seconds_of(cells.texts), ~cells.is_no_number & (cells.counts > 0)
-        day_first, month_first = (values[is_date] for values in readings.values())
-        faults = {key: np.isnan(values[is_date]).sum() for key, values in readings.items()}
-        if np.array_equal(day_first, month_first, equal_nan=True):
-            order = None
-        elif len(set(faults.values())) > 1:
-            order = min(faults, key=faults.__getitem__)
-        elif order is None and not any(faults.values()):
-            example = cells.texts.filter(is_date)[int((day_first != month_first).argmax())]
-            raise InputError(
-                f"in column {quoted(name)}, {quoted(example)} could have the day or the month"
-                " first; say which, as in --set data.dates=day-first or month-first (for"
-                " `wann predict`, --dates day-first)"
-            )
-        values = readings[order or "day-first"][cells.codes]
-        self._require_none(np.isnan(values) & is_date[cells.codes], name, cells, "a date")
-        return np.where(is_date[cells.codes], values, np.nan), order
+        def files_mark() -> str | None:
+            marks = self.decimal_marks(used)
+            return next(iter(marks)) if len(marks) == 1 else None
 
-    def _require_none(self, is_fault: NDArray[Any], name: str, cells: Cells, wanted: str) -> None:
-        if is_fault.any():
+        order, mark = (stated.dates, stated.decimal) if stated else (None, None)
+        # Networks that record no unit were trained on numbers as their file stored them.
+        if column.unit is None and self.is_workbook and PERCENT in cells.numbers.units:
+            column = column.model_copy(update={"unit": PERCENT, "range": None})
+        with blaming(f"column {quoted(name)}"):
+            if column.kind == "date":
+                values = moments(cells.dates, cells.numbers, column, order)
+            else:
+                values = amounts(cells.numbers, column, files_mark, mark)
+        if column.unit is None and self.is_file and cells.ticks:
+            values = np.rint(values * cells.ticks)
+        values = cells.per_row(values)
+        if (is_fault := ~np.isfinite(values) & cells.is_filled).any():
             row = int(is_fault.argmax())
+            wanted = "a date" if column.kind == "date" else "a finite number"
+            unit = f" in '{column.unit}'" if column.unit else " without a unit"
             raise InputError(
-                f"{self.where_is(name, row)} is {quoted(cells.text_at(row))}, not {wanted}; correct"
-                " it or empty the cell. Before a search, data.gaps can name it as a gap, and"
-                " data.columns can make the column a category"
+                f"{self.where_is(name, row)} is {quoted(cells.text_at(row))}, not {wanted}"
+                f"{unit * bool(column.kind != 'date' and cells.numbers.units)}; correct it or empty"
+                " the cell. Before a search, data.gaps can name it as a gap, and data.columns can"
+                " make the column a category"
             )
+        return np.where(np.isnan(values), np.nan, values)  # One bit pattern, for the checksum.
 
-    def _decimal_mark(self, name: str, unclear: str, used: tuple[str, ...]) -> DecimalMark:
-        if used not in self._marks:
-            texts = (cells for cells in map(self.cells, used) if cells.typed is None)
-            self._marks[used] = {
-                mark
-                for cells in texts
-                for mark, values in cells.readings.items()
-                if len(cells.readings) == 1 and cells.counts @ np.isfinite(values) > len(self) / 2
-            }
-        sure, has_point = self._marks[used], "." in unclear
-        # Quoted cells like "1,2" may be lists, so they do not turn 1.125 beside them into 1125.
-        if len(sure) == 1 and not (self.delimiter == "," and has_point and "comma" in sure):
-            return next(iter(sure))
-        # Semicolons are there for the commas' sake.
-        if not sure and has_point != (self.delimiter == ";"):
-            return "point" if has_point else "comma"
-        raise InputError(
-            f"in column {quoted(name)}, '{unclear}' could have decimals or thousands; name the"
-            " decimal mark, point or comma, as in --set data.decimal=point (for `wann predict`,"
-            " --decimal point)"
-        )
+    def decimal_marks(self, names: Sequence[str]) -> set[str]:
+        """Those that any of these columns shows beyond doubt."""
+        if (key := tuple(names)) not in self._marks:
+            texts = (cells.numbers for cells in map(self.cells, names) if cells.typed is None)
+            self._marks[key] = {mark for own in texts if (mark := own.sure_mark)}
+        return self._marks[key]

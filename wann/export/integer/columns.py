@@ -11,7 +11,7 @@ from wann.errors import InputError
 from wann.export.integer.tables import LARGEST, ONE, Table, looked_up
 from wann.export.program import Input
 
-_STEPS_IN_A_RANGE, _STEPS_IN_A_WIDTH, _HEADROOM = 10_000, 100, 4
+_STEPS_IN_A_RANGE, _STEPS_IN_A_WIDTH, _HEADROOM, _MOST_REACH = 10_000, 100, 4, 10
 LOG_FRACTION, LOG_ONE, PERIOD_BITS = 16, 1024, 18
 """A logarithm's argument has so many steps to a unit, and its result so many to an octave."""
 LOGARITHMS = np.rint(LOG_ONE * np.log2(1 + np.arange(17) / 16)).astype(np.int64)
@@ -64,7 +64,7 @@ class WholeInput(NamedTuple):
             parameters, step = (period, shift, round(own.second * 2**16)), SINE.step
         elif own.kind == "equals":
             parameters = (round(own.first / unit),)
-        sentinels = tuple(round(each / unit) for each in column.sentinels)
+        sentinels = tuple(dict.fromkeys(round(each / unit) for each in column.sentinels))
         scaling = step / own.scale, (offset - own.shift) / own.scale
         return cls(
             own.kind, own.feature, round(column.fill / unit), sentinels, parameters, *scaling
@@ -102,8 +102,13 @@ def bits_for(inputs: list[WholeInput], largest_feature: float) -> int:
     return 32 if largest < 2**31 - 1 else 64
 
 
+def trend_limits(column: Column) -> tuple[float, float]:
+    """With 16 bits, a further reach would leave too few steps for the training rows."""
+    return column.model_copy(update={"reach": min(column.reach or 1, _MOST_REACH)}).limits
+
+
 def _number(own: Input, unit: float, values: Doubles) -> tuple[tuple[int, ...], float, float]:
-    low, high = own.first, own.second
+    low, high = trend_limits(own.column) if own.column.reach else (own.first, own.second)
     if not math.isfinite(low):
         least, most = own.column.range or (np.nanmin(values), np.nanmax(values))
         spare = (_HEADROOM - 1) / 2 * (most - least or abs(most) or 1)
@@ -111,7 +116,7 @@ def _number(own: Input, unit: float, values: Doubles) -> tuple[tuple[int, ...], 
     low, high = math.floor(low / unit), math.ceil(high / unit)
     centre = (low + high) // 2
     # Within its limits it fills half of 16 bits, so training rows are about as large as neurons.
-    excess = max(1, high - centre).bit_length() - 14
+    excess = max(1, high - centre).bit_length() - (15 if own.column.reach else 14)
     down, up = max(0, excess), 2 ** max(0, -excess)
     step = unit * 2**down / up
     return (low, high, centre, down, up), step, unit * (centre + (2**down - 1) / 2)

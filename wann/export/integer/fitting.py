@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from wann.arrays import Doubles, Indices
 from wann.encoding.columns import Column
 from wann.errors import InputError, quoted
-from wann.export.integer.columns import WholeInput, bits_for, unit_of
+from wann.export.integer.columns import WholeInput, bits_for, trend_limits, unit_of
 from wann.export.integer.tables import LARGEST, ONE, Table, is_exact
 from wann.export.integer.twin import Amount, IntegerNetwork, WholeNeuron
 from wann.export.program import Neuron, Program
@@ -20,7 +20,7 @@ from wann.threads import one_blas_thread
 
 _MOST_ROWS, _MOST_VALUES = 8192, 2**25
 _LARGEST_SUM, _MOST_SHIFT, _DAMPING = 2**31 - 2**24, 24, 0.01
-_MOST_COMPENSATED = 1000
+_MOST_COMPENSATED, _ROWS_CARRIED_ON = 1000, 32
 
 
 def quantise(
@@ -81,19 +81,35 @@ def _without_neurons(program: Program, features: NDArray[Any], bits: int) -> Int
     return IntegerNetwork(program, bits, bits_for(inputs, largest), tuple(units), tuple(inputs))
 
 
+def _sums_of(program: Program, features: NDArray[Any]) -> list[Doubles]:
+    """Per neuron and row, in floating point."""
+    inputs = program.known.inputs(features).T[[own.place for own in program.inputs]]
+    values, sums = [np.ones(len(features)), *inputs], list[Doubles]()
+    for activation, sources, weights in program.neurons:
+        terms = (w * values[s] for s, w in zip(sources, weights, strict=True))
+        sums.append(sum(terms, 0 * values[0]))
+        values.append(activation(sums[-1]) * values[0])
+    return sums
+
+
+def _at_the_ends(program: Program, features: NDArray[Any]) -> NDArray[Any]:
+    """Some rows, and the same with each trend carried as far as it goes."""
+    some = features[:: 1 + len(features) // _ROWS_CARRIED_ON]
+    rows = [some]
+    for place, column in {own.feature: own.column for own in program.inputs}.items():
+        for end in trend_limits(column) if column.reach else ():
+            rows.append(np.where(np.arange(some.shape[1]) == place, end, some))
+    return np.vstack(rows)
+
+
 class _Fitting:
     """Neuron by neuron, each from the whole values of those before it."""
 
     def __init__(self, twin: IntegerNetwork, features: NDArray[Any]) -> None:
         self._twin, program, known = twin, twin.program, twin.program.known
-        inputs = known.inputs(features).T[[own.place for own in program.inputs]]
-        values, self._sums = [np.ones(len(features)), *inputs], list[Doubles]()
-        for activation, sources, weights in program.neurons:
-            total = sum(
-                (w * values[s] for s, w in zip(sources, weights, strict=True)), 0 * values[0]
-            )
-            self._sums.append(total)
-            values.append(activation(total) * values[0])
+        inputs, self._sums = program.inputs, _sums_of(program, features)
+        self._peaks = np.abs(_sums_of(program, _at_the_ends(program, features))).max(axis=1)
+        """Per neuron, the most that a trend makes of its sum."""
         if not np.isfinite(self._sums).all():
             raise InputError("the network overflows on its training rows")
         self._values = list(twin.input_values(twin.in_units(features)))
@@ -115,7 +131,8 @@ class _Fitting:
         for slot, neuron in enumerate(program.neurons, program.first_neuron):
             sums, table = self._sums[slot - program.first_neuron], tables.get(neuron.activation)
             wanted = table.reach / 2**15 if table else output_steps.get(slot)
-            whole, step = self._neuron(neuron, sums, table, wanted)
+            peak = self._peaks[slot - program.first_neuron]
+            whole, step = self._neuron(neuron, sums, peak, table, wanted)
             neurons.append(whole)
             self._places.append(len(self._values))
             self._values.append(whole(self._rows(whole.sources)))
@@ -139,9 +156,8 @@ class _Fitting:
     def _output_steps(self) -> tuple[dict[int, float], tuple[Amount, ...]]:
         """Classes share one unit. An amount's is a power of ten in the user's terms."""
         program, known = self._twin.program, self._twin.program.known
-        sizes = [
-            np.abs(self._sums[slot - program.first_neuron]).max() or 1 for slot in program.outputs
-        ]
+        places = [slot - program.first_neuron for slot in program.outputs]
+        sizes = [max(np.abs(self._sums[at]).max(), self._peaks[at] / 2) or 1 for at in places]
         if known.classes is not None:
             return dict.fromkeys(program.outputs, max(sizes) / (2 * ONE)), ()
         steps, amounts = {}, []
@@ -154,7 +170,7 @@ class _Fitting:
         return steps, tuple(amounts)
 
     def _neuron(
-        self, neuron: Neuron, sums: Doubles, table: Table | None, wanted: float | None
+        self, neuron: Neuron, sums: Doubles, peak: float, table: Table | None, wanted: float | None
     ) -> tuple[WholeNeuron, float]:
         """Also the unit of its shifted sum, which is `wanted` if that is given and possible."""
         slots, largest = neuron.sources[neuron.sources > 0], 2 ** (self._twin.bits - 1) - 1
@@ -165,7 +181,7 @@ class _Fitting:
         bias = np.mean(sums - weights @ values)
         # The finest unit of the sum at which the weights fit, and at which it cannot overflow.
         reach = 1.25 * (np.abs(weights) @ bounds + abs(bias))
-        step = wanted or max(np.abs(sums).max(), 1e-30) / ONE
+        step = wanted or max(np.abs(sums).max() / ONE, peak / LARGEST, 1e-30)
         finest = max(np.abs(weights).max(initial=0) / largest, reach / _LARGEST_SUM)
         shift = min(_MOST_SHIFT, math.floor(math.log2(step / finest)) if finest else 0)
         if wanted is None and finest and shift < _MOST_SHIFT:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wann.arrays import Indices
-from wann.encoding.images import Pictures
+from wann.encoding.pictures import Pictures
 
 _LEAST_SPREAD = 3
 """Of an image that is deskewed: 0.01 at a white of 255."""

@@ -117,7 +117,7 @@ def attempt(
     batch_losses, _ = run_epochs(trainer, len(networks), data.train, sgd, order)
 
     weights = trainer.weights()
-    losses, accuracies = engine.classify(networks, weights, UNSCALED, data.held_out)
+    losses, accuracies = engine.classify(networks, weights, UNSCALED, data.for_selection().held_out)
     attempts = []
     for i, learner in enumerate(learners):
         with np.errstate(invalid="ignore"):
@@ -145,7 +145,7 @@ def consolidate(
     engine: Engine,
 ) -> Knowledge:
     """Keep an attempt's head, and protect its other weights by their Fisher."""
-    network, x = learner.network.with_weights(weights), data.held_out.x
+    network, x = learner.network.with_weights(weights), data.for_selection().held_out.x
     rng = generator(seed, Stream.FISHER, len(learner.heads))
     x = x[rng.choice(len(x), min(settings.fisher_rows, len(x)), replace=False)]
     labels = sampled_labels(engine.outputs(network, weights, x), rng)

@@ -17,7 +17,7 @@ from wann.scoring.continual.knowledge import Head, Knowledge
 from wann.scoring.continual.penalty import Penalty
 from wann.scoring.continual.wiring import in_head
 
-_FORMAT = Format("wann.learner", (gained_optional_keys,))
+_FORMAT = Format("wann.learner", (gained_optional_keys, gained_optional_keys))
 
 
 def write(path: Path, knowledge: Knowledge, options: str) -> None:

@@ -1,0 +1,202 @@
+"""Which rows a network has met, and in which split, so that none of them is later called test.
+
+A row is known by a hash of its values, whatever its place and its kind of file. Equal rows are
+copies only if chance cannot explain them: among a few categories, new rows equal old ones too.
+"""
+
+import base64
+import zlib
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wann.arrays import Indices
+from wann.data.rows import Rows
+from wann.encoding.labels import distinct
+from wann.encoding.words import meaning
+from wann.errors import InputError
+from wann.files import MAX_ROWS
+
+TRAIN, VALIDATION, TEST, NEW = range(4)
+"""A row that has had several roles keeps the first of these."""
+_HASH_BITS, _VALUES_AT_ONCE = 40, 2**18
+_CHANCE, _CHANCE_OF_COPIES = 0.001, 0.05
+"""A row is rare if fewer equal ones than this are expected. Equal ones are the more suspect."""
+_Bits = NDArray[np.uint64]
+
+
+class RowKeys(NamedTuple):
+    features: Indices
+    """The hash of each row's features."""
+    whole: Indices
+    """That with its target and weight."""
+    own: Indices
+    """The first of the two by which the row is rare, or else the second."""
+    is_rare: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, rows: Rows) -> Self:
+        """The codes of categories must count all the texts that the rows have."""
+        x, columns = rows.x.reshape(len(rows.y), -1), rows.columns or ()
+        texts = {at: _numbers(own.categories) for at, own in enumerate(columns) if own.is_text}
+        used = [at for at in range(x.shape[1]) if not columns or columns[at].kind != "unused"]
+        sums, step = np.zeros(len(x), np.uint64), max(1, _VALUES_AT_ONCE // len(x))
+        for places in (used[start : start + step] for start in range(0, len(used), step)):
+            block = x[:, places].astype(float)
+            for at in (at for at, place in enumerate(places) if place in texts):
+                block[:, at] = texts[places[at]][np.nan_to_num(block[:, at], nan=-1).astype(int)]
+            sums += _hashed(block, places)
+        labels, classes = distinct(rows.y.ravel())
+        y = _numbers(labels.tolist())[classes] if rows.y.dtype.kind == "O" else rows.y
+        more = np.column_stack([y] if rows.weights is None else [y, rows.weights]).astype(float)
+        features, whole = map(_shortened, (sums, _mixed(sums) + _hashed(more, range(len(more.T)))))
+        by_features = _is_rare(features, [x[:, at] for at in used])
+        is_rare = by_features | _is_rare(whole, [*(x[:, at] for at in used), *more.T], by_features)
+        return cls(features, whole, np.where(by_features, features, whole), is_rare)
+
+    def at(self, rows: NDArray[Any]) -> "RowKeys":
+        return RowKeys(*(own[rows] for own in self))
+
+    @property
+    def copies(self) -> Indices | None:
+        """A number for each row that only its copies share, or None if there are none."""
+        numbers = np.where(self.is_rare, self.own, -1 - np.arange(len(self.own)))
+        kinds, places = np.unique(numbers, return_inverse=True)
+        return None if len(kinds) == len(places) else places
+
+
+class SeenRows(NamedTuple):
+    """Both hold hash * 4 + role, in order."""
+
+    rare: Indices = np.zeros(0, np.int64)
+    """Each hash once."""
+    common: Indices = np.zeros(0, np.int64)
+    """Each as often as it came."""
+
+    @classmethod
+    def unpacked(cls, text: str) -> Self:
+        if not text:
+            return cls()
+        try:
+            content = zlib.decompressobj().decompress(base64.b64decode(text), 16 * MAX_ROWS)
+            steps = np.frombuffer(content, np.uint8).reshape(8, -1).T.copy().view("<i8")[:, 0]
+        except (ValueError, zlib.error):
+            raise InputError("the network's row_hashes are damaged") from None
+        entries = np.sort(steps.cumsum())
+        is_common = entries >> _HASH_BITS + 2 > 0
+        return cls(entries[~is_common], entries[is_common] % 2 ** (_HASH_BITS + 2))
+
+    def packed(self) -> str:
+        """As steps, byte by byte, since their high bytes are all alike."""
+        entries = np.concatenate([self.rare, self.common + 2 ** (_HASH_BITS + 2)])
+        planes = np.diff(entries, prepend=0).astype("<i8")[:, None].view(np.uint8).T
+        return base64.b64encode(zlib.compress(planes.tobytes())).decode()
+
+    @classmethod
+    def union(cls, records: Iterable[Self]) -> Self:
+        rare, common = cls()
+        for own in records:
+            rare = _first_roles(np.concatenate([rare, own.rare]))
+            common = np.sort(np.append(common[~np.isin(common >> 2, own.common >> 2)], own.common))
+        return cls(rare, common)
+
+    @classmethod
+    def all_trained(cls, keys: RowKeys) -> Self:
+        """For a network that keeps no record, as it may have trained on any row."""
+        return cls().with_rows(keys, np.full(len(keys.own), TRAIN))
+
+    def with_rows(self, keys: RowKeys, roles: Indices) -> Self:
+        entries, is_rare = (keys.own * 4 + roles)[roles != NEW], keys.is_rare[roles != NEW]
+        return self.union([self, type(self)(entries[is_rare], entries[~is_rare])])
+
+    def roles_of(self, keys: RowKeys, is_same_file: bool = False) -> Indices:
+        """Common rows count as seen only in a file that is evidently the old one, changed."""
+        roles = np.minimum(_roles(self.rare, keys.features), _roles(self.rare, keys.whole))
+        rest = np.flatnonzero(roles == NEW)
+        common = _roles(self.common, keys.whole[rest], _occurrences(keys.whole[rest]))
+        has_rare = len(roles) - len(rest) > max(4, min(len(self.rare), len(roles)) / 2)
+        if is_same_file or has_rare or self._is_beyond_chance(common != NEW):
+            roles[rest] = common
+        return roles
+
+    def _is_beyond_chance(self, is_matched: NDArray[np.bool_]) -> bool:
+        """Whether a fresh sample would match fewer of the common rows, or leave more unmatched."""
+        counts, matched = np.unique(self.common >> 2, return_counts=True)[1], is_matched.sum()
+        repeating = counts[counts > 1].sum() / max(1, len(self.common)) + _CHANCE_OF_COPIES
+        expected, unmatched = repeating * len(is_matched), np.sqrt(counts).sum() / 2
+        is_whole = len(self.common) - matched < unmatched / 4 and matched > len(self.rare)
+        return bool(is_whole or matched > expected + 3 * np.sqrt(expected) + 2)
+
+    def tests_on(self, earlier: "SeenRows") -> bool:
+        """Whether one of its test rows had another role there."""
+        return bool((_roles(earlier.rare, self.rare[self.rare % 4 == TEST] >> 2) < TEST).any())
+
+
+def _roles(entries: Indices, hashes: Indices, occurrences: Indices | int = 0) -> Indices:
+    found = np.append(entries, -1)[
+        np.minimum(np.searchsorted(entries, hashes * 4) + occurrences, len(entries))
+    ]
+    return np.where(found >> 2 == hashes, found % 4, NEW)
+
+
+def _first_roles(entries: Indices) -> Indices:
+    ordered = np.sort(entries)
+    return ordered[np.diff(ordered >> 2, prepend=-1) > 0]
+
+
+def _occurrences(hashes: Indices) -> Indices:
+    """How many equal ones come before each."""
+    order, counts = hashes.argsort(kind="stable"), np.empty_like(hashes)
+    counts[order] = np.arange(len(order)) - np.searchsorted(hashes[order], hashes[order])
+    return counts
+
+
+def _is_rare(
+    hashes: Indices, columns: Sequence[NDArray[Any]], is_settled: NDArray[np.bool_] | bool = False
+) -> NDArray[np.bool_]:
+    """Were the columns independent. A value's chance is judged without the row and its equals."""
+    kinds, places, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    size, equals = len(hashes), counts[places]
+    expected = np.where(is_settled, 0, np.full(size, float(size)))
+    limit = np.where(equals > 1, _CHANCE_OF_COPIES, _CHANCE)
+    # A few combinations that fill the table again and again are categories that go together.
+    if 10 * len(kinds) <= size and not any(np.nan_to_num(own % 1.0).any() for own in columns):
+        return np.asarray(expected == 0)
+    for values in columns:
+        if (expected < limit).all():
+            break
+        _, at, times = np.unique(values, return_inverse=True, return_counts=True)
+        repeating = np.mean(times[at] > 1)
+        expected *= np.maximum(times[at] - equals + repeating, 0) / (size - equals + 1)
+    return expected < limit
+
+
+def _numbers(labels: Sequence[object]) -> NDArray[np.float64]:
+    """One for each meaning, and last a gap."""
+    meanings = map(meaning, labels)
+    numbers = (
+        zlib.crc32(m.encode(errors="replace")) if isinstance(m, str) else m for m in meanings
+    )
+    return np.array([*numbers, np.nan], float)
+
+
+def _hashed(block: NDArray[np.float64], places: Iterable[int]) -> _Bits:
+    """Fractions count in single precision, which every kind of file keeps."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        rounded = np.where(block == np.rint(block), block, block.astype(np.float32)) + 0.0
+    bits = np.where(np.isnan(rounded), np.inf, rounded).view(np.uint64)
+    salts = _mixed(np.fromiter(places, np.uint64) + np.uint64(1))
+    return np.asarray(_mixed(_mixed(bits) + salts).sum(axis=1))
+
+
+def _mixed(bits: _Bits) -> _Bits:
+    """SplitMix64's finaliser."""
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> np.uint64(31)
+
+
+def _shortened(bits: _Bits) -> Indices:
+    return (bits >> np.uint64(64 - _HASH_BITS)).astype(np.int64)

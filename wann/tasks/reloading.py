@@ -1,0 +1,55 @@
+"""Rows for a network that has an encoding already, and may have met some of them."""
+
+import numpy as np
+
+from wann.data.rows import Rows, checksum_of
+from wann.data.seen_rows import NEW, TEST, TRAIN, SeenRows
+from wann.data.split import SplitName
+from wann.data.splitting import Splitter
+from wann.encoding.options import Preparation
+from wann.encoding.preprocessing import Preprocessing
+from wann.tasks.assembly import (
+    Assembly,
+    TestReader,
+    about_new_rows,
+    encoded_as,
+    lacking_test,
+    warning_of,
+)
+from wann.tasks.dataset import Dataset
+
+
+def prepare_again(
+    given: dict[SplitName, Rows],
+    options: Preparation,
+    name: str,
+    known: Preprocessing,
+    read_test: TestReader | None,
+    splits_new_rows: bool,
+) -> Dataset:
+    """Without `splits_new_rows`, the rows that the network has not met are all for testing."""
+    given, keys = encoded_as(known, given, options)
+    rows, own_keys, checksum = given["train"], keys["train"], checksum_of(given)
+    is_same, seen = checksum == known.checksum, SeenRows.unpacked(known.row_hashes or "")
+    splitter = Splitter.of(given, options, known, has_test_file=read_test is not None)
+    said = [] if is_same else about_new_rows(rows, known)
+    if not (is_same or splits_new_rows):
+        roles = np.minimum(seen.roles_of(own_keys), TEST)
+        is_unseen, unweighted = (
+            TRAIN not in roles,
+            options.model_copy(update={"class_weights": None}),
+        )
+        assembly = Assembly(given, keys, np.where(is_unseen, TRAIN, roles), seen, unweighted)
+        data = assembly.dataset(known, name, read_test=None)
+        data.is_unseen, data.preprocessing = is_unseen, known
+        return warning_of(data, *said)
+    if known.uses_every_row and is_same:
+        # Its splits let copies through, and a run must go on with the rows that it trains on.
+        seen = seen.with_rows(own_keys, roles := splitter.roles(rows))
+        roles[(roles == TEST) & own_keys.is_rare & (seen.roles_of(own_keys) < TEST)] = NEW
+    else:
+        seen = SeenRows.all_trained(own_keys) if known.uses_every_row else seen
+        roles, seen = splitter.honest_roles(rows, own_keys, seen, is_same or known.uses_every_row)
+        known = known.changed(checksum=checksum, row_hashes=seen.packed())
+    data = Assembly(given, keys, roles, seen, options).dataset(known, name, read_test)
+    return warning_of(data, *lacking_test(data, splitter), *said)
