@@ -59,6 +59,8 @@ model_state_t state;
 __attribute__((noinline)) void answer(void) {
 #if defined(WITHOUT_MODEL)
   __asm__ volatile("");
+#elif defined(MEASURE_SELF_TEST)
+  outputs[0] = (model_output_t)model_self_test();
 #elif defined(POLICY)
   model_step(&state, features, outputs);
 #else

@@ -1,5 +1,6 @@
 """Headers are compiled and run: here under the sanitizers, and on two simulated chips."""
 
+import re
 import subprocess
 
 import numpy as np
@@ -154,6 +155,44 @@ def test_names_stay_text_and_two_headers_go_together(tmp_path):
     subprocess.run(["gcc", *devices.STRICT, "main.c", "-lm"], cwd=tmp_path, check=True)
     said = subprocess.run([tmp_path / "a.out"], capture_output=True, text=True, check=True).stdout
     assert said.split("|")[:-1] == list(data.preprocessing.classes) != list(map(printable, names))
+
+
+@pytest.mark.parametrize("case", ["classes", "resized", "raw pixels"])
+def test_the_self_test_keeps_to_the_promised_stack(case):
+    twin = wann.quantise(fitted(data := CASES[case]()), data, 8)
+    features = twin.in_units(data.features("train"))[:1]
+    assert run("avr", wann.to_integer_c(twin), features, "-DMEASURE_SELF_TEST").ram <= ram_bytes(
+        twin
+    )
+
+
+def constants_for(labels):
+    known = wann.Preprocessing(classes=labels)
+    header = wann.to_c(wann.Network(1, len(labels), weights=[]).with_preprocessing(known))
+    return re.findall(r"MODEL_CLASS_(\w+) =", header)
+
+
+def test_no_constant_is_named_for_another_class():
+    assert constants_for([-1, 1, 0.5]) == ["MINUS_1", "1", "0_5"]
+    assert constants_for(["A+", "A", "A-", "x-ray"]) == ["A_PLUS", "A", "A_MINUS", "X_RAY"]
+    assert constants_for(["<=50K", ">50K"]) == ["UP_TO_50K", "OVER_50K"]
+    assert constants_for(["Aa", "AA", "猫"]) == ["AA_AT_0", "AA_AT_1", "AT_2"]
+
+
+def test_headers_with_like_names_never_hide_each_other(tmp_path):
+    if missing := devices.missing_for("host"):
+        pytest.skip(f"{missing} is not installed")
+    stem = "vibration_classifier_for_pump"
+    for file, name, weight in ("a", "_1", 2), ("b", "_2", 3), ("c", "-2", 4):
+        network = wann.Network(1, 1, [[0, 1]], weights=[weight])
+        (tmp_path / f"{file}.h").write_text(wann.to_c(network, stem + name))
+    (tmp_path / "main.c").write_text(
+        f"int main(void) {{ float x = 1; return {stem}_1_predict(&x) * {stem}_2_predict(&x); }}"
+    )
+    command = ["gcc", "main.c", "-lm", "-includea.h", "-includeb.h"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert subprocess.run([tmp_path / "a.out"]).returncode == 6
+    assert subprocess.run([*command, "-includec.h"], cwd=tmp_path, capture_output=True).returncode
 
 
 def test_what_has_no_integer_form_is_refused_by_name():

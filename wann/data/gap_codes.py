@@ -86,13 +86,14 @@ def _verdict(value: float, count: int, others: Doubles, is_known: bool, is_date:
     if is_known and (is_only_negative or apart > 1 or (is_isolated and is_repeated)):
         return Verdict.CODE
     if _looks_like_one(value):
-        # Prices end in nines too, and a heavy tail has wide spaces of its own.
+        # Prices end in nines too, and a long tail has wide spaces of its own.
         has_nines = all(f"{own:g}".endswith("9") for own in nearest[:3])
         is_scale = are_many or (np.diff(others) == 1).all() or abs(value) >= 999
         if (apart > _FAR and is_scale and not has_nines) or is_only_negative:
             return Verdict.CODE
         is_apart = are_many and is_repeated and is_isolated and apart > 0.5 and not has_nines
-        if is_apart and not is_heavy(others):
+        middle = others[len(others) // 2]
+        if is_apart and abs(nearest[0] - middle) < 0.8 * (others[-1] - others[0]):
             return Verdict.LIKELY
     if not (is_repeated and are_many and is_isolated and value % 1 == 0):
         return Verdict.REAL

@@ -26,6 +26,8 @@ from wann.randomness import Stream, generator
 from wann.tasks.task import Outcomes, Sampling, Task
 
 _TITLES: dict[SplitName, str] = {"train": "training", "validation": "validation", "test": "test"}
+_COST_ON_REAL_ROWS = 1.5
+"""Akaike's criterion has 1, but here the wiring has been chosen as well as the weights."""
 Parts = Mapping[SplitName, tuple[Rows, Indices | None]]
 """Per split, the rows that it comes from, and which of them unless it is all."""
 
@@ -273,10 +275,10 @@ class Dataset(Task):
 
     @property
     def _cost_per_connection(self) -> float:
-        """As in Akaike's criterion: 1 over the number of rows, of which copies count once."""
+        """Shared among the rows, of which copies and a subject's count once."""
         weights = np.ones(len(self.y)) if self.train.weights is None else self.train.weights
         totals = weights if self.groups is None else np.bincount(self.groups, weights)
-        return float(np.square(totals).sum() / totals.sum() ** 2)
+        return float(_COST_ON_REAL_ROWS * np.square(totals).sum() / totals.sum() ** 2)
 
     def __str__(self) -> str:
         kind = "regression" if self.is_regression else f"{self.num_outputs} classes"
