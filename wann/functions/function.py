@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 from pydantic import Field
 
 from wann.errors import InputError, blaming, unknown
+from wann.functions.agreement import plain_numbers, require_agreement, sample_rows, without_draws
 from wann.functions.derivatives import derivative
 from wann.functions.formula import Formula
 from wann.functions.imports import imported, names_code
@@ -14,7 +15,7 @@ from wann.functions.symbols import Symbol, single, tracing
 from wann.functions.trace import RECORDING, Trace
 from wann.settings import Settings
 
-MAX_FORMULA_STEPS, _LONGEST_NAME = 200, 100
+MAX_FORMULA_STEPS, _LONGEST_NAME, _ROWS_COMPARED = 200, 100, 32
 
 
 class _Record(Settings):
@@ -38,9 +39,13 @@ class Function:
         name, trace = getattr(function, "__name__", cls.kind)[:_LONGEST_NAME], Trace(Symbol)
         variables = trace.variables(cls.variables)
         with tracing(f"the {cls.kind} {name}({', '.join(cls.variables)})"):
-            formula = trace.formula(variables, [single(function(*variables.values()))])
+            result = without_draws(lambda: single(function(*variables.values())))
+            rows = sample_rows(_ROWS_COMPARED * len(variables), len(variables))
+            plain = [plain_numbers([function(*row)]) for row in rows]
+            formula = trace.formula(variables, [result])
             if len(formula.steps) > MAX_FORMULA_STEPS:
                 raise InputError(f"it has over {MAX_FORMULA_STEPS} operations")
+            require_agreement(formula, rows, plain)
         return cls(name, formula)
 
     @classmethod

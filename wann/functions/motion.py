@@ -6,12 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from wann.arrays import Doubles
 from wann.errors import InputError
+from wann.functions.agreement import plain_numbers, require_agreement, sample_rows, without_draws
 from wann.functions.formula import Formula
 from wann.functions.symbols import Symbol, single, tracing
-from wann.functions.trace import Trace
+from wann.functions.trace import Trace, Value
 
-_MOST_STEPS = 5_000
+_MOST_STEPS, _STEPS_COMPARED = 5_000, 8
 
 
 @dataclass(frozen=True)
@@ -31,24 +33,54 @@ class Motion:
         sizes: tuple[int, int],
     ) -> Self:
         """`sizes` are the state's and the action's."""
-        trace = Trace(Symbol)
+        trace, owner = Trace(Symbol), getattr(step, "__self__", None)
         state = trace.variables([f"state{at}" for at in range(sizes[0])])
         action = trace.variables([f"action{at}" for at in range(sizes[1])])
         with tracing(f"{name}.observe"):
-            seen = _several(observe(tuple(state.values())))
+            seen = _several(without_draws(lambda: observe(tuple(state.values())), owner))
             if not seen:
                 raise InputError("it gives nothing")
         with tracing(f"{name}.step"):
-            results = step(tuple(state.values()), tuple(action.values()))
-            if not isinstance(results, tuple) or len(results) != 3:
-                raise InputError("it must give the state, the reward and whether it has terminated")
-            if len(moved := _several(results[0])) != len(state):
-                raise InputError(f"its state has {len(moved)} values, and start's {len(state)}")
+            given = tuple(state.values()), tuple(action.values())
+            ends = _ends(observe, without_draws(lambda: step(*given), owner), len(state))
             variables = state | {f"seen{at}": own for at, own in enumerate(seen)} | action
-            ends = [*moved, *_several(observe(tuple(moved))), *map(single, results[1:])]
             if len((advance := trace.formula(variables, ends)).steps) > _MOST_STEPS:
                 raise InputError(f"it has over {_MOST_STEPS:,} operations")
         return cls(trace.formula(state, seen), advance)
+
+    def require_agreement(
+        self, name: str, observe: Callable[..., Any], step: Callable[..., Any], starts: Doubles
+    ) -> None:
+        """With the plain functions, along the first steps from these states."""
+        rows, seen, ends = [], [], []
+        actions = sample_rows(len(starts) * _STEPS_COMPARED, self.num_actions)
+        for state, own in zip(starts, np.split(actions, len(starts)), strict=True):
+            for action in own:
+                with tracing(f"{name}.observe"):
+                    seen.append(plain_numbers(_several(observe(tuple(state)))))
+                with tracing(f"{name}.step"):
+                    results = step(tuple(state), tuple(action))
+                    ends.append(plain_numbers(_ends(observe, results, len(state))))
+                rows.append([*state, *seen[-1], *action])
+                state = np.array(ends[-1][: len(state)])
+                if ends[-1][-1] or not np.isfinite(ends[-1]).all():
+                    break
+        with tracing(f"{name}.observe"):
+            require_agreement(self.observe, np.array(rows)[:, : self.state_size], seen)
+        with tracing(f"{name}.step"):
+            require_agreement(self.advance, np.array(rows), ends)
+
+    def action_bounds(self) -> Doubles:
+        """(low, high) x actions: the constants at which the step first clips each."""
+        bounds = np.full((2, self.num_actions), [[-np.inf], [np.inf]])
+        place_of = {f"action{at}": at for at in range(self.num_actions)}
+        for number, (operation, first, *rest) in enumerate(self.advance.steps):
+            is_constant = rest and rest[0].lstrip("-")[0].isdigit()
+            if operation in ("maximum", "minimum") and first in place_of and is_constant:
+                place = place_of[f"t{number}"] = place_of[first]
+                if np.isinf(bounds[(side := int(operation == "minimum")), place]):
+                    bounds[side, place] = float(rest[0])
+        return np.where(bounds[0] < bounds[1], bounds, [[-np.inf], [np.inf]])
 
     @property
     def state_size(self) -> int:
@@ -61,6 +93,16 @@ class Motion:
     @property
     def num_actions(self) -> int:
         return len(self.advance.variables) - self.state_size - self.num_observed
+
+
+def _ends(observe: Callable[..., Any], results: Any, state_size: int) -> list[Any]:
+    """The results of `advance`, from those of a step."""
+    if not isinstance(results, tuple) or len(results) != 3:
+        raise InputError("it must give the state, the reward and whether it has terminated")
+    if len(moved := _several(results[0])) != state_size:
+        raise InputError(f"its state has {len(moved)} values, and start's {state_size}")
+    moved = [own.number if isinstance(own, Value) else np.float64(own) for own in moved]
+    return [*moved, *_several(observe(tuple(moved))), *map(single, results[1:])]
 
 
 def _several(values: Any) -> list[Any]:

@@ -49,6 +49,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {name: RECORDING[name] for name in _
     "copysign": lambda x, y: _where(y < 0, -abs(x), abs(x)),
     "heaviside": lambda x, at_zero: _where(x == 0, at_zero, x > 0),
     "clip": _clip,
+    "fmax": lambda a, b: _where(a != a, b, _where(b != b, a, np.maximum(a, b))),
+    "fmin": lambda a, b: _where(a != a, b, _where(b != b, a, np.minimum(a, b))),
     "greater": lambda a, b: apply("less", b, a),
     "greater_equal": lambda a, b: apply("less_equal", b, a),
     "not_equal": lambda a, b: ~(a == b),
@@ -96,8 +98,6 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {name: RECORDING[name] for name in _
 }
 _SYNONYMS = {
     "fabs": "absolute",
-    "fmax": "maximum",
-    "fmin": "minimum",
     "float_power": "power",
     "round": "rint",
     "radians": "deg2rad",
@@ -109,35 +109,70 @@ _SYNONYMS = {
 }
 
 
-def _function(name: str) -> Callable[..., Any]:
-    if (found := _FUNCTIONS.get(_SYNONYMS.get(name, name))) is None:
+_GIVE_TRUTH = {
+    *("less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "isnan", "isfinite"),
+    *("logical_and", "logical_or", "logical_xor", "logical_not"),
+}
+_ON_TRUTHS = {
+    **dict.fromkeys(("add", "maximum"), "logical_or"),
+    **dict.fromkeys(("multiply", "minimum"), "logical_and"),
+}
+
+
+def _called(name: str, *operands: Any, **named: Any) -> Any:
+    name = _SYNONYMS.get(name, name)
+    if name not in _FUNCTIONS:
         raise InputError(
             f"np.{name} cannot be traced. It is given one number at a time: write it with"
             " arithmetic, comparisons, np.where, np.clip and functions such as np.exp"
         )
-    return found
+    values = operands[name == "where" :]
+    are_truths = all(isinstance(each, _Truth | bool | np.bool_) for each in values)
+    name = _ON_TRUTHS.get(name, name) if are_truths else name
+    numbers = (each.number if isinstance(each, Value) else each for each in operands)
+    result = _FUNCTIONS[name](*numbers, **named)
+    if not isinstance(result, Value):
+        return result
+    is_truth = name in _GIVE_TRUTH or (are_truths and name == "where")
+    return _Truth(result.number) if is_truth else result.number
 
 
 class Symbol(Value, NDArrayOperatorsMixin):
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **_: Any) -> Any:
-        function = _function(
-            ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
-        )
-        if not any(np.ndim(each) for each in operands if not isinstance(each, Value)):
-            return function(*operands)
-        return np.frompyfunc(function, len(operands), 1)(*(np.array(a, object) for a in operands))
+    def __array_ufunc__(
+        self,
+        ufunc: np.ufunc,
+        method: str,
+        *operands: Any,
+        out: tuple[Any, ...] = (None,),
+        where: Any = True,
+        **others: Any,
+    ) -> Any:
+        name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
+        result = _on_each(name, *operands)
+        for key in others:
+            raise InputError(f"np.{name} cannot be given {key}=")
+        if where is not True:
+            if out[0] is None:
+                raise InputError(f"np.{name} with where= needs out=, for the other values")
+            result = _on_each("where", where, result, out[0])
+        if isinstance(out[0], np.ndarray) and out[0].dtype.kind in "Of":
+            # Floats cannot hold it. After `a += x` nobody reads them, and else NaN fails the check.
+            out[0][...] = np.array(result, object) if out[0].dtype == object else np.nan
+        return result
 
     def __array_function__(self, function: Any, _: Any, arguments: Any, named: Any) -> Any:
-        return _function(function.__name__)(*arguments, **named)
+        return _called(function.__name__, *arguments, **named)
 
     def __getattr__(self, name: str) -> Any:
         """np.cos of an array of symbols calls each one's `cos`."""
         if name not in _FUNCTIONS:
             raise AttributeError(f"a traced number has no '{name}'")
-        return functools.partial(_FUNCTIONS[name], self)
+        return functools.partial(_called, name, self)
 
     def astype(self, kind: type) -> Any:
-        return np.trunc(self) if np.dtype(kind).kind in "iu" else self
+        if np.dtype(kind).kind == "b":
+            return self != 0
+        return np.trunc(self) if np.dtype(kind).kind in "iu" else self.number
 
     def __bool__(self) -> NoReturn:
         raise InputError(
@@ -154,10 +189,30 @@ class Symbol(Value, NDArrayOperatorsMixin):
     __int__ = __index__ = __float__
 
 
+class _Truth(Symbol):
+    """It is recorded as 1 or 0, but NumPy adds two of them as `or`."""
+
+    def __init__(self, number: Value) -> None:
+        super().__init__(number.trace)
+        self._number = number
+
+    @property
+    def number(self) -> Value:
+        return self._number
+
+
+def _on_each(name: str, *operands: Any) -> Any:
+    if not any(np.ndim(each) for each in operands if not isinstance(each, Value)):
+        return _called(name, *operands)
+    function = np.frompyfunc(functools.partial(_called, name), len(operands), 1)
+    return function(*(np.array(each, object) for each in operands))
+
+
 @contextmanager
 def tracing(name: str) -> Iterator[None]:
     try:
-        yield
+        with np.errstate(all="ignore"):
+            yield
     except InputError as error:
         raise InputError(f"{name} cannot be traced: {error}") from error
     except (TypeError, AttributeError, ValueError, IndexError) as error:

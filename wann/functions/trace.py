@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from wann.errors import InputError
 from wann.functions.formula import NUMPY, Formula, Table
 
 _SYMMETRIC = "add", "multiply", "maximum", "minimum"
@@ -18,6 +19,11 @@ class Value:
 
     def __init__(self, trace: "Trace", operation: str = "", operands: tuple[Any, ...] = ()) -> None:
         self.trace, self.operation, self.operands = trace, operation, operands
+
+    @property
+    def number(self) -> "Value":
+        """The value that is recorded in its place."""
+        return self
 
 
 class Trace:
@@ -37,13 +43,17 @@ class Trace:
 
     def formula(self, variables: Mapping[str, Any], results: Sequence[Any]) -> Formula:
         """The steps from these values, which may be results themselves, to those."""
-        names = {id(own): name for name, own in reversed(list(variables.items()))}
+        given = reversed(list(variables.items()))
+        names = {id(own.number): name for name, own in given if isinstance(own, Value)}
+        results = list(map(as_number, results))
         needed = set(map(id, results))
         for value in reversed(self._values.values()):
             if id(value) in needed and id(value) not in names:
                 needed.update(map(id, value.operands))
 
         def name_of(value: Any) -> str:
+            if isinstance(value, Value) and value.trace is not self:
+                raise InputError("it keeps a value from an earlier call")
             return names[id(value)] if isinstance(value, Value) else repr(float(value))
 
         steps = []
@@ -52,6 +62,10 @@ class Trace:
                 steps.append((value.operation, *map(name_of, value.operands)))
                 names[id(value)] = f"t{len(steps) - 1}"
         return Formula(tuple(variables), tuple(steps), tuple(map(name_of, results)))
+
+
+def as_number(value: Any) -> Any:
+    return value.number if isinstance(value, Value) else float(value)
 
 
 def operands_of(value: Any, operation: str) -> tuple[Any, ...]:
@@ -69,7 +83,7 @@ def apply(operation: str, *given: Any) -> Any:
     if trace is None:
         with np.errstate(all="ignore"):
             return NUMPY[operation](*given)
-    operands = tuple(each if isinstance(each, Value) else float(each) for each in given)
+    operands = tuple(map(as_number, given))
     if operation in _SYMMETRIC and not isinstance(operands[0], Value):
         operands = operands[::-1]
     first, last = operands[0], operands[-1]

@@ -22,7 +22,7 @@ from wann.tasks.adapters import DynamicsEnv
 from wann.tasks.gym import GymTask
 from wann.tasks.task import Environment, Task
 
-_FEW_EPISODES, _MOST_PARAMETERS = 16, 4_000_000
+_FEW_EPISODES, _MOST_PARAMETERS, _STARTS_COMPARED = 16, 4_000_000, 8
 Line = tuple[float, float, float, float]
 
 
@@ -97,10 +97,22 @@ class Dynamics(Environment):
         then, motion = own.get("_traced", ((), None))
         if not motion or len(then) != len(values) or any(map(operator.is_not, then, values)):
             self._require_sizes()
-            sizes = np.size(self.start(np.random.default_rng(0))), self.num_actions
-            motion = Motion.traced(self.name, self.observe, self.step, sizes)
-            own["_traced"] = values, motion
+            own["_traced"] = values, (motion := self._checked_motion())
         return cast(Motion, motion)
+
+    def _checked_motion(self) -> Motion:
+        rng, functions = np.random.default_rng(0), (self.name, self.observe, self.step)
+        sizes = np.size(self.start(rng)), self.num_actions
+        motion = Motion.traced(*functions, sizes)
+        starts = np.array([np.ravel(self.start(rng)) for _ in range(_STARTS_COMPARED)], float)
+        if Motion.traced(*functions, sizes) != motion:
+            raise InputError(
+                f"{self.name} cannot be traced: observe or step reads something that changes, such"
+                " as a random number or an attribute that start or step sets. It would become one"
+                " constant. Draw it in start, and keep it in the state"
+            )
+        motion.require_agreement(*functions, starts)
+        return motion
 
     def checksum(self) -> int:
         return zlib.crc32(repr((self.motion, self.max_steps)).encode())
