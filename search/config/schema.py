@@ -27,7 +27,7 @@ from wann import (
 from wann.data.named import NAMES
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import NO_CONTINUAL_ON_CUDA
-from wann.errors import blaming
+from wann.errors import blaming, warn
 from wann.export.integer.footprint import Overhead
 from wann.files import MAX_TRIALS, absolute, short_path
 from wann.functions.imports import OwnFunction
@@ -225,10 +225,15 @@ class Config(Settings):
     def preprocessing_of(self, network: Network) -> Preprocessing | None:
         """One without hashes can tell its training rows only under the settings that split them."""
         known, then = network.preprocessing, network.metadata.get("data")
-        if known and known.uses_every_row and self.data and isinstance(then, dict):
-            now = self.data.model_dump(include=_SPLIT_KEYS)
-            if any(then.get(key, value) != value for key, value in now.items()):
-                return known.changed(checksum=-1)
+        if not (known and self.data and self.data.is_own and isinstance(then, dict)):
+            return known
+        now = self.data.model_dump(include=_SPLIT_KEYS)
+        changed = [key for key, value in now.items() if then.get(key, value) != value]
+        if changed and known.predates_hashes:
+            return known.changed(checksum=-1)
+        for key in changed:
+            if key == "split_seed" or now[key]:
+                warn([f"data.{key} applies only to rows that the network has not met"])
         return known
 
     def with_overhead(self, known: Preprocessing | None) -> Self:

@@ -72,7 +72,7 @@ def _require_unseen_test(old: Preprocessing | None, task: Task) -> None:
     """A file is split so that this holds, but a data set from Python has its splits already."""
     if not (isinstance(task, Dataset) and task.test and old and old.row_hashes):
         return
-    if task.seen.tests_on(SeenRows.unpacked(old.row_hashes)):
+    if task.tests_on(SeenRows.unpacked(old.row_hashes)):
         raise InputError(
             f"it has trained on test rows of {task.name}; name the data's file in place of a"
             " Dataset, or give that no test split"

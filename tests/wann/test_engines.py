@@ -137,7 +137,7 @@ def test_a_score_does_not_depend_on_the_other_networks(digits, engine, rule):
         assert (alone.reward, alone.network, alone.engine) == (score.reward, score.network, engine)
 
 
-def test_testing_uses_every_row(engine):
+def test_testing_predates_hashes(engine):
     network, data = random_network(2, 5, 3, density=0.7), random_data(1, 257, 5, 3)
     outputs = torch.tensor(wann.predict(network, data.x, engine="torch"))
     [score] = wann.evaluate([network], data, wann.FixedWeights(), engine=engine)

@@ -137,3 +137,88 @@ def test_subjects_that_decide_the_label_are_asked_about(load, frame):
 def test_an_age_that_decides_the_label_is_a_feature(load):
     ages = np.arange(300) % 50 + 20
     assert "age" in load(rows_of(300).assign(age=ages, target=ages > 45)).preprocessing.features
+
+
+def answers(count, seed=0):
+    values = np.random.default_rng(seed).integers(1, 4, (count, 4))
+    return pd.DataFrame(values, columns=["a", "b", "c", "target"])
+
+
+@pytest.mark.parametrize("added", [0, 60])
+def test_groups_and_times_hold_among_rows_that_chance_repeats(load, added):
+    # The weight says which row is which, and is no part of its hash.
+    rows = answers(600 + added).assign(w=lambda all_rows: 1.0 + all_rows.index)
+
+    def places(data, split):
+        weights = data.splits[split].weights
+        return np.rint(weights / np.diff(np.unique(weights)).min()).astype(int) - 1
+
+    rows = rows.assign(site=rows.index // 6, at=-rows.index)
+    for options in {"group": "site", "ignore": "at"}, {"time": "at", "ignore": ["at", "site"]}:
+        known = load(rows[:600], weight="w", **options).preprocessing
+        data = load(rows, known, weight="w", **options)
+        train, test = places(data, "train"), places(data, "test")
+        assert len(test) > 100
+        assert (
+            not set(train // 6) & set(test // 6) if "group" in options else max(test) < min(train)
+        )
+
+
+def test_a_new_group_column_leaves_no_group_in_two_splits(load):
+    rows = rows_of(200).assign(site=np.arange(200) // 2)
+    data = load(rows, earlier=[load(rows, ignore="site").preprocessing], group="site")
+    site_of = dict(zip(map(tuple, rows[list("abcd")].to_numpy(np.float32)), rows.site, strict=True))
+    train, test = ({site_of[row] for row in members(data, own)} for own in ("train", "test"))
+    assert test and not train & test
+
+
+def test_many_copies_of_whole_numbers_stay_together(load):
+    rows = pd.DataFrame(np.random.default_rng(0).integers(256, size=(100, 20))).add_prefix("p")
+    data = load(pd.concat([rows.assign(target=rows.index % 2)] * 10))
+    assert members(data, "test") and not held_out(data) & members(data, "train")
+
+
+def test_a_larger_fresh_sample_is_not_taken_for_the_old_rows(load):
+    assert len(load(answers(600), test=answers(3000, 1)).test.y) == 3000
+
+
+def test_a_network_without_hashes_may_have_trained_on_any_row(tmp_path):
+    rows = rows_of(200)
+    x, y = rows[list("abcd")].to_numpy(), np.arange(200) % 2
+    np.savez(tmp_path / "rows.npz", x=x, y=y)
+    source, known = DataSource(name=str(tmp_path / "rows.npz")), wann.Dataset(x, y).preprocessing
+    assert source.load(known).test is None and source.load(earlier=[known]).test is None
+    seen = source.load().seen
+    assert wann.Dataset(x[:100], y[:100], test=(x[100:], y[100:])).tests_on(seen)
+    assert not wann.Dataset(x, y, test=(x + 1, y)).tests_on(seen)
+
+
+def test_given_validation_rows_are_no_test_rows(tmp_path):
+    x, y = np.random.default_rng(0).normal(size=(400, 3)), np.arange(400) % 2
+    parts = {"train": np.s_[:200], "val": np.s_[200:300], "test": np.s_[200:]}
+    arrays = {f"{a}_{name}": b[at] for name, at in parts.items() for a, b in (("x", x), ("y", y))}
+    np.savez(tmp_path / "rows.npz", **arrays)
+    assert len(wann.load_dataset(tmp_path / "rows.npz").test.y) == 100
+
+
+def test_rows_are_judged_alike_on_every_reading(load):
+    rows = rows_of(60)[["a", "b"]].abs().assign(id=range(60), target=np.arange(60) % 7 + 0.5)
+    last = {"a": rows.a.mean(), "b": rows.b.mean() + 1, "id": 60, "target": rows.target.sum()}
+    rows = pd.concat([rows, pd.DataFrame([last])]).drop(columns="b")
+    data = load(rows)
+    assert load(rows, data.preprocessing).checksum() == data.checksum()
+
+
+def test_a_class_that_looks_like_a_code_is_kept_or_asked_about(load):
+    rows = rows_of(200).assign(target=np.resize([0, 1, 2, 99], 200))
+    with pytest.raises(wann.InputError, match="99 stands apart"):
+        load(rows)
+    data = wann.prepare_dataset(rows[list("abcd")], rows.target.to_numpy(), task="classification")
+    assert data.preprocessing.classes == (0, 1, 2, 99)
+
+
+def test_a_shuffled_rank_that_decides_the_label_is_asked_about(load):
+    rank = np.random.default_rng(0).permutation(320)[:200] + 100
+    with pytest.raises(wann.InputError, match="If it is an id"):
+        load(rows_of(200).assign(height=rank, target=rank > 260))
+    assert "height" not in load(rows_of(200).assign(height=rank)).preprocessing.features

@@ -32,7 +32,8 @@ class Augmentation(Settings):
     """Training rows in all, real and made up. 0 makes up none.
 
     There are at most 100 for each real one, and fewer if they would take over 130 MB, or as images
-    540 MB. None are made up unless that at least doubles the rows.
+    540 MB. None are made up unless this is twice the real rows. Without a validation split, there
+    are then as many as real ones, whatever room that takes.
     """
     teacher_effort: float = Field(1.0, gt=0, le=100)
     """Scales the teacher's numbers of trees and of training steps."""
@@ -67,11 +68,11 @@ class Augmentation(Settings):
         repeats = min(_REPEATS, count // len(real.y))
         real = real.at(np.arange(repeats * len(real.y)) % len(real.y))
         learnt, judged = _joined(real, taught, count), teacher.as_if_real(judged)
+        share = 1.0
         if data.validation is not None:
             judged = _joined(data.validation, judged, self.teacher_worth)
             share = self.teacher_worth / (self.teacher_worth + len(data.validation.y))
-            optimism = optimism and optimism * share
-        return data.with_made_up(learnt, judged, teacher.shares, optimism)
+        return data.with_made_up(learnt, judged, teacher.shares, optimism, share)
 
 
 def _joined(real: Split, made_up: Split, worth: float) -> Split:

@@ -1,10 +1,13 @@
 """The rows and columns that would mislead a search: left out and named, or asked about."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wann.arrays import Doubles, Indices
 from wann.data import gap_codes, totals
@@ -14,7 +17,7 @@ from wann.data.spellings import usual_spellings
 from wann.data.split import SplitName
 from wann.data.tails import bulk_of
 from wann.encoding.columns import Column
-from wann.encoding.labels import distinct, kind_of
+from wann.encoding.labels import SURELY_CLASSES, distinct, kind_of
 from wann.encoding.options import Preparation, names_in, numbers_among
 from wann.encoding.preprocessing import Preprocessing
 from wann.encoding.words import OTHER, codes_among, name_words
@@ -45,13 +48,23 @@ def screened(
 ) -> dict[SplitName, Rows]:
     """What is `known` has its columns chosen already."""
     given = with_classes_merged(given, options, known.classes if known else None)
-    if known and known.uses_every_row:
+    if known and known.predates_hashes:
         return given
-    given = {split: _without_totals(rows) for split, rows in given.items()}
-    given = {split: _without_false_targets(rows, options) for split, rows in given.items()}
-    if known is None and (reasons := _misleading_columns(given["train"], options)):
-        return {split: _without_columns(rows, reasons) for split, rows in given.items()}
-    return given
+    kept = _without_false_rows(given, options)
+    if known is None and (reasons := _misleading_columns(kept["train"], options)):
+        # The rows are judged again without those columns, as each later reading will judge them.
+        narrower = {split: _without_columns(rows, reasons) for split, rows in given.items()}
+        return _without_false_rows(narrower, options)
+    return kept
+
+
+def _without_false_rows(
+    given: dict[SplitName, Rows], options: Preparation
+) -> dict[SplitName, Rows]:
+    return {
+        split: _without_false_targets(_without_totals(rows), options)
+        for split, rows in given.items()
+    }
 
 
 def with_classes_merged(
@@ -83,7 +96,7 @@ def _without_totals(rows: Rows) -> Rows:
     amounts = [] if rows.y.dtype.kind != "f" else list(rows.y.reshape(len(rows.y), -1).T)
     is_total = np.zeros(len(rows.y), bool)
     for row in 0, -1:
-        is_total[row] = totals.is_total([*number_columns(rows), *amounts], row)
+        is_total[row] = totals.is_total(itertools.chain(number_columns(rows), amounts), row)
     if not is_total.any():
         return rows
     names = np.flatnonzero(is_total) if rows.names is None else rows.names[is_total]
@@ -92,7 +105,8 @@ def _without_totals(rows: Rows) -> Rows:
 
 def _without_false_targets(rows: Rows, options: Preparation) -> Rows:
     """Those whose target is a code for a gap, or so wild that it would decide a regression."""
-    if rows.y.dtype.kind not in "iuf":
+    # An array of classes has no cells that could be empty, so it needs no code for one.
+    if rows.y.dtype.kind not in "iuf" or (options.task == "classification" and not rows.target):
         return rows
     targets = rows.y.reshape(len(rows.y), -1).T.astype(float)
     names = names_in(rows.target) or ("target",) * len(targets)
@@ -102,7 +116,7 @@ def _without_false_targets(rows: Rows, options: Preparation) -> Rows:
         if options.choice_for(name) == "linear":
             continue
         codes = [*columns[place].sentinels, *numbers_among(options.gaps)]
-        codes += _target_codes(rows, name, values, codes) if options.gaps is None else []
+        codes += _target_codes(rows, name, values, codes, options) if options.gaps is None else []
         columns[place] = columns[place].model_copy(update={"sentinels": tuple(sorted(set(codes)))})
         is_gap |= (is_code := np.isin(values, codes))
         said += [f"{code:.10g}" for code in np.unique(values[is_code])]
@@ -127,12 +141,17 @@ def _without_false_targets(rows: Rows, options: Preparation) -> Rows:
     return rows
 
 
-def _target_codes(rows: Rows, name: str, values: Doubles, known: list[float]) -> list[float]:
+def _target_codes(
+    rows: Rows, name: str, values: Doubles, known: list[float], options: Preparation
+) -> list[float]:
     found = gap_codes.codes_in(values, known)
     if Verdict.CODE not in found.values() and (values.min() < 0 or found):
         found = gap_codes.codes_in(values, {*known, *gap_codes.shared_codes(number_columns(rows))})
+    are_few = len(np.unique(values)) <= SURELY_CLASSES and not (values % 1).any()
+    are_classes = options.task == "classification" or (options.task is None and are_few)
     for value, verdict in found.items():
-        if verdict < Verdict.CODE:
+        # The class 99 is as often "other" as "unknown".
+        if verdict < Verdict.CODE or (are_classes and value > 0 and value not in known):
             raise InputError(
                 f"in {rows.target_title}, {value:.10g} stands apart and comes again, so it may be a"
                 f" code for a gap. If it is, use {setting(f'data.gaps=[{value:.10g},NA]')}, and if"
@@ -158,6 +177,7 @@ def _misleading_columns(rows: Rows, options: Preparation) -> dict[int, str]:
             continue
         values, own = values[is_filled], labels[is_filled]
         if is_amount and _is_id(values, name if rows.features else None):
+            _require_sure_id(values, own, name)
             reasons[place] = "it is a row number or an id"
         elif rows.features and (
             (is_amount and any(_converts(values, each.astype(float)) for each in own.T))
@@ -204,6 +224,23 @@ def _is_id(values: Doubles, name: str | None) -> bool:
     # Measurements that lie so close would repeat.
     is_dense = count > 0.98 * len(values) and np.ptp(values) < (1.1 + (count > 100)) * count
     return bool(is_dense and not 1700 < values.min() < values.max() < 2100)
+
+
+def _require_sure_id(values: Doubles, labels: NDArray[Any], name: str) -> None:
+    """Out of order and with no telling name, one that goes with the target may be a rank."""
+    steps = np.diff(values)
+    is_ordered = max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9
+    if is_ordered or (_IDS | _COUNTERS).intersection(name_words(name)):
+        return
+    targets = labels.reshape(len(labels), -1)[values.argsort(), 0].astype(float)
+    if np.ptp(targets[1:-1]) and np.corrcoef(targets[1:], targets[:-1])[0, 1] ** 2 > 12 / len(
+        values
+    ):
+        raise InputError(
+            f"column {quoted(name)} has a different whole number in each row, as an id has, and"
+            f" goes with the target. If it is an id, use --ignore {quoted(name)}, and if it is an"
+            f" amount, {setting(f'data.columns.{name}=number')}"
+        )
 
 
 def _renames(values: Doubles, classes: Indices) -> bool:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from wann.arrays import Indices
 from wann.data.rows import Rows
-from wann.encoding.labels import distinct
+from wann.encoding.labels import SURELY_CLASSES, distinct
 from wann.encoding.words import meaning
 from wann.errors import InputError
 from wann.files import MAX_ROWS
@@ -24,6 +24,7 @@ TRAIN, VALIDATION, TEST, NEW = range(4)
 _HASH_BITS, _VALUES_AT_ONCE = 40, 2**18
 _CHANCE, _CHANCE_OF_COPIES = 0.001, 0.05
 """A row is rare if fewer equal ones than this are expected. Equal ones are the more suspect."""
+_DEVIATIONS, _MOST_CATEGORICAL, _MOST_WITH_MANY_LEVELS = 3, 12, 3
 _Bits = NDArray[np.uint64]
 
 
@@ -31,7 +32,7 @@ class RowKeys(NamedTuple):
     features: Indices
     """The hash of each row's features."""
     whole: Indices
-    """That with its target and weight."""
+    """That with its target."""
     own: Indices
     """The first of the two by which the row is rare, or else the second."""
     is_rare: NDArray[np.bool_]
@@ -50,7 +51,7 @@ class RowKeys(NamedTuple):
             sums += _hashed(block, places)
         labels, classes = distinct(rows.y.ravel())
         y = _numbers(labels.tolist())[classes] if rows.y.dtype.kind == "O" else rows.y
-        more = np.column_stack([y] if rows.weights is None else [y, rows.weights]).astype(float)
+        more = y.reshape(len(x), -1).astype(float)
         features, whole = map(_shortened, (sums, _mixed(sums) + _hashed(more, range(len(more.T)))))
         by_features = _is_rare(features, [x[:, at] for at in used])
         is_rare = by_features | _is_rare(whole, [*(x[:, at] for at in used), *more.T], by_features)
@@ -68,12 +69,12 @@ class RowKeys(NamedTuple):
 
 
 class SeenRows(NamedTuple):
-    """Both hold hash * 4 + role, in order."""
+    """Both hold hash * 4 + role, by rising hash."""
 
     rare: Indices = np.zeros(0, np.int64)
     """Each hash once."""
     common: Indices = np.zeros(0, np.int64)
-    """Each as often as it came."""
+    """Each as often as it came, and in that order, so that equal rows keep their own roles."""
 
     @classmethod
     def unpacked(cls, text: str) -> Self:
@@ -84,7 +85,7 @@ class SeenRows(NamedTuple):
             steps = np.frombuffer(content, np.uint8).reshape(8, -1).T.copy().view("<i8")[:, 0]
         except (ValueError, zlib.error):
             raise InputError("the network's row_hashes are damaged") from None
-        entries = np.sort(steps.cumsum())
+        entries = _by_hash(steps.cumsum())
         is_common = entries >> _HASH_BITS + 2 > 0
         return cls(entries[~is_common], entries[is_common] % 2 ** (_HASH_BITS + 2))
 
@@ -99,7 +100,7 @@ class SeenRows(NamedTuple):
         rare, common = cls()
         for own in records:
             rare = _first_roles(np.concatenate([rare, own.rare]))
-            common = np.sort(np.append(common[~np.isin(common >> 2, own.common >> 2)], own.common))
+            common = _by_hash(np.append(common[~np.isin(common >> 2, own.common >> 2)], own.common))
         return cls(rare, common)
 
     @classmethod
@@ -110,6 +111,10 @@ class SeenRows(NamedTuple):
     def with_rows(self, keys: RowKeys, roles: Indices) -> Self:
         entries, is_rare = (keys.own * 4 + roles)[roles != NEW], keys.is_rare[roles != NEW]
         return self.union([self, type(self)(entries[is_rare], entries[~is_rare])])
+
+    def with_split(self, keys: RowKeys | None, role: int) -> Self:
+        """With the rare rows of a split that is given as it is, if there is one."""
+        return self if keys is None else self.with_rows(keys, np.where(keys.is_rare, role, NEW))
 
     def roles_of(self, keys: RowKeys, is_same_file: bool = False) -> Indices:
         """Common rows count as seen only in a file that is evidently the old one, changed."""
@@ -124,20 +129,32 @@ class SeenRows(NamedTuple):
     def _is_beyond_chance(self, is_matched: NDArray[np.bool_]) -> bool:
         """Whether a fresh sample would match fewer of the common rows, or leave more unmatched."""
         counts, matched = np.unique(self.common >> 2, return_counts=True)[1], is_matched.sum()
+        # A fresh row equals an old one about as often as the old ones repeat (Good and Turing).
         repeating = counts[counts > 1].sum() / max(1, len(self.common)) + _CHANCE_OF_COPIES
-        expected, unmatched = repeating * len(is_matched), np.sqrt(counts).sum() / 2
-        is_whole = len(self.common) - matched < unmatched / 4 and matched > len(self.rare)
-        return bool(is_whole or matched > expected + 3 * np.sqrt(expected) + 2)
+        expected = repeating * len(is_matched)
+        if matched > expected + _DEVIATIONS * np.sqrt(expected + 1):
+            return True
+        # A fresh sample falls short of a count by half of its root, unless it is much larger.
+        shortfall, is_larger = np.sqrt(counts).sum() / 2, len(is_matched) > 1.5 * len(self.common)
+        is_whole = len(self.common) - matched < shortfall / 4 and matched > len(self.rare)
+        return bool(is_whole and not is_larger)
 
-    def tests_on(self, earlier: "SeenRows") -> bool:
-        """Whether one of its test rows had another role there."""
-        return bool((_roles(earlier.rare, self.rare[self.rare % 4 == TEST] >> 2) < TEST).any())
+    def hashes_of(self, role: int) -> Indices:
+        """Of the rare rows."""
+        return self.rare[self.rare % 4 == role] >> 2
+
+    def has_used(self, hashes: Indices) -> bool:
+        """Whether training or selection has met one of these rare rows."""
+        return bool((_roles(self.rare, hashes) < TEST).any())
+
+
+def _by_hash(entries: Indices) -> Indices:
+    return entries[np.argsort(entries >> 2, kind="stable")]
 
 
 def _roles(entries: Indices, hashes: Indices, occurrences: Indices | int = 0) -> Indices:
-    found = np.append(entries, -1)[
-        np.minimum(np.searchsorted(entries, hashes * 4) + occurrences, len(entries))
-    ]
+    places = np.searchsorted(entries >> 2, hashes) + occurrences
+    found = np.append(entries, -1)[np.minimum(places, len(entries))]
     return np.where(found >> 2 == hashes, found % 4, NEW)
 
 
@@ -162,7 +179,7 @@ def _is_rare(
     expected = np.where(is_settled, 0, np.full(size, float(size)))
     limit = np.where(equals > 1, _CHANCE_OF_COPIES, _CHANCE)
     # A few combinations that fill the table again and again are categories that go together.
-    if 10 * len(kinds) <= size and not any(np.nan_to_num(own % 1.0).any() for own in columns):
+    if 10 * len(kinds) <= size and _are_categories(columns):
         return np.asarray(expected == 0)
     for values in columns:
         if (expected < limit).all():
@@ -171,6 +188,12 @@ def _is_rare(
         repeating = np.mean(times[at] > 1)
         expected *= np.maximum(times[at] - equals + repeating, 0) / (size - equals + 1)
     return expected < limit
+
+
+def _are_categories(columns: Sequence[NDArray[Any]]) -> bool:
+    if len(columns) > _MOST_CATEGORICAL or any(np.nan_to_num(x % 1.0).any() for x in columns):
+        return False
+    return sum(len(np.unique(x)) > SURELY_CLASSES for x in columns) <= _MOST_WITH_MANY_LEVELS
 
 
 def _numbers(labels: Sequence[object]) -> NDArray[np.float64]:

@@ -49,23 +49,26 @@ class Splitter(NamedTuple):
         self, rows: Rows, keys: RowKeys, seen: SeenRows, is_same_file: bool
     ) -> tuple[Indices, SeenRows]:
         """Rows that were `seen` keep their roles, and copies share one. Also the new record."""
-        roles = seen.roles_of(keys, is_same_file)
+        # Among rows that are split at random, it does no harm to take an equal one for an old one.
+        is_random = rows.groups is None and rows.times is None
+        roles = _recorded_roles(rows, keys, seen, is_same_file or is_random)
         for split, fraction in self.fractions.items():
             roles[(roles == ROLES[split]) & (fraction == 0)] = TRAIN
-        if rows.groups is not None:
+        if rows.groups is not None and not is_same_file:
             groups = distinct(rows.groups)[1]
-            np.minimum.at(of_group := np.full(groups.max() + 1, NEW), groups, roles)
-            roles = np.where(roles == NEW, of_group[groups], roles)
+            of_group = np.full(groups.max() + 1, NEW)
+            np.minimum.at(of_group, groups, roles)
+            roles = of_group[groups]
         is_new = (roles == NEW) & _counts(rows)
         if (roles == NEW).all():
             roles = self.roles(rows, keys.copies)
-        elif is_new.any() and rows.times is not None:
+        elif rows.times is not None and not is_same_file:
             roles = np.minimum(roles, self.roles(rows, may_be_empty=True))
         elif is_new.any():
             roles[is_new] = self.roles(rows.at(is_new), keys.at(is_new).copies, may_be_empty=True)
         # Read back from the record, so that loading the file again gives these very rows.
         seen = seen.with_rows(keys, np.where(_counts(rows), roles, NEW))
-        return np.where(_counts(rows), seen.roles_of(keys, is_same_file=True), NEW), seen
+        return _recorded_roles(rows, keys, seen, is_same_file=True), seen
 
     def roles(
         self, rows: Rows, copies: Indices | None = None, may_be_empty: bool = False
@@ -124,6 +127,12 @@ class Splitter(NamedTuple):
 
 def _counts(rows: Rows) -> NDArray[np.bool_]:
     return np.ones(len(rows.y), bool) if rows.weights is None else rows.weights > 0
+
+
+def _recorded_roles(rows: Rows, keys: RowKeys, seen: SeenRows, is_same_file: bool) -> Indices:
+    roles, counts = np.full(len(rows.y), NEW), _counts(rows)
+    roles[counts] = seen.roles_of(keys.at(counts), is_same_file)
+    return roles
 
 
 def _stratified(

@@ -6,6 +6,7 @@ This is the one definition: the NumPy export holds its very source, with that of
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wann.arrays import Doubles
 from wann.encoding.columns import Column
@@ -51,12 +52,19 @@ def amounts(
 
 def fits(values: Doubles, column: Column, slack: float = 1) -> bool:
     """Whether the typical one is of the size that the training rows have."""
-    values = values[np.isfinite(values) & (values != 0) & ~np.isin(values, column.sentinels)]
-    if column.range is None or not len(values):
-        return True
-    low, high = column.bulk or column.range
+    values = values[_is_amount(values, column)]
+    return not len(values) or bool(_fit(np.median(abs(values), keepdims=True), column, slack)[0])
+
+
+def _is_amount(values: Doubles, column: Column) -> NDArray[np.bool_]:
+    """Whether it would change with its unit."""
+    return np.asarray(np.isfinite(values) & (values != 0) & ~np.isin(values, column.sentinels))
+
+
+def _fit(values: Doubles, column: Column, slack: float = 1) -> NDArray[np.bool_]:
+    low, high = column.bulk or column.range or (-np.inf, np.inf)
     least = min(abs(low), abs(high)) if low * high > 0 else 0
-    return bool(least / 10 <= np.median(abs(values)) <= slack * 2 * max(abs(low), abs(high)))
+    return (least / 10 <= abs(values)) & (abs(values) <= slack * 2 * max(abs(low), abs(high)))
 
 
 def _in_unit(numbers: Numbers, mark: str, column: Column) -> Doubles:
@@ -67,12 +75,14 @@ def _in_unit(numbers: Numbers, mark: str, column: Column) -> Doubles:
             values[has_it] = [float(f"{100 * value:.15g}") for value in values[has_it]]
         elif not _takes(column, unit):
             values[has_it] = np.nan
-    if column.unit in (PERCENT, SECONDS) and not fits(values[is_bare], column):
+    if column.unit in (PERCENT, SECONDS):
         # 35 among percents lacks its sign, and a spreadsheet counts time in days.
+        is_bare &= _is_amount(values, column)
         other = values[is_bare] / 100 if column.unit == PERCENT else values[is_bare] * 86_400
-        if not fits(other, column):
+        is_other = _fit(other, column) & ~_fit(values[is_bare], column, _CLEARLY_OFF / 4)
+        if is_other.any() and not is_other.all():
             raise InputError(f"some numbers lack their unit, which was '{column.unit}' in training")
-        values[is_bare] = other
+        values[is_bare] = np.where(is_other, other, values[is_bare])
     return values
 
 

@@ -136,7 +136,7 @@ class Preprocessing(Settings):
         return quoted(self.features[feature]) if self.features else str(feature)
 
     @property
-    def uses_every_row(self) -> bool:
+    def predates_hashes(self) -> bool:
         """Before rows had hashes, none was left out, and a run must go on with the same ones."""
         return self.checksum is not None and self.row_hashes is None
 

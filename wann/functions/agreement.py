@@ -53,7 +53,7 @@ def without_draws(call: Callable[[], Any], owner: object = None) -> Any:
     def states() -> str:
         held = getattr(owner, "__dict__", {}).values()
         own = [each.bit_generator.state for each in held if isinstance(each, np.random.Generator)]
-        _, key, *rest = np.random.get_state()  # noqa: NPY002
+        _, key, *rest = np.random.get_state()
         return repr([own, bytes(key), rest])  # type: ignore[arg-type]
 
     before, result = states(), call()

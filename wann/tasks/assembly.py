@@ -48,13 +48,14 @@ class Assembly(NamedTuple):
         for split in sorted(given.keys() - {"train"}):
             is_met = self.seen.roles_of(keys[split]) < ROLES[split]
             # A run from before rows had hashes must go on with the rows that it selects by.
-            is_met &= split == "test" or not known.uses_every_row
+            is_met &= split == "test" or not known.predates_hashes
             if is_met.all():
                 raise InputError(f"every {split} row is also among those for training")
-            warnings += [
-                f"left out {counted(is_met.sum(), f'{split} row')} that training has too, first row"
-                f" {given[split].name_of(int(is_met.argmax()))}"
-            ] * bool(is_met.any())
+            if is_met.any():
+                warnings.append(
+                    f"left out {counted(is_met.sum(), f'{split} row')} that training has too, first"
+                    f" row {given[split].name_of(int(is_met.argmax()))}"
+                )
             parts[split] = given[split], np.flatnonzero(~is_met) if is_met.any() else None
         data = Dataset.prepared(parts, known, name)
         groups = keys["train"].copies if rows.groups is None else distinct(rows.groups)[1]
@@ -116,7 +117,7 @@ def _weigh_classes(data: Dataset, options: Preparation) -> None:
     if not (options.class_weights or known.class_weights):
         return
     weights = _class_weights(data, options)
-    if not known.uses_every_row:
+    if not known.predates_hashes:
         data.preprocessing = known.changed(class_weights=options.class_weights and weights.tolist())
     data.class_weights = weights
     for name, split in data.splits.items():

@@ -117,8 +117,8 @@ class DataSource(Preparation):
 
     def _seen_by(self, known: Preprocessing) -> SeenRows | None:
         """Without hashes, that can be told only from the very file that it was fitted on."""
-        if not known.uses_every_row:
-            return SeenRows.unpacked(known.row_hashes or "")
+        if not known.predates_hashes:
+            return None if known.row_hashes is None else SeenRows.unpacked(known.row_hashes)
         with (
             contextlib.suppress(InputError),
             warnings.catch_warnings(action="ignore", category=DataWarning),

@@ -14,8 +14,9 @@ from wann.data.fitting import describe, recode, with_fitted_columns
 from wann.data.given import names_columns, rows_from
 from wann.data.rows import Rows, checked_weights
 from wann.data.screening import with_classes_merged
-from wann.data.seen_rows import RowKeys, SeenRows
+from wann.data.seen_rows import TEST, RowKeys, SeenRows
 from wann.data.split import Split, SplitName
+from wann.data.splitting import ROLES
 from wann.encoding.options import Preparation, TaskKind
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import Engine
@@ -65,6 +66,7 @@ class Dataset(Task):
     """Per training row, a number that the rows of one subject, or copies of one row, share."""
     seen = SeenRows()
     _teacher_optimism: float | None = None
+    _made_up_share = 1.0
     _learnt: Split | None = None
     _judged: Split | None = None
 
@@ -99,6 +101,8 @@ class Dataset(Task):
         described = describe(splits, task, num_classes)
         if train.columns:
             self.seen = SeenRows.all_trained(RowKeys.of(splits["train"]))
+            for split in splits.keys() - {"train"}:
+                self.seen = self.seen.with_split(RowKeys.of(splits[split]), ROLES[split])
             described = described.changed(row_hashes=self.seen.packed())
             described = with_fitted_columns(described, train, np.arange(len(train.y)), options)
             for own in splits.values():
@@ -197,15 +201,17 @@ class Dataset(Task):
         judged: Split | None = None,
         teacher: Mapping[str, float] | None = None,
         optimism: float | None = None,
+        share: float = 1.0,
     ) -> Self:
         """The splits stay as they are, so what is reported is for real rows.
 
-        `optimism` is how much lower the teacher's loss is on the `judged` rows than on real ones.
+        `optimism` is how much lower the teacher's loss is on its own labels than on real ones, and
+        `share` is their weight among the `judged` rows, beside the validation split.
         """
         data = copy.copy(self)
         vars(data).update(vars(self))  # With what is not sent to workers.
         data._learnt, data._judged, data.teacher = learnt, judged, dict(teacher or {})
-        data._teacher_optimism = optimism
+        data._teacher_optimism, data._made_up_share = optimism, share
         return data
 
     def for_selection(self) -> Self:
@@ -220,6 +226,13 @@ class Dataset(Task):
             raise InputError(f"{self.name} has no {split} split here")
         x, chosen = self._features[split]
         return x if chosen is None else x[chosen]
+
+    def tests_on(self, earlier: SeenRows) -> bool:
+        """Whether a test row was there for training or selection."""
+        if self.test is None or self.preprocessing.row_hashes is not None:
+            return earlier.has_used(self.seen.hashes_of(TEST))
+        # Arrays have no record, as making one would slow down every `train_and_evaluate`.
+        return earlier.has_used(RowKeys.of(Rows(self.features("test"), self.test.y)).features)
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers need only the encoded rows."""
@@ -257,8 +270,8 @@ class Dataset(Task):
     ) -> tuple[Doubles, Doubles]:
         """Losses and accuracies on the held-out rows, as networks x scales.
 
-        Those rows cannot show that a network beats their teacher. A small one often does, and is
-        too small to learn the real rows by heart, so it may be judged on those for a charge.
+        Made-up rows cannot show that a network beats their teacher. A small one often does, and is
+        too small to learn the real rows by heart, so those may take their place, for a charge.
         """
         losses, accuracies = self.held_out.with_r2(
             *engine.classify(networks, weights, scales, self.held_out)
@@ -269,9 +282,11 @@ class Dataset(Task):
         charge = np.array([[own.num_connections] for own in networks]) * self._cost_per_connection
         with np.errstate(over="ignore", invalid="ignore"):
             real = real * np.exp(2 * charge) if self.is_regression else real + charge
-        return np.minimum(
-            losses, np.nan_to_num(real - self._teacher_optimism, nan=np.inf)
-        ), accuracies
+            real = self._made_up_share * (real - self._teacher_optimism)
+            if self.validation:
+                validated = engine.classify(networks, weights, scales, self.validation)[0]
+                real += (1 - self._made_up_share) * validated
+        return np.minimum(losses, np.nan_to_num(real, nan=np.inf)), accuracies
 
     @property
     def _cost_per_connection(self) -> float:

@@ -10,7 +10,7 @@ from wann.data import screening
 from wann.data.fitting import describe, moments_of, recode, with_fitted_columns
 from wann.data.given import rows_from
 from wann.data.rows import Rows, checked_weights, checksum_of
-from wann.data.seen_rows import TRAIN, RowKeys, SeenRows
+from wann.data.seen_rows import TRAIN, VALIDATION, RowKeys, SeenRows
 from wann.data.split import SplitName
 from wann.data.splitting import Splitter
 from wann.data.subjects import require_no_subjects
@@ -88,6 +88,7 @@ def prepare(
     keys = {split: RowKeys.of(own) for split, own in given.items()}
     seen = SeenRows.union(own or SeenRows.all_trained(keys["train"]) for own in earlier)
     roles, seen = splitter.honest_roles(rows, keys["train"], seen, any(o is None for o in earlier))
+    seen = seen.with_split(keys.get("validation"), VALIDATION)
     known = fitted(described, rows, np.flatnonzero(roles == TRAIN), options, pictures)
     for own in given.values():
         recode(own.x, own.columns or (), known.columns or ())

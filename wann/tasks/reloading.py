@@ -3,7 +3,7 @@
 import numpy as np
 
 from wann.data.rows import Rows, checksum_of
-from wann.data.seen_rows import NEW, TEST, TRAIN, SeenRows
+from wann.data.seen_rows import NEW, TEST, TRAIN, VALIDATION, SeenRows
 from wann.data.split import SplitName
 from wann.data.splitting import Splitter
 from wann.encoding.options import Preparation
@@ -43,13 +43,16 @@ def prepare_again(
         data = assembly.dataset(known, name, read_test=None)
         data.is_unseen, data.preprocessing = is_unseen, known
         return warning_of(data, *said)
-    if known.uses_every_row and is_same:
+    if known.predates_hashes and is_same:
         # Its splits let copies through, and a run must go on with the rows that it trains on.
-        seen = seen.with_rows(own_keys, roles := splitter.roles(rows))
+        roles = splitter.roles(rows)
+        seen = seen.with_rows(own_keys, roles)
         roles[(roles == TEST) & own_keys.is_rare & (seen.roles_of(own_keys) < TEST)] = NEW
     else:
-        seen = SeenRows.all_trained(own_keys) if known.uses_every_row else seen
-        roles, seen = splitter.honest_roles(rows, own_keys, seen, is_same or known.uses_every_row)
+        is_unknown = known.row_hashes is None
+        seen = SeenRows.all_trained(own_keys) if is_unknown else seen
+        roles, seen = splitter.honest_roles(rows, own_keys, seen, is_same or is_unknown)
+        seen = seen.with_split(keys.get("validation"), VALIDATION)
         known = known.changed(checksum=checksum, row_hashes=seen.packed())
     data = Assembly(given, keys, roles, seen, options).dataset(known, name, read_test)
     return warning_of(data, *lacking_test(data, splitter), *said)

@@ -37,7 +37,7 @@ def labelled_rows(
     if y is None:
         asked = names_in(options.target) or (known.target_names if known else ())
         targets = list(dict.fromkeys(map(table.find, asked))) or [_guess(table, warnings)]
-        if not (known and known.uses_every_row) and (is_total := _totals(table)).any():
+        if not (known and known.predates_hashes) and (is_total := _totals(table)).any():
             warnings.append(totals.about_totals(table.row_names[is_total]))
             table = table.where(~is_total)
     roles = [table.find(name) for name in (options.group, options.weight) if name]
