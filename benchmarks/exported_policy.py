@@ -23,14 +23,16 @@ LIBRARY = """
 #include "model.h"
 static model_state_t state;
 void reset(void) { model_reset(&state); }
-void step(const float *features, float *outputs) { model_step(&state, features, outputs); }
+void step(const float *features, float *outputs) { STEP model_step(&state, features, outputs); }
 """
 
 
 class CompiledAgent:
     def __init__(self, network: wann.Network, environment, folder: Path) -> None:
         (folder / "model.h").write_text(wann.to_c(network))
-        (folder / "policy.c").write_text(LIBRARY)
+        self._form = network.preprocessing.policy
+        step = "outputs[0] = (float)" if self._form.is_one_choice else ""
+        (folder / "policy.c").write_text(LIBRARY.replace("STEP", step))
         command = ["gcc", *STRICT, "-O2", "-shared", "-fPIC", "policy.c", "-lm", "-o", "policy.so"]
         subprocess.run(command, cwd=folder, check=True)
         self._library = ctypes.CDLL(str(folder / "policy.so"))
@@ -40,10 +42,10 @@ class CompiledAgent:
         self._library.reset()
 
     def act(self, observation):
-        inputs = np.array(self._spaces.inputs(observation), np.float32)
+        inputs = np.array(self._spaces.features(observation), np.float32)
         outputs = np.empty((1, self._spaces.num_outputs), np.float32)
         self._library.step(inputs.ctypes, outputs.ctypes)
-        return self._spaces.actions(outputs)[0]
+        return outputs[0, : len(self._form.low)].reshape(self._form.shape).astype(self._form.dtype)
 
 
 def played(agent, task, seed: int) -> float:
@@ -63,6 +65,7 @@ def main() -> None:
     given = parser.parse_args()
     network = wann.Network.load(given.network)
     task = fitting_task(network, given.network, config_of(network, given.network, {})).reported
+    network = network.with_preprocessing(task.encoding_of(network))
     with tempfile.TemporaryDirectory() as folder:
         compiled = CompiledAgent(network, task.environment(), Path(folder))
         for name, agent in ("wann", wann.Agent(network, task)), ("C", compiled):

@@ -2,6 +2,7 @@
 # Box2D's physics takes nearly all of the time.
 environment:
   id: BipedalWalker-v3  # The paper used v2, which Gymnasium has retired.
+  standardise: false
 
 agnostic:
   weight_values: [-2, -1, -0.5, 0.5, 1, 2]

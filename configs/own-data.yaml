@@ -25,4 +25,4 @@ evolution:
 run:
   generations: 1000
   patience: 36
-  time_limit: 110
+  budget: 170

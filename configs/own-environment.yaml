@@ -13,4 +13,4 @@ evolution:
 
 run:
   generations: 1000000
-  time_limit: 300
+  budget: 450

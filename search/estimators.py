@@ -99,8 +99,8 @@ class _Estimator(BaseEstimator):
         }
         overrides = (self.settings or {}) | {k: v for k, v in given.items() if v is not None}
         overrides |= {"seed": int(seed), "run.workers": self.workers}
-        if not self.config:  # A clock would make the result differ from one fit to the next.
-            overrides.setdefault("run.time_limit", None)
+        if not self.config:  # Nothing could resume it, so it runs until it stops gaining.
+            overrides.setdefault("run.budget", None)
         keys = [key for key in Preparation.model_fields if f"data.{key}" in overrides]
         of_data = {key: overrides.pop(f"data.{key}") for key in keys}
         _, config = search_config(Path(self.config or FOR_TABLES), overrides)
@@ -129,7 +129,7 @@ class WannClassifier(ClassifierMixin, _Estimator):
 
     Args:
         generations, max_connections: by default the config's.
-        config: a YAML file or a shipped config's name; by default own-data, without its time limit.
+        config: a YAML file or a shipped config's name; by default own-data, without its budget.
         settings: changes to it, as in {"run.time_limit": 60, "data.class_weights": "balanced"}.
         workers: Ray workers. 0 scores in this process, and None uses every core.
         random_state: the seed.

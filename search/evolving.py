@@ -36,8 +36,7 @@ class Progress(NamedTuple):
 
 
 class Result(NamedTuple):
-    champion: Network | None
-    """None only if no generation's best could be confirmed."""
+    champion: Network
     front: list[Network]
     """Smallest first."""
     summary: dict[str, Any]
@@ -68,7 +67,8 @@ def evolve(
     Args:
         task: a `Dataset`, `Dynamics`, `GymTask` or sequence of tasks, or whatever `--data` takes.
             With a fitness function and `sizes`, it may be anything.
-        scoring: such as `Training()`, or a function of a network, the task and a seed.
+        scoring: such as `Training(lr=0.03)`, of which only what you set changes the config. Or a
+            function of a network, the task and a seed.
         out: the run folder, by default a new one under runs/. If it holds a run, that one goes on.
         config: a YAML file or a shipped config's name. By default, one that suits the task.
         generations, time_limit, seed: as the flags of `wann search`.
@@ -112,7 +112,7 @@ def evolve(
     from search.report.page import html_for  # Matplotlib takes a while to import.
 
     write_atomically(folder.path / "report.html", html_for([folder.path], given).encode())
-    champion = Network.load(folder.champion) if summary["champion"] else None
+    champion = Network.load(folder.champion)
     front = [Network.load(folder.path / entry["file"]) for entry in summary["front"]]
     return Result(champion, front, summary, folder.path)
 
@@ -125,7 +125,8 @@ def _naming(scoring: Scoring | FitnessFunction | None) -> dict[str, Any]:
             "a search is scored by Training, WeightAgnostic, FixedWeights, Continual or a function,"
             f" and not by {scoring!r:.60}"
         )
-    return {scoring.section: scoring.model_dump()}
+    stated = scoring.model_dump(include=scoring.model_fields_set)
+    return {scoring.section: {}} | {f"{scoring.section}.{key}": stated[key] for key in stated}
 
 
 def _as_task(task: Any, scoring: object, sizes: tuple[int, int] | None) -> Task:

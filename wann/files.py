@@ -5,6 +5,7 @@ import errno
 import json
 import os
 import re
+import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -22,6 +23,7 @@ MAX_ROWS = 50_000_000
 MAX_EPOCHS, MAX_STEPS, MAX_TRIALS, MAX_RESULTS = 1_000_000, 10_000_000, 100_000, 100_000_000
 MAX_NESTING = 32
 OUT_OF_SPACE = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+_PAUSES = 0.01, 0.05, 0.2, *[0.5] * 20
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
@@ -92,12 +94,22 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
             file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
-        temporary.replace(path)
+        rename(temporary, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
+
+
+def rename(source: Path, target: Path) -> None:
+    """Windows refuses while a reader or a virus scanner has either file open, so this waits."""
+    for pause in _PAUSES:
+        with contextlib.suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
 
 
 def require_size(size: int, limit: int) -> None:

@@ -1,3 +1,4 @@
+# It needs KubeRay 1.5.1 or later.
 # IMAGE has wann and ray[default] at the rayVersion below, and `runs` is a persistent volume claim.
 apiVersion: ray.io/v1
 kind: RayJob

@@ -6,11 +6,15 @@
 set -eu
 out=$1
 shift
-head="$(hostname --ip-address | cut -d ' ' -f 1):6379"
+# The host's name may stand for a loopback address, which the other nodes cannot reach.
+addresses="$(hostname --ip-address || true) $(hostname --all-ip-addresses || true)"
+address="$(tr ' ' '\n' <<<"$addresses" | grep -E '^[0-9.]+$' | grep -m 1 -v '^127\.')" ||
+    { echo "this node has no address but loopback" >&2; exit 1; }
+head="$address:6379"
 export RAY_AUTH_MODE=token
-ray get-auth-token --generate >/dev/null
+(umask 077 && ray get-auth-token --generate >/dev/null)
 trap 'kill $(jobs -p); wait' EXIT
-./ray-start.sh --head --port 6379 --include-dashboard false --block &
+./ray-start.sh --head --node-ip-address "$address" --port 6379 --include-dashboard false --block &
 until timeout 10 ray health-check --address "$head" 2>/dev/null; do
     kill -0 $!
     sleep 1

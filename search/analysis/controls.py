@@ -26,7 +26,8 @@ def against_rewired(
     """Test accuracies or, in an environment, returns: each the mean over `repeats` seeds."""
     rng = generator(seed, Stream.REWIRING)
     rewired = [rewire(network, rng, keeps) for keeps in KINDS.values() for _ in range(copies)]
-    networks = [network.with_weights(None), *rewired]
+    networks = [net.with_preprocessing(network.preprocessing) for net in [network, *rewired]]
+    networks[0] = networks[0].with_weights(None)
     seeds = [derived_seed(seed, Stream.REWIRING, repeat) for repeat in range(repeats)]
     scores = zip(*(scoring.tested(networks, evaluate, own) for own in seeds), strict=True)
     original, *results = map(_result, scores)

@@ -24,6 +24,7 @@ from search.cli import (
     using,
 )
 from search.cli.overview import app_with
+from search.run.time_limit import NoResultError
 from search.strategies.search import GenerationFailedError
 from wann import DataWarning, InputError, SettingWarning
 from wann.files import OUT_OF_SPACE
@@ -83,7 +84,7 @@ def run() -> None:
         _fail(where, status=1 if error.errno in OUT_OF_SPACE else 2)
     except MemoryError as error:
         _fail(f"out of memory. {error}".strip(), status=1)
-    except (InputError, GenerationFailedError, NoWorkersError) as error:
+    except (InputError, GenerationFailedError, NoResultError, NoWorkersError) as error:
         _fail(error, status=2 if isinstance(error, InputError) else 1)
     finally:
         atexit.register(gc.freeze)  # Collecting at the exit would take a second.

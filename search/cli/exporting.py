@@ -1,7 +1,8 @@
 """The commands that write a saved network in another form."""
 
+import contextlib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Option
 
@@ -22,6 +23,7 @@ from wann.export.notations import NotationName, printable
 from wann.export.program import Program, is_policy
 from wann.files import write_atomically
 from wann.scoring.prediction import preprocessing_of, weights_for
+from wann.tasks.task import Environment
 
 _ONNX = ".onnx", ".pb", ""
 _TOLERATED_LOSS = 0.001
@@ -70,7 +72,7 @@ def export(
     ):
         if is_misplaced:
             raise InputError(message)
-    network = usable(file, inputs, outputs, weight, task)
+    network = _with_policy_form(usable(file, inputs, outputs, weight, task), file)
     if kind in _ONNX:
         content, lines = _as_onnx(network, weight, bare, probabilities)
     elif integer:
@@ -88,6 +90,17 @@ def export(
     out.parent.mkdir(exist_ok=True)
     write_atomically(out, content)
     print(f"Wrote {out}: " + "\n".join(lines))
+
+
+def _with_policy_form(network: Network, file: Path) -> Network:
+    """A policy that was saved without one gets it from its environment, if that is at hand."""
+    if network.preprocessing is None and "environment" in network.metadata:
+        with contextlib.suppress(InputError):  # The export then says what it takes and gives.
+            config = config_of(network, file, {})
+            if ":" not in str(config.environment):  # Exporting imports no module that a file names.
+                real = cast(Environment, config.load_task().reported)
+                return network.with_preprocessing(real.encoding_of(network))
+    return network
 
 
 def _as_onnx(

@@ -17,14 +17,14 @@ from search.cli.saved import config_of, fitting_task
 from search.config.reading import find_config, load_config
 from search.config.schema import Config
 from search.metrics import sizes
-from search.run.interruption import INTERRUPTED, terminate_as_interrupt
+from search.run.interruption import INTERRUPTED, terminate_as_interrupt, uninterrupted
 from search.run.time_limit import TimeLimit
 from search.strategies.starting import first_network, require_affordable
 from wann import InputError, Network
 from wann.errors import blaming
 from wann.randomness import Stream, generator
 from wann.scoring.measures import Measurer
-from wann.tasks.task import Task
+from wann.tasks.task import Environment, Task
 from workers import WorkerPool
 from workers.cluster.gpus import take_free_gpu
 
@@ -122,7 +122,8 @@ def tune(
             is_interrupted = True
         if best is not None:
             more = {"engine": best.engine, "tuning": config.tuning.model_dump()}
-            _save(best.network, out, config, task, **more)
+            with uninterrupted():
+                _save(best.network, out, config, task, **more)
         if best is None or is_interrupted:
             kept = f"The best weights so far are in {out}" if best else "Nothing was written."
             print(f"Interrupted. {kept}", file=sys.stderr)
@@ -133,10 +134,9 @@ def tune(
             return _measured(best.network, out, config, replace(measurer, trials=count))
 
         report = limit.fullest(measured, trials, varies=task.is_random)
-    if report:
-        _show(report, config)
-    if report is None or report.get("trials", trials) < trials:
-        print(printing.short_of_time("shortened" if report else "left out"))
+    _show(report, config)
+    if report.get("trials", trials) < trials:
+        print(printing.SHORTENED)
     if best.progress < 1 and network.num_connections:
         print(f"The time limit was reached at {best.progress:.0%}. To go on, tune {out}")
 
@@ -224,7 +224,10 @@ def _is_config(file: Path) -> bool:
 def _save(network: Network, out: Path, config: Config, task: Task, **more: Any) -> None:
     out.parent.mkdir(exist_ok=True)
     network = network.with_metadata(config.provenance() | more)
-    preprocessing = task.preprocessing
+    real = task.reported
+    preprocessing = (
+        real.encoding_of(network) if isinstance(real, Environment) else task.preprocessing
+    )
     (network.with_preprocessing(preprocessing) if preprocessing else network).save(out)
 
 

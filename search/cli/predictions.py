@@ -82,7 +82,11 @@ def parts_of_table(
 def _columns(network: Network, outputs: Floats, with_probabilities: bool) -> list[Column]:
     known = preprocessing_of(network)
     if is_policy(network):
-        return [(f"output {i}", _short(own)) for i, own in enumerate(outputs.T)]
+        columns: list[Column] = [
+            (f"output {i}", _short(own)) for i, own in enumerate(known.amounts(outputs).T)
+        ]
+        actions: Any = known.answers(outputs).reshape(len(outputs), -1).T if known.policy else []
+        return columns + [(f"action {i}", list(map(str, own))) for i, own in enumerate(actions)]
     answers = known.answers(outputs)
     if known.classes is None:
         digits = 15 if known.needs_double_outputs else 9
@@ -90,7 +94,7 @@ def _columns(network: Network, outputs: Floats, with_probabilities: bool) -> lis
             return [("prediction", _short(answers, digits))]
         amounts = zip(known.target_names or range(known.num_outputs), answers.T, strict=True)
         return [(f"prediction({name})", _short(own, digits)) for name, own in amounts]
-    columns: list[Column] = [("prediction", list(map(_inert, answers.tolist())))]
+    columns = [("prediction", list(map(_inert, answers.tolist())))]
     if with_probabilities:
         chances = zip(known.classes, known.probabilities(outputs).T, strict=True)
         columns += [(f"p({label})", _short(own)) for label, own in chances]

@@ -15,6 +15,7 @@ from search.metrics import (
 from wann.errors import counted, quoted
 
 _MOST_COLUMNS, _MOST_CLASSES = 10, 30
+SHORTENED = "For want of time, the report was shortened. `wann evaluate` gives it whole."
 
 
 def run_summary(summary: dict[str, Any], folder: Path) -> str:
@@ -27,23 +28,10 @@ def run_summary(summary: dict[str, Any], folder: Path) -> str:
         f" {summary['failures']:,} failed."
     ]
     lines += about_made_up_rows(summary)
-    if champion := summary["champion"]:
-        lines.append(f"Champion: {folder / champion['file']}, {size(champion)}")
-        if summary["report"] != "left out":
-            lines += [measures(champion), *_front(summary, champion["metric"], folder)]
-        if summary["report"] != "whole":
-            lines.append(short_of_time(summary["report"]))
-    elif not summary["front"]:
-        lines.append("No network is within the limit on size yet; run more generations.")
-    else:
-        lines.append(f"No generation's best could be confirmed as champion. See {folder / 'front'}")
-        failures = [entry["selection_failure"] for entry in summary["front"]]
-        lines += [f"  When scored again: {failure}" for failure in failures if failure][:1]
-    return "\n".join(lines)
-
-
-def short_of_time(outcome: str) -> str:
-    return f"For want of time, the report was {outcome}. `wann evaluate` gives it whole."
+    champion = summary["champion"]
+    lines.append(f"Champion: {folder / champion['file']}, {size(champion)}")
+    lines += [measures(champion), *_front(summary, champion["metric"], folder)]
+    return "\n".join([*lines, SHORTENED] if summary["report"] == "shortened" else lines)
 
 
 def _front(summary: dict[str, Any], metric: str, folder: Path) -> list[str]:

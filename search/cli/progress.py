@@ -63,31 +63,38 @@ class SearchProgress:
     def __init__(self, show: StatusBar, folder: Path) -> None:
         self._show, self._folder, self._started = show, folder, time.monotonic()
         self._done, self._status = 0.0, ""
+        self._work, self._rows_counted = 0.0, 0
 
     def __call__(self, checkpoint: Checkpoint) -> None:
         config = checkpoint.config
         if not self._status:
             lines = f"Searching on {config.describe_task()}, writing to {self._folder}"
             print(lines, *checkpoint.about_data(), sep="\n", file=sys.stderr)
-        self._status = f"gen 0/{config.run.generations}"
+        self._status = "gen 0" + f"/{config.run.generations}" * (not config.run.is_open_ended)
         if checkpoint.history:
             self._done = checkpoint.search.generation / config.run.generations
             elapsed = time.monotonic() - self._started
-            self._done = max(self._done, min(0.99, elapsed / (config.run.time_limit or math.inf)))
-            self._status = _status(checkpoint, elapsed)
+            self._work += sum(row.work for row in checkpoint.history[self._rows_counted :])
+            self._rows_counted = len(checkpoint.history)
+            of_time = elapsed / (config.run.time_limit or math.inf)
+            of_budget = self._work / (config.run.budget or math.inf)
+            self._done = max(self._done, min(0.99, max(of_time, of_budget)))
+            self._status = _status(checkpoint, elapsed, self._work)
         self._show(self._done, self._status, is_news=bool(checkpoint.history))
 
     def announce(self, work: str) -> None:
         self._show(self._done, work, is_news=False)
 
 
-def _status(checkpoint: Checkpoint, elapsed: float) -> str:
+def _status(checkpoint: Checkpoint, elapsed: float, work: float) -> str:
     run, champion = checkpoint.config.run, checkpoint.champion
     recent = checkpoint.history[-_RECENT_GENERATIONS:]
     seconds = sum(row.seconds for row in recent)
     left = (run.generations - recent[-1].generation) * seconds / len(recent)
+    if run.budget and (recent_work := sum(row.work for row in recent)):
+        left = min(left, (run.budget - work) * seconds / recent_work)
     left = max(0, min(left, (run.time_limit or math.inf) - elapsed))
-    parts = [f"gen {recent[-1].generation}" + f"/{run.generations}" * (not run.patience)]
+    parts = [f"gen {recent[-1].generation}" + f"/{run.generations}" * (not run.is_open_ended)]
     if champion is not None:
         accuracy = "" if champion.score is None else f" ({champion.score:.1%})"
         if checkpoint.metric == "r2" and champion.score is not None:

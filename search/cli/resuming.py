@@ -9,6 +9,7 @@ import typer
 
 from search.run.folder_base import Folder
 from search.run.interruption import INTERRUPTED
+from search.run.time_limit import NoResultError
 from wann.files import OUT_OF_SPACE
 from workers import NoWorkersError
 
@@ -23,7 +24,7 @@ def resumable(folder: Folder) -> Iterator[None]:
             "Interrupted.", saved if _can_go_on(folder) else "Nothing was written.", file=sys.stderr
         )
         raise typer.Exit(INTERRUPTED) from None
-    except NoWorkersError as error:
+    except (NoWorkersError, NoResultError) as error:
         print(f"error: {error}. The checkpoint is saved. {how_to_go_on(folder)}", file=sys.stderr)
         raise typer.Exit(1) from None
     except OSError as error:

@@ -54,6 +54,11 @@ def rewire(
         engine=engine,
     )
     config = config_of(network, file, overrides)
+    if config.own_weights:
+        raise InputError(
+            f"{file}: its weights were evolved with its wiring, so a copy cannot be scored from"
+            " scratch. rewire is for networks that were trained, or that share one weight"
+        )
     task = fitting_task(network, file, config)
     if isinstance(task, Dataset) and task.test is None:
         raise InputError("the copies are compared on a test split, and there is none; give --test")

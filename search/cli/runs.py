@@ -167,6 +167,8 @@ def _follow_search(folder: Folder, run: Callable[["SearchProgress"], dict[str, A
 def _advice(key: str, summary: dict[str, Any], folder: Folder) -> str:
     if key == "run.time_limit":
         return "It was still gaining. A larger --time-limit lets it finish in one go."
+    if key == "run.budget":
+        return f"It was still gaining when its budget was spent. {how_to_go_on(folder)}"
     if key == "run.generations":
         more = f"--generations {2 * summary['generations']}"
         return f"It was still gaining in its last generation. {how_to_go_on(folder)} {more}"

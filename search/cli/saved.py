@@ -14,6 +14,8 @@ from wann.errors import blaming
 from wann.functions.imports import imported, names_code, without_imports
 from wann.tasks.task import Task
 
+_OF_ROWS = "training", "augmentation", "continual", "tasks", "network", "growth"
+
 
 def config_of(
     network: Network, file: Path, overrides: dict[str, Any], leave_out: Sequence[str] = ()
@@ -22,6 +24,10 @@ def config_of(
     saved = {
         key: metadata[key] for key in metadata.keys() & Config.model_fields.keys() - set(leave_out)
     }
+    if "environment.id" in overrides:  # What was saved about training has no use there.
+        saved = {key: own for key, own in saved.items() if key not in _OF_ROWS}
+        for name in filter(saved.__contains__, ("agnostic", "own_weights")):
+            saved[name] = saved[name] | {"loss": None}
     if metadata.get("engine") not in (None, "cuda"):  # Opening a network must not need a GPU.
         saved["run"] = {"engine": metadata["engine"]}
     for section, key in paths_in(saved):

@@ -11,6 +11,7 @@ from wann.settings import Settings
 _NO_EFFECT_ON_RESULTS = (
     "run.generations",
     "run.patience",
+    "run.budget",
     "run.time_limit",
     "run.workers",
     "run.address",
@@ -37,6 +38,7 @@ _FIXED = (
     "evolution.evolve_weights",
     "evolution.num_lineages",
     "environment.fused",
+    "environment.standardise",
     "own_weights.split",
     "own_weights.loss",
     "own_weights.direct_cost",
@@ -99,7 +101,8 @@ def method_settings(config: Config) -> dict[str, Any]:
     settings = _flat(config.shareable())
     ignored = "seed", *_NO_EFFECT_ON_RESULTS
     kept = {key: value for key, value in settings.items() if not key.startswith(ignored)}
-    return kept | {"run.generations": config.run.generations, "run.patience": config.run.patience}
+    ends = "generations", "patience", "budget"
+    return kept | {f"run.{key}": getattr(config.run, key) for key in ends}
 
 
 def _flat(sections: dict[str, Any]) -> dict[str, Any]:

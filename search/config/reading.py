@@ -46,13 +46,21 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def lifted_limits(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """A search that is told how long to run does not stop at a default limit of another kind."""
+    if overrides.get("run.generations"):
+        return {"run.budget": None, "run.patience": None}
+    return {"run.budget": None} if overrides.get("run.time_limit") else {}
+
+
 def config_for_table(overrides: Mapping[str, Any]) -> tuple[Path, Config]:
-    """It stops by itself, unless it is given a number of generations."""
-    if overrides.keys() & set(SCORING_SECTIONS) or overrides.get("training.loss"):
+    training = overrides.get("training")
+    has_loss = overrides.get("training.loss") or (
+        isinstance(training, dict) and training.get("loss")
+    )
+    if has_loss or overrides.keys() & set(SCORING_SECTIONS) - {"training"}:
         return _FIXED_LADDER, load_config(_FIXED_LADDER, overrides)
-    own: dict[str, Any] = {}
-    if "run.generations" in overrides:
-        own = {"run.time_limit": None, "run.patience": None}
+    own = lifted_limits(overrides)
     config = load_config(FOR_TABLES, own | dict(overrides))
     share = (config.run.time_limit or math.inf) / _SECONDS_FOR_A_WHOLE_TEACHER
     if share < 1 and config.augmentation:
@@ -63,16 +71,15 @@ def config_for_table(overrides: Mapping[str, Any]) -> tuple[Path, Config]:
 
 
 def search_config(name: Path, overrides: Mapping[str, Any]) -> tuple[Path, Config]:
-    path = find_config(name)
-    return (
-        config_for_table(overrides) if path == FOR_TABLES else (path, load_config(path, overrides))
-    )
+    if (path := find_config(name)) == FOR_TABLES:
+        return config_for_table(overrides)
+    lifted = {"run.budget": None} if lifted_limits(overrides) else {}
+    return path, load_config(path, lifted | dict(overrides))
 
 
 def config_for_environment(task: Task, overrides: Mapping[str, Any]) -> tuple[Path, Config]:
-    """These run against the clock, unless they are given a number of generations."""
     path = SHIPPED / ("own-environment.yaml" if task.is_slow else "own-dynamics.yaml")
-    own: dict[str, Any] = {"run.time_limit": None} if "run.generations" in overrides else {}
+    own = lifted_limits(overrides)
     if overrides.keys() & set(SCORING_SECTIONS) - {"own_weights"} or any(
         key.startswith("agnostic.") for key in overrides
     ):
@@ -162,6 +169,8 @@ def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source:
                 place[section] = {}
             if not isinstance(place := place[section], dict):
                 raise InputError(f"cannot set {dotted}: {section} is not a section")
+        if dotted in SCORING_SECTIONS and isinstance(value, dict):  # Its other keys stay.
+            value = before | value if isinstance(before := place.get(key), dict) else value
         place[key] = dict(value) if isinstance(value, dict) else value
     try:
         with blaming("command line"):
@@ -170,7 +179,8 @@ def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source:
         with blaming(source):  # Takes the blame if it is wrong without the overrides too.
             Config.model_validate(document)
         raise
-    config.evolution.warn_of_surprises(changed.get("evolution") or (), config.can_guide)
+    in_file = document.get("evolution") or ()
+    config.evolution.warn_of_surprises(changed.get("evolution") or (), config.can_guide, in_file)
     return config
 
 

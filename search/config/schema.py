@@ -54,8 +54,13 @@ class Run(PoolSettings):
     """The run's total. `wann resume` can raise it."""
     patience: int | None = Field(None, ge=1)
     """Stop once the champion's reward has gained under 0.5% in this many generations, or null."""
+    budget: float | None = Field(None, gt=0)
+    """Stop after this much counted work, or null. A unit is roughly a second of one core.
+
+    It depends on no clock, so every machine stops at the same generation.
+    """
     time_limit: float | None = Field(None, gt=0)
-    """Seconds for the whole command, or null."""
+    """Seconds for the whole command, or null. The result then depends on the machine's speed."""
     confirmation_trials: int = Field(100, ge=1, le=MAX_TRIALS)
     """Episodes per weight for a would-be champion.
 
@@ -72,6 +77,11 @@ class Run(PoolSettings):
     Network files, folders of them, or run folders for their fronts. A guided search prunes one that
     is over max_connections by a tenth each generation, and keeps none until it fits.
     """
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether it is meant to stop before its last generation."""
+        return bool(self.patience or self.budget or (self.time_limit and self.generations >= 10**6))
 
     @field_validator("start_from", mode="before")
     @classmethod

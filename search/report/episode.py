@@ -1,7 +1,9 @@
 """One episode, as an animated GIF and as curves."""
 
+import contextlib
 import io
 import os
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from search.report.canvas import BLUE, COLOURS, GREY
 from wann import Agent, Dynamics, InputError, Network
 from wann.tasks.guard import EpisodeError, Guard
 from wann.tasks.gym import STEP_LIMIT, STEP_TIMEOUT
-from wann.tasks.spaces import Spaces
+from wann.tasks.spaces import Spaces, as_reward
 from wann.tasks.task import Environment
 
 _USUAL_RATE, _MOST_CURVES = 50, 6
@@ -19,15 +21,19 @@ _USUAL_RATE, _MOST_CURVES = 50, 6
 
 class Episode(NamedTuple):
     observations: Any
-    """Steps x inputs."""
+    """Steps x features."""
     rewards: list[float]
     terminated: bool
     frames: list[Image.Image]
     seconds_each: float
+    fault: str
+    """Why the frames are curves, if the environment failed to draw."""
 
     def describe(self) -> str:
         end = "terminated" if self.terminated else "truncated"
-        return f"a return of {sum(self.rewards):.4g} in {len(self.rewards):,} steps, {end}"
+        return (
+            f"a return of {sum(self.rewards):.4g} in {len(self.rewards):,} steps, {end}{self.fault}"
+        )
 
     def as_gif(self) -> bytes:
         content, (first, *rest) = io.BytesIO(), self.frames
@@ -48,26 +54,31 @@ def recorded(
     """An environment that draws nothing is shown as its first observations over time."""
     for kind in "VIDEO", "AUDIO":  # Or pygame looks for a screen, and complains.
         os.environ.setdefault(f"SDL_{kind}DRIVER", "dummy")
-    observations, rewards, frames, stride = [], list[float](), [], 1
-    environment = task.environment(renders=True)
+    observations, rewards, frames, stride = [], list[float](), list[Image.Image](), 1
+    environment, fault = task.environment(renders=True), ""
     agent, spaces = Agent(network, environment, shared_weight), Spaces(environment, task.name)
     try:
         with Guard(getattr(task, "step_timeout", STEP_TIMEOUT)) as guard:
             with guard.calling():
                 seen, ended, truncated = environment.reset(seed=seed)[0], False, False
             for step in range(getattr(task, "max_steps", getattr(task, "step_limit", STEP_LIMIT))):
-                observations.append(np.array(spaces.inputs(seen)[:_MOST_CURVES], float))
+                observations.append(np.array(spaces.features(seen)[:_MOST_CURVES], float))
                 action = agent.act(seen)
+                if step % stride == 0 and not fault:
+                    try:
+                        with guard.calling():
+                            frames += filter(None, [_frame(task, environment, width)])
+                    except EpisodeError as error:
+                        frames, fault = [], _why_undrawn(error)
                 with guard.calling():
-                    if step % stride == 0 and (frame := _frame(task, environment, width)):
-                        frames.append(frame)
                     seen, reward, ended, truncated, _ = environment.step(action)
-                rewards.append(float(reward))
+                rewards.append(as_reward(reward))
                 if len(frames) > most_frames:
                     frames, stride = frames[::2], 2 * stride
                 if ended or truncated:
                     break
-            guard.close(environment)
+            with contextlib.suppress(*[EpisodeError] if fault else []):  # Of a half-made viewer.
+                guard.close(environment)
     except EpisodeError as error:
         raise InputError(f"{task.name}: {error}") from None
     table = np.array(observations)
@@ -75,7 +86,16 @@ def recorded(
         stride = -(-len(table) // min(most_frames, 100))
         frames = [_curves(table, end, width) for end in range(len(table), 0, -stride)][::-1]
     rate = environment.metadata.get("render_fps") or _USUAL_RATE
-    return Episode(table, rewards, bool(ended), frames, stride / rate)
+    return Episode(table, rewards, bool(ended), frames, stride / rate, fault)
+
+
+def _why_undrawn(error: EpisodeError) -> str:
+    cause = error.__cause__ or error
+    if re.search("mujoco|OpenGL|GLFW|gladLoadGL", f"{type(cause).__module__} {cause}"):
+        reason = "MuJoCo cannot draw without a display. Set MUJOCO_GL to egl or osmesa to see it"
+    else:
+        reason = f"it could not be drawn ({type(cause).__name__})"
+    return f". Its observations are shown as curves, since {reason}"
 
 
 def _frame(task: Environment, environment: Any, width: int) -> Image.Image | None:

@@ -26,7 +26,7 @@ def names_of(network: Network, task: str | None = None) -> Names:
             task = task or str(described.get(key))
     if own := (BUILT_IN | TWINS).get(task or ""):
         names = Names(list(own.observation_names), list(own.action_names))
-        if sizes == (len(names.inputs), len(names.outputs)):
+        if sizes == (len(names.inputs), len(names.outputs)) and not _has_columns(network):
             return names
     inputs = [f"input {i}" for i in range(network.num_inputs)]
     outputs = [f"output {i}" for i in range(network.num_outputs)]
@@ -37,6 +37,10 @@ def names_of(network: Network, task: str | None = None) -> Names:
     # Rieke's files are all for ten classes of square images.
     is_image = side**2 == network.num_inputs and (task in NAMES or (side >= 8 and sizes[1] == 10))
     return Names(inputs, outputs, (side, side) if is_image and "tasks" not in metadata else None)
+
+
+def _has_columns(network: Network) -> bool:
+    return bool(network.preprocessing and network.preprocessing.columns)
 
 
 def names_for_equations(network: Network) -> tuple[list[str], list[str]] | None:

@@ -128,6 +128,8 @@ def _episode(network: Network, task: Environment, run: SearchRun) -> list[Block]
     except InputError as error:
         return [Text(f"Left out: {error}")]
     steps, names = range(1, len(episode.rewards) + 1), names_of(network).inputs
+    if (known := network.preprocessing) and known.columns:
+        names = list(known.features or (f"input {at}" for at in range(len(known.columns))))
     seen = {
         name: Line(steps, own) for name, own in zip(names, episode.observations.T, strict=False)
     }

@@ -14,7 +14,7 @@ from search.strategies.objectives import title_of
 
 def sections(run: SearchRun) -> list[Section]:
     history, config = run.checkpoint.history, run.config
-    out_of = "" if config.run.patience else f" of {config.run.generations:,}"
+    out_of = "" if config.run.is_open_ended else f" of {config.run.generations:,}"
     facts: list[list[object]] = [
         ["Task", config.describe_task()],
         ["Method", method(run)],
@@ -50,7 +50,8 @@ def front_line(run: SearchRun, may_test: bool = True) -> tuple[Line, bool]:
     """Also whether it is on the test split, which is only used once a run has stopped."""
     entries, points = run.summary["front"] if run.summary else [], []
     for role in ("test", "selection") if may_test else ("selection",):
-        scored = [(own, own.get(f"{role}_{run.front_metric}")) for own in entries]
+        key = f"{role}_{'reward' if run.front_metric == 'return' else run.front_metric}"
+        scored = [(own, own.get(key)) for own in entries]
         if points := [
             (own.get("objective", own["connections"]), score)
             for own, score in scored

@@ -11,7 +11,13 @@ from search.config.schema import Config
 from search.run.same_rows import data_again, free_to_change, tasks_again
 from search.strategies.guided.growing import Ladder
 from search.strategies.search import Found, SearchState
-from search.strategies.starting import load_networks, require_affordable
+from search.strategies.starting import (
+    adopted_networks,
+    encoding_for,
+    require_affordable,
+    saved_networks,
+    sizes_of,
+)
 from search.strategies.weights.lineage import Lineages
 from wann import InputError, Network, Preprocessing
 from wann.data.description import describe_data
@@ -36,6 +42,8 @@ class Generation(Settings):
     champion_reward: float | None
     champion_score: float | None
     champion_connections: int | None
+    work: float = 0.0
+    """As `run.budget` counts it."""
     seconds: float
     scoring_seconds: float
     kernel_seconds: float | None = None
@@ -89,16 +97,20 @@ class Checkpoint(Settings):
     @classmethod
     def first(cls, config: Config, task: Task) -> Self:
         config = config.with_overhead(task.preprocessing)
-        saved = load_networks(config.run.start_from, task, config.evolution)
-        sizes = task.num_inputs, task.num_outputs
-        evolution = config.evolution
+        files, evolution = list(saved_networks(config.run.start_from)), config.evolution
+        networks = [network for _, network in files]
+        standardises = config.environment.standardise if config.environment else None
+        # A fitness function is given the task itself, and may not know of an encoding.
+        is_bare = config.fitness and not any(network.preprocessing for network in networks)
+        encoding = None if is_bare else encoding_for(task, networks, standardises)
+        sizes = sizes_of(task, encoding)
+        saved = adopted_networks(files, task, sizes, evolution)
         if evolution.islands == 1:
-            search = SearchState.first(*sizes, config.seed, saved, evolution, task)
+            search = SearchState.first(*sizes, config.seed, saved, evolution, task, encoding)
         else:
             require_affordable(*sizes, evolution, evolution.population_size)
-            search = SearchState(
-                settings=evolution, seed=config.seed, generation=0, population=saved, front=[]
-            )
+            parts: dict[str, Any] = {"population": saved, "front": [], "encoding": encoding}
+            search = SearchState(settings=evolution, seed=config.seed, generation=0, **parts)
         return cls(
             config=config,
             search=search,

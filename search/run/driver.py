@@ -5,15 +5,17 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from search.config.reading import lifted_limits
 from search.config.schema import Config
 from search.run import tensorboard
 from search.run.checkpoint import Checkpoint
+from search.run.ending import has_spent_budget
 from search.run.folder import RunFolder
 from search.run.idle_workers import IdleWorkers
 from search.run.interruption import terminate_as_interrupt, uninterrupted
 from search.run.rounds import steps
 from search.run.summary import summarise
-from search.run.time_limit import TimeLimit
+from search.run.time_limit import NoResultError, TimeLimit
 from wann.tasks.task import Task
 from workers import WorkerPool
 from workers.threads import PoolOrThreads, num_threads
@@ -56,8 +58,11 @@ def resume(
     folder.require_run()
     with folder.locked():
         checkpoint = folder.read_checkpoint()
-        if "run.generations" in overrides:
-            overrides = {"run.patience": None} | overrides
+        overrides = lifted_limits(overrides) | overrides
+        if folder.summary.exists() and has_spent_budget(checkpoint):
+            run = folder.read_config(checkpoint.config, {}).run
+            if run.budget == checkpoint.config.run.budget:  # Unless the user has edited it.
+                overrides = {"run.budget": 2 * (run.budget or 0)} | overrides
         config = folder.read_config(checkpoint.config, overrides)
         checkpoint = checkpoint.continued_with(config)
         with _pool(config, checkpoint.task_again(), announce) as pool:
@@ -107,7 +112,7 @@ def drive(
             watch(checkpoint)
             each_step = steps(first, pool, limit.allows, on_worker, scorer)
             with contextlib.closing(each_step):
-                for latest in limit.kept_by(each_step, has_result=bool(first.history)):
+                for latest in limit.kept_by(each_step, has_result=bool(first.champion)):
                     logged, checkpoint = len(checkpoint.history), latest
                     log(checkpoint.rows_from(logged), first_step=logged + 1)
                     if watch(checkpoint):
@@ -119,12 +124,22 @@ def drive(
         finally:
             # Checkpoints are immutable, so whatever ended the loop, this one is whole.
             _save(checkpoint, folder)
+        if checkpoint.champion is None:
+            raise NoResultError(_why_no_champion(checkpoint))
         announce("measuring the champion and the front")
         summary, front = summarise(checkpoint, pool, limit)
         with uninterrupted():
             folder.write_front(front, checkpoint)
             folder.write_summary(summary)
     return summary
+
+
+def _why_no_champion(checkpoint: Checkpoint) -> str:
+    if not checkpoint.history:
+        return "the time limit passed before the first generation was scored"
+    if not checkpoint.search.front:
+        return "no network is within the limit on size yet, so it needs more generations"
+    return "there is no champion, since each generation's best failed when it was scored again"
 
 
 def _save(checkpoint: Checkpoint, folder: RunFolder) -> float:

@@ -1,4 +1,4 @@
-"""When a search has stopped gaining, and which of its limits held it back."""
+"""When a search has stopped gaining or has spent its budget, and which of its limits held it back."""
 
 from search.run.checkpoint import Checkpoint
 from search.strategies.guided.growing import MOST_CONNECTIONS
@@ -17,6 +17,22 @@ def has_levelled_off(checkpoint: Checkpoint) -> bool:
     return not _has_gained(checkpoint, patience)
 
 
+def work_done(checkpoint: Checkpoint) -> float:
+    return sum(row.work for row in checkpoint.history)
+
+
+def has_spent_budget(checkpoint: Checkpoint) -> bool:
+    budget, count = checkpoint.config.run.budget, len(checkpoint.history)
+    return bool(
+        budget and not count % GENERATIONS_BETWEEN_LOOKS and work_done(checkpoint) >= budget
+    )
+
+
+def has_stopped(checkpoint: Checkpoint) -> bool:
+    """Before its last generation."""
+    return has_levelled_off(checkpoint) or has_spent_budget(checkpoint)
+
+
 def _has_gained(checkpoint: Checkpoint, generations: int) -> bool:
     then, now = (checkpoint.history[-1 - ago].champion_reward for ago in (generations, 0))
     return then is None or now is None or now - then > _LEAST_GAIN * abs(now) + 1e-4
@@ -24,7 +40,7 @@ def _has_gained(checkpoint: Checkpoint, generations: int) -> bool:
 
 def is_finished(checkpoint: Checkpoint) -> bool:
     is_whole = len(checkpoint.history) >= checkpoint.config.run.generations
-    return is_whole or has_levelled_off(checkpoint)
+    return is_whole or has_stopped(checkpoint)
 
 
 def limits_met(checkpoint: Checkpoint) -> list[str]:
@@ -36,6 +52,9 @@ def limits_met(checkpoint: Checkpoint) -> list[str]:
     if config.evolution.grows and size > _NEAR_THE_CAP * room:
         keys.append("evolution.max_bytes" if room < cap else "evolution.max_connections")
     ago = min(config.run.patience or 0, len(checkpoint.history) // 2)
-    if config.run.patience and (not ago or _has_gained(checkpoint, ago)):
-        keys.append("run.generations" if is_finished(checkpoint) else "run.time_limit")
+    if ago and _has_gained(checkpoint, ago):
+        if has_spent_budget(checkpoint):
+            keys.append("run.budget")
+        else:
+            keys.append("run.generations" if is_finished(checkpoint) else "run.time_limit")
     return keys

@@ -18,6 +18,7 @@ from wann.files import (
     Format,
     gained_optional_keys,
     read_json,
+    rename,
     sealed_json,
     write_atomically,
 )
@@ -58,7 +59,7 @@ class RunFolder(Folder):
                 *(damage, BACKUP, checkpoint.search.generation),
             )
         if self.checkpoint.exists():
-            self.checkpoint.replace(self.path / "checkpoint.damaged.json")
+            rename(self.checkpoint, self.path / "checkpoint.damaged.json")
         return checkpoint
 
     def write(self, checkpoint: Checkpoint) -> None:

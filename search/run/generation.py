@@ -12,6 +12,7 @@ from search.config.schema import Config
 from search.run.champion import Contest
 from search.run.checkpoint import Checkpoint, Generation
 from search.run.scoring import start_scoring
+from search.run.work import work_of
 from search.strategies.search import Found, Search
 from search.strategies.strategy import Told
 from wann import Network, Score
@@ -61,6 +62,7 @@ def generations(
             champion_reward=champion.reward if champion else None,
             champion_score=champion.score if champion else None,
             champion_connections=champion.network.num_connections if champion else None,
+            work=work_of(networks, scores, config, pool.task),
             seconds=ended - began,
             scoring_seconds=waited,
             kernel_seconds=in_kernels_now - in_kernels,

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM: both stop a run at once, except while it writes its files."""
+"""Ctrl-C, SIGTERM and a closed terminal stop a run at once, except while it writes its files."""
 
 import signal
 import threading
@@ -12,16 +12,23 @@ INTERRUPTED = 130
 
 def terminate_as_interrupt() -> AbstractContextManager[None]:
     """Enter after Ray has started, since Ray installs a SIGTERM handler of its own."""
-    return _handling(signal.default_int_handler, signal.SIGTERM)
+    return _handling(signal.default_int_handler, *_endings())
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     received: list[int] = []
-    with _handling(lambda number, _: received.append(number), signal.SIGINT, signal.SIGTERM):
+    with _handling(lambda number, _: received.append(number), signal.SIGINT, *_endings()):
         yield
     if received:
         raise KeyboardInterrupt
+
+
+def _endings() -> list[int]:
+    """Windows has no hangup, and under `nohup` it stays ignored."""
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        return [signal.SIGTERM, signal.SIGHUP]
+    return [signal.SIGTERM]
 
 
 @contextmanager

@@ -11,9 +11,10 @@ from search.run.generation import generations
 from search.strategies.guided.growing import Ladder
 from search.strategies.islands import Emigrant, spread_over_front
 from search.strategies.search import Found, GenerationFailedError, SearchState
+from search.strategies.starting import sizes_of
 from search.strategies.strategy import Bred
 from search.strategies.weights.lineage import Lineages
-from wann import Network, Score
+from wann import Network, Preprocessing, Score
 from wann.io.compact import compact, expanded
 from wann.io.native import from_record, to_record
 from wann.randomness import Stream, derived_seed, generator
@@ -30,6 +31,7 @@ class Assignment(NamedTuple):
     arrivals: list[Network]
     """Migrants or, without a state, the saved networks to start from."""
     is_from_file: bool = False
+    encoding: Preprocessing | None = None
 
 
 class Outcome(NamedTuple):
@@ -87,8 +89,9 @@ def _as_a_run(config: Config, scorer: Scorer, assignment: Assignment) -> Checkpo
     if assignment.island:  # The first one has the run's own, as a single population does.
         seed = derived_seed(seed, Stream.ISLANDS, assignment.island)
     if assignment.state is None:
-        sizes = scorer.task.num_inputs, scorer.task.num_outputs
-        first = SearchState.first(*sizes, seed, assignment.arrivals, evolution, scorer.task)
+        task, encoding = scorer.task, assignment.encoding
+        sizes = sizes_of(task, encoding)
+        first = SearchState.first(*sizes, seed, assignment.arrivals, evolution, task, encoding)
         island = Island.of(first, None)
     else:
         island = expanded(Island, assignment.state)
@@ -107,6 +110,7 @@ def _as_a_run(config: Config, scorer: Scorer, assignment: Assignment) -> Checkpo
         population=now.population,
         lineages=cast(Lineages | Ladder | None, now.lineages),
         front=island.front,
+        encoding=assignment.encoding,
     )
     run = config.run.model_copy(update={"generations": assignment.last})
     return Checkpoint.model_construct(
@@ -124,6 +128,6 @@ def merged_row(rows: Sequence[dict[str, Any]], **timings: Any) -> Generation:
         scored = [row["networks"] - row["failures"] for row in rows]
         merged["mean_reward"] = fmean([row["mean_reward"] for row in rows], scored)
         merged["mean_connections"] = fmean(row["mean_connections"] for row in rows)
-    for key in "networks", "failures", "kernel_seconds":
+    for key in "networks", "failures", "work", "kernel_seconds":
         merged[key] = sum(row[key] for row in rows)
     return Generation(**merged | timings)

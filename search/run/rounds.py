@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from search.run.checkpoint import Checkpoint, Island
-from search.run.ending import GENERATIONS_BETWEEN_LOOKS, has_levelled_off
+from search.run.ending import GENERATIONS_BETWEEN_LOOKS, has_stopped
 from search.run.generation import generations
 from search.run.island import Assignment, Outcome, advance, merged_row
 from search.strategies.islands import migrants
@@ -47,7 +47,7 @@ def steps(
     `on_worker` runs a single population as an island, which gives the same results. Otherwise
     a `scorer` may stand in for the pool.
     """
-    if has_levelled_off(checkpoint):
+    if has_stopped(checkpoint):
         return
     if checkpoint.config.evolution.islands > 1 or on_worker:
         each = Rounds(checkpoint, pool, allows).run()
@@ -56,7 +56,7 @@ def steps(
     with contextlib.closing(each):
         for latest in each:
             yield latest
-            if has_levelled_off(latest):
+            if has_stopped(latest):
                 pool.abandon_calls()
                 return
 
@@ -120,7 +120,8 @@ class Rounds:
         if state is None:
             arrivals = self._checkpoint.search.population
         is_from_file = self._count > 1 and first == self._resumed_at > 0
-        assignment = Assignment(island, state, first, own.last, arrivals, is_from_file)
+        encoding = self._checkpoint.search.encoding
+        assignment = Assignment(island, state, first, own.last, arrivals, is_from_file, encoding)
         future = self._start(self._seconds_each[island] * (own.last - first), assignment)
         future.add_done_callback(lambda ended: self._ended.put((assignment, ended)))
 
@@ -134,7 +135,7 @@ class Rounds:
         if self._count > 1:
             interval = self._settings.migration_interval
             last = min(last, (first // interval + 1) * interval)
-        if self._checkpoint.config.run.patience:
+        if self._checkpoint.config.run.patience or self._checkpoint.config.run.budget:
             last = min(last, (first // GENERATIONS_BETWEEN_LOOKS + 1) * GENERATIONS_BETWEEN_LOOKS)
         # The first calls compile, so their times say little.
         slowest = max(self._seconds_each)

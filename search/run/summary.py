@@ -7,7 +7,7 @@ import numpy as np
 
 from search.metrics import sizes
 from search.run.checkpoint import Checkpoint
-from search.run.ending import is_finished, limits_met
+from search.run.ending import is_finished, limits_met, work_done
 from search.run.folder import front_file
 from search.run.time_limit import TimeLimit
 from search.strategies.objectives import title_of
@@ -28,10 +28,8 @@ def summarise(
     """The summary, and the networks of the front that hold their place when scored again."""
     config, history = checkpoint.config, checkpoint.history
     measuring = functools.partial(_measured, checkpoint, pool)
-    measured = limit.fullest(
-        measuring, config.run.confirmation_trials, config.scoring.tries_weights
-    )
-    figures, kept = measured or _unmeasured(checkpoint)
+    varies = config.scoring.tries_weights or pool.task.is_slow
+    figures, kept = limit.fullest(measuring, config.run.confirmation_trials, varies)
     summary = {
         "wann": VERSION,
         "finished": is_finished(checkpoint),
@@ -39,6 +37,7 @@ def summarise(
         "generations": len(history),
         "networks_scored": sum(row.networks for row in history),
         "failures": sum(row.failures for row in history),
+        "work": work_done(checkpoint),
         "seconds": sum(row.seconds for row in history),
         "engine": checkpoint.engine,
         **config.provenance(),
@@ -65,7 +64,8 @@ def _measured(
     confirmation = config.scoring.confirmation(pool.task, trials)
     # Generations count from 1, so no confirmation has used this seed.
     seed = derived_seed(config.seed, Stream.CONFIRMATIONS, 0)
-    candidates = [*([champion] if champion else []), *checkpoint.search.front]
+    assert champion
+    candidates = [champion, *checkpoint.search.front]
     scores = pool.evaluate([found.network for found in candidates], confirmation, seed)
     task, split = pool.task, cast(RowsName, getattr(confirmation, "split", "train"))
     entries = [
@@ -77,7 +77,7 @@ def _measured(
         np.array([found.cost for found in candidates]),
     )
     if not len(front):  # Nothing could be confirmed, which is no reason to lose the networks.
-        front = np.arange(bool(champion), len(candidates))
+        front = np.arange(1, len(candidates))
     kept = [candidates[i] for i in front]
     on_test = _on_test_split(kept, confirmation, pool)
     measurer = config.measurer(pool.task, pool.evaluate, trials)
@@ -85,23 +85,10 @@ def _measured(
         "report": "shortened" if is_shortened else "whole",
         "selection": confirmation.model_dump(mode="json") | {"seed": seed},
         "front_metric": "auc" if _has_rare_class(task) else checkpoint.metric,
-        "champion": champion
-        and entries[0] | {"file": "champion.json"} | measurer.measure(champion.network),
+        "champion": entries[0] | {"file": "champion.json"} | measurer.measure(champion.network),
         "front": [entries[i] | tested for i, tested in zip(front, on_test, strict=True)],
     }
     return figures, kept
-
-
-def _unmeasured(checkpoint: Checkpoint) -> tuple[dict[str, Any], list[Found]]:
-    champion, front = checkpoint.champion, checkpoint.search.front
-    unscored = Score.failed("there was no time to score it again")
-    figures = {
-        "report": "left out",
-        "selection": None,
-        "champion": champion and _entry(champion, unscored, checkpoint) | {"file": "champion.json"},
-        "front": [_entry(found, unscored, checkpoint) for found in front],
-    }
-    return figures, front
 
 
 def _on_test_split(front: list[Found], scoring: Scoring, pool: WorkerPool) -> list[dict[str, Any]]:

@@ -15,6 +15,12 @@ SHORTEST_KEPT = 10.0
 """Starting can take this long. Under a shorter limit, the work under way is finished."""
 _SECONDS_TO_EXIT, _FIRST_TRIALS = 2.0, 2
 _LEAST_FOR_REPORT, _MOST_FOR_REPORT = 2.0, 120.0
+_GRACE = 10.0
+"""Seconds by which the limit is passed, where there would otherwise be no result."""
+
+
+class NoResultError(RuntimeError):
+    """A run has no champion, or no time to score it."""
 
 
 class TimeLimit:
@@ -40,9 +46,9 @@ class TimeLimit:
         return deadline.at(self.work_ends if self._is_kept else math.inf)
 
     def kept_by(self, steps: Iterator[_Result], has_result: bool) -> Iterator[_Result]:
-        """Those that end in time. Until there is a result, a step may use the report's time."""
+        """Those that end in time. Until there is a result, a step may take longer."""
         while True:
-            ends = self.work_ends if has_result else self._ends
+            ends = self.work_ends if has_result else self._ends + _GRACE
             try:
                 with deadline.at(ends if self._is_kept else math.inf):
                     result = next(steps)
@@ -51,21 +57,24 @@ class TimeLimit:
             has_result = True
             yield result
 
-    def fullest(
-        self, report: Callable[[int], _Result], trials: int, varies: bool
-    ) -> _Result | None:
-        """The report with as many of its trials as there is time for, or None without any.
+    def fullest(self, report: Callable[[int], _Result], trials: int, varies: bool) -> _Result:
+        """The report with as many of its trials as there is time for.
 
         `varies` says whether the trials bear on its time.
         """
         ends = self._ends if self._is_kept else time.monotonic() + SHORTEST_KEPT
-        count, best = min(trials, _FIRST_TRIALS) if varies and ends < math.inf else trials, None
+        count = min(trials, _FIRST_TRIALS) if varies and ends < math.inf else trials
+        began = time.monotonic()
+        try:
+            with deadline.at(max(ends, began) + _GRACE):
+                best = report(count)
+        except deadline.OutOfTimeError:
+            raise NoResultError("the time limit passed before the result was scored") from None
         with contextlib.suppress(deadline.OutOfTimeError), deadline.at(ends):
-            while True:
-                began, best = time.monotonic(), report(count)
+            while count < trials:
                 speed = count / max(time.monotonic() - began, 1e-3)
-                affordable = 0.8 * speed * deadline.seconds_left()
-                if count == trials or affordable < min(trials, 1.5 * count):
+                if (affordable := 0.8 * speed * deadline.seconds_left()) < min(trials, 1.5 * count):
                     break
-                count = int(min(trials, affordable))
+                count, began = int(min(trials, affordable)), time.monotonic()
+                best = report(count)
         return best

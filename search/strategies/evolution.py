@@ -57,8 +57,19 @@ class Evolution(IslandSettings, WeightSettings, GuidedSettings, BlindSettings):
         """What a guided search needs with its scores."""
         return self.strategy.hinting
 
-    def warn_of_surprises(self, given: Collection[str], could_guide: bool = False) -> None:
-        """For the keys that the user has set. `could_guide` if it is guided by default."""
+    def warn_of_surprises(
+        self, given: Collection[str], could_guide: bool = False, in_file: Collection[str] = ()
+    ) -> None:
+        """For the keys that the user has set. `could_guide` if it is guided by default.
+
+        A config file may be older than guided search, and must still give the search that it gave.
+        """
+        is_turned_blind = could_guide and "guided" not in given and not self.guided
+        if is_turned_blind and BLIND_KEYS.isdisjoint(in_file) and not BLIND_KEYS.isdisjoint(given):
+            raise InputError(
+                f"evolution.{min(BLIND_KEYS.intersection(given))} is a setting of blind search, and"
+                " this search is guided. Remove it, or also set evolution.guided to false"
+            )
         if self.evolve_weights:
             idle = BLIND_KEYS | GUIDED_KEYS | {"linear_start", "inherit_weights"}
         elif self.guided:
@@ -84,7 +95,7 @@ class Evolution(IslandSettings, WeightSettings, GuidedSettings, BlindSettings):
                 f"evolution.{key} has no effect without evolution.islands"
                 for key in IslandSettings.model_fields.keys() & given
             ]
-        if could_guide and "guided" not in given and not self.guided:
+        if is_turned_blind and not BLIND_KEYS.isdisjoint(given):
             messages.append(
                 f"the search is blind, because evolution.{min(BLIND_KEYS.intersection(given))} is a"
                 " setting of blind search. Remove it for the guided one, or set evolution.guided"

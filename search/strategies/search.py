@@ -11,10 +11,10 @@ from pydantic import Field, model_validator
 from search.strategies import ranking
 from search.strategies.evolution import Evolution, can_guide, with_defaults_for
 from search.strategies.guided.growing import Ladder
-from search.strategies.starting import first_generation
+from search.strategies.starting import encoding_for, first_generation, sizes_of
 from search.strategies.strategy import Told
 from search.strategies.weights.lineage import Lineages
-from wann import Hinting, InputError, Network, Score
+from wann import Hinting, InputError, Network, Preprocessing, Score
 from wann.errors import blaming
 from wann.files import Format, PathLike, gained_optional_keys, read_json, write_json
 from wann.functions.imports import without_imports
@@ -72,6 +72,8 @@ class SearchState(Settings):
     front: list[Found]
     lineages: Lineages | Ladder | None = None
     """Of a search that evolves weights, or that grows."""
+    encoding: Preprocessing | None = None
+    """In an environment, once for the whole population."""
 
     @model_validator(mode="after")
     def _has_networks(self) -> Self:
@@ -88,12 +90,26 @@ class SearchState(Settings):
         saved: Sequence[Network],
         settings: Evolution,
         task: Task | None = None,
+        encoding: Preprocessing | None = None,
     ) -> Self:
         rng = generator(seed, Stream.FIRST_NETWORKS)
-        moments = task.input_moments(seed) if task and settings.evolve_weights else None
+        moments = task.input_moments(seed, encoding) if task and settings.evolve_weights else None
         first = first_generation((num_inputs, num_outputs), saved, settings, rng, moments)
         parts: dict[str, Any] = {"population": first.population, "lineages": first.lineages}
-        return cls(settings=settings, seed=seed, generation=0, front=[], **parts)
+        return cls(settings=settings, seed=seed, generation=0, front=[], encoding=encoding, **parts)
+
+
+def _as_score(given: Any) -> Score:
+    if isinstance(given, Score):
+        return given
+    values = given if isinstance(given, tuple | list) and len(given) == 2 else [given]
+    try:
+        reward, *accuracy = map(float, values)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{given!r:.60} is no score. Give a Score, a reward, or a reward and an accuracy"
+        ) from None
+    return Score(reward, accuracy[0] if accuracy and math.isfinite(accuracy[0]) else None)
 
 
 def _refuse_islands(settings: Evolution) -> None:
@@ -122,6 +138,9 @@ class Search:
     >>> evolution.best.network.num_connections
     4
     """
+
+    _asked: tuple[object, Sequence[Network]] = None, ()
+    """A population, and the same with its encoding."""
 
     def __init__(
         self,
@@ -154,14 +173,20 @@ class Search:
         start_from: Sequence[Network] = (),
         **settings: Any,
     ) -> Self:
-        """With the defaults that a config of this task and scoring would have."""
+        """With the defaults that a config of this task and scoring would have.
+
+        In an environment, the networks that it gives have the encoding that it has fitted.
+        """
         sections = task.section, getattr(scoring, "section", "fitness")
         with blaming("Search"):
             evolution = Evolution(**with_defaults_for(*sections, settings))
         evolution.warn_of_surprises(settings, can_guide(*sections))
         _refuse_islands(evolution)
-        sizes = task.num_inputs, task.num_outputs
-        return cls.from_state(SearchState.first(*sizes, seed, start_from, evolution, task))
+        encoding = None if callable(scoring) else encoding_for(task, start_from)
+        sizes = sizes_of(task, encoding)
+        return cls.from_state(
+            SearchState.first(*sizes, seed, start_from, evolution, task, encoding)
+        )
 
     @classmethod
     def load(cls, path: PathLike, **settings: Any) -> Self:
@@ -206,10 +231,17 @@ class Search:
 
     def ask(self) -> list[Network]:
         """This generation's networks: the same ones until `tell`."""
-        return list(self.state.population)
+        population, encoding = self.state.population, self.state.encoding
+        if self._asked[0] is not population:
+            encoded = [net.with_preprocessing(encoding) for net in population if encoding]
+            self._asked = population, encoded or population
+        return list(self._asked[1])
 
-    def tell(self, scores: Sequence[Score | float]) -> None:
-        """Take a `Score` or a plain reward for each network of `ask`, and breed the next ones."""
+    def tell(self, scores: Sequence[Score | float | tuple[float, float]]) -> None:
+        """Take a score for each network of `ask`, and breed the next ones.
+
+        It is a `Score`, a plain reward, or the pair that `train_and_evaluate` gives.
+        """
         self.breed(self.told(scores))
 
     def breed(self, told: Told) -> None:
@@ -218,9 +250,8 @@ class Search:
         bred = settings.strategy.bred(
             told, generator(state.seed, Stream.BREEDING, state.generation)
         )
-        scored = (
-            (told.scores[at].network or state.population[at], own) for at, own in bred.candidates
-        )
+        asked = self.ask()
+        scored = ((told.scores[at].network or asked[at], own) for at, own in bred.candidates)
         self.newcomers = [(network, score) for network, score in scored if settings.allows(network)]
         # One assignment, so that an interruption leaves this generation or the next.
         self.state = state.model_copy(
@@ -232,12 +263,12 @@ class Search:
             }
         )
 
-    def told(self, scores: Sequence[Score | float]) -> Told:
+    def told(self, scores: Sequence[Score | float | tuple[float, float]]) -> Told:
         """The generation as its strategy sees it."""
         state, settings = self.state, self.state.settings
         if len(scores) != len(state.population):
             raise InputError(f"got {len(scores)} scores for {len(state.population)} networks")
-        told = [score if isinstance(score, Score) else Score(float(score)) for score in scores]
+        told = list(map(_as_score, scores))
         rewards = np.array([score.reward if score.succeeded else -math.inf for score in told])
         if not np.isfinite(rewards).any():
             reason = told[0].failure or f"its reward is {told[0].reward}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import cast
 
 from numpy.random import Generator
 
@@ -15,7 +16,7 @@ from wann.encoding.words import column_key
 from wann.errors import blaming
 from wann.files import MAX_RESULTS, MAX_VALUES, require_count
 from wann.scoring.prediction import weights_for
-from wann.tasks.task import Task
+from wann.tasks.task import Environment, Task
 
 
 def first_generation(
@@ -57,11 +58,38 @@ def saved_networks(paths: Iterable[str]) -> Iterator[tuple[Path, Network]]:
         yield from ((file, Network.load(file)) for file in files)
 
 
-def load_networks(paths: Iterable[str], task: Task, settings: Evolution) -> list[Network]:
+def encoding_for(
+    task: Task, saved: Sequence[Network], standardises: bool | None = None
+) -> Preprocessing | None:
+    """Of a search in an environment: that of the networks it starts from, or a new one."""
+    if not isinstance(task, Environment):
+        return None
+    if not saved:
+        return task.fitted_encoding(standardises)
+    with blaming("a network to start from"):
+        first, *others = map(cast(Environment, task.reported).encoding_of, saved)
+    if any(other != first for other in others):
+        raise InputError(
+            "the networks to start from scale the observations or actions differently; name only"
+            " those of one run"
+        )
+    return first
+
+
+def sizes_of(task: Task, encoding: Preprocessing | None) -> tuple[int, int]:
+    """The numbers of inputs and outputs of a search's networks."""
+    if encoding is None:
+        return task.num_inputs, task.num_outputs
+    return encoding.num_inputs(task.num_inputs), encoding.num_outputs
+
+
+def adopted_networks(
+    saved: Iterable[tuple[Path, Network]], task: Task, sizes: tuple[int, int], settings: Evolution
+) -> list[Network]:
     networks = []
-    for file, network in saved_networks(paths):
+    for file, network in saved:
         with blaming(file):
-            adopted = _adopted(network, task.num_inputs, task.num_outputs, settings)
+            adopted = _adopted(network, *sizes, settings)
             networks.append(adopted.with_preprocessing(None))
             _require_same_columns(network.preprocessing, task.preprocessing)
             _require_unseen_test(network.preprocessing, task)

@@ -16,6 +16,7 @@ from search.run.ending import is_finished
 from search.run.folder import RunFolder
 from search.run.folder_base import Folder
 from search.run.interruption import terminate_as_interrupt, uninterrupted
+from search.run.time_limit import NoResultError
 from search.strategies.search import GenerationFailedError
 from search.sweep.plan import Plan
 from wann import InputError
@@ -51,8 +52,7 @@ def start(
         own = dict(overrides) | member.varied | {"seed": member.seed}
         with blaming(member.label) if member.varied else contextlib.nullcontext():
             if name is None and is_path(str(own.get("data.name", "digits"))):
-                # Runs share the workers, so the default's clock would cut each one short.
-                _, config = config_for_table({"run.time_limit": None} | own)
+                _, config = config_for_table(own)  # Which does not load the rows.
             else:
                 _, config, _ = config_and_task(name, own)
             folder = RunFolder(path / member.folder)
@@ -158,7 +158,7 @@ class _Sweep:
                 driver.drive(
                     checkpoint, pool, run.folder, watch, on_worker=on_worker, is_alone=False
                 )
-            except GenerationFailedError as error:
+            except (GenerationFailedError, NoResultError) as error:
                 self._failures[run.folder.path.name] = str(error)
             self._generations[run.folder] = run.config.run.generations
 

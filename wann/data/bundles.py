@@ -92,9 +92,14 @@ def _by_split(arrays: Mapping[str, Any], roles: tuple[str, ...]) -> dict[SplitNa
     keys: dict[SplitName, str] = {}
     for key in arrays:
         role, split = _role(key)
-        if role in roles and keys.setdefault(split, key) != key:
+        if role in roles and not _is_same_array(arrays, keys.setdefault(split, key), key):
             raise InputError(f"has both '{keys[split]}' and '{key}'; keep only the one to use")
     return keys
+
+
+def _is_same_array(arrays: Mapping[str, Any], one: str, other: str) -> bool:
+    """In HDF5, a link gives it a second name."""
+    return one == other or (isinstance(arrays, dict) and arrays[one].id == arrays[other].id)
 
 
 def _shape_and_type(archive: zipfile.ZipFile, name: str) -> tuple[tuple[int, ...], np.dtype[Any]]:
@@ -113,6 +118,19 @@ def _require_limits(arrays: list[tuple[tuple[int, ...], np.dtype[Any]]]) -> None
     for shape, _ in arrays:
         require_count(shape[0] if shape else 0, MAX_ROWS, "rows")
         require_count(shape[1] if len(shape) == 2 else 0, MAX_COLUMNS, "columns")
+
+
+def _arrays_in(file: Any) -> dict[str, Any]:
+    """Under all their names. A link that leads to another file is not followed."""
+    import h5py
+
+    keys: list[str] = []
+    file.visit_links(keys.append)
+    linked = [key for key in keys if isinstance(file.get(key, getlink=True), h5py.SoftLink)]
+    groups = [key for key in linked if isinstance(file.get(key), h5py.Group)]
+    keys += [f"{group}/{name}" for group in groups for name in file[group]]
+    found = {key: file.get(key) for key in keys}
+    return {k: a for k, a in found.items() if isinstance(a, h5py.Dataset) and a.file == file}
 
 
 @contextmanager
@@ -135,9 +153,7 @@ def _opened(path: Path) -> Iterator[Mapping[str, Any]]:
             import h5py
 
             with h5py.File(path, "r") as file:
-                keys: list[str] = []
-                file.visit(keys.append)
-                found = {key: file[key] for key in keys if isinstance(file[key], h5py.Dataset)}
+                found = _arrays_in(file)
                 _require_limits([(array.shape or (), array.dtype) for array in found.values()])
                 yield found
     except InputError:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from wann.arrays import Doubles, Indices
 from wann.data import gap_codes
 from wann.data.gap_codes import Verdict
+from wann.data.misleading_columns import names_a_time
 from wann.data.rows import Rows
-from wann.data.screening import names_a_time
 from wann.data.split import SplitName
 from wann.data.tails import MANY_VALUES, bulk_of, is_heavy
 from wann.encoding.cells import category_codes
@@ -30,6 +30,7 @@ _MOST_CATEGORIES, _FEWEST_CATEGORIES, _MOST_SPELLINGS = 100, 5, 1000
 _MOST_INPUT_VALUES, _VALUES_AT_ONCE = 100_000_000, 2**24
 TIME_REACH, _LINE_REACH = 100, 10
 """In widths of the training range, for times and for the terms of a straight line."""
+_SURELY_NO_ZERO = 20 * CYCLE_SECONDS["year"]
 _STRAIGHT, _MOST_TERMS, _ROWS_FOR_A_LINE = 0.9, 100, 20_000
 
 
@@ -123,7 +124,10 @@ def _is_time(column: Column, name: str, values: Doubles) -> bool:
         return len(filled) > 0 and not 0 <= filled.min() <= filled.max() <= 2 * 86_400
     steps = np.diff(filled)
     is_ordered = (steps > 0).sum() >= MANY_VALUES * (1 + (steps < 0).sum())
-    return bool(is_ordered) or (names_a_time(name) and len(np.unique(filled)) > 2)
+    are_years = not (filled % 1).any() and ((filled >= 1900) & (filled <= 2100)).all()
+    return bool(is_ordered) or (
+        bool(names_a_time(name) or are_years) and len(np.unique(filled)) > 2
+    )
 
 
 def _terms_of_a_line(
@@ -166,6 +170,9 @@ def _with_gap_codes(
             spare = (reach or _LINE_REACH) * np.ptp(others)
             low, high = min(0, others.min() - spare * (others.min() < 0)), others.max() + spare
             codes += [own for own in sorted(shared) if own < low or own > max(high, 0)]
+        # Software writes 1970-01-01 for a date that it lacks.
+        if not is_number and np.nanmin(values, initial=np.inf) > _SURELY_NO_ZERO:
+            codes.append(0.0)
     return column.model_copy(update={"sentinels": tuple(gap_codes.in_both_precisions(codes))})
 
 

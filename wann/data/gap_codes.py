@@ -15,6 +15,8 @@ _LIMITS = 2**15 - 1, 2**15, 2**16 - 1, 2**31 - 1, 2**31, 2**32 - 1
 """Of the types that loggers use."""
 _NO_DATES = 0, -2_208_988_800, -2_209_161_600
 """Where Unix, Excel and databases begin to count."""
+_BESIDE_99 = 77, 88, 97, 98
+"""Surveys have several codes, such as for refusing and for not knowing."""
 _MOST_AT_AN_END, _FAR = 3, 10
 
 
@@ -31,6 +33,7 @@ def codes_in(
 ) -> dict[float, Verdict]:
     """The lowest and highest values that are or may be codes. `known` are the other columns'."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    known = {*known, *_BESIDE_99} if 99 in distinct else known
 
     def may_be(place: int) -> bool:
         return counts[place] > 1 or _looks_like_one(distinct[place]) or distinct[place] in known

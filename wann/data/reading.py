@@ -34,7 +34,7 @@ def read_splits(
 
     Without `needs_roles`, the file may lack the columns of groups, times and weights.
     """
-    if path.is_dir():
+    if path.is_dir() and not is_parquet_folder(path):
         _require_no_columns(options)
         return image_splits(idx.read_folder(path))
     roles = {"group": options.group, "time": options.time, "weight": options.weight}
@@ -84,7 +84,16 @@ def read_features(
     return x if names is None else _of_array(x, names)
 
 
+def is_parquet_folder(path: Path) -> bool:
+    """As Spark and Dask write a table. Parts may lie in folders named like year=2024."""
+    patterns = (f"{'*=*/' * depth}*.{end}" for depth in range(4) for end in ("parquet", "pq"))
+    is_named = path.suffix.lower() in (".parquet", ".pq")
+    return path.is_dir() and (is_named or any(any(path.glob(each)) for each in patterns))
+
+
 def _table_suffix(path: Path) -> str | None:
+    if is_parquet_folder(path):
+        return ".parquet"
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     return suffix if suffix in TEXT_SUFFIXES + OTHER_TABLE_SUFFIXES else None
 

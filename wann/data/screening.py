@@ -1,40 +1,27 @@
 """The rows and columns that would mislead a search: left out and named, or asked about."""
 
 import itertools
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wann.arrays import Doubles, Indices
+from wann.arrays import Doubles
 from wann.data import gap_codes, totals
 from wann.data.gap_codes import Verdict
+from wann.data.misleading_columns import LEAST_ROWS, misleading_columns
 from wann.data.rows import Rows
 from wann.data.spellings import usual_spellings
 from wann.data.split import SplitName
 from wann.data.tails import bulk_of
 from wann.encoding.columns import Column
-from wann.encoding.labels import SURELY_CLASSES, distinct, kind_of
+from wann.encoding.labels import SURELY_CLASSES
 from wann.encoding.options import Preparation, names_in, numbers_among
 from wann.encoding.preprocessing import Preprocessing
-from wann.encoding.words import OTHER, codes_among, name_words
+from wann.encoding.words import OTHER, codes_among
 from wann.errors import InputError, counted, quoted, setting
 
-LEAST_ROWS = 20
-"""On fewer, any pattern may be chance."""
-_IDS = {"id", "ids", "uid", "uuid", "guid", "key", "row", "rowid", "rownames", "pk"}
-_COUNTERS = {"index", "idx", "no", "nr", "num", "number", "serial", "record", "line", "#"}
-_TIMES = re.compile(
-    r"t|ts|date|datetime|(time|timestamp|year|quarter|month|week|day|period|epoch|step|cycle)s?"
-)
-_WILD_WIDTHS = 5
-
-
-def names_a_time(name: str) -> bool:
-    return any(map(_TIMES.fullmatch, name_words(name)))
+_WILD_WIDTHS, _MOST_ROWS_OF_A_REPORT, _COLUMNS_FOR_SUBTOTALS = 5, 100_000, 20
 
 
 def number_columns(rows: Rows) -> Iterator[Doubles]:
@@ -51,7 +38,7 @@ def screened(
     if known and known.predates_hashes:
         return given
     kept = _without_false_rows(given, options)
-    if known is None and (reasons := _misleading_columns(kept["train"], options)):
+    if known is None and (reasons := misleading_columns(kept["train"], options)):
         # The rows are judged again without those columns, as each later reading will judge them.
         narrower = {split: _without_columns(rows, reasons) for split, rows in given.items()}
         return _without_false_rows(narrower, options)
@@ -95,8 +82,13 @@ def _without_totals(rows: Rows) -> Rows:
         return rows
     amounts = [] if rows.y.dtype.kind != "f" else list(rows.y.reshape(len(rows.y), -1).T)
     is_total = np.zeros(len(rows.y), bool)
+    if rows.features and len(rows.y) <= _MOST_ROWS_OF_A_REPORT:
+        some = [*itertools.islice(number_columns(rows), _COLUMNS_FOR_SUBTOTALS), *amounts]
+        is_total = totals.subtotals(np.column_stack(some)) if len(some) > 1 else is_total
+    rest = np.flatnonzero(~is_total)
     for row in 0, -1:
-        is_total[row] = totals.is_total(itertools.chain(number_columns(rows), amounts), row)
+        columns = (values[rest] for values in itertools.chain(number_columns(rows), amounts))
+        is_total[rest[row]] = totals.is_total(columns, row)
     if not is_total.any():
         return rows
     names = np.flatnonzero(is_total) if rows.names is None else rows.names[is_total]
@@ -160,34 +152,6 @@ def _target_codes(
     return list(found)
 
 
-def _misleading_columns(rows: Rows, options: Preparation) -> dict[int, str]:
-    """By their places, the reasons to leave them out. The only feature always stays."""
-    if rows.x.ndim > 2 or rows.x.shape[1] < 2 or len(rows.y) < LEAST_ROWS:
-        return {}
-    reasons = {}
-    is_regression = kind_of(rows.y, options.task) == "regression"
-    labels = rows.y.reshape(len(rows.y), -1) if is_regression else distinct(rows.y)[1]
-    for place, column in enumerate(rows.columns or [Column()] * rows.x.shape[1]):
-        name, values = rows.features[place] if rows.features else str(place), rows.x[:, place]
-        if column.kind == "date" or options.choice_for(name) or options.is_time(name):
-            continue
-        is_amount = column.kind == "number" and not names_a_time(name)
-        is_filled = ~np.isnan(values := values.astype(float))
-        if is_filled.sum() < LEAST_ROWS:
-            continue
-        values, own = values[is_filled], labels[is_filled]
-        if is_amount and _is_id(values, name if rows.features else None):
-            _require_sure_id(values, own, name)
-            reasons[place] = "it is a row number or an id"
-        elif rows.features and (
-            (is_amount and any(_converts(values, each.astype(float)) for each in own.T))
-            if is_regression
-            else is_filled.mean() > 0.5 and _renames(values, own)
-        ):
-            reasons[place] = "it only recodes the target"
-    return reasons if len(reasons) < rows.x.shape[1] else dict(list(reasons.items())[1:])
-
-
 def _without_columns(rows: Rows, reasons: dict[int, str]) -> Rows:
     """An array's columns have only their places, so there one stays and gives no input."""
     names = rows.features or tuple(map(str, range(rows.x.shape[1])))
@@ -207,54 +171,3 @@ def _without_columns(rows: Rows, reasons: dict[int, str]) -> Rows:
         features=tuple(names[at] for at in kept),
         columns=tuple(rows.columns[at] for at in kept),
     )
-
-
-def _is_id(values: Doubles, name: str | None) -> bool:
-    if (values % 1).any():
-        return False
-    steps, count = np.diff(values), len(np.unique(values))
-    if name is None:  # Without a name to go by, only a count of the rows is sure.
-        return values[0] in (0, 1) and bool((steps == 1).all())
-    words = name_words(name)
-    if count > 0.9 * len(values) and _IDS & {*words[:1], *words[-1:]}:
-        return True
-    is_ordered = max(np.mean(steps > 0), np.mean(steps < 0)) > 0.98
-    if count > 0.9 * len(values) and is_ordered and _COUNTERS.intersection(words):
-        return True
-    # Measurements that lie so close would repeat.
-    is_dense = count > 0.98 * len(values) and np.ptp(values) < (1.1 + (count > 100)) * count
-    return bool(is_dense and not 1700 < values.min() < values.max() < 2100)
-
-
-def _require_sure_id(values: Doubles, labels: NDArray[Any], name: str) -> None:
-    """Out of order and with no telling name, one that goes with the target may be a rank."""
-    steps = np.diff(values)
-    is_ordered = max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9
-    if is_ordered or (_IDS | _COUNTERS).intersection(name_words(name)):
-        return
-    targets = labels.reshape(len(labels), -1)[values.argsort(), 0].astype(float)
-    if np.ptp(targets[1:-1]) and np.corrcoef(targets[1:], targets[:-1])[0, 1] ** 2 > 12 / len(
-        values
-    ):
-        raise InputError(
-            f"column {quoted(name)} has a different whole number in each row, as an id has, and"
-            f" goes with the target. If it is an id, use --ignore {quoted(name)}, and if it is an"
-            f" amount, {setting(f'data.columns.{name}=number')}"
-        )
-
-
-def _renames(values: Doubles, classes: Indices) -> bool:
-    """Whether each class has a value of its own, and only that."""
-    of_class = np.zeros(classes.max() + 1)
-    of_class[classes] = values
-    is_function = bool((of_class[classes] == values).all())
-    return is_function and 1 < len(np.unique(classes)) == len(np.unique(values))
-
-
-def _converts(values: Doubles, amounts: Doubles) -> bool:
-    """Whether it is the target in another unit, or one is the other's logarithm."""
-    some = np.s_[:: 1 + len(values) // 2000]
-    x, y = values[some], amounts[some]
-    with np.errstate(all="ignore"):
-        pairs = (x, y), (np.log(x), y), (np.log1p(x), y), (x, np.log(y)), (x, np.log1p(y))
-        return any(np.corrcoef(*pair)[0, 1] ** 2 > 0.999_99 for pair in pairs)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from wann.arrays import Indices
+from wann.arrays import Doubles, Indices
 from wann.data.rows import Rows
 from wann.encoding.labels import SURELY_CLASSES, distinct
 from wann.encoding.words import meaning
@@ -25,6 +25,7 @@ _HASH_BITS, _VALUES_AT_ONCE = 40, 2**18
 _CHANCE, _CHANCE_OF_COPIES = 0.001, 0.05
 """A row is rare if fewer equal ones than this are expected. Equal ones are the more suspect."""
 _DEVIATIONS, _MOST_CATEGORICAL, _MOST_WITH_MANY_LEVELS = 3, 12, 3
+_MOST_COMPARED_VALUES, _MOST_COMPARED_COLUMNS = 5_000_000, 100
 _Bits = NDArray[np.uint64]
 
 
@@ -36,6 +37,8 @@ class RowKeys(NamedTuple):
     own: Indices
     """The first of the two by which the row is rare, or else the second."""
     is_rare: NDArray[np.bool_]
+    copy_of: Indices
+    """A number that only a row's copies share."""
 
     @classmethod
     def of(cls, rows: Rows) -> Self:
@@ -55,7 +58,12 @@ class RowKeys(NamedTuple):
         features, whole = map(_shortened, (sums, _mixed(sums) + _hashed(more, range(len(more.T)))))
         by_features = _is_rare(features, [x[:, at] for at in used])
         is_rare = by_features | _is_rare(whole, [*(x[:, at] for at in used), *more.T], by_features)
-        return cls(features, whole, np.where(by_features, features, whole), is_rare)
+        keys = np.where(by_features, features, whole)
+        copy_of = np.where(is_rare, keys, -1 - np.arange(len(keys)))
+        if rows.features and 3 < len(used) <= _MOST_COMPARED_VALUES / len(x):
+            nearly = _near_copies([*(x[:, at].astype(float) for at in used), *more.T], len(used))
+            copy_of = copy_of if nearly is None else np.where(nearly < 0, copy_of, nearly)
+        return cls(features, whole, keys, is_rare, copy_of)
 
     def at(self, rows: NDArray[Any]) -> "RowKeys":
         return RowKeys(*(own[rows] for own in self))
@@ -63,8 +71,7 @@ class RowKeys(NamedTuple):
     @property
     def copies(self) -> Indices | None:
         """A number for each row that only its copies share, or None if there are none."""
-        numbers = np.where(self.is_rare, self.own, -1 - np.arange(len(self.own)))
-        kinds, places = np.unique(numbers, return_inverse=True)
+        kinds, places = np.unique(self.copy_of, return_inverse=True)
         return None if len(kinds) == len(places) else places
 
 
@@ -124,6 +131,8 @@ class SeenRows(NamedTuple):
         has_rare = len(roles) - len(rest) > max(4, min(len(self.rare), len(roles)) / 2)
         if is_same_file or has_rare or self._is_beyond_chance(common != NEW):
             roles[rest] = common
+        if has_rare and len(roles) == len(self.rare) + len(self.common):
+            roles[roles == NEW] = TRAIN  # As many went as came, so they may only have been edited.
         return roles
 
     def _is_beyond_chance(self, is_matched: NDArray[np.bool_]) -> bool:
@@ -141,7 +150,7 @@ class SeenRows(NamedTuple):
 
     def hashes_of(self, role: int) -> Indices:
         """Of the rare rows."""
-        return self.rare[self.rare % 4 == role] >> 2
+        return np.asarray(self.rare[self.rare % 4 == role] >> 2)
 
     def has_used(self, hashes: Indices) -> bool:
         """Whether training or selection has met one of these rare rows."""
@@ -188,6 +197,23 @@ def _is_rare(
         repeating = np.mean(times[at] > 1)
         expected *= np.maximum(times[at] - equals + repeating, 0) / (size - equals + 1)
     return expected < limit
+
+
+def _near_copies(columns: list[Doubles], num_features: int) -> Indices | None:
+    """Hashes without one feature, if most rows are copies but for it, as for a time of export.
+
+    A row that has no such copy gets -1.
+    """
+    each = [_hashed(values[:, None], [at]) for at, values in enumerate(columns)]
+    total = np.sum(each, axis=0)
+    for place in range(min(num_features, _MOST_COMPARED_COLUMNS)):
+        hashes = _shortened(total - each[place])
+        _, at, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+        if np.mean(counts[at] > 1) > 0.5:
+            is_copy = (counts[at] > 1) & _is_rare(hashes, columns[:place] + columns[place + 1 :])
+            if is_copy.mean() > 0.5 and len(counts) < 0.9 * len(np.unique(total)):
+                return np.where(is_copy, hashes, -1)
+    return None
 
 
 def _are_categories(columns: Sequence[NDArray[Any]]) -> bool:

@@ -47,7 +47,7 @@ def about_new_rows(
                 "that were rare or unseen in training",
             )
         else:
-            low, high = (_shown(column, end) for end in column.range or (0, 0))
+            low, high = (_shown(column, end) for end in column.bulk or column.range or (0, 0))
             is_strange, what = _is_far(column, values), f"far outside training's {low} to {high}"
         if (is_strange := is_strange & ~is_gap).any():
             row = int(is_strange.argmax())

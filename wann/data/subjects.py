@@ -6,8 +6,9 @@ from itertools import islice
 import numpy as np
 
 from wann.arrays import Doubles, Indices
+from wann.data.misleading_columns import names_a_time
 from wann.data.rows import Rows
-from wann.data.screening import names_a_time, number_columns
+from wann.data.screening import number_columns
 from wann.encoding.labels import distinct
 from wann.encoding.options import Preparation
 from wann.encoding.words import name_words

@@ -9,7 +9,7 @@ from wann.arrays import Doubles
 from wann.errors import counted
 
 WORDS = r"(?i)\b((sub|grand)?-?totals?|totale|totaal|sums?|summe|somme|gesamt|average|avg|mean)\b"
-_LEAST_ROWS, _TOLERANCE = 8, 0.002
+_LEAST_ROWS, _LEAST_IN_A_PART, _TOLERANCE = 8, 3, 0.002
 
 
 def sums_among(columns: Iterable[Doubles], is_marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -45,6 +45,24 @@ def is_total(columns: Iterable[NDArray[np.number]], row: int) -> bool:
             if (own := float(values[row])) == own != 0
         ]
     return bool(matches and 2 * sum(matches) >= len(matches))
+
+
+def subtotals(table: Doubles) -> NDArray[np.bool_]:
+    """Rows that each sum up those since the last one, all through the table, without a word."""
+    table, is_sum, start, window = np.nan_to_num(table), np.zeros(len(table), bool), 0, 64
+    while start < len(table) - 1:
+        part = table[start : start + window]
+        with np.errstate(all="ignore"):
+            is_close = np.abs(part.cumsum(axis=0) - 2 * part) < _TOLERANCE * np.abs(part)
+        fits = is_close.any(axis=1) & (2 * is_close.sum(axis=1) >= (part != 0).sum(axis=1))
+        if fits[_LEAST_IN_A_PART:].any():
+            start += _LEAST_IN_A_PART + int(fits[_LEAST_IN_A_PART:].argmax()) + 1
+            is_sum[start - 1], window = True, 64
+        elif start + window >= len(table):
+            return np.zeros_like(is_sum)
+        else:
+            window *= 4
+    return is_sum if 2 <= is_sum.sum() < len(table) / 4 else np.zeros_like(is_sum)
 
 
 def about_totals(names: NDArray[np.generic]) -> str:

@@ -18,7 +18,7 @@ from wann.errors import InputError
 _CLEARLY_OFF = 10
 """So many times the training rows' largest value, a reading is taken to be the wrong one."""
 _LARGEST_FRACTION, _LEAST_POINTS = 1.5, 5
-_UNIX_SECONDS = 1e8, 1e10
+_UNIX_SECONDS, _NEAR_IN_SECONDS = (1e8, 1e10), 3 * 365 * 86_400
 
 
 def category_codes(texts: Sequence[str], column: Column) -> Doubles:
@@ -78,6 +78,7 @@ def _in_unit(numbers: Numbers, mark: str, column: Column) -> Doubles:
     if column.unit in (PERCENT, SECONDS):
         # 35 among percents lacks its sign, and a spreadsheet counts time in days.
         is_bare &= _is_amount(values, column)
+        values[is_bare] *= column.bare_seconds
         other = values[is_bare] / 100 if column.unit == PERCENT else values[is_bare] * 86_400
         is_other = _fit(other, column) & ~_fit(values[is_bare], column, _CLEARLY_OFF / 4)
         if is_other.any() and not is_other.all():
@@ -106,13 +107,18 @@ def _is_in_points(column: Column) -> bool:
 def moments(dates: Dates, numbers: Numbers, column: Column, stated: str | None = None) -> Doubles:
     """Per text, in Unix seconds. A number is taken for those if it can be."""
     readings, order = dates.readings(column.last_year), stated or column.order
-    if order not in readings and len(readings) > 1:
-        readings.pop("year-first", None)
+    if order not in readings and len(readings) > 1 and "year-first" in readings:
+        # Days and years swap places, and the wrong way mostly gives years far from training's.
+        low, high = column.range or (0, 0)
+        spare = max(high - low, _NEAR_IN_SECONDS)
+        is_far = {key: (at < low - spare) | (at > high + spare) for key, at in readings.items()}
+        near = {key: values for key, values in readings.items() if not is_far[key].any()}
+        readings = near or {key: values for key, values in readings.items() if key != "year-first"}
     values, *others = [readings[order]] if order in readings else readings.values()
     if any(not np.array_equal(values, other, equal_nan=True) for other in others):
         raise InputError(
-            "its dates could have the day or the month first; say which, as in --set"
-            " data.dates=day-first or month-first (for `wann predict`, --dates day-first)"
+            "its dates could have the day or the month first, or the year; say which, as in --set"
+            " data.dates=day-first (for `wann predict`, --dates day-first)"
         )
     plain, (low, high) = numbers.point, column.range or (0, 0)
     is_seconds = (_UNIX_SECONDS[0] <= abs(plain)) & (abs(plain) < _UNIX_SECONDS[1])

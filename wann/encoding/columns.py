@@ -10,6 +10,8 @@ from wann.settings import Settings
 
 Cycle = Literal["year", "week", "day"]
 CYCLE_SECONDS: dict[Cycle, float] = {"year": 365.2425 * 86_400, "week": 7 * 86_400, "day": 86_400}
+_REACH_BACK = 10
+"""New rows come after the old ones, so a value far before them is a placeholder."""
 
 
 class Column(Settings):
@@ -47,6 +49,8 @@ class Column(Settings):
     decimal: DecimalMark | None = None
     unit: str | None = None
     """As the training rows wrote it, or empty. With None, 35% is 35 and not 0.35."""
+    bare_seconds: PositiveFloat = 1.0
+    """What a number without a unit counts: 60 if the training rows wrote minutes."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -71,8 +75,8 @@ class Column(Settings):
         if self.range is None:
             return -float("inf"), float("inf")
         low, high = self.bulk or self.range
-        spare = (self.reach or 1) * (high - low)
-        return low - spare, high + spare
+        reach = self.reach or 1
+        return low - min(reach, _REACH_BACK) * (high - low), high + reach * (high - low)
 
     def input_names(self, name: str) -> list[str]:
         if self.kind in ("category", "unused"):

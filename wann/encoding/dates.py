@@ -66,6 +66,12 @@ def _days(date: str, order: str, last_year: int) -> float:
     if not date:
         return 0
     date = re.sub(r"^(\d{4})-?Q([1-4])$", lambda own: f"{own[1]}-{3 * int(own[2]) - 2:02}", date)
+    date = re.sub(r"^(\d{4})[M/](\d\d)$", r"\1-\2", date)
+    date = re.sub(r"^(\d\d?)[-/]((?:19|20)\d\d)$", lambda own: f"{own[2]}-{own[1]:0>2}", date)
+    date = re.sub(r"^([A-Za-z]{3}-\d\d)$", r"1-\1", date)  # As a spreadsheet shows a month.
+    if re.fullmatch(r"\d{4}-?W\d\d", date):
+        with contextlib.suppress(ValueError):
+            date = str(datetime.date.fromisocalendar(int(date[:4]), int(date[-2:]), 1))
     words = re.split(r"(?:(?<=\d)(?:st|nd|rd|th))?[-/., ]+", _WEEKDAY.sub("", date.lower()))
     named = [word for word in words if word in _MONTHS]
     numbers = [word for word in words if re.fullmatch("[0-9]{1,4}", word)]

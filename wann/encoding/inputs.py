@@ -22,9 +22,10 @@ def as_array(values: Any) -> NDArray[Any]:
         require_count(math.prod(values.shape), MAX_VALUES, "values, with its zeros")
         values = values.toarray()
     try:
-        return np.asarray(values.detach().cpu().numpy() if is_tensor else values)
+        array = np.asarray(values.detach().cpu().numpy() if is_tensor else values)
     except ValueError:
         raise InputError("the rows are not all of one length") from None
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
 def as_numbers(x: Any, allow_gaps: bool = False) -> NDArray[Any]:

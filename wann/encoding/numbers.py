@@ -94,6 +94,12 @@ def is_no_number(text: str) -> bool:
     return bool(re.fullmatch(NO_NUMBER, text.lower()))
 
 
+def seconds_in_unit(text: str) -> float:
+    """60 for "90 min", and 1 for a text without such a word."""
+    parts = _WITH_UNIT.fullmatch(text)
+    return _LENGTHS.get(parts[2], 1) if parts and _WRITTEN.fullmatch(parts[1]) else 1
+
+
 def numbers_in(texts: Sequence[str]) -> Numbers:
     parsed = np.array([_number(text) for text in texts], object).reshape(-1, 3)
     units = {unit: parsed[:, 2] == unit for unit in sorted(set(parsed[:, 2]) - {""})[:20]}
@@ -111,7 +117,8 @@ def _number(text: str) -> tuple[float, float, str]:
         text = f"-{text[1:-1].strip()}"
     if text.endswith("m") and any(sign in text for sign in CURRENCIES):
         text = f"{text[:-1]}M"
-    if found := _WRITTEN.fullmatch(text):
+    is_kelvin = re.fullmatch(r"\d{4,} ?K", text)  # Four million is not written as 4000K.
+    if not is_kelvin and (found := _WRITTEN.fullmatch(text)):
         return _written(found)
     if (parts := _WITH_UNIT.fullmatch(text)) and (found := _WRITTEN.fullmatch(parts[1])):
         point, comma, unit = _written(found)

@@ -15,9 +15,11 @@ from wann.encoding.encoder import Encoder
 from wann.encoding.images import prepared
 from wann.encoding.inputs import as_features, as_numbers
 from wann.encoding.labels import Label, distinct, places_among
-from wann.encoding.operations import NUMPY
+from wann.encoding.operations import NUMPY, Array, Operations
 from wann.encoding.options import names_in
 from wann.encoding.pictures import Pictures
+from wann.encoding.policies import actions
+from wann.encoding.policy_form import PolicyForm
 from wann.errors import InputError, quoted
 from wann.files import MAX_VALUES, require_count
 from wann.settings import Settings
@@ -30,8 +32,9 @@ _LARGEST_SHIFT_IN_SINGLE = 1e4
 class Preprocessing(Settings):
     """The way from raw rows to a network's inputs, and from its outputs to classes or amounts.
 
-    A `Dataset` fits it, and a network that is trained on that data set keeps it. Each feature's
-    column encodes it, and an input is then (value - shift) / scale.
+    A `Dataset` fits it, and a network that is trained on that data set keeps it. A search fits one
+    to an environment too. Each feature's column encodes it, and an input is then
+    (value - shift) / scale.
 
     >>> import wann
     >>> wann.Dataset([[-1], [1]], ["cold", "warm"]).preprocessing.classes
@@ -62,6 +65,8 @@ class Preprocessing(Settings):
     target_shift: float | tuple[float, ...] = 0.0
     target_scale: PositiveFloat | tuple[PositiveFloat, ...] = 1.0
     """For several targets, one for each."""
+    policy: PolicyForm | None = None
+    """In an environment, the form of its observations and actions."""
     checksum: int | None = None
     """Of the rows before they were split, by which a file is known again."""
     test_checksum: int | None = None
@@ -82,6 +87,8 @@ class Preprocessing(Settings):
             raise InputError("target and target_shift differ in length")
         if self.class_weights and len(self.class_weights) != len(self.classes or ()):
             raise InputError("classes and class_weights differ in length")
+        if self.policy and self.classes is None and self.policy.num_outputs != self.num_outputs:
+            raise InputError("policy and target_shift are for different numbers of outputs")
         return self
 
     def changed(self, **changes: Any) -> Self:
@@ -114,6 +121,9 @@ class Preprocessing(Settings):
     @cached_property
     def as_json(self) -> str:
         return json.dumps(self.model_dump(exclude_defaults=True))
+
+    def num_inputs(self, otherwise: int) -> int:
+        return max(self._widths, default=otherwise)
 
     @property
     def num_outputs(self) -> int:
@@ -148,6 +158,12 @@ class Preprocessing(Settings):
     def is_bare(self) -> bool:
         """Whether rows go in as they are, and by position."""
         return not (self.features or self.columns or self.pictures or self.scales_inputs)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the features are the inputs, and the outputs are not scaled."""
+        is_scaled = np.any(self.target_shift) or np.any(np.not_equal(self.target_scale, 1))
+        return not (self.columns or self.pictures or self.scales_inputs or is_scaled)
 
     @property
     def loses_digits_in_single(self) -> bool:
@@ -191,7 +207,7 @@ class Preprocessing(Settings):
         if self.columns and x[0].size != len(self.columns):
             raise InputError(f"the rows have {x[0].size} features, not {len(self.columns)}")
         rows = np.arange(len(x)) if rows is None else rows
-        encoder = Encoder(self.columns) if self.columns else None
+        encoder = self._encoder
         width = max(self._widths) if encoder or self.pictures else x[0].size
         if len(self.shift) not in (1, width):
             raise InputError(f"the rows have {width} features, not {len(self.shift)}")
@@ -212,6 +228,21 @@ class Preprocessing(Settings):
                 inputs[start : start + step] = (part - shift.astype(kind)) / scale.astype(kind)
         return as_features(inputs)
 
+    def encoded(self, ops: Operations, x: Array) -> Array:
+        """As `inputs`, for features that are checked already. Both are in double precision."""
+        x = self._encoder(ops, x) if self._encoder else x
+        if not self.scales_inputs:
+            return x
+        return (x - ops.constant(self.shift)) / ops.constant(self.scale)
+
+    def policy_inputs(self, features: Doubles) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.ascontiguousarray(self.encoded(NUMPY, features), np.float32)
+
+    @cached_property
+    def _encoder(self) -> Encoder | None:
+        return Encoder(self.columns) if self.columns else None
+
     def targets(self, labels: NDArray[Any]) -> Ints | Floats:
         """Classes counted from 0, or scaled amounts."""
         if self.classes is not None:
@@ -230,10 +261,19 @@ class Preprocessing(Settings):
         exps = np.exp(logits - logits.max(axis=1, keepdims=True))
         return np.asarray(exps / exps.sum(axis=1, keepdims=True))
 
+    def amounts(self, outputs: Floats) -> Doubles:
+        """The outputs in the targets' units."""
+        return np.asarray(outputs.astype(float) * self.target_scale + self.target_shift)
+
     def answers(self, outputs: Floats) -> NDArray[Any]:
-        """The labels, or the amounts in their own units: rows x targets if there are several."""
+        """The labels, or the amounts in their own units: rows x targets if there are several.
+
+        For a policy they are its actions.
+        """
+        if self.policy:
+            return actions(self.amounts(outputs), self.policy, self.classes)
         if self.classes is None:
-            amounts = outputs.astype(float) * self.target_scale + self.target_shift
+            amounts = self.amounts(outputs)
             return np.asarray(amounts[:, 0] if self.num_outputs == 1 else amounts)
         # An array of text gives every row the room of the longest.
         is_long = any(len(str(label)) > 64 for label in self.classes)

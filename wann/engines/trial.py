@@ -55,6 +55,8 @@ def _results(engine: Engine) -> Iterator[tuple[str, Any]]:
     parameters = parameters_of(plastic, weights[0][: plastic.num_connections], scales)
     played = engine.play_agents(motion, unrolled(plastic), parameters, starts, 5)
     yield "a return with memory", played.returns
+    act = engine.agents(unrolled(plastic), parameters)
+    yield "an agent's action", np.vstack([act(x[at : at + len(scales)]) for at in range(3)])
 
 
 def _step(state: Any, action: Any) -> tuple[Any, Any, Any]:

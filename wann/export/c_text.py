@@ -111,7 +111,8 @@ def interface(program: Program, name: str, units: Sequence[float] | None = None)
         "columns": columns,
         "categories": categories,
         "classes": _labelled(f"{upper}_CLASS", () if program.is_policy else known.classes or ()),
-        "gives_index": known.classes is not None,
+        "gives_index": known.classes is not None
+        or bool(known.policy and known.policy.is_one_choice),
         "targets": list(map(string, known.target_names)),
         "units": units,
     }

@@ -65,7 +65,7 @@ class _Writer:
         self._slots: list[tuple[str, float, float]] = [("", 0, 1)]
 
     def write(self) -> None:
-        program, out = self._program, self._out
+        program = self._program
         for own in program.activations:
             if own.name not in _WELL_KNOWN or own != own.built_in.get(own.name):
                 self._define(own.name, own.formula)
@@ -74,11 +74,33 @@ class _Writer:
         self._slots += map(self._input, program.inputs)
         labels = self._labels()
         for slot in program.remembered:
-            self._slots.append((out.variable(f"{labels[slot]} before"), 0, 1))
+            self._slots.append(self._before(slot, labels[slot]))
         for slot in range(program.first_neuron, len(labels)):
             self._neuron(slot, labels[slot])
         self._plasticity(labels)
-        self._notes()
+        self._notes(labels)
+
+    def _before(self, slot: int, label: str) -> tuple[str, float, float]:
+        """It is 0 in the first step as the network sees it, so it is never in the user's units."""
+        name = f"scaled {label}" if self._scaling(slot) != (0, 1) else label
+        return self._out.variable(f"{name} before"), 0, 1
+
+    def _scaling(self, slot: int) -> tuple[float, float]:
+        """The shift and scale of an input or an output."""
+        program, known = self._program, self._program.known
+        if 0 < slot <= len(program.inputs):
+            return program.inputs[slot - 1].shift, program.inputs[slot - 1].scale
+        if slot not in program.outputs or known.classes is not None:
+            return 0, 1
+        both, place = (known.target_shift, known.target_scale), program.outputs.index(slot)
+        shift, scale = (each[place] if isinstance(each, tuple) else each for each in both)
+        return shift, scale
+
+    def _as_seen(self, slot: int) -> str:
+        symbol, shift, scale = self._slots[slot]
+        if (shift, scale) == (0, 1):
+            return symbol or "1"
+        return f"({self._less(symbol, shift)}/{self._out.number(scale, _EXACT)})"
 
     def _labels(self) -> list[str]:
         program = self._program
@@ -134,13 +156,7 @@ class _Writer:
     def _neuron(self, slot: int, label: str) -> None:
         program, out = self._program, self._out
         activation, sources, weights = program.neurons[slot - program.first_neuron]
-        factor, offset = 1.0, 0.0
-        if slot in program.outputs and program.known.classes is None:
-            known, place = program.known, program.outputs.index(slot)
-            factor, offset = (
-                own[place] if isinstance(own, tuple) else own
-                for own in (known.target_scale, known.target_shift)
-            )
+        offset, factor = self._scaling(slot)
         is_linear = activation == activation.built_in["linear"]
         inner = factor if is_linear else 1.0
         terms, bias = [], 0.0
@@ -149,9 +165,10 @@ class _Writer:
             terms += [(weight / scale, symbol)] * bool(source)
             bias += -weight * shift / scale if source else weight
         texts = self._signed([*terms, (bias, "")])
+        gain = "" if inner == 1 else out.number(inner) + out.times
         for at, own in enumerate(program.plastic, 1):
             if own.target == slot:
-                texts.append(f"+ {self._weight(at)}{out.times}{self._slots[own.source][0] or 1}")
+                texts.append(f"+ {self._weight(at)}{out.times}{gain}{self._as_seen(own.source)}")
         if not is_linear:
             total, is_named = self._sum(texts), activation.name in _WELL_KNOWN
             if is_named and activation == activation.built_in[activation.name]:
@@ -162,11 +179,12 @@ class _Writer:
         value = self._sum(
             texts + self._signed([(offset, "")], _EXACT if abs(offset) > 1e3 * factor else None)
         )
-        if is_linear and offset and abs(offset) <= 1e3 * factor:
+        is_plastic = any(own.target == slot for own in program.plastic)
+        if is_linear and offset and abs(offset) <= 1e3 * factor and not is_plastic:
             value = self._sum(self._signed([*terms, (bias + offset, "")]))
         if slot in program.outputs:
             out.result(label, value)
-            self._slots.append((out.variable(label), 0, 1))
+            self._slots.append((out.variable(label), offset, factor))
         else:
             out.equation(symbol := out.own("h", slot + 1 - program.first_neuron), value)
             self._slots.append((symbol, 0, 1))
@@ -190,16 +208,21 @@ class _Writer:
     def _plasticity(self, labels: list[str]) -> None:
         out = self._out
         for at, own in enumerate(self._program.plastic, 1):
-            ends = (self._slots[slot][0] or "1" for slot in (own.source, own.target))
+            ends = map(self._as_seen, (own.source, own.target))
             numbers = map(out.number, own.coefficients)
             change = out.call(out.function("change"), *ends, self._weight(at), *numbers)
             out.result(f"next weight_{at}", f"{self._weight(at)} + {change}")
             out.note(f"weight_{at} starts each episode at {own.weight:.{out.digits}g}.")
 
-    def _notes(self) -> None:
+    def _notes(self, labels: list[str]) -> None:
         program, out, known = self._program, self._out, self._program.known
         if program.remembered:
             out.note("A value 'before' is that of the last step, and 0 in the first.")
+        for slot in program.remembered:
+            if self._scaling(slot) != (0, 1):
+                out.note(f"scaled {labels[slot]} is {self._as_seen(slot)}.")
+        if known.policy and known.policy.kind == "amounts" and known.classes is None:
+            out.note("Clip each output to the range of its action.")
         if known.classes is not None and not program.is_policy:
             out.note("The class with the highest score is the answer.")
         if known.class_weights:

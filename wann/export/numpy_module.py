@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from wann.encoding import cells, dates, encoder, images, numbers, operations, words
+from wann.encoding import cells, dates, encoder, images, numbers, operations, policies, words
 from wann.encoding.columns import CYCLE_SECONDS, Column
 from wann.encoding.options import gaps_of
 from wann.engines.source import Lines
@@ -76,6 +76,9 @@ def _encoding(program: Program) -> dict[str, Any]:
     if known.pictures:
         records["_PICTURES"] = known.pictures.model_dump() | {"raw_shape": known.pictures.raw_shape}
         modules = [operations, images]
+    if known.policy:
+        records["_POLICY"] = known.policy.model_dump()
+        modules.append(policies)
     if columns:
         records["_COLUMNS"] = {place: _record(own) for place, own in columns.items()}
         sources = encoder.Encoder(known.columns or ()).sources

@@ -119,7 +119,8 @@ def is_policy(network: Network) -> bool:
     """Whether its outputs are actions, and not a class or amounts."""
     given = network.metadata.get("given")
     is_given = isinstance(given, dict) and given.get("section") in ("environment", "own")
-    return is_given or network.has_memory or "environment" in network.metadata
+    is_marked = preprocessing_of(network).policy or "environment" in network.metadata
+    return bool(is_given or is_marked or network.has_memory)
 
 
 def inputs_of(known: Preprocessing, count: int, used: list[int]) -> list[Input]:

@@ -21,7 +21,8 @@ _ADVICE = (
 def sample_rows(count: int, width: int) -> Doubles:
     """Of both signs, from 0.01 to 10, and none of them round enough to lie on a threshold."""
     rng = np.random.default_rng(0)
-    return rng.choice([-1, 1], (count, width)) * 10 ** rng.uniform(-2, 1, (count, width))
+    signs = rng.choice([-1, 1], (count, width))
+    return np.asarray(signs * 10 ** rng.uniform(-2, 1, (count, width)))
 
 
 def plain_numbers(results: Sequence[Any]) -> list[float]:

@@ -31,6 +31,7 @@ def to_onnx(
     """With `preprocess`, the features and a regression's output are in the user's own units.
 
     A network with memory also takes a `state`, which starts as zeros, and gives the `next_state`.
+    A policy gives its `action` last.
     """
     known, g = preprocessing_of(network), Graph()
     applied = known if preprocess else Preprocessing()
@@ -48,6 +49,11 @@ def to_onnx(
     if preprocess and known.classes is None:
         values = g.double(values) * g.constant(known.target_scale) + g.constant(known.target_shift)
         values = values if is_double else g.single(values)
+    if applied.policy:
+        action, port = _action(g, values, applied)
+        values = action if known.classes is None and applied.policy.kind == "amounts" else values
+        g("Cast", action, to=port.kind, output=port.name)
+        states.append(port)
     g("Identity", values, output="output")
     kind = TensorProto.DOUBLE if is_double else TensorProto.FLOAT
     outputs = [Port("output", kind, network.num_outputs)]
@@ -89,6 +95,27 @@ def ports_of(ends: Iterable[ValueInfoProto]) -> str:
         name = "text" if kind == TensorProto.STRING else helper.tensor_dtype_to_np_dtype(kind)
         words.append(f"'{end.name}' (rows x {width.dim_value}, {name})")
     return " and ".join(words)
+
+
+def _action(g: Graph, outputs: Value, known: Preprocessing) -> tuple[Value, Port]:
+    """As `policies.actions` gives it, flattened, and in the precision of the outputs."""
+    form = known.policy
+    assert form
+    precision = g.double if known.needs_double_outputs else g.single
+    values, is_whole = g.single(outputs), not form.dtype.startswith("float")
+    if known.classes is not None:
+        values = g("Gather", g.constant(known.classes), g("ArgMax", values, axis=1))
+    elif form.kind == "choices":
+        groups = np.split(np.arange(form.num_outputs), np.cumsum(form.num_choices)[:-1])
+        places = [g("ArgMax", g.columns(values, group.tolist()), axis=1) for group in groups]
+        values = g.double(g.joined(places)) + g.constant(form.low)
+    elif form.kind == "bits":
+        values = values > g.singles(0)
+    else:
+        values = g.double(g("Round", values) if is_whole else outputs)
+        values = g("Min", g("Max", values, g.constant(form.low)), g.constant(form.high))
+    kind = helper.np_dtype_to_tensor_dtype(np.dtype(form.dtype))
+    return precision(values), Port("action", kind, 1 if known.classes else len(form.low))
 
 
 def _through(g: Graph, inputs: Value, network: Network, weights: Floats) -> Value:

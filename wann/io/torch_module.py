@@ -24,53 +24,45 @@ from wann.network.weights import starting_weights
 from wann.scoring.prediction import feature_matrix, preprocessing_of, weights_for
 
 
-class SparseModule(nn.Module):
-    """Its one parameter holds a weight per connection, so absent connections stay absent.
-
-    A network with neither weights nor a shared one starts from the weights that seed 0 draws.
-    """
+class _Module(nn.Module):
+    """The encoding on both sides of a network."""
 
     shift: Tensor
     scale: Tensor
-    outputs: Tensor
 
     def __init__(self, network: Network, shared_weight: float | None, preprocess: bool) -> None:
         super().__init__()
         self.network, self.weights = network, _weights(network, shared_weight)
-        stages, outputs, _ = plan_of(network)
-        self.stages = nn.ModuleList(map(_Stage, stages))
-        self.register_buffer("outputs", torch.tensor(outputs))
-        self._known = known = preprocessing_of(network) if preprocess else Preprocessing()
+        # A policy has no encoded rows that a user could give it.
+        self._preprocesses = preprocess or preprocessing_of(network).policy is not None
+        self._known = known = preprocessing_of(network) if self._preprocesses else Preprocessing()
         self._encoder = Encoder(known.columns) if known.columns else None
         self._needs_double, self._loses_digits = (
             known.needs_double_inputs,
             known.loses_digits_in_single,
         )
         kind = torch.float64 if self._needs_double else torch.float32
-        self.register_buffer("shift", torch.tensor(known.shift, dtype=kind))
-        self.register_buffer("scale", torch.tensor(known.scale, dtype=kind))
+        for name in "shift", "scale":
+            values = torch.tensor(getattr(known, name), dtype=kind)
+            self.register_buffer(name, values, persistent=not network.has_memory)
         self.target_shift, self.target_scale = known.target_shift, known.target_scale
-        self._preprocesses = preprocess
 
-    def forward(self, x: Any) -> Tensor:
-        """Rows x inputs, or rows of images, to rows x outputs.
-
-        With `preprocess`, it takes a DataFrame, or a tensor like `wann.feature_matrix`.
-        """
+    def _inputs(self, x: Any) -> Tensor:
         if is_frame(x) and self._preprocesses:
             x = torch.tensor(feature_matrix(self.network, x), device=self.weights.device)
-        x = self._encoded(x)
-        if x.shape[1] != self.network.num_inputs:
-            raise InputError(f"there are {self.network.num_inputs} inputs, not {x.shape[1]}")
-        x = ((x - self.shift) / self.scale).to(self.weights.dtype)
-        values = torch.cat([torch.ones_like(x[:, :1]), x], dim=1)
-        for stage in self.stages:
-            values = torch.cat([values, stage(values, self.weights)], dim=1)
-        outputs: Tensor = values[:, self.outputs]
-        outputs = outputs.double() if self._known.needs_double_outputs else outputs
-        return outputs * outputs.new_tensor(self.target_scale) + outputs.new_tensor(
-            self.target_shift
-        )
+        encoded = self._encoded(x)
+        if encoded.shape[1] != self.network.num_inputs:
+            raise InputError(f"there are {self.network.num_inputs} inputs, not {encoded.shape[1]}")
+        return ((encoded - self.shift) / self.scale).to(self.weights.dtype)
+
+    def _amounts(self, outputs: Tensor) -> Tensor:
+        known = self._known
+        outputs = outputs.double() if known.needs_double_outputs else outputs
+        amounts = outputs * outputs.new_tensor(self.target_scale)
+        amounts = amounts + outputs.new_tensor(self.target_shift)
+        if known.policy and known.policy.kind == "amounts" and known.classes is None:
+            return amounts.clamp(*map(amounts.new_tensor, (known.policy.low, known.policy.high)))
+        return amounts
 
     def _encoded(self, x: Tensor) -> Tensor:
         known, is_double = self._known, self._needs_double or x.dtype == torch.float64
@@ -90,32 +82,56 @@ class SparseModule(nn.Module):
         encoded: Tensor = self._encoder(_Operations(x), x)
         return encoded
 
+
+class SparseModule(_Module):
+    """Its one parameter holds a weight per connection, so absent connections stay absent.
+
+    A network with neither weights nor a shared one starts from the weights that seed 0 draws.
+    """
+
+    outputs: Tensor
+
+    def __init__(self, network: Network, shared_weight: float | None, preprocess: bool) -> None:
+        super().__init__(network, shared_weight, preprocess)
+        stages, outputs, _ = plan_of(network)
+        self.stages = nn.ModuleList(map(_Stage, stages))
+        self.register_buffer("outputs", torch.tensor(outputs))
+
+    def forward(self, x: Any) -> Tensor:
+        """Rows x inputs, or rows of images, to rows x outputs.
+
+        With `preprocess`, it takes a DataFrame, or a tensor like `wann.feature_matrix`.
+        """
+        x = self._inputs(x)
+        values = torch.cat([torch.ones_like(x[:, :1]), x], dim=1)
+        for stage in self.stages:
+            values = torch.cat([values, stage(values, self.weights)], dim=1)
+        return self._amounts(values[:, self.outputs])
+
     def to_network(self) -> Network:
         """With the weights as they are now."""
         weights = self.weights.detach().float().cpu().numpy()
         return self.network.with_weights(weights).with_metadata(self.network.metadata)
 
 
-class RecurrentModule(nn.Module):
+class RecurrentModule(_Module):
     """One step of a network with memory: `outputs, state = module(observations, state)`.
 
     Leave the state out at an episode's start. Gradients flow back through the steps.
     """
 
-    def __init__(self, network: Network, shared_weight: float | None) -> None:
-        super().__init__()
-        self.network, self._step = network, Step(unrolled(network))
-        self.weights = _weights(network, shared_weight)
+    def __init__(self, network: Network, shared_weight: float | None, preprocess: bool) -> None:
+        super().__init__(network, shared_weight, preprocess)
+        self._step = Step(unrolled(network))
         own = parameters_of(network, np.zeros(network.num_connections, np.float32), UNSCALED)
         self.coefficients = nn.Parameter(torch.tensor(own[0, network.num_connections :]))
 
     def forward(self, x: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        x = x.flatten(1).to(self.weights.dtype)
-        if x.shape[1] != self.network.num_inputs:
-            raise InputError(f"there are {self.network.num_inputs} inputs, not {x.shape[1]}")
+        x = self._inputs(x)
         state = x.new_zeros(len(x), self._step.wiring.state_size) if state is None else state
         parameters = torch.cat([self.weights, self.coefficients]).expand(len(x), -1)
-        return self._step(Tensors(), x, state, parameters)
+        outputs, state = self._step(Tensors(), x, state, parameters)
+        return self._amounts(outputs), state
 
     def to_network(self) -> Network:
         """With the weights and coefficients as they are now."""

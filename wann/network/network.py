@@ -116,7 +116,7 @@ class Network(Parts):
         from wann.io.torch_module import RecurrentModule, SparseModule
 
         if self.has_memory:
-            return RecurrentModule(self, shared_weight)
+            return RecurrentModule(self, shared_weight, preprocess)
         return SparseModule(self, shared_weight, preprocess)
 
     def with_plasticity(self, plasticity: ArrayLike | None, rule: Any = None) -> Self:

@@ -47,6 +47,10 @@ def _renumbering(network: Network, own: Sequence[Activation]) -> bytes:
     return bytes.maketrans(bytes(range(FIRST_OWN, FIRST_OWN + len(new))), new)
 
 
-def one_of_each_shape(networks: Iterable[Network]) -> Iterable[Network]:
-    """For each pair of numbers of inputs and outputs."""
-    return {network.__getstate__()[0]: network for network in networks}.values()
+def by_encoding(networks: Iterable[Network]) -> list[list[int]]:
+    """The places of those that share their preprocessing and their shape."""
+    groups: dict[object, list[int]] = {}
+    for place, network in enumerate(networks):
+        sizes, *_, encoding = network.__getstate__()
+        groups.setdefault((sizes, encoding), []).append(place)
+    return list(groups.values())

@@ -10,7 +10,7 @@ from wann.errors import InputError
 from wann.network.network import Network
 from wann.network.unrolling import parameters_of, unrolled
 from wann.scoring.prediction import weights_for
-from wann.tasks.spaces import Spaces
+from wann.tasks.spaces import Spaces, as_actions
 from wann.tasks.task import Environment
 
 
@@ -18,7 +18,7 @@ class Agent:
     """Turns an environment's observations into its actions, as a search does.
 
     Args:
-        network: with as many inputs and outputs as the environment needs.
+        network: a policy, or one that was fitted to a table of observations and actions.
         environment: a Gymnasium environment or a task, of which only the spaces are used.
         shared_weight: for all connections. By default, the network's own weights or the shared one
             that it was saved with.
@@ -38,12 +38,8 @@ class Agent:
         if not hasattr(environment, "action_space"):
             raise InputError(f"{environment!r:.60} is no environment; make one with gymnasium.make")
         self.network, self._spaces = network, Spaces(environment, "the environment")
-        sizes = self._spaces.num_inputs, self._spaces.num_outputs
-        if sizes != (network.num_inputs, network.num_outputs):
-            raise InputError(
-                f"the network has {network.num_inputs} inputs and {network.num_outputs} outputs,"
-                f" but the environment needs {sizes[0]} and {sizes[1]}"
-            )
+        sizes = network.num_inputs, network.num_outputs
+        self._encoding = self._spaces.encoding_for(network.preprocessing, sizes)
         self._parameters = parameters_of(network, weights_for(network, shared_weight), UNSCALED)
         self.reset()
 
@@ -53,11 +49,10 @@ class Agent:
 
     def act(self, observation: Any) -> Any:
         """The action, ready for the environment's `step`."""
-        inputs = np.array(self._spaces.inputs(observation), np.float32).reshape(1, -1)
-        if inputs.size != self.network.num_inputs:
-            raise InputError(
-                f"the observation has {inputs.size} values, not {self.network.num_inputs}"
-            )
-        if not np.isfinite(outputs := self._policy(inputs)).all():
+        features = np.array(self._spaces.features(observation), float).reshape(1, -1)
+        if features.size != (needed := self._spaces.num_features):
+            raise InputError(f"the observation has {features.size} values, not {needed}")
+        outputs = self._policy(self._encoding.policy_inputs(features))
+        if not np.isfinite(outputs).all():
             raise InputError("the network's outputs are not finite for this observation")
-        return self._spaces.actions(outputs)[0]
+        return as_actions(self._encoding, outputs)[0]

@@ -13,7 +13,7 @@ from wann.engines.choice import check_engine
 from wann.errors import InputError, blaming
 from wann.files import PathLike
 from wann.network.network import Network
-from wann.network.population import one_of_each_shape
+from wann.network.population import by_encoding
 from wann.scoring.fitness import FitnessFunction, scores_by
 from wann.scoring.hints.advice import Hinting
 from wann.scoring.score import Score
@@ -68,11 +68,11 @@ def evaluate(
     return _within_memory(score, networks) if networks else []
 
 
-def require_fit(networks: Iterable[Network], task: Any) -> None:
+def require_fit(networks: Sequence[Network], task: Any) -> None:
     if not isinstance(task, Task):
         raise InputError(f"only a function of your own can score on a {type(task).__name__}")
-    for network in one_of_each_shape(networks):
-        task.require_fit(network)
+    for places in by_encoding(networks):
+        task.require_fit(networks[places[0]])
 
 
 def _within_memory(

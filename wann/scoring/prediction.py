@@ -30,7 +30,8 @@ def predict(
     Args:
         network: one without memory.
         x: an array is taken as the inputs themselves, as a `Dataset` holds them. A DataFrame is
-            taken as your own table, and goes through the network's preprocessing.
+            taken as your own table, and goes through the network's preprocessing. A policy takes
+            rows of raw observations, and its outputs are in the actions' units.
         shared_weight: one weight for all connections, in place of the network's own.
         engine: as for `evaluate`.
 
@@ -38,7 +39,16 @@ def predict(
     >>> wann.predict(wann.Network(2, 1, [[0, 2], [1, 2]], weights=[1, 10]), [[3, 2]]).tolist()
     [[23.0]]
     """
-    features = as_features(inputs_for(network, feature_matrix(network, x)) if is_frame(x) else x)
+    known = preprocessing_of(network)
+    is_raw = is_frame(x) or known.policy
+    inputs = inputs_for(network, feature_matrix(network, x)) if is_raw else x
+    outputs = _outputs(network, as_features(inputs), shared_weight, engine)
+    return known.amounts(outputs).astype(np.float32) if known.policy else outputs
+
+
+def _outputs(
+    network: Network, features: Floats, shared_weight: float | None, engine: str
+) -> Floats:
     if features.shape[1] != network.num_inputs:
         raise InputError(
             f"the network has {network.num_inputs} inputs, but x has {features.shape[1]} features"
@@ -49,7 +59,7 @@ def predict(
 
 
 def predict_labels(network: Network, x: Any, shared_weight: float | None = None) -> NDArray[Any]:
-    """Each row's class or amount, written as in the data that the network was trained on.
+    """Each row's class, amount or action, as in the data or environment that it was found on.
 
     Args:
         network: a classifier or a regression.
@@ -67,7 +77,7 @@ def predict_labels(network: Network, x: Any, shared_weight: float | None = None)
 
 
 def finite_outputs(network: Network, features: Any, shared_weight: float | None = None) -> Floats:
-    outputs = predict(network, inputs_for(network, features), shared_weight)
+    outputs = _outputs(network, inputs_for(network, features), shared_weight, "auto")
     if not (is_finite := np.isfinite(outputs).all(axis=1)).all():
         raise InputError(f"the network overflows on row {is_finite.argmin() + 1} of the data")
     return outputs

@@ -45,6 +45,8 @@ class Score:
     """Shared weights x trials: True for an episode that terminated, False for one truncated."""
     hints: Hints | None = field(default=None, repr=False)
     """If `evaluate` was asked for them."""
+    steps: int = field(default=0, repr=False)
+    """Of all its episodes. In a fused environment, one that terminates counts as at most 200."""
 
     @property
     def best_reward(self) -> float:

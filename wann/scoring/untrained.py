@@ -156,13 +156,14 @@ class FixedWeights(Priced):
 
 
 def _scores(outcomes: Outcomes, engine: Engine, values: Sequence[float]) -> list[Score]:
-    rewards, accuracies, episodes, failures = outcomes
+    rewards, accuracies, episodes, failures, steps = outcomes
     nothing: list[Any] = [None] * len(rewards)
     columns = zip(
         map(tuple, rewards.tolist()),
         np.all(np.isfinite(rewards), axis=1).tolist(),
         [()] * len(rewards) if accuracies is None else map(tuple, accuracies.tolist()),
         *(episodes or (nothing, nothing)),
+        [0] * len(rewards) if steps is None else steps.tolist(),
         strict=True,
     )
     scores = [
@@ -174,10 +175,11 @@ def _scores(outcomes: Outcomes, engine: Engine, values: Sequence[float]) -> list
             accuracies=right,
             returns=returns,
             terminated=terminated,
+            steps=count,
         )
         if is_finite
         else Score.failed(_overflow(own, values), engine.name)
-        for own, is_finite, right, returns, terminated in columns
+        for own, is_finite, right, returns, terminated, count in columns
     ]
     for index, failure in failures.items():
         scores[index] = Score.failed(failure, engine.name)

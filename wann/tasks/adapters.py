@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector.utils import iterate
 
 from wann.arrays import Floats
-from wann.tasks.spaces import Spaces
+from wann.tasks.spaces import Spaces, as_reward
 
 
 class DynamicsEnv(gymnasium.Env[Floats, Floats]):
@@ -50,7 +50,7 @@ class FirstOfVector(gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         seen, rewards, ended, truncated, _ = self._vector.step(np.array([action] * self._size))
-        return self._each(seen)[0], float(rewards[0]), bool(ended[0]), bool(truncated[0]), {}
+        return self._each(seen)[0], as_reward(rewards[0]), bool(ended[0]), bool(truncated[0]), {}
 
     def close(self) -> None:
         self._vector.close()

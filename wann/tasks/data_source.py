@@ -39,7 +39,7 @@ def is_path(name: str) -> bool:
 
 class DataSource(Preparation):
     name: str = Field("digits", min_length=1)
-    """A file, an IDX folder, digits, mnist or fashion-mnist.
+    """A file, a folder of Parquet parts or IDX files, digits, mnist or fashion-mnist.
 
     A path is taken from the current folder. digits is scikit-learn's, 8x8.
     """
@@ -112,7 +112,8 @@ class DataSource(Preparation):
             read_test = partial(self._test_rows, Path(self.test)) if self.test else None
             if known:
                 return prepare_again(splits, self, path.name, known, read_test, splits_new_rows)
-            pictures = self._pictures() if path.is_dir() else None
+            holds_images = path.is_dir() and not reading.is_parquet_folder(path)
+            pictures = self._pictures() if holds_images else None
             return preparing.prepare(splits, self, path.name, pictures, read_test, seen)
 
     def _seen_by(self, known: Preprocessing) -> SeenRows | None:

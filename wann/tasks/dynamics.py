@@ -4,12 +4,14 @@ import functools
 import operator
 import zlib
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any, ClassVar, cast
 
 import gymnasium
 import numpy as np
 
-from wann.arrays import Floats
+from wann.arrays import Doubles, Floats
+from wann.encoding.preprocessing import Preprocessing
 from wann.engines.choice import choose_engine, engine_for_small_steps
 from wann.engines.contract import Engine, Episodes
 from wann.errors import InputError
@@ -19,10 +21,14 @@ from wann.functions.motion import Motion
 from wann.network.network import Network
 from wann.network.unrolling import by_wiring, parameters_of
 from wann.tasks.adapters import DynamicsEnv
+from wann.tasks.encoded_motion import encoded_motion
 from wann.tasks.gym import GymTask
-from wann.tasks.task import Environment, Task
+from wann.tasks.spaces import Spaces
+from wann.tasks.task import Environment, Played, Task
 
 _FEW_EPISODES, _MOST_PARAMETERS, _STARTS_COMPARED = 16, 4_000_000, 8
+_STEPS_UNTIL_AN_END = 200
+"""What an episode that terminates counts as, since the kernels do not count steps."""
 Line = tuple[float, float, float, float]
 
 
@@ -31,7 +37,8 @@ class Dynamics(Environment):
 
     Set `num_actions` and `max_steps`, and write `observe` and `step` in NumPy's terms, on tuples of
     numbers. They are traced when first used, and again if an attribute of the instance has been
-    replaced. An action is the network's outputs, unclipped.
+    replaced. An action is not clipped. If `step` clips it, a search scales the network's outputs
+    to that range.
 
     >>> import wann
     >>> class Stay(wann.Dynamics):
@@ -83,6 +90,15 @@ class Dynamics(Environment):
         return DynamicsEnv(self)
 
     @property
+    def spaces(self) -> Spaces:
+        return _spaces(self.name, self.num_inputs, self.num_outputs)
+
+    @property
+    def has_natural_units(self) -> bool:  # type: ignore[override]
+        """The built-in ones have, which keeps their results comparable with published ones."""
+        return type(self).__module__ == "wann.tasks.environments"
+
+    @property
     def num_inputs(self) -> int:  # type: ignore[override]
         return self.motion.num_observed
 
@@ -129,16 +145,21 @@ class Dynamics(Environment):
         engine = choose_engine(name, use_cuda)
         return engine_for_small_steps(name, use_cuda) if engine.name == "torch" else engine
 
+    def _action_bounds(self) -> Doubles:
+        return self.motion.action_bounds()
+
     def _play(
         self,
         engine: Engine,
+        encoding: Preprocessing,
         networks: Sequence[Network],
         weights: Sequence[Floats],
         scales: Floats,
         trials: int,
         rng: np.random.Generator,
-    ) -> tuple[Episodes, dict[int, str]]:
-        motion, drawn = self.motion, [self.start(rng) for _ in range(trials)]
+    ) -> Played:
+        motion = encoded_motion(self.motion, encoding)
+        drawn = [self.start(rng) for _ in range(trials)]
         starts = np.array(drawn * len(scales), float).reshape(-1, motion.state_size)
         shape = len(networks), len(starts)
         returns, terminated = np.empty(shape), np.empty(shape, bool)
@@ -160,7 +181,15 @@ class Dynamics(Environment):
                 each = own.repeat(trials, axis=0), np.tile(starts, (len(part), 1))
                 played = engine.play_agents(motion, wiring, *each, self.max_steps)
                 returns[part], terminated[part] = (a.reshape(len(part), -1) for a in played)
-        return Episodes(returns, terminated), {}
+        steps = np.where(terminated, min(self.max_steps, _STEPS_UNTIL_AN_END), self.max_steps)
+        return Played(Episodes(returns, terminated), {}, steps.sum(axis=1))
 
 
 _gym_task = functools.cache(GymTask)
+
+
+@functools.lru_cache(maxsize=16)
+def _spaces(name: str, num_inputs: int, num_outputs: int) -> Spaces:
+    return Spaces(
+        DynamicsEnv(SimpleNamespace(num_inputs=num_inputs, num_outputs=num_outputs)), name
+    )

@@ -35,8 +35,13 @@ class EnvironmentSource(Settings):
 
     Results are reported on the real one. With arguments, the twin is not used.
     """
+    standardise: bool | None = None
+    """Scale the observations and actions, so that their units make no difference.
+
+    By default a search does, except in the built-in environments.
+    """
     step_limit: int = Field(STEP_LIMIT, ge=1)
-    """An episode that is longer fails its network.
+    """An episode is truncated after this many steps.
 
     An environment's own longer time limit takes precedence.
     """

@@ -10,7 +10,8 @@ from typing import Any, cast
 import gymnasium
 import numpy as np
 
-from wann.arrays import Floats
+from wann.arrays import Floats, Indices
+from wann.encoding.preprocessing import Preprocessing
 from wann.engines.choice import engine_for_small_steps
 from wann.engines.contract import Engine, Episodes, Policy
 from wann.errors import InputError
@@ -21,7 +22,7 @@ from wann.tasks.adapters import FirstOfVector
 from wann.tasks.guard import EpisodeError
 from wann.tasks.spaces import Spaces
 from wann.tasks.stepping import Stepping, size_of
-from wann.tasks.task import Environment
+from wann.tasks.task import Environment, Played
 
 _GymEnv = gymnasium.Env[Any, Any]
 STEP_LIMIT, STEP_TIMEOUT = 10_000, 60.0
@@ -33,14 +34,15 @@ _Agents = Callable[[Floats], Policy]
 class GymTask(Environment):
     """Any Gymnasium environment, as a task.
 
-    Observations are flattened. Continuous actions are the outputs, clipped to their bounds, and a
-    discrete action is the highest of an output per choice.
+    A network meets it through its own encoding. Without one, the observations are only flattened,
+    and continuous actions are the outputs, clipped to their bounds. A discrete action is the
+    highest of an output per choice.
 
     Args:
         environment: an id for `gymnasium.make`, or a function that gives a new environment. That
             may be a vector of them, and the function is then given a `seed` if it takes one.
-        step_limit: an episode that is neither terminated nor truncated after this many steps
-            fails its network. An environment's own longer time limit takes precedence.
+        step_limit: an episode is truncated after this many steps. An environment's own longer time
+            limit takes precedence.
         step_timeout: seconds after which a call that hangs fails its network.
         arguments: for `gymnasium.make` or the function. `num_envs` uses `gymnasium.make_vec`.
 
@@ -76,6 +78,10 @@ class GymTask(Environment):
         self.step_limit, self.step_timeout = max(step_limit, own_limit or 0), step_timeout
         self._spaces = spaces
 
+    @property
+    def spaces(self) -> Spaces:
+        return self._spaces
+
     def engine(self, name: str, use_cuda: bool, loss: Loss | None) -> Engine:
         return engine_for_small_steps(name, use_cuda)
 
@@ -90,39 +96,49 @@ class GymTask(Environment):
         made = make()
         return FirstOfVector(made, self._spaces) if size_of(made) else cast(_GymEnv, made)
 
-    def play(self, policy: Policy, seeds: Sequence[int]) -> Episodes:
+    def play(
+        self, policy: Policy, seeds: Sequence[int], encoding: Preprocessing | None = None
+    ) -> Episodes:
         """An episode per seed, side by side. Raises `EpisodeError` for the environment's faults."""
-        episodes, failures = self._stepping(self.environment).play(policy, seeds, [0] * len(seeds))
+        stepping = self._stepping(self.environment, encoding or self._spaces.plain)
+        episodes, failures, _ = stepping.play(policy, seeds, [0] * len(seeds))
         if failures:
             raise EpisodeError(failures[0])
         return episodes
 
-    def _stepping(self, make: Callable[..., Any]) -> Stepping:
-        return Stepping(make, self._spaces, self.step_limit, self.step_timeout)
+    def _stepping(self, make: Callable[..., Any], encoding: Preprocessing) -> Stepping:
+        return Stepping(make, self._spaces, encoding, self.step_limit, self.step_timeout)
 
     def _play(
         self,
         engine: Engine,
+        encoding: Preprocessing,
         networks: Sequence[Network],
         weights: Sequence[Floats],
         scales: Floats,
         trials: int,
         rng: np.random.Generator,
-    ) -> tuple[Episodes, dict[int, str]]:
+    ) -> Played:
         seeds, failures = rng.integers(2**31, size=trials), dict[int, str]()
         shape = len(networks), len(scales), trials
-        returns, terminated = np.zeros(shape), np.zeros(shape, bool)
+        returns, terminated, steps = np.zeros(shape), np.zeros(shape, bool), np.zeros(shape, int)
         play = self._play_vectors if self._side_by_side else self._play_singly
+        stepping = self._stepping(self._vector if self._side_by_side else self._make, encoding)
         for wiring, places in by_wiring(networks).items():
             own = {at: parameters_of(networks[at], weights[at], scales) for at in places}
             agents = functools.partial(engine.agents, wiring)
-            for at, episodes in play(agents, own, seeds, failures):
-                returns[at], terminated[at] = episodes
-        return Episodes(returns, terminated), failures
+            for at, episodes, lengths in play(stepping, agents, own, seeds, failures):
+                (returns[at], terminated[at]), steps[at] = episodes, lengths
+        return Played(Episodes(returns, terminated), failures, steps.sum(axis=(1, 2)))
 
     def _play_singly(
-        self, agents: _Agents, own: dict[int, Floats], seeds: Any, failures: dict[int, str]
-    ) -> Iterator[tuple[Any, Episodes]]:
+        self,
+        stepping: Stepping,
+        agents: _Agents,
+        own: dict[int, Floats],
+        seeds: Any,
+        failures: dict[int, str],
+    ) -> Iterator[tuple[Any, Episodes, Indices]]:
         """Networks of one wiring step together, so that our part of a step is paid once."""
         count = len(next(iter(own.values())))
         episodes = itertools.product(own, range(count), range(len(seeds)))
@@ -130,15 +146,20 @@ class GymTask(Environment):
         while batch := list(itertools.islice(waiting, _SIDE_BY_SIDE)):
             policy = agents(np.array([own[place][scale] for place, scale, _ in batch]))
             places, scales, trials = map(list, zip(*batch, strict=True))
-            played, faults = self._stepping(self._make).play(policy, seeds[trials].tolist(), places)
+            played, faults, lengths = stepping.play(policy, seeds[trials].tolist(), places)
             failures |= faults
-            yield (places, scales, trials), played
+            yield (places, scales, trials), played, lengths
 
     def _play_vectors(
-        self, agents: _Agents, own: dict[int, Floats], seeds: Any, failures: dict[int, str]
-    ) -> Iterator[tuple[Any, Episodes]]:
+        self,
+        stepping: Stepping,
+        agents: _Agents,
+        own: dict[int, Floats],
+        seeds: Any,
+        failures: dict[int, str],
+    ) -> Iterator[tuple[Any, Episodes, Indices]]:
         """One set of weights at a time, since an episode may depend on its place in the vector."""
-        stepping, size = self._stepping(self._vector), self._side_by_side
+        size = self._side_by_side
         for place, parameters in own.items():
             try:
                 for scale, at in itertools.product(
@@ -148,7 +169,7 @@ class GymTask(Environment):
                     played = stepping.play_vector(
                         policy, int(seeds[at]), min(size, len(seeds) - at)
                     )
-                    yield (place, scale, slice(at, at + size)), played
+                    yield (place, scale, slice(at, at + size)), *played
             except EpisodeError as error:
                 failures[place] = str(error)
 

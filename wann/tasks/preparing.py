@@ -9,6 +9,7 @@ from wann.arrays import Doubles, Indices
 from wann.data import screening
 from wann.data.fitting import describe, moments_of, recode, with_fitted_columns
 from wann.data.given import rows_from
+from wann.data.misleading_columns import LEAST_ROWS
 from wann.data.rows import Rows, checked_weights, checksum_of
 from wann.data.seen_rows import TRAIN, VALIDATION, RowKeys, SeenRows
 from wann.data.split import SplitName
@@ -141,7 +142,7 @@ def _require_repeated_classes(rows: Rows, described: Preprocessing) -> None:
 
 def _of_little_use(rows: Rows, known: Preprocessing) -> Iterator[str]:
     for place, column in enumerate(known.columns or ()):
-        if column.kind == "category" and len(rows.y) >= screening.LEAST_ROWS:
+        if column.kind == "category" and len(rows.y) >= LEAST_ROWS:
             values, name = rows.x[:, place], known.name_of(place)
             share = np.mean(~np.isin(values, column.codes) & ~np.isnan(values))
             if not column.categories:

@@ -10,9 +10,11 @@ import numpy as np
 from gymnasium.vector.utils import iterate
 
 from wann import deadline
+from wann.arrays import Indices
+from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import Episodes, Policy
 from wann.tasks.guard import EpisodeError, Guard
-from wann.tasks.spaces import Spaces
+from wann.tasks.spaces import Spaces, as_actions, as_reward
 
 _NOT_FINITE = "the environment gave {} that is not finite"
 
@@ -20,13 +22,17 @@ _NOT_FINITE = "the environment gave {} that is not finite"
 class Stepping(NamedTuple):
     make: Callable[..., Any]
     spaces: Spaces
+    encoding: Preprocessing
     step_limit: int
     step_timeout: float
 
     def play(
         self, policy: Policy, seeds: Sequence[int], owners: Sequence[int]
-    ) -> tuple[Episodes, dict[int, str]]:
-        """A fault ends all the episodes of that one's owner, and is given under its number."""
+    ) -> tuple[Episodes, dict[int, str], Indices]:
+        """A fault ends all the episodes of that one's owner, and is given under its number.
+
+        Last come the episodes' lengths.
+        """
         played = _Played(self, owners)
         with ExitStack() as stack:
             guard = stack.enter_context(Guard(self.step_timeout))
@@ -40,11 +46,13 @@ class Stepping(NamedTuple):
                     break
                 deadline.check()
                 played.step(policy, guard)
-            for episode in list(played.running):
-                played.fail(episode, self._endless)
-        return Episodes(np.array(played.returns), played.terminated), played.failures
+        return (
+            Episodes(np.array(played.returns), played.terminated),
+            played.failures,
+            played.lengths,
+        )
 
-    def play_vector(self, policy: Policy, seed: int, count: int) -> Episodes:
+    def play_vector(self, policy: Policy, seed: int, count: int) -> tuple[Episodes, Indices]:
         """The first episodes of a vector environment's first `count`. Raises `EpisodeError`."""
         with Guard(self.step_timeout) as guard, ExitStack() as stack:
             with guard.calling(), warnings.catch_warnings(action="ignore"):
@@ -52,38 +60,31 @@ class Stepping(NamedTuple):
                 stack.callback(guard.close, vector)
                 seen = vector.reset(seed=seed)[0]
             size = size_of(vector)
-            returns, terminated, running = (
-                np.zeros(size),
-                np.zeros(size, bool),
-                np.arange(size) < count,
-            )
+            returns, terminated, lengths = np.zeros(size), np.zeros(size, bool), np.zeros(size, int)
+            running = np.arange(size) < count
             for _ in range(self.step_limit):
                 deadline.check()
                 if not self.spaces.is_box:
-                    seen = list(map(self.spaces.inputs, iterate(vector.observation_space, seen)))
-                inputs = np.array(seen, np.float32).reshape(size, -1)
-                if not np.isfinite(inputs[running]).all():
+                    seen = list(map(self.spaces.features, iterate(vector.observation_space, seen)))
+                features = np.array(seen, float).reshape(size, -1)
+                if not np.isfinite(features[running]).all():
                     raise EpisodeError(_NOT_FINITE.format("an observation"))
-                is_finite: Any = np.isfinite(outputs := policy(inputs)).all(axis=1)
+                outputs = policy(self.encoding.policy_inputs(features))
+                is_finite: Any = np.isfinite(outputs).all(axis=1)
                 if not is_finite[running].all():
-                    return Episodes(np.full(count, np.nan), terminated[:count])
-                actions = np.asarray(self.spaces.actions(np.where(is_finite[:, None], outputs, 0)))
+                    returns[:] = np.nan
+                    break
+                actions = self.encoding.answers(np.where(is_finite[:, None], outputs, 0))
                 with guard.calling():
                     seen, rewards, ended, truncated, _ = vector.step(actions)
-                returns += np.where(running, rewards, 0)
+                    returns += np.where(running, np.reshape(rewards, size), 0)
                 if not np.isfinite(returns).all():
                     raise EpisodeError(_NOT_FINITE.format("a reward"))
                 terminated |= running & ended
+                lengths += running
                 if not (running := running & ~(ended | truncated)).any():
-                    return Episodes(returns[:count], terminated[:count])
-        raise EpisodeError(self._endless)
-
-    @property
-    def _endless(self) -> str:
-        return (
-            f"an episode did not end within {self.step_limit} steps; give the environment a"
-            " max_episode_steps, or raise step_limit"
-        )
+                    break
+        return Episodes(returns[:count], terminated[:count]), lengths[:count]
 
 
 def size_of(environment: Any) -> int:
@@ -96,7 +97,9 @@ def size_of(environment: Any) -> int:
 class _Played:
     def __init__(self, stepping: Stepping, owners: Sequence[int]) -> None:
         self._make, self._spaces, self._owners = stepping.make, stepping.spaces, owners
-        self._inputs = np.zeros((len(owners), self._spaces.num_inputs), np.float32)
+        self._encoding = stepping.encoding
+        self._features = np.zeros((len(owners), self._spaces.num_features))
+        self.lengths = np.zeros(len(owners), int)
         self._opened: dict[int, Any] = {}
         self.running: dict[int, Callable[[Any], Any]] = {}
         self.returns, self.terminated = [0.0] * len(owners), np.zeros(len(owners), bool)
@@ -109,17 +112,18 @@ class _Played:
         try:
             with guard.calling():
                 self._opened[episode] = environment = self._make()
-                self._inputs[episode] = self._spaces.inputs(environment.reset(seed=seed)[0])
+                self._features[episode] = self._spaces.features(environment.reset(seed=seed)[0])
             self.running[episode] = environment.step
         except EpisodeError as error:
             self.fail(episode, str(error))
 
     def step(self, policy: Policy, guard: Guard) -> None:
-        inputs, running, returns = self._inputs, self.running, self.returns
-        outputs = policy(inputs)
-        if not (np.isfinite(outputs).all() and np.isfinite(inputs).all()):
+        features, running, returns = self._features, self.running, self.returns
+        outputs = policy(self._encoding.policy_inputs(features))
+        if not (np.isfinite(outputs).all() and np.isfinite(features).all()):
             self._drop_what_is_not_finite(outputs)
-        actions, as_inputs = self._spaces.actions(outputs), self._spaces.inputs
+        actions, features_of = as_actions(self._encoding, outputs), self._spaces.features
+        self.lengths[list(running)] += 1
         waiting = iter(list(running))
         while True:  # One alarm serves all, since setting it takes as long as a quick step.
             try:
@@ -127,10 +131,10 @@ class _Played:
                 for episode in waiting:
                     if episode in running:
                         seen, reward, ended, truncated, _ = running[episode](actions[episode])
-                        inputs[episode] = as_inputs(seen)
-                        returns[episode] += float(reward)
+                        features[episode], reward = features_of(seen), as_reward(reward)
+                        returns[episode] += reward
                         if ended or truncated:
-                            self.terminated[episode], inputs[episode] = ended, 0
+                            self.terminated[episode], features[episode] = bool(ended), 0
                             del running[episode]
                         if not math.isfinite(reward):
                             raise EpisodeError(_NOT_FINITE.format("a reward"))
@@ -142,12 +146,12 @@ class _Played:
 
     def _drop_what_is_not_finite(self, outputs: Any) -> None:
         for episode in list(self.running):
-            if not np.isfinite(self._inputs[episode]).all():
+            if not np.isfinite(self._features[episode]).all():
                 self.fail(episode, _NOT_FINITE.format("an observation"))
             elif not np.isfinite(outputs[episode]).all():
                 self.returns[episode] = math.nan
                 self.running.pop(episode, None)
-        for array in self._inputs, outputs:
+        for array in self._features, outputs:
             array[~np.isfinite(array)] = 0
 
     def fail(self, episode: int, reason: str) -> None:

@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 
 from wann.arrays import Floats
+from wann.errors import InputError
 from wann.tasks.environments import SwingUp
 
 _DYNAMICS = SwingUp()
@@ -16,13 +17,18 @@ class SwingUpEnv(gymnasium.Env[Floats, Floats]):
 
     The option `state` starts an episode from a chosen position, speed, angle and spin.
 
+    Args:
+        render_mode: None, as it draws nothing.
+
     >>> import wann
     >>> observation, _ = wann.SwingUpEnv().reset(options={"state": (1, 0, 0, 0)})
     >>> observation.tolist()
     [1.0, 0.0, 1.0, 0.0, 0.0]
     """
 
-    def __init__(self) -> None:
+    def __init__(self, render_mode: str | None = None) -> None:
+        if render_mode is not None:
+            raise InputError(f"it has no render_mode {render_mode!r}; `wann play` draws swingup")
         unbounded = np.finfo(np.float32).max
         high = np.array([unbounded, unbounded, 1, 1, unbounded], np.float32)
         self.observation_space = gymnasium.spaces.Box(-high, high)

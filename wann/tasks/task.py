@@ -1,13 +1,12 @@
 """What every task says of itself, and does."""
 
-import contextlib
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import gymnasium
 import numpy as np
 
-from wann.arrays import Doubles, Floats
+from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import RowsName
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.choice import choose_engine
@@ -16,11 +15,12 @@ from wann.errors import InputError, blaming
 from wann.files import MAX_RESULTS, MAX_STEPS, require_count
 from wann.functions.losses import Loss
 from wann.network.network import Network
+from wann.network.population import by_encoding
 from wann.randomness import Stream, generator
-from wann.tasks.guard import EpisodeError, Guard
+from wann.tasks import random_play
 from wann.tasks.spaces import Spaces
 
-_ROWS_MEASURED, _STEPS_MEASURED, _SECONDS_TO_MEASURE, _MOST_INPUTS_MEASURED = 1500, 150, 120, 128
+_MOST_INPUTS_MEASURED = 128
 
 
 class Sampling(NamedTuple):
@@ -40,6 +40,16 @@ class Outcomes(NamedTuple):
     episodes: Episodes | None = None
     failures: Mapping[int, str] = {}
     """Of the networks that the task itself has let down."""
+    steps: Indices | None = None
+    """Per network, as in `Played`."""
+
+
+class Played(NamedTuple):
+    episodes: Episodes
+    """Networks x episodes, ordered scales x trials."""
+    failures: Mapping[int, str]
+    steps: Indices
+    """Per network."""
 
 
 class Task:
@@ -68,7 +78,7 @@ class Task:
         """The task that a finished network is measured on."""
         return self
 
-    def input_moments(self, seed: int) -> Doubles | None:
+    def input_moments(self, seed: int, encoding: Preprocessing | None) -> Doubles | None:
         """The mean products of 1, the inputs and the inputs of the step before, if known."""
         return None
 
@@ -97,36 +107,49 @@ class Task:
 class Environment(Task):
     metric, section = "return", "environment"
 
+    has_natural_units = False
+    """Whether a search takes its observations and actions as they are."""
+
     def environment(self, renders: bool = False) -> gymnasium.Env[Any, Any]:
         """A new one. If it `renders` and is able to, its `render` gives pictures."""
         raise NotImplementedError
 
-    def input_moments(self, seed: int) -> Doubles | None:
-        """Under random actions, each held for a few steps so that they get somewhere."""
+    @property
+    def spaces(self) -> Spaces:
+        raise NotImplementedError
+
+    def require_fit(self, network: Network) -> None:
+        self.encoding_of(network)
+
+    def encoding_of(self, network: Network) -> Preprocessing:
+        """The network's own, with the form of this environment's observations and actions."""
+        sizes = network.num_inputs, network.num_outputs
+        return self.spaces.encoding_for(network.preprocessing, sizes)
+
+    def fitted_encoding(self, standardises: bool | None = None) -> Preprocessing:
+        """For new networks. It is the same for every seed, so that they can share their kernels."""
+        encoding = cast(Environment, self.reported).spaces.plain
+        if self.has_natural_units if standardises is None else not standardises:
+            return encoding
+        if encoding.policy and encoding.policy.kind == "amounts":
+            encoding = random_play.with_scaled_actions(encoding, self._action_bounds())
+        pairs = self._observations(encoding, generator(0, Stream.FIRST_NETWORKS, 2))
+        return random_play.with_scaled_inputs(encoding, self.spaces, pairs)
+
+    def input_moments(self, seed: int, encoding: Preprocessing | None) -> Doubles | None:
         if self.num_inputs > _MOST_INPUTS_MEASURED:
             return None
-        rng, rows = generator(seed, Stream.FIRST_NETWORKS, 1), list[Doubles]()
-        # An environment's faults are for the search to meet, where they fail only a network.
-        with (
-            contextlib.suppress(EpisodeError),
-            Guard(_SECONDS_TO_MEASURE) as guard,
-            guard.calling(),
-        ):
-            spaces = Spaces(environment := self.environment(), self.name)
-            while len(rows) < _ROWS_MEASURED:
-                before = spaces.inputs(environment.reset(seed=int(rng.integers(2**31)))[0])
-                outputs = np.zeros((1, self.num_outputs), np.float32)
-                for step in range(_STEPS_MEASURED):
-                    if not step or rng.random() < 0.2:
-                        outputs = rng.standard_normal(outputs.shape, np.float32)
-                    seen, _, ended, truncated, _ = environment.step(spaces.actions(outputs)[0])
-                    rows.append(np.concatenate([[1], spaces.inputs(seen), before]))
-                    before = np.array(spaces.inputs(seen))
-                    if ended or truncated:
-                        break
-            environment.close()
-        table = np.array([row for row in rows if np.isfinite(row).all()], float)
-        return np.einsum("ri,rj->ij", table, table) / len(table) if len(table) else None
+        encoding, rng = encoding or self.spaces.plain, generator(seed, Stream.FIRST_NETWORKS, 1)
+        return random_play.moments(self._observations(encoding, rng), encoding)
+
+    def _action_bounds(self) -> Doubles:
+        space = self.spaces.action_space
+        return np.array([space.low, space.high], float).reshape(2, -1)
+
+    def _observations(self, encoding: Preprocessing, rng: np.random.Generator) -> Doubles:
+        sizes = encoding.num_inputs(self.num_inputs), encoding.num_outputs
+        encoding = self.spaces.encoding_for(encoding, sizes)
+        return random_play.observations(self.environment, self.spaces, encoding, rng)
 
     def outcomes(
         self,
@@ -136,24 +159,33 @@ class Environment(Task):
         scales: Floats,
         sampling: Sampling,
     ) -> Outcomes:
-        """Every scale meets the same trials."""
-        trials, rng = sampling.num_trials, generator(sampling.seed, Stream.EPISODES)
+        """Every scale meets the same trials, and every network through its own encoding."""
+        trials = sampling.num_trials
         with blaming("the scoring"):
             require_count(len(scales) * trials, MAX_STEPS, "episodes for each network")
             require_count(len(networks) * len(scales) * trials, MAX_RESULTS, "episodes in all")
-        played, failures = self._play(engine, networks, weights, scales, trials, rng)
-        shape = -1, len(scales), trials
-        episodes = Episodes(played.returns.reshape(shape), played.terminated.reshape(shape))
-        return Outcomes(episodes.returns.mean(axis=2), None, episodes, failures)
+        shape, failures = (len(networks), len(scales), trials), dict[int, str]()
+        returns, terminated, steps = np.empty(shape), np.empty(shape, bool), np.zeros(shape[0], int)
+        for places in by_encoding(networks):
+            chosen = [networks[at] for at in places], [weights[at] for at in places]
+            encoding = self.encoding_of(networks[places[0]])
+            rng = generator(sampling.seed, Stream.EPISODES)
+            played = self._play(engine, encoding, *chosen, scales, trials, rng)
+            returns[places], terminated[places] = (
+                a.reshape(-1, *shape[1:]) for a in played.episodes
+            )
+            failures |= {places[at]: reason for at, reason in played.failures.items()}
+            steps[places] = played.steps
+        return Outcomes(returns.mean(axis=2), None, Episodes(returns, terminated), failures, steps)
 
     def _play(
         self,
         engine: Engine,
+        encoding: Preprocessing,
         networks: Sequence[Network],
         weights: Sequence[Floats],
         scales: Floats,
         trials: int,
         rng: np.random.Generator,
-    ) -> tuple[Episodes, dict[int, str]]:
-        """Networks x episodes, ordered scales x trials. Also the failures."""
+    ) -> Played:
         raise NotImplementedError

@@ -1,11 +1,14 @@
 """A Ray that stays on this machine. Every private part of Ray that wann overrides is named here."""
 
 import atexit
+import functools
 import logging
 import os
 import pkgutil
+import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from wann.errors import InputError
 from workers.cluster.scratch import scratch_folder
@@ -79,6 +82,20 @@ def turn_token_on() -> None:
         read_settings("")
 
 
+def _keep_token_private() -> None:
+    """Ray 2.52 would write one that everybody can read, and may have done so already."""
+    has_own = os.environ.keys() & {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"}
+    if has_own or os.environ.get("RAY_AUTH_MODE", "token").lower() != "token":
+        return
+    path = Path.home() / ".ray" / "auth_token"
+    with suppress(OSError):  # It exists already, or Ray will say why it cannot.
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        with open(path, "x", opener=functools.partial(os.open, mode=0o600)) as file:
+            file.write(secrets.token_hex(32))
+    with suppress(OSError):
+        path.chmod(0o600)
+
+
 def start() -> None:
     import ray
     from joblib import cpu_count  # Heeds both CPU affinity and container quotas.
@@ -87,6 +104,7 @@ def start() -> None:
     # In a folder that the user has named for Ray, its logs stay.
     folder = None if os.environ.get("RAY_TMPDIR") else _until_stop.enter_context(scratch_folder())
     turn_token_on()
+    _keep_token_private()
     atexit.unregister(stop)
     atexit.register(stop)
     try:

@@ -1,6 +1,7 @@
 """A pool's actors: started, replaced and given back as work and nodes come and go."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Container, Iterable
 from concurrent.futures import Future
@@ -20,6 +21,8 @@ Follow = Callable[[Any, Callable[[Future[Any]], None]], None]
 
 _SECONDS_BETWEEN_LOOKS, _SECONDS_TO_START = 1.0, 300.0
 MOST_WORKERS_PER_CORE = 16
+_SECONDS_UNANSWERED = 60
+"""For so long the workers stay as they are, if the cluster does not say how it is used."""
 
 
 @dataclass(eq=False)
@@ -55,6 +58,7 @@ class Actors:
         self._blueprint = ray.remote(Worker)
         self._options = {"num_cpus": cpus, "num_gpus": gpus, "enable_task_events": False}
         self._next_look = 0.0
+        self._unanswered_since = math.inf
         self._last_failure = ""
 
     @property
@@ -75,7 +79,14 @@ class Actors:
         for actor in list(self.all):
             if actor.asked_at is not None and now - actor.asked_at > _SECONDS_TO_START:
                 self.dismiss(actor)
-        self._target = self.sizing.target(len(self.all), self.num_started)
+        try:
+            self._target = self.sizing.target(len(self.all), self.num_started)
+        except Exception:  # A busy head misses a request, and Ray has many errors for that.
+            self._unanswered_since = min(self._unanswered_since, now)
+            if now - self._unanswered_since > _SECONDS_UNANSWERED:
+                raise
+            return
+        self._unanswered_since = math.inf
         for actor in reversed(sorted(self.all, key=lambda each: not each.has_started)):  # noqa: C413
             if actor not in busy:
                 self.give_back_if_spare(actor)

@@ -42,7 +42,7 @@ def limit_of(settings: GuidedSettings) -> int:
 
 
 class Growing(NamedTuple):
-    """Place i of the population belongs to rung i modulo the number of rungs."""
+    """The rungs have equal shares of the population. Those left over go to the lowest rungs."""
 
     settings: GuidedSettings
 
@@ -92,7 +92,8 @@ class Growing(NamedTuple):
 
     def bred(self, told: Told, rng: Generator) -> Bred:
         old, num_outputs = told.lineages, told.parents[0].num_outputs
-        assert isinstance(old, Ladder)
+        if not isinstance(old, Ladder):  # The run has been resumed from another strategy.
+            old = Ladder(top=self._rung_for(max(net.num_connections for net in told.parents)))
         before = np.resize(self._places(old.top, num_outputs), len(told.parents))
         best, below = told.rewards.max(), told.rewards[before < old.top].max(initial=-np.inf)
         leads = (old.leads + 1) * bool(best - below > _CLEAR_LEAD * abs(best))
@@ -126,7 +127,8 @@ class Growing(NamedTuple):
         """Each one's rung. A network needs a connection for every output."""
         count = min(self.settings.num_sizes, self.settings.population_size)
         rungs = [top, *(top >> step for step in range(1, count) if top >> step >= num_outputs)]
-        return rungs * (self.settings.population_size // count)
+        each, rest = divmod(self.settings.population_size, len(rungs))
+        return rungs * each + rungs[len(rungs) - rest :]
 
     def _parent(self, told: Told, rivals: NDArray[np.bool_], is_top: bool, rng: Generator) -> int:
         """The best of the rivals or, if they all failed, the smallest network that did not."""

@@ -15,6 +15,7 @@ from wann.files import MAX_CELLS, MAX_DATA_BYTES, reading, require_count, requir
 
 _EXTENSION = b"ARROW:extension:name"
 """It marks a type such as pandas' periods, whose bare numbers mean something else."""
+_OF_AN_INDEX = "__index_level_", "__null_dask_index__"
 
 
 def read_table(path: Path, suffix: str, expected: Collection[str], encoding: str | None) -> Table:
@@ -45,17 +46,22 @@ def _damage_as_input_error(kind: str) -> Iterator[None]:
 
 def _read_parquet(path: Path) -> Table:
     import pandas as pd
-    import pyarrow.parquet as pq
+    import pyarrow.dataset as ds
 
     with _damage_as_input_error("Parquet"):
-        metadata, schema = pq.read_metadata(path), pq.read_schema(path)
-        require_count(metadata.num_rows * metadata.num_columns, MAX_CELLS, "cells")
-        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        schema, parts = _parquet_schema(path)
+        num_rows = sum(part.num_rows for part in parts)
+        require_count(num_rows * len(schema), MAX_CELLS, "cells")
+        groups = (part.row_group(at) for part in parts for at in range(part.num_row_groups))
         require_size(sum(group.total_byte_size for group in groups), MAX_DATA_BYTES)
-        fields = [field for field in schema if not field.name.startswith("__index_level_")]
+        fields = [field for field in schema if not field.name.startswith(_OF_AN_INDEX)]
         # As dictionaries, a long text that many rows share is held once.
         texts = [f.name for f in fields if f.type in (pa.string(), pa.large_string())]
-        file = pq.ParquetFile(path, read_dictionary=texts)
+        form = ds.ParquetFileFormat(dictionary_columns=texts)
+        coded = pa.dictionary(pa.int32(), pa.string())
+        read_as = pa.schema(f.with_type(coded) if f.name in texts else f for f in schema)
+        hive = ds.HivePartitioning.discover(schema=read_as)
+        file = ds.dataset(path, read_as, form, partitioning=hive if path.is_dir() else None)
 
     def column_at(place: int) -> Any:
         name, kind = (field := fields[place]).name, field.type
@@ -64,9 +70,9 @@ def _read_parquet(path: Path) -> Table:
         with _damage_as_input_error("Parquet"):
             if isinstance(kind, pa.BaseExtensionType) or _EXTENSION in (field.metadata or ()):
                 return of_series(pd.read_parquet(path, columns=[name]).reset_index()[name])
-            values = file.read([name], use_threads=False).column(0)
+            values = file.to_table([name], use_threads=False).column(0)
             values.validate(full=True)
-            if len(values) != metadata.num_rows:
+            if len(values) != num_rows:
                 raise InputError(f"is damaged: column {quoted(name)} lacks rows")
             if pa.types.is_decimal(kind) or pa.types.is_float16(kind):
                 return values.cast(pa.float64())
@@ -79,4 +85,24 @@ def _read_parquet(path: Path) -> Table:
 
     categorical = {at for at, field in enumerate(fields) if pa.types.is_dictionary(field.type)}
     names = [field.name for field in fields]
-    return Table(names, column_at, np.arange(1, metadata.num_rows + 1), categorical)
+    return Table(names, column_at, np.arange(1, num_rows + 1), categorical)
+
+
+def _parquet_schema(path: Path) -> tuple[Any, list[Any]]:
+    """Of a file, or of all the parts in a folder together. Also each part's metadata."""
+    import pyarrow.dataset as ds
+
+    found = ds.dataset(path, format="parquet", partitioning="hive" if path.is_dir() else None)
+    parts = list(found.get_fragments())
+    if not parts:
+        raise InputError("holds no Parquet file")
+    schemas = [part.physical_schema for part in parts]
+    for part, schema in zip(parts, schemas, strict=True):
+        if set(schema.names) != set(schemas[0].names):
+            raise InputError(
+                f"{Path(part.path).name} has other columns than {Path(parts[0].path).name}; name"
+                " one file, or a folder with the parts of one table"
+            )
+    schemas = [found.schema, *schemas[1:]]
+    whole = pa.unify_schemas(schemas, promote_options="permissive") if schemas[1:] else schemas[0]
+    return whole, [part.metadata for part in parts]

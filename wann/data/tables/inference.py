@@ -14,7 +14,7 @@ from wann.data.tables.cells import Cells
 from wann.data.tables.table import Table
 from wann.encoding.columns import Column
 from wann.encoding.dates import Dates
-from wann.encoding.numbers import CURRENCIES, PERCENT, SECONDS
+from wann.encoding.numbers import CURRENCIES, PERCENT, SECONDS, seconds_in_unit
 from wann.encoding.options import ColumnChoice, Preparation
 from wann.errors import InputError, quoted
 
@@ -76,7 +76,12 @@ def number_column(
     values = values[np.isfinite(values)]
     # The cells that have the unit say what a bare number among them means.
     span = (values.min(), values.max()) if len(values) else None
-    return Column.model_validate({"decimal": mark, "unit": unit, "range": span})
+    column = Column.model_validate({"decimal": mark, "unit": unit, "range": span})
+    if unit == SECONDS and cells.typed is None:
+        some = cells.texts.filter(numbers.units[unit])[:_SAMPLED_TEXTS].to_pylist()
+        if len(lengths := set(map(seconds_in_unit, some))) == 1:
+            return column.model_copy(update={"bare_seconds": float(lengths.pop())})
+    return column
 
 
 def _open_mark(table: Table, name: str, cells: Cells, used: Sequence[str]) -> str:

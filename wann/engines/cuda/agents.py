@@ -64,19 +64,25 @@ def play(
     num_observed: int,
     state_size: int,
     first_output: int,
-    max_steps: int,
+    first_step: int,
+    end_step: int,
     results: Array,
 ) -> None:
-    """`worlds` is blocks x (a spare row, the observation, the state) x lanes."""
+    """`worlds` is blocks x (a spare row, the observation, the state) x lanes.
+
+    It goes on where the last launch stopped.
+    """
     block, lane = cuda.blockIdx.x, cuda.threadIdx.x
-    if 2 * (block * LANES + lane) >= len(results):
+    place = 2 * (block * LANES + lane)
+    if place >= len(results) or results[place + 1] != ZERO:
         return
     own = agents.parameters[_first_parameter(agents, block) :]
     table = agents.tables[block * agents.num_rows * LANES :]
     world = worlds[block * (1 + num_observed + state_size) * LANES :]
-    derived.observe(world, lane)
-    total, ended = ZERO, ZERO
-    for _ in range(max_steps):
+    if first_step == 0:
+        derived.observe(world, lane)
+    total, ended = results[place], ZERO
+    for _ in range(first_step, end_step):
         for row in range(1, 1 + num_observed):
             table[cell(row, lane)] = world[cell(row, lane)]
         _step(agents, own, table, lane)
@@ -84,5 +90,4 @@ def play(
         total += reward
         if ended != ZERO:
             break
-    results[2 * (block * LANES + lane)] = total
-    results[2 * (block * LANES + lane) + 1] = ZERO if ended == ZERO else ONE
+    results[place], results[place + 1] = total, ZERO if ended == ZERO else ONE

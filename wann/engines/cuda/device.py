@@ -27,6 +27,12 @@ SHARED_FLOATS = 44 * 1024 // 4
 """A block may use 48 KB on any card, and the kernels' own arrays take some."""
 STAGED_FLOATS = 2**27
 """Five epochs of MNIST at 16x16 fit. More rows than fit take further launches."""
+OPERATIONS_PER_LAUNCH = 2**25
+"""Per lane, and summed over the blocks. A display's watchdog may end a launch after two seconds.
+
+At an assumed 150 ns each, a card that runs `_BLOCKS_AT_ONCE` of them needs a third of a second.
+"""
+_BLOCKS_AT_ONCE = 16
 
 
 class Device:
@@ -102,6 +108,8 @@ class Population:
         self.packed = packed
         self.count, self._device = len(networks), device
         neurons = np.diff(packed.first_neuron).astype(np.int64)
+        self.operations = np.diff(packed.first_incoming[packed.first_neuron]) + neurons
+        """Of each network's pass over one tile."""
         places = np.arange(neurons.sum()) - np.repeat(packed.first_neuron[:-1], neurons)
         arrays = packed._asdict() | {"target": np.repeat(places, np.diff(packed.first_incoming))}
         self.wiring = Wiring(
@@ -128,8 +136,14 @@ class Population:
         )
 
 
-def spans(count: int, rows_each: int, width: int) -> Iterator[slice]:
-    """Of `count` batches, as many at a time as can be staged."""
-    floats_each = -(-rows_each // LANES) * LANES * (1 + width)
-    step = max(1, STAGED_FLOATS // floats_each)
+def passes_per_launch(operations: Indices) -> int:
+    """For blocks that each take so many for one pass."""
+    total = max(int(operations.sum()), _BLOCKS_AT_ONCE * int(operations.max()))
+    return max(1, OPERATIONS_PER_LAUNCH // total)
+
+
+def spans(count: int, rows_each: int, width: int, most_tiles: int) -> Iterator[slice]:
+    """Of `count` batches, as many at a time as can be staged, and worked through in one launch."""
+    tiles_each = -(-rows_each // LANES)
+    step = max(1, min(STAGED_FLOATS // (LANES * (1 + width)), most_tiles) // tiles_each)
     return (slice(start, start + step) for start in range(0, count, step))

@@ -13,7 +13,7 @@ from wann.engines.cpu.control import in_lanes
 from wann.engines.cpu.packing import Offsets
 from wann.engines.cuda import agents, control, inference
 from wann.engines.cuda.compiling import LANES
-from wann.engines.cuda.device import Device, Population, spans
+from wann.engines.cuda.device import Device, Population, passes_per_launch, spans
 from wann.engines.cuda.training import CudaTrainer
 from wann.engines.learning import Learning
 from wann.errors import InputError
@@ -47,7 +47,7 @@ class CudaEngine:
         device, population = self._device, Population(networks, self._device)
         arguments = population.values(weights), device.put(scales)
         totals = device.zeros(len(networks) * len(scales) * 2 * LANES, torch.float64)
-        for rows in _in_order(data):
+        for rows in _in_order(data, len(scales) * population.operations):
             population.launch(inference.classify, *arguments, device.tiles(data, rows), totals)
         # On the host, since torch's order of summing depends on the number of networks.
         sums = totals.cpu().numpy().reshape(len(networks), len(scales), 2, LANES).sum(axis=3)
@@ -69,7 +69,7 @@ class CudaEngine:
         data = data if rows is None else data.at(rows)
         population, parts = Population(networks, self._device), []
         values = population.values(weights)
-        for some in _in_order(data):
+        for some in _in_order(data, population.operations):
             tiles = self._device.tiles(data, some)
             losses = self._device.zeros(len(networks) * len(tiles.labels))
             population.launch(inference.row_losses, values, tiles, losses)
@@ -107,8 +107,12 @@ class CudaEngine:
         size = motion.state_size
         tables = device.zeros(len(networks) * (1 + motion.num_observed + size) * LANES)
         population.use(motion=motion)
-        arguments = population.values(weights), episodes, size, max_steps, tables, results
-        population.launch(control.play, *arguments)
+        arguments = population.values(weights), episodes, size, tables, results
+        operations = population.operations + len(motion.advance.steps)
+        has_ended = results.view(len(networks), len(starts), 2)[..., 1]
+        for first in range(0, len(starts), LANES):
+            for steps in _stretches(max_steps, operations, has_ended[:, first : first + LANES]):
+                population.launch(control.play, *arguments, first, *steps)
         played = results.cpu().numpy().reshape(len(networks), len(starts), 2)
         return Episodes(played[..., 0].astype(float), played[..., 1] > 0)
 
@@ -132,12 +136,12 @@ class CudaEngine:
         program, device = program_of(wiring), self._device
         worlds = in_lanes(np.pad(starts, [(0, 0), (1 + motion.num_observed, 0)]), LANES)
         results = device.zeros(2 * len(starts))
-        device.launch(
-            agents.play.using(program.functions._replace(motion=motion)),
-            *(len(worlds), 0, _on_device(device, program, parameters), device.put(worlds)),
-            *(motion.num_observed, motion.state_size, program.num_rows - motion.num_actions),
-            *(max_steps, results),
-        )
+        kernel = agents.play.using(program.functions._replace(motion=motion))
+        arguments = _on_device(device, program, parameters), device.put(worlds)
+        sizes = motion.num_observed, motion.state_size, program.num_rows - motion.num_actions
+        operations = np.full(len(worlds), len(program.order) + len(motion.advance.steps) + 1)
+        for steps in _stretches(max_steps, operations, results[1::2]):
+            device.launch(kernel, len(worlds), 0, *arguments, *sizes, *steps, results)
         returns, ended = results.cpu().numpy().reshape(-1, 2).T
         return Episodes(returns.astype(float), ended > 0)
 
@@ -148,7 +152,7 @@ class CudaEngine:
         device, neurons = self._device, len(one.packed.place)
         result = np.empty((2, len(places), len(data.y)), np.float32)
         wanted = device.put(places.astype(np.int64))
-        for rows in _in_order(data, 2 * neurons):
+        for rows in _in_order(data, one.operations, 2 * neurons):
             tiles = device.tiles(data, rows)
             count = len(tiles.labels)
             tables = device.zeros(2 * neurons * count).view(2, -1)
@@ -169,8 +173,21 @@ def _on_device(device: Device, program: Program, parameters: Floats) -> agents.A
     return agents.Agents._make([*wiring, *sizes, device.put(own), tables, program.num_rows])
 
 
-def _in_order(data: Split, more_per_row: int = 0) -> Iterator[Indices]:
-    """All rows, as batches of 1 x as many as can be staged."""
+def _in_order(data: Split, operations: Indices, more_per_row: int = 0) -> Iterator[Indices]:
+    """All rows, as batches of 1 x as many as one launch takes."""
     count, width = data.x.shape
-    for tiles in spans(-(-count // LANES), LANES, width + more_per_row):
+    for tiles in spans(
+        -(-count // LANES), LANES, width + more_per_row, passes_per_launch(operations)
+    ):
         yield np.arange(tiles.start * LANES, min(count, tiles.stop * LANES))[None]
+
+
+def _stretches(
+    max_steps: int, operations: Indices, has_ended: torch.Tensor
+) -> Iterator[tuple[int, int]]:
+    """The first step and the end of each launch, until all the episodes have ended."""
+    length = passes_per_launch(operations)
+    for first in range(0, max_steps, length):
+        if first and bool(has_ended.all()):
+            return
+        yield first, min(max_steps, first + length)

@@ -1,4 +1,4 @@
-"""The whole training of a population in one launch."""
+"""The training of a population, with many steps in each launch."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from wann.data.split import Split
 from wann.engines.cpu.packing import unpack_values
 from wann.engines.cuda import passes, updates
 from wann.engines.cuda.compiling import FLOAT, LANES, ONE, ZERO, Array, at, cell, kernel, piece
-from wann.engines.cuda.device import Device, Population, spans
+from wann.engines.cuda.device import Device, Population, passes_per_launch, spans
 from wann.engines.cuda.passes import Scratch, Tiles, Wiring
 from wann.engines.cuda.updates import PARTS, State
 from wann.engines.learning import BETA1, BETA2, Learning, Rule, rule_and_optimizer
@@ -57,7 +57,8 @@ class CudaTrainer:
         )
         self._learning.largest_local_update.zero_()
         count, batch_size, parts = self._population.count, batches.shape[1], []
-        for span in spans(len(batches), batch_size, data.x.shape[1]):
+        most_tiles = passes_per_launch(3 * self._population.operations)
+        for span in spans(len(batches), batch_size, data.x.shape[1], most_tiles):
             curves = self._device.zeros(count * len(batches[span]) * 2)
             tiles, own_rates = self._device.tiles(data, batches[span]), schedule[span]
             arguments = self._learning, tiles, batch_size, self._device.put(own_rates), curves

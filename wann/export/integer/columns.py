@@ -20,7 +20,7 @@ SINE = Table.over(lambda x: np.sin(np.pi * x), 1, is_periodic=True)
 
 def unit_of(column: Column, values: Doubles) -> float:
     """1 for whole numbers, and otherwise a power of ten that is fine enough."""
-    values = np.append(values[~np.isnan(values)], [*column.codes, *column.sentinels])
+    values = np.append(values[~np.isnan(values) & ~np.isin(values, column.sentinels)], column.codes)
     if column.kind == "date" or (values == np.rint(values)).all():
         return 1.0
     if column.kind == "category":
@@ -43,6 +43,8 @@ class WholeInput(NamedTuple):
     parameters: tuple[int, ...]
     step: float
     offset: float
+    reach: tuple[int, ...] = ()
+    """The limits of a trend, beyond which a value is a gap."""
 
     @classmethod
     def of(cls, own: Input, unit: float, values: Doubles) -> Self:
@@ -66,9 +68,9 @@ class WholeInput(NamedTuple):
             parameters = (round(own.first / unit),)
         sentinels = tuple(dict.fromkeys(round(each / unit) for each in column.sentinels))
         scaling = step / own.scale, (offset - own.shift) / own.scale
-        return cls(
-            own.kind, own.feature, round(column.fill / unit), sentinels, parameters, *scaling
-        )
+        limits = tuple(round(end / unit) for end in column.limits) if column.reach else ()
+        fill = round(column.fill / unit)
+        return cls(own.kind, own.feature, fill, sentinels, parameters, *scaling, limits)
 
     @property
     def largest_number(self) -> int:
@@ -79,6 +81,8 @@ class WholeInput(NamedTuple):
     def __call__(self, features: Indices, gap: int) -> Indices:
         raw = features[:, self.feature]
         is_gap = np.isin(raw, (gap, *self.sentinels))
+        if self.reach:
+            is_gap |= (raw < float(self.reach[0])) | (raw > float(self.reach[1]))
         x = np.where(is_gap, self.fill, raw)
         if self.kind == "value":
             low, high, centre, down, up = self.parameters

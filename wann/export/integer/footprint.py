@@ -5,6 +5,7 @@ hold them to. Start-up code and the self-test are not counted.
 """
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,7 +22,7 @@ from wann.network.network import Network
 _CODE, _PER_KIND, _LOOKUP, _PER_AMOUNT, _STACK, _STACK_FOR_WIDE = 420, 32, 170, 70, 72, 110
 _PIXELS, _RESIZING, _DESKEWING, _DESKEWING_LARGE = 160, 420, 1100, 4500
 # By kind of input. With 64-bit features, code is several times as large.
-_FUNCTIONS = {"value": 260, "log": 700, "wave": 560, "equals": 0, "gap": 0}
+_FUNCTIONS = {"value": 260, "log": 700, "wave": 560, "equals": 0, "gap": 0, "trend": 80}
 _ENCODING, _WIDE = 400, 2.5
 _PER_NEURON, _PER_CONNECTION = 7, 2
 
@@ -43,8 +44,10 @@ class Overhead(NamedTuple):
             WholeInput.of(own, unit_of(own.column, fraction), fraction)
             for own in inputs_of(known, count or len(known.shift), list(range(count)))
         ]
-        bits, kinds = bits_for(inputs, 0), {own.kind for own in inputs} or {"value"}
-        words = max((2 + len(own.sentinels) + len(own.parameters) for own in inputs), default=7)
+        bits, kinds = bits_for(inputs, 0), _kinds(inputs) or {"value"}
+        words = max(
+            (2 + len(own.sentinels + own.reach + own.parameters) for own in inputs), default=7
+        )
         return cls(_code(known, kinds, bits), words * bits // 8, False)
 
     def most_connections(self, budget: int) -> int:
@@ -80,7 +83,7 @@ class Overhead(NamedTuple):
 def flash_bytes(twin: IntegerNetwork) -> int:
     kinds = header.kinds_of(twin)
     tables = [2 * len(own.entries) for own in kinds if isinstance(own, Table)]
-    code = _code(twin.program.known, {own.kind for own in twin.inputs}, twin.input_bits)
+    code = _code(twin.program.known, _kinds(twin.inputs), twin.input_bits)
     code += _LOOKUP * bool(tables) + _PER_KIND * len(kinds)
     recipes = len(header.recipes_of(twin)) * twin.input_bits // 8
     return code + sum(tables) + recipes + len(header.stream_of(twin))
@@ -93,6 +96,10 @@ def ram_bytes(twin: IntegerNetwork) -> int:
     if own and pictures.needs_preparing(own):
         size, is_wide = size + own.size * (own.size + 1), own.deskew and own.size > 16
     return size + _STACK_FOR_WIDE * is_wide
+
+
+def _kinds(inputs: Sequence[WholeInput]) -> set[str]:
+    return {each.kind for each in inputs} | {"trend" for each in inputs if each.reach}
 
 
 def _code(known: Preprocessing, kinds: set[str], input_bits: int) -> int:

@@ -87,8 +87,11 @@ def recipes_of(twin: IntegerNetwork) -> list[int]:
     words = []
     for own in twin.inputs:
         sentinels = () if own.kind == "equals" else own.sentinels
-        if len(sentinels) > 255:
-            raise InputError("an integer export takes at most 255 numbers that stand for a gap")
-        words += [own.feature << 11 | len(sentinels) << 3 | KINDS.index(own.kind), *sentinels]
+        if len(sentinels) > 127:
+            raise InputError("an integer export takes at most 127 numbers that stand for a gap")
+        head = own.feature << 11 | bool(own.reach) << 10 | len(sentinels) << 3
+        largest = -twin.gap - 1
+        reach = (max(-largest, min(end, largest)) for end in own.reach)
+        words += [head | KINDS.index(own.kind), *sentinels, *reach]
         words += [own.fill] * (own.kind not in ("equals", "gap")) + list(own.parameters)
     return words

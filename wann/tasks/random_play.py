@@ -1,0 +1,89 @@
+"""What random actions show of an environment: the sizes of its observations."""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from wann.arrays import Doubles
+from wann.encoding.operations import NUMPY
+from wann.encoding.preprocessing import Preprocessing
+from wann.tasks.guard import EpisodeError, Guard
+from wann.tasks.spaces import Spaces, as_actions
+
+_ROWS, _STEPS_PER_EPISODE, _SECONDS, _MOST_VALUES = 1500, 150, 120, 10**7
+_NO_REAL_BOUND = 1e15
+_FURTHEST_CENTRE, _LARGEST_INPUT = 3, 4
+"""In deviations from the mean, and in units of the scale."""
+
+
+def observations(make: Any, spaces: Spaces, encoding: Preprocessing, rng: Generator) -> Doubles:
+    """Steps x (after, before) x features. An action is held for a few steps, to get somewhere."""
+    pairs, count = list[Doubles](), min(_ROWS, _MOST_VALUES // spaces.num_features + 1)
+    # An environment's faults are for the search to meet, where they fail only a network.
+    with contextlib.suppress(EpisodeError), Guard(_SECONDS) as guard, guard.calling():
+        environment = make()
+        while len(pairs) < count:
+            seen = environment.reset(seed=int(rng.integers(2**31)))[0]
+            before = np.array(spaces.features(seen), float)
+            for step in range(min(_STEPS_PER_EPISODE, count)):
+                if not step or rng.random() < 0.2:
+                    outputs = rng.standard_normal((1, encoding.num_outputs), np.float32)
+                seen, _, ended, truncated, _ = environment.step(as_actions(encoding, outputs)[0])
+                after = np.array(spaces.features(seen), float)
+                pairs.append(np.stack([after, before]))
+                before = after
+                if ended or truncated:
+                    break
+        environment.close()
+    finite = [pair for pair in pairs if np.isfinite(pair).all()]
+    return np.array(finite, float).reshape(-1, 2, spaces.num_features)
+
+
+def moments(pairs: Doubles, encoding: Preprocessing) -> Doubles | None:
+    """The mean products of 1, the inputs and the inputs of the step before."""
+    if not len(pairs):
+        return None
+    inputs = (encoding.encoded(NUMPY, pairs[:, at]) for at in range(2))
+    table = np.column_stack([np.ones(len(pairs)), *inputs])
+    return np.asarray(np.einsum("ri,rj->ij", table, table) / len(table))
+
+
+def with_scaled_actions(plain: Preprocessing, bounds: Doubles) -> Preprocessing:
+    """Outputs from -1 to 1 then span the `bounds`, which are (low, high) x actions."""
+    shifts, scales = [], []
+    for low, high in bounds.T.tolist():
+        ends = [end for end in (low, high) if abs(end) < _NO_REAL_BOUND] or [0.0]
+        shifts.append(sum(ends) / len(ends))
+        scales.append(np.ptp(ends) / 2 or max(1.0, abs(ends[0])))
+    return plain.changed(target_shift=shifts, target_scale=scales)
+
+
+def with_scaled_inputs(plain: Preprocessing, spaces: Spaces, pairs: Doubles) -> Preprocessing:
+    """A discrete observation stays one-hot."""
+    if not len(pairs):
+        return plain
+    shifts, scales = list[float](), list[float]()
+    for place, values in enumerate(pairs.reshape(-1, spaces.num_features).T):
+        column = plain.columns[place] if plain.columns else None
+        if column and column.kind == "category":
+            shifts, scales = shifts + [0.0] * column.num_inputs, scales + [1.0] * column.num_inputs
+        else:
+            shift, scale = _centre_and_size(values, *spaces.bounds[:, place])
+            shifts.append(shift)
+            scales.append(scale)
+    return plain.changed(shift=shifts, scale=scales)
+
+
+def _centre_and_size(values: Doubles, low: float, high: float) -> tuple[float, float]:
+    """The middle of the bounds, or 0, is better than a sample's mean: it keeps a task symmetric."""
+    mean, deviation = values.mean(), values.std()
+    is_bounded = max(abs(low), abs(high)) < _NO_REAL_BOUND
+    natural = (low + high) / 2 if is_bounded else 0.0
+    is_central = abs(natural - mean) <= deviation * (_FURTHEST_CENTRE if is_bounded else 1)
+    centre = natural if is_central else mean
+    if not np.ptp(values):  # Random actions never moved it.
+        return values[0], (high - low) / 2 if is_bounded and high > low else abs(mean) or 1.0
+    distances = np.abs(values - centre)
+    return centre, max(np.sqrt(np.square(distances).mean()), distances.max() / _LARGEST_INPUT)
