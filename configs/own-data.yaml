@@ -25,4 +25,4 @@ evolution:
 run:
   generations: 1000
   patience: 36
-  budget: 170
+  budget: 150

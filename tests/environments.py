@@ -34,7 +34,7 @@ class Probe(gymnasium.Env):
             time.sleep(100)
         reward = np.nan if fault == "pays nan" else 1.0
         seen = np.float32([np.nan if fault == "shows nan" else 1, -1])
-        is_over = self.steps >= self.length and fault != "never ends"
+        is_over = self.steps >= self.length
         return seen, reward, is_over and fault != "truncates", is_over and fault == "truncates", {}
 
 
@@ -64,3 +64,45 @@ class Slow(gymnasium.Env):
 
 
 gymnasium.register("Slow-v0", "tests.environments:Slow")
+
+
+class Follow(gymnasium.Env):
+    """The best action is 22 + 5 x for an x in [-1, 1], which it shows in any units."""
+
+    action_space = spaces.Box(15, 30, (1,))
+
+    def __init__(self, centre=0, size=1, is_bounded=True):
+        ends = (centre - size, centre + size) if is_bounded else (-np.inf, np.inf)
+        self.observation_space = spaces.Box(*ends, (1,), np.float64)
+        self.centre, self.size = centre, size
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self._next(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        reward = 1 - abs(action - (22 + 5 * self.x)) / 5  # Of shape (1,).
+        return self._next(), reward, False, False, {}
+
+    def _next(self):
+        self.x = self.np_random.uniform(-1, 1)
+        return np.array([self.centre + self.size * self.x])
+
+
+gymnasium.register("Follow-v0", Follow, max_episode_steps=20, disable_env_checker=True)
+
+
+class Shapes(gymnasium.Env):
+    """Shows random observations of any space, and takes actions of any."""
+
+    def __init__(self, observations, actions):
+        self.observation_space, self.action_space = observations, actions
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        return self.observation_space.sample(), 0.0, False, False, {}

@@ -1,4 +1,4 @@
-"""When a search has stopped gaining or has spent its budget, and which of its limits held it back."""
+"""When a search has stopped gaining or has spent its budget, and which limits held it back."""
 
 from search.run.checkpoint import Checkpoint
 from search.strategies.guided.growing import MOST_CONNECTIONS

@@ -23,6 +23,7 @@ def short_limits_are_kept(monkeypatch):
     monkeypatch.setattr(time_limit, "SHORTEST_KEPT", 1)
     monkeypatch.setattr(time_limit, "_SECONDS_TO_EXIT", 0)
     monkeypatch.setattr(time_limit, "_LEAST_FOR_REPORT", 0.5)
+    monkeypatch.setattr(time_limit, "_GRACE", 3)
 
 
 def summary(folder="run"):
@@ -39,20 +40,23 @@ def test_a_generation_that_outlasts_the_limit_is_dropped_whole(cli, tmp_path):
 
 
 def test_a_limit_before_the_first_generation_says_so(cli):
-    printed = cli("search", *QUICK, LONG_TRAINING, "--time-limit=1", "--out=run")
-    assert "No generation was finished" in printed.out
+    printed = cli("search", *QUICK, LONG_TRAINING, "--time-limit=1", "--out=run", status=1)
+    assert "passed before the first generation" in printed.err and "wann resume" in printed.err
     cli("report", "run")
 
 
-@pytest.mark.parametrize(("pause", "outcome"), [(0.0002, "shortened"), (0.5, "left out")])
+@pytest.mark.parametrize(("pause", "outcome"), [(0.0002, "shortened"), (0.5, None)])
 def test_the_report_takes_the_trials_that_there_is_time_for(cli, monkeypatch, pause, outcome):
     small = "--set=evolution.population_size=4", "--set=run.confirmation_trials=2", "--workers=0"
     cli("search", "cartpole", SLOW, *small, "--generations=1", "--out=run")
     monkeypatch.setattr("tests.environments.Slow.pause", pause)
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
-    printed = cli("resume", "run", "--time-limit=4", "--set=run.confirmation_trials=100000")
-    assert summary()["report"] == outcome
-    assert f"For want of time, the report was {outcome}" in printed.out
+    more = "--time-limit=4", "--set=run.confirmation_trials=100000"
+    printed = cli("resume", "run", *more, status=0 if outcome else 1)
+    if outcome:
+        assert summary()["report"] == outcome and "the report was shortened" in printed.out
+    else:
+        assert "before the result was scored" in printed.err and Path("run/champion.json").exists()
     assert "measuring the champion and the front  (at 0:00:0" in printed.err
     monkeypatch.setattr("tests.environments.Slow.pause", 0)
     cli("report", "run")

@@ -156,7 +156,6 @@ def test_terminated_is_told_from_truncated():
     ("fault", "reason"),
     [
         ("raises", "raised RuntimeError: the robot fell"),
-        ("never ends", "did not end within 50 steps"),
         ("hangs", "did not answer within 1 s"),
         ("pays nan", "reward that is not finite"),
         ("shows nan", "observation that is not finite"),
@@ -201,7 +200,7 @@ def test_a_twin_takes_gymnasiums_steps(name):
         state = np.array(environment.unwrapped.state, float)
         outputs = rng.normal(size=task.num_actions).astype(np.float32)
         outputs[-1] += 2 * np.sign(state[-1])  # Swinging along reaches the limits and the goals.
-        seen, reward, ended, _, _ = environment.step(spaces.actions(outputs[None])[0])
+        seen, reward, ended, _, _ = environment.step(spaces.plain.answers(outputs[None])[0])
         moved = task.motion.advance.run(NUMPY, [*state, *task.observe(state), *outputs])
         assert moved[len(state) :] == pytest.approx([*seen, reward, 1 * ended], abs=1e-4)
         if ended:

@@ -13,7 +13,14 @@ import pytest
 import torch
 
 import wann
-from tests.builders import ACTIVATIONS, ROOT, random_amounts, random_data, random_network
+from tests.builders import (
+    ACTIVATIONS,
+    ROOT,
+    random_amounts,
+    random_data,
+    random_network,
+    with_memory,
+)
 from tests.wann.contract import (
     AWKWARD,
     assert_engines_agree,
@@ -226,3 +233,15 @@ def test_the_kernels_compile_for_sm_80_and_sm_90_without_spills_or_atomics(reque
         assert report["registers"] > 0
         assert (report["spilled bytes"], report["atomics"]) == (0, 0)
         assert report["static shared bytes"] <= 4096
+
+
+def test_episodes_go_on_from_launch_to_launch(device, monkeypatch):
+    networks, scoring = [random_network(0, 3, 1), with_memory()], wann.FixedWeights(num_trials=17)
+    task = type("Brief", (wann.Pendulum,), {"max_steps": 4})()
+    whole = wann.evaluate(networks, task, scoring, engine="cuda")
+    monkeypatch.setattr(device, "OPERATIONS_PER_LAUNCH", 1)
+    launches, launch = [], device.Device.launch
+    monkeypatch.setattr(device.Device, "launch", lambda *given: launches.append(launch(*given)))
+    in_parts = wann.evaluate(networks, task, scoring, engine="cuda")
+    assert len(launches) == 8
+    np.testing.assert_array_equal(*([own.returns for own in both] for both in (whole, in_parts)))

@@ -3,6 +3,7 @@ import json
 import psutil
 
 from tests.builders import run_python
+from workers.cluster import embedded
 
 # Ray is imported first, as in a user's script, and the first call is what starts it.
 SCRIPT = """
@@ -36,3 +37,15 @@ def test_the_embedded_ray_stays_on_loopback_and_on_the_allowed_cores(tmp_path):
     remaining = [process for process in psutil.process_iter() if process.pid in seen["pids"]]
     _, alive = psutil.wait_procs(remaining, timeout=15)
     assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_the_token_is_readable_by_its_owner_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in "RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH", "RAY_AUTH_MODE":
+        monkeypatch.delenv(name, raising=False)
+    embedded._keep_token_private()
+    token = (path := tmp_path / ".ray" / "auth_token").read_text()
+    assert len(token) == 64 and path.stat().st_mode & 0o777 == 0o600
+    path.chmod(0o644)
+    embedded._keep_token_private()
+    assert path.read_text() == token and path.stat().st_mode & 0o777 == 0o600

@@ -98,3 +98,25 @@ def test_asking_for_an_absent_gpu_fails_at_once(pool, digits):
         workers.WorkerPool(digits, gpus_per_worker=0.5)
     with pytest.raises(wann.InputError, match="no GPU"):
         workers.train_and_evaluate.remote(NETWORKS[0], digits, digits, {"use_cuda": True})
+
+
+def test_a_missed_look_at_the_cluster_fails_no_job(pool, monkeypatch):
+    from ray.autoscaler.v2 import sdk
+
+    misses, status = [ray.exceptions.RpcError("timed out")], sdk.get_cluster_status
+
+    def sometimes(*given):
+        if misses:
+            raise misses.pop()
+        return status(*given)
+
+    def until_missed(*_):
+        time.sleep(0.3)
+        return 1
+
+    monkeypatch.setattr(sdk, "get_cluster_status", sometimes)
+    for _ in range(50):
+        assert pool.evaluate([random_network(0)], until_missed)[0].reward == 1
+        if not misses:
+            return
+    pytest.fail("the pool never looked")

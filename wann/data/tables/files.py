@@ -56,12 +56,12 @@ def _read_parquet(path: Path) -> Table:
         require_size(sum(group.total_byte_size for group in groups), MAX_DATA_BYTES)
         fields = [field for field in schema if not field.name.startswith(_OF_AN_INDEX)]
         # As dictionaries, a long text that many rows share is held once.
-        texts = [f.name for f in fields if f.type in (pa.string(), pa.large_string())]
+        stored = parts[0].schema.to_arrow_schema()  # A folder's name may give a column too.
+        texts = [f.name for f in stored if f.type in (pa.string(), pa.large_string())]
         form = ds.ParquetFileFormat(dictionary_columns=texts)
         coded = pa.dictionary(pa.int32(), pa.string())
         read_as = pa.schema(f.with_type(coded) if f.name in texts else f for f in schema)
-        hive = ds.HivePartitioning.discover(schema=read_as)
-        file = ds.dataset(path, read_as, form, partitioning=hive if path.is_dir() else None)
+        file = ds.dataset(path, read_as, form, partitioning="hive" if path.is_dir() else None)
 
     def column_at(place: int) -> Any:
         name, kind = (field := fields[place]).name, field.type
