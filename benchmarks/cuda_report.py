@@ -30,12 +30,12 @@ LEARNING = types.NamedTuple([NUMBER, NUMBER, types.float32] + [FLOATS] * 6, Stat
 AGENTS = types.NamedTuple([INTS] * 4 + [NUMBER] * 4 + [FLOATS, FLOATS, NUMBER], agents.Agents)
 KERNELS = {
     agents.act: (AGENTS,),
-    agents.play: (AGENTS, FLOATS, NUMBER, NUMBER, NUMBER, NUMBER, FLOATS),
+    agents.play: (AGENTS, FLOATS, *[NUMBER] * 5, FLOATS),
     training.train: (WIRING, SCRATCH, LEARNING, TILES, NUMBER, FLOATS, FLOATS),
     inference.classify: (WIRING, SCRATCH, FLOATS, FLOATS, TILES, types.float64[::1]),
     inference.row_losses: (WIRING, SCRATCH, FLOATS, TILES, FLOATS),
     inference.signals: (WIRING, FLOATS, FLOATS, TILES, FLOATS, FLOATS),
-    control.play: (WIRING, SCRATCH, FLOATS, FLOATS, NUMBER, NUMBER, FLOATS, FLOATS),
+    control.play: (WIRING, SCRATCH, FLOATS, FLOATS, NUMBER, FLOATS, FLOATS, *[NUMBER] * 3),
 }
 BUILT_IN = Functions(motion=wann.SwingUp().motion)
 INSTRUCTIONS = {

@@ -16,6 +16,7 @@ from search.run.interruption import terminate_as_interrupt, uninterrupted
 from search.run.rounds import steps
 from search.run.summary import summarise
 from search.run.time_limit import NoResultError, TimeLimit
+from wann.randomness import Stream, derived_seed
 from wann.tasks.task import Task
 from workers import WorkerPool
 from workers.threads import PoolOrThreads, num_threads
@@ -125,7 +126,7 @@ def drive(
             # Checkpoints are immutable, so whatever ended the loop, this one is whole.
             _save(checkpoint, folder)
         if checkpoint.champion is None:
-            raise NoResultError(_why_no_champion(checkpoint))
+            raise NoResultError(_why_no_champion(checkpoint, pool))
         announce("measuring the champion and the front")
         summary, front = summarise(checkpoint, pool, limit)
         with uninterrupted():
@@ -134,12 +135,16 @@ def drive(
     return summary
 
 
-def _why_no_champion(checkpoint: Checkpoint) -> str:
+def _why_no_champion(checkpoint: Checkpoint, pool: WorkerPool) -> str:
     if not checkpoint.history:
         return "the time limit passed before the first generation was scored"
     if not checkpoint.search.front:
         return "no network is within the limit on size yet, so it needs more generations"
-    return "there is no champion, since each generation's best failed when it was scored again"
+    best, config = checkpoint.search.front[-1], checkpoint.config
+    seed = derived_seed(config.seed, Stream.CONFIRMATIONS, best.generation)
+    [score] = pool.evaluate([best.network], config.confirmation(pool.task), seed)
+    reason = f": {score.failure}" if score.failure else ""
+    return f"there is no champion, since each generation's best failed when scored again{reason}"
 
 
 def _save(checkpoint: Checkpoint, folder: RunFolder) -> float:

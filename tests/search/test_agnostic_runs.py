@@ -105,7 +105,7 @@ def test_networks_that_cannot_be_confirmed_are_kept_and_the_reason_is_shown(cli)
         "evolution: {population_size: 4}\n"
         "run: {generations: 2, workers: 0, confirmation_trials: 500}"
     )
-    assert "bad luck" in cli("search", "config.yaml", "--out=run").out
+    assert "bad luck" in cli("search", "config.yaml", "--out=run", status=1).err
     assert list(Path("run/front").iterdir())
 
 

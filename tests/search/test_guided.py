@@ -148,7 +148,9 @@ def test_a_search_goes_on_from_another_runs_front(cli):
 def test_a_saved_network_over_budget_is_pruned_into_it(cli):
     wann.dense_network(64, [2], 10).save("dense.json")
     arguments = "--start-from=dense.json", "--set=evolution.max_connections=120", "--out=run"
-    assert "No network is within" in cli("search", *QUICK, "--generations=1", *arguments).out
+    assert (
+        "no network is within" in cli("search", *QUICK, "--generations=1", *arguments, status=1).err
+    )
     assert front_of("run") == []
     cli("resume", "run", "--generations=6")
     assert 0 < max(network.num_connections for network in front_of("run")) <= 120

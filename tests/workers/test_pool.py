@@ -12,6 +12,7 @@ from torch.utils.data import TensorDataset
 import wann
 import workers
 from tests.builders import random_network
+from workers.scheduling.sizing import Sizing
 
 NETWORKS = [random_network(seed, num_hidden=seed).with_weights(None) for seed in range(7)]
 TRAINING = wann.Training(learning_rule="feedback_alignment", num_epochs=2)
@@ -101,9 +102,7 @@ def test_asking_for_an_absent_gpu_fails_at_once(pool, digits):
 
 
 def test_a_missed_look_at_the_cluster_fails_no_job(pool, monkeypatch):
-    from ray.autoscaler.v2 import sdk
-
-    misses, status = [ray.exceptions.RpcError("timed out")], sdk.get_cluster_status
+    misses, status = [ray.exceptions.RpcError("timed out")], Sizing.target
 
     def sometimes(*given):
         if misses:
@@ -114,7 +113,7 @@ def test_a_missed_look_at_the_cluster_fails_no_job(pool, monkeypatch):
         time.sleep(0.3)
         return 1
 
-    monkeypatch.setattr(sdk, "get_cluster_status", sometimes)
+    monkeypatch.setattr(Sizing, "target", sometimes)
     for _ in range(50):
         assert pool.evaluate([random_network(0)], until_missed)[0].reward == 1
         if not misses:

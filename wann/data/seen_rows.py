@@ -188,7 +188,7 @@ def _is_rare(
     expected = np.where(is_settled, 0, np.full(size, float(size)))
     limit = np.where(equals > 1, _CHANCE_OF_COPIES, _CHANCE)
     # A few combinations that fill the table again and again are categories that go together.
-    if 10 * len(kinds) <= size and _are_categories(columns):
+    if 10 * len(kinds) <= size and (len(kinds) <= SURELY_CLASSES or _are_categories(columns)):
         return np.asarray(expected == 0)
     for values in columns:
         if (expected < limit).all():

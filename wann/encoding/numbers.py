@@ -86,7 +86,7 @@ class Numbers(NamedTuple):
     @property
     def is_open(self) -> NDArray[np.bool_]:
         """The texts like 1,234 that the marks read differently, unless another text settles it."""
-        is_number = np.isfinite(self.point + self.comma)
+        is_number = np.isfinite(self.point) & np.isfinite(self.comma)
         return np.asarray((self.point != self.comma) & is_number & (len(self.marks) > 1))
 
 

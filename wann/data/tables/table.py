@@ -31,7 +31,9 @@ def numbered(count: int) -> list[str]:
 def of_series(series: Any) -> Any:
     """A pandas column as numbers, lengths of time or texts."""
     series = series.sparse.to_dense() if hasattr(series, "sparse") else series
-    if not getattr(series.dtype, "isnative", True):  # As from FITS and netCDF files.
+    if (
+        isinstance(series.dtype, np.dtype) and not series.dtype.isnative
+    ):  # As from FITS and netCDF files.
         series = series.astype(series.dtype.newbyteorder("="))
     series = (series.astype(object) if series.dtype == "category" else series).infer_objects()
     if series.dtype.name.startswith("period"):
