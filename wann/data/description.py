@@ -41,7 +41,8 @@ def describe_data(known: Preprocessing, options: Preparation) -> list[str]:
     for title, applies in kinds.items():
         if own := [name + _detail(column, title) for name, column in columns if applies(column)]:
             lines.append(f"  {title}: {_listed(own)}")
-    if codes := {f"{code:.7g}": None for own in known.columns for code in own.sentinels}:
+    numbers = [column for column in known.columns if column.kind == "number"]
+    if codes := {f"{code:.7g}": None for column in numbers for code in column.sentinels}:
         lines.append(f"  numbers that stand for a gap: {_listed(list(codes))}")
     if options.group:
         lines.append(f"  splits keep each {quoted(options.group)} whole; it is not a feature")
