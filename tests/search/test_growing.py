@@ -72,8 +72,7 @@ def test_a_search_stops_where_it_levels_off_however_it_is_interrupted(cli, rows)
 
 
 def test_a_cap_that_binds_is_named(cli, rows):
-    flags = "--generations=6", "--set=evolution.max_connections=12", "--out=run"
-    flags += ("--set=evolution.population_size=2",)
+    flags = "--generations=12", "--set=evolution.max_connections=12", "--out=run"
     assert "Try --set evolution.max_connections=" in cli("search", *FLAGS, *flags).out
     cli("report", "run")
     assert "held back by evolution.max_connections" in Path("run/report.html").read_text()
