@@ -73,7 +73,7 @@ def config_for_table(overrides: Mapping[str, Any]) -> tuple[Path, Config]:
 def search_config(name: Path, overrides: Mapping[str, Any]) -> tuple[Path, Config]:
     if (path := find_config(name)) == FOR_TABLES:
         return config_for_table(overrides)
-    lifted = {"run.budget": None} if lifted_limits(overrides) else {}
+    lifted = {"run.budget": None} if path.parent == SHIPPED and lifted_limits(overrides) else {}
     return path, load_config(path, lifted | dict(overrides))
 
 

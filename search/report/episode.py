@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from search.report.canvas import BLUE, COLOURS, GREY
 from wann import Agent, Dynamics, InputError, Network
 from wann.tasks.guard import EpisodeError, Guard
-from wann.tasks.gym import STEP_LIMIT, STEP_TIMEOUT
+from wann.tasks.gym import STEP_LIMIT
 from wann.tasks.spaces import Spaces, as_reward
 from wann.tasks.task import Environment
 
@@ -58,7 +58,7 @@ def recorded(
     environment, fault = task.environment(renders=True), ""
     agent, spaces = Agent(network, environment, shared_weight), Spaces(environment, task.name)
     try:
-        with Guard(getattr(task, "step_timeout", STEP_TIMEOUT)) as guard:
+        with Guard(task.step_timeout) as guard:
             with guard.calling():
                 seen, ended, truncated = environment.reset(seed=seed)[0], False, False
             for step in range(getattr(task, "max_steps", getattr(task, "step_limit", STEP_LIMIT))):

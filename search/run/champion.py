@@ -2,7 +2,7 @@
 
 from search.config.schema import Config
 from search.strategies.search import Found
-from wann import Score
+from wann import Network, Score
 from wann.randomness import Stream, derived_seed
 from wann.tasks.task import Task
 from workers.scheduling.worker import Scorer
@@ -16,6 +16,8 @@ class Contest:
     ) -> None:
         self._champion, self._rivals = champion, _rivals(champion, best, config, pool.task)
         self._breaks_ties = config.evolution.evolve_weights
+        self.scored: list[tuple[Network, Score]] = []
+        """The rivals, once there is a winner."""
         if self._rivals:
             seed = derived_seed(config.seed, Stream.CONFIRMATIONS, self._rivals[0].generation)
             networks = [rival.network for rival in self._rivals]
@@ -25,6 +27,8 @@ class Contest:
         if not self._rivals:
             return self._champion
         champion, (score, *defence) = self._champion, self._wait_for_scores()
+        networks = (rival.network for rival in self._rivals)
+        self.scored = list(zip(networks, [score, *defence], strict=True))
         if defence and defence[0].succeeded:
             champion = _rescored(self._rivals[1], defence[0])
         challenger = _rescored(self._rivals[0], score)

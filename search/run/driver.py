@@ -59,15 +59,22 @@ def resume(
     folder.require_run()
     with folder.locked():
         checkpoint = folder.read_checkpoint()
-        overrides = lifted_limits(overrides) | overrides
-        if folder.summary.exists() and has_spent_budget(checkpoint):
-            run = folder.read_config(checkpoint.config, {}).run
-            if run.budget == checkpoint.config.run.budget:  # Unless the user has edited it.
-                overrides = {"run.budget": 2 * (run.budget or 0)} | overrides
-        config = folder.read_config(checkpoint.config, overrides)
+        config = _config_to_resume(folder, checkpoint, overrides)
         checkpoint = checkpoint.continued_with(config)
         with _pool(config, checkpoint.task_again(), announce) as pool:
             return drive(checkpoint, pool, folder, watch, started, announce)
+
+
+def _config_to_resume(
+    folder: RunFolder, checkpoint: Checkpoint, overrides: dict[str, Any]
+) -> Config:
+    """A run that has ended on its budget gets twice as much, unless that has been edited."""
+    overrides, budget = lifted_limits(overrides) | overrides, checkpoint.config.run.budget
+    config = folder.read_config(checkpoint.config, overrides)
+    has_ended = folder.summary.exists() and has_spent_budget(checkpoint)
+    if budget and has_ended and config.run.budget == budget and "run.budget" not in overrides:
+        return folder.read_config(checkpoint.config, overrides | {"run.budget": 2 * budget})
+    return config
 
 
 def go_on(config: Config, folder: RunFolder, watch: Watcher, task: Task | None) -> dict[str, Any]:

@@ -62,7 +62,7 @@ def generations(
             champion_reward=champion.reward if champion else None,
             champion_score=champion.score if champion else None,
             champion_connections=champion.network.num_connections if champion else None,
-            work=work_of(networks, scores, config, pool.task),
+            work=work_of([*zip(networks, scores, strict=True), *contest.scored], config, pool.task),
             seconds=ended - began,
             scoring_seconds=waited,
             kernel_seconds=in_kernels_now - in_kernels,

@@ -14,18 +14,16 @@ _PER_FUSED_OPERATION, _PER_TRAINED_OPERATION, _PER_HINTED_PAIR = 8e-11, 1e-10, 5
 _OPERATIONS_PER_NEURON, _PAIRS_PER_SOURCE = 8, 100
 
 
-def work_of(
-    networks: Sequence[Network], scores: Sequence[Score], config: Config, task: Task
-) -> float:
-    """Of scoring one generation, and of breeding from it."""
+def work_of(scored: Sequence[tuple[Network, Score]], config: Config, task: Task) -> float:
+    """Of scoring one generation and its rivals for champion, and of breeding from it."""
+    networks = [network for network, _ in scored]
     total = _PER_NETWORK * len(networks)
     if isinstance(task, Dynamics):
         fixed = len(task.motion.advance.steps)
-        scored = zip(networks, scores, strict=True)
         operations = sum(score.steps * (fixed + _operations(net)) for net, score in scored)
         return total + _PER_FUSED_OPERATION * operations
     if not isinstance(task, Dataset):
-        return total + _PER_GYMNASIUM_STEP * sum(score.steps for score in scores)
+        return total + _PER_GYMNASIUM_STEP * sum(score.steps for _, score in scored)
     rows = len(task.learnt.y)
     if training := config.training:
         rows = max(rows * training.num_epochs, training.min_steps * min(rows, training.batch_size))

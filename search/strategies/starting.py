@@ -73,6 +73,11 @@ def encoding_for(
             "the networks to start from scale the observations or actions differently; name only"
             " those of one run"
         )
+    if standardises is not None and standardises != first.scales_inputs:
+        raise InputError(
+            "a search keeps the encoding of the networks that it starts from, so"
+            f" environment.standardise cannot be {str(standardises).lower()}"
+        )
     return first
 
 

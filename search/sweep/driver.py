@@ -8,7 +8,7 @@ from concurrent import futures
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from search.config.reading import config_and_task, config_for_table
+from search.config.reading import config_and_task, config_for_table, lifted_limits
 from search.config.schema import Config
 from search.run import driver, tensorboard
 from search.run.checkpoint import Checkpoint
@@ -83,7 +83,9 @@ def resume(path: Path, overrides: dict[str, Any], watch: Watcher) -> dict[str, s
             if not (folder := RunFolder(path / member.folder)).holds_run():
                 raise InputError(f"{folder.path} is missing; repeat the `wann sweep` command")
             checkpoint = folder.read_checkpoint()
-            runs.append(_Run(folder, folder.read_config(checkpoint.config, overrides)))
+            # Without flags a sweep only finishes its runs, so that all have had the same budget.
+            config = folder.read_config(checkpoint.config, lifted_limits(overrides) | overrides)
+            runs.append(_Run(folder, config))
             checkpoint.continued_with(runs[-1].config)
         return _Sweep(runs, watch).run()
 

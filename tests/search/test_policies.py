@@ -177,6 +177,8 @@ def test_blackjack_is_exported_as_it_is_played(cli):
         cli("export", f"{name}.json", f"--out={name}.py")
         exec(Path(f"{name}.py").read_text(), module := {})
         assert played(module["Policy"]().step, gymnasium.make("Blackjack-v1")) in (-1, 0, 1)
+        with pytest.raises(ValueError, match="has 3 parts"):
+            module["Policy"]().step(np.zeros(45))
     assert "evolved with its wiring" in cli("rewire", "run/champion.json", status=2).err
 
 
@@ -195,3 +197,30 @@ def test_an_environment_that_cannot_draw_is_shown_as_curves(cli, monkeypatch):
     monkeypatch.setattr(Follow, "render", render)
     wann.Network(1, 1, weights=[]).save("net.json")
     assert "MUJOCO_GL" in cli("play", "net.json", "--data=Follow-v0", "--out=episode.gif").out
+
+
+@pytest.mark.parametrize("actions", [spaces.MultiBinary(1), spaces.Discrete(3)])
+def test_a_tables_amount_stays_the_action_when_it_is_saved_as_a_policy(actions):
+    task = wann.GymTask(lambda: Shapes(spaces.Box(0, 1, (1,)), actions))
+    network = wann.Network(1, 1, [[0, 1]], weights=[1]).with_preprocessing(wann.Preprocessing())
+    for _ in range(2):
+        network = network.with_preprocessing(task.encoding_of(network))
+        assert np.ravel([wann.Agent(network, task).act([x]) for x in (0.3, 0.7)]).tolist() == [0, 1]
+
+
+def test_a_dicts_parts_in_another_order_are_refused():
+    parts = spaces.Dict({"speed": spaces.Box(0, 1), "angle": spaces.Box(0, 1)})
+    known = wann.Preprocessing(features=tuple(parts)[::-1])
+    network = wann.Network(2, 1, weights=[]).with_preprocessing(known)
+    with pytest.raises(wann.InputError, match="columns in that order"):
+        wann.Agent(network, Shapes(parts, spaces.Box(0, 1)))
+
+
+def test_an_environment_that_raises_on_some_actions_is_still_scaled():
+    class Touchy(Follow):
+        def step(self, action):
+            assert action < 20
+            return super().step(action)
+
+    encoding = wann.GymTask(lambda: Touchy(101325, 500, is_bounded=False)).fitted_encoding()
+    assert encoding.shift[0] == pytest.approx(101325, abs=100) and 200 < encoding.scale[0] < 400

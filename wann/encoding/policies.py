@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.encoding.policy_form import PolicyForm
+from wann.errors import InputError
 
 NEVER_CHOSEN = -1e30
 """The score of an action for which a classifier has no output."""
@@ -19,6 +20,9 @@ NEVER_CHOSEN = -1e30
 
 def observed(observation: Any, form: PolicyForm) -> NDArray[Any]:
     """Its numbers in order. A discrete part is one of them."""
+    count = len({path[0] for path in form.paths})
+    if count and not hasattr(observation, "keys") and len(observation) != count:
+        raise InputError(f"an observation has {count} parts, and not {len(observation)}")
     parts = (functools.reduce(operator.getitem, path, observation) for path in form.paths or [()])
     return np.concatenate([np.ravel(part) for part in parts])
 

@@ -29,6 +29,10 @@ _VALUES_AT_ONCE = 2**17
 _LARGEST_SHIFT_IN_SINGLE = 1e4
 
 
+class _Arrays(list[Doubles]):
+    __eq__ = object.__eq__  # pydantic compares cached properties too, and arrays have no truth.
+
+
 class Preprocessing(Settings):
     """The way from raw rows to a network's inputs, and from its outputs to classes or amounts.
 
@@ -233,11 +237,20 @@ class Preprocessing(Settings):
         x = self._encoder(ops, x) if self._encoder else x
         if not self.scales_inputs:
             return x
-        return (x - ops.constant(self.shift)) / ops.constant(self.scale)
+        return (x - ops.constant(self._arrays[0])) / ops.constant(self._arrays[1])
 
     def policy_inputs(self, features: Doubles) -> Floats:
+        if self.is_plain:
+            return features.astype(np.float32)
         with np.errstate(all="ignore"):
             return np.ascontiguousarray(self.encoded(NUMPY, features), np.float32)
+
+    @cached_property
+    def _arrays(self) -> Any:
+        """Made once, since a policy needs them at every step."""
+        return _Arrays(
+            map(np.array, (self.shift, self.scale, self.target_shift, self.target_scale))
+        )
 
     @cached_property
     def _encoder(self) -> Encoder | None:
@@ -262,8 +275,18 @@ class Preprocessing(Settings):
         return np.asarray(exps / exps.sum(axis=1, keepdims=True))
 
     def amounts(self, outputs: Floats) -> Doubles:
-        """The outputs in the targets' units."""
-        return np.asarray(outputs.astype(float) * self.target_scale + self.target_shift)
+        """The outputs in the targets' units. A policy's are kept within its `action_range`."""
+        amounts = self._scaled(outputs)
+        return amounts.clip(*self.action_range) if self.action_range else amounts
+
+    def _scaled(self, outputs: Floats) -> Doubles:
+        return np.asarray(outputs.astype(float) * self._arrays[3] + self._arrays[2])
+
+    @property
+    def action_range(self) -> tuple[tuple[float, ...], tuple[float, ...]] | None:
+        """Low and high for each output, if those are a policy's amounts."""
+        is_amounts = self.policy and self.policy.kind == "amounts" and self.classes is None
+        return (self.policy.low, self.policy.high) if self.policy and is_amounts else None
 
     def answers(self, outputs: Floats) -> NDArray[Any]:
         """The labels, or the amounts in their own units: rows x targets if there are several.
@@ -271,7 +294,7 @@ class Preprocessing(Settings):
         For a policy they are its actions.
         """
         if self.policy:
-            return actions(self.amounts(outputs), self.policy, self.classes)
+            return actions(self._scaled(outputs), self.policy, self.classes)
         if self.classes is None:
             amounts = self.amounts(outputs)
             return np.asarray(amounts[:, 0] if self.num_outputs == 1 else amounts)

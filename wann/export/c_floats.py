@@ -127,4 +127,4 @@ def _expected(program: Program, features: Doubles) -> Doubles:
     parameters = parameters_of(network, weights_for(network), UNSCALED)
     step = choose_engine("cpu").agents(unrolled(network), parameters)
     outputs = np.vstack([step(row[None]) for row in known.inputs(features)])
-    return np.asarray(outputs.astype(float) * known.target_scale + known.target_shift)
+    return known.amounts(outputs)

@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from wann.encoding.numbers import PERCENT, SECONDS
+from wann.encoding.policy_form import UNBOUNDED
 from wann.errors import InputError, unknown
 from wann.export.notations import NOTATIONS, NotationName, Text
 from wann.export.program import Input, Program
@@ -221,8 +222,8 @@ class _Writer:
         for slot in program.remembered:
             if self._scaling(slot) != (0, 1):
                 out.note(f"scaled {labels[slot]} is {self._as_seen(slot)}.")
-        if known.policy and known.policy.kind == "amounts" and known.classes is None:
-            out.note("Clip each output to the range of its action.")
+        for note in self._about_actions():
+            out.note(note)
         if known.classes is not None and not program.is_policy:
             out.note("The class with the highest score is the answer.")
         if known.class_weights:
@@ -252,3 +253,20 @@ class _Writer:
             if facts:
                 name = known.features[place] if known.features else f"input {place}"
                 out.note(f"{name} {', and '.join(facts)}.")
+
+    def _about_actions(self) -> Iterator[str]:
+        form, classes = self._program.known.policy, self._program.known.classes
+        names = list(self._outputs)
+        if form and classes is not None:
+            yield f"The highest output gives the action: in order, {', '.join(map(str, classes))}."
+        elif form and form.kind == "bits":
+            yield "Each value of the action is 1 if its output is positive, and otherwise 0."
+        elif form and form.kind == "choices":
+            for low, count in zip(form.low, form.num_choices, strict=True):
+                group, names = ", ".join(names[:count]), names[count:]
+                yield f"The highest of {group} gives an action's value, counted from {low:.0f}."
+        elif form:
+            verb = "Clip" if form.dtype.startswith("float") else "Round and clip"
+            for name, low, high in zip(names, form.low, form.high, strict=True):
+                if min(-low, high) < UNBOUNDED:
+                    yield f"{verb} {name} to between {low:.7g} and {high:.7g}."

@@ -1,5 +1,9 @@
 """The check that a traced function gives what its plain self does."""
 
+import contextlib
+import inspect
+import pickle
+import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,8 +17,8 @@ from wann.functions.trace import Value
 
 _TOLERANCE = 1e-5  # A plain function may round to single precision.
 _ADVICE = (
-    "It must depend on its arguments alone: it may not draw random numbers, keep anything between"
-    " calls, or change an argument in place"
+    "It may not draw random numbers, keep anything between calls, change an argument in place, or"
+    " depend on how the last digit is rounded"
 )
 
 
@@ -48,16 +52,23 @@ def require_agreement(formula: Formula, rows: Doubles, plain: Sequence[Sequence[
         )
 
 
-def without_draws(call: Callable[[], Any], owner: object = None) -> Any:
+def without_draws(function: Callable[..., Any], *arguments: Any) -> Any:
     """A draw that seldom matters would pass a comparison, so the generators are watched too."""
+    named = list(getattr(getattr(function, "__self__", None), "__dict__", {}).values())
+    if inspect.isfunction(function) or inspect.ismethod(function):
+        with contextlib.suppress(ValueError):  # It refers to a name that is not yet bound.
+            closure = inspect.getclosurevars(function)
+            named += [*closure.globals.values(), *closure.nonlocals.values()]
+    kinds = np.random.Generator, np.random.RandomState, random.Random
+    generators = [each for each in named if isinstance(each, kinds)]
 
-    def states() -> str:
-        held = getattr(owner, "__dict__", {}).values()
-        own = [each.bit_generator.state for each in held if isinstance(each, np.random.Generator)]
-        _, key, *rest = np.random.get_state()
-        return repr([own, bytes(key), rest])  # type: ignore[arg-type]
+    def states() -> bytes:
+        return pickle.dumps([generators, np.random.get_state(), random.getstate()])
 
-    before, result = states(), call()
+    before, result = states(), function(*arguments)
     if states() != before:
-        raise InputError(f"it draws a random number, which would become one constant. {_ADVICE}")
+        raise InputError(
+            "it draws a random number, which would become one constant. Only an environment's"
+            " start may draw, into the state"
+        )
     return result

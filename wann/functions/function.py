@@ -39,7 +39,7 @@ class Function:
         name, trace = getattr(function, "__name__", cls.kind)[:_LONGEST_NAME], Trace(Symbol)
         variables = trace.variables(cls.variables)
         with tracing(f"the {cls.kind} {name}({', '.join(cls.variables)})"):
-            result = without_draws(lambda: single(function(*variables.values())))
+            result = single(without_draws(function, *variables.values()))
             rows = sample_rows(_ROWS_COMPARED * len(variables), len(variables))
             plain = [plain_numbers([function(*row)]) for row in rows]
             formula = trace.formula(variables, [result])

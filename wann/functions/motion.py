@@ -13,7 +13,7 @@ from wann.functions.formula import Formula
 from wann.functions.symbols import Symbol, single, tracing
 from wann.functions.trace import Trace, Value
 
-_MOST_STEPS, _STEPS_COMPARED = 5_000, 8
+_MOST_STEPS, _STEPS_COMPARED, _MOST_LOST = 5_000, 24, 0.1
 
 
 @dataclass(frozen=True)
@@ -33,16 +33,16 @@ class Motion:
         sizes: tuple[int, int],
     ) -> Self:
         """`sizes` are the state's and the action's."""
-        trace, owner = Trace(Symbol), getattr(step, "__self__", None)
+        trace = Trace(Symbol)
         state = trace.variables([f"state{at}" for at in range(sizes[0])])
         action = trace.variables([f"action{at}" for at in range(sizes[1])])
         with tracing(f"{name}.observe"):
-            seen = _several(without_draws(lambda: observe(tuple(state.values())), owner))
+            seen = _several(without_draws(observe, tuple(state.values())))
             if not seen:
                 raise InputError("it gives nothing")
         with tracing(f"{name}.step"):
             given = tuple(state.values()), tuple(action.values())
-            ends = _ends(observe, without_draws(lambda: step(*given), owner), len(state))
+            ends = _ends(observe, without_draws(step, *given), len(state))
             variables = state | {f"seen{at}": own for at, own in enumerate(seen)} | action
             if len((advance := trace.formula(variables, ends)).steps) > _MOST_STEPS:
                 raise InputError(f"it has over {_MOST_STEPS:,} operations")
@@ -54,6 +54,11 @@ class Motion:
         """With the plain functions, along the first steps from these states."""
         rows, seen, ends = [], [], []
         actions = sample_rows(len(starts) * _STEPS_COMPARED, self.num_actions)
+        low, high = self.action_bounds()
+        is_bounded = np.isfinite(low) & np.isfinite(high)
+        with np.errstate(invalid="ignore"):  # A little beyond the bounds too.
+            spread = (low + high) / 2 + 0.6 * (high - low) * np.sin(100 * actions)
+        actions = np.where(is_bounded, spread, actions)
         for state, own in zip(starts, np.split(actions, len(starts)), strict=True):
             for action in own:
                 with tracing(f"{name}.observe"):
@@ -69,6 +74,7 @@ class Motion:
             require_agreement(self.observe, np.array(rows)[:, : self.state_size], seen)
         with tracing(f"{name}.step"):
             require_agreement(self.advance, np.array(rows), ends)
+            _require_resolved(*(np.array(each)[:, : self.state_size] for each in (rows, ends)))
 
     def action_bounds(self) -> Doubles:
         """(low, high) x actions: the constants at which the step first clips each."""
@@ -93,6 +99,22 @@ class Motion:
     @property
     def num_actions(self) -> int:
         return len(self.advance.variables) - self.state_size - self.num_observed
+
+
+def _require_resolved(before: Doubles, after: Doubles) -> None:
+    """In single precision, a large state does not move by a small step."""
+    with np.errstate(all="ignore"):
+        changes = after - before
+        lost = np.abs(after.astype(np.float32) - before.astype(np.float32) - changes)
+        is_lost = np.nansum(lost, axis=0) > _MOST_LOST * np.nansum(np.abs(changes), axis=0)
+        # A change of a few last digits is the plain function's own rounding.
+        is_lost &= np.nanmax(np.abs(changes), axis=0) > 1e-14 * np.nanmax(np.abs(before), axis=0)
+    for place in np.flatnonzero(is_lost)[:1]:
+        raise InputError(
+            f"state[{place}] is about {before[0, place]:.6g} and changes by about"
+            f" {np.nanmean(np.abs(changes[:, place])):.2g} a step, which single precision loses."
+            " Keep it as its distance from that value"
+        )
 
 
 def _ends(observe: Callable[..., Any], results: Any, state_size: int) -> list[Any]:

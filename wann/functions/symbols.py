@@ -13,6 +13,7 @@ from wann.errors import InputError
 from wann.functions.trace import RECORDING, Value, apply, operands_of, power
 
 _where = RECORDING["where"]
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 def _half_turns(angle: Any) -> Any:
@@ -63,6 +64,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {name: RECORDING[name] for name in _
     "ceil": lambda x: -np.floor(-x),
     "trunc": lambda x: np.sign(x) * np.floor(abs(x)),
     "rint": lambda x: np.floor(x + 0.5) - (x % 2 == 0.5),
+    "round": lambda x, decimals=0: np.rint(x * 10.0**decimals) / 10.0**decimals,
+    "nan_to_num": lambda x, nan=0.0: _where(x != x, nan, np.clip(x, -_LARGEST, _LARGEST)),
+    "isclose": lambda a, b, rtol=1e-5, atol=1e-8: abs(a - b) <= atol + rtol * abs(b),
     "floor_divide": lambda a, b: np.floor(a / b),
     "remainder": lambda a, b: a - b * (a // b),
     "fmod": lambda a, b: a - b * np.trunc(a / b),
@@ -99,7 +103,6 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {name: RECORDING[name] for name in _
 _SYNONYMS = {
     "fabs": "absolute",
     "float_power": "power",
-    "round": "rint",
     "radians": "deg2rad",
     "degrees": "rad2deg",
     "bitwise_and": "logical_and",
@@ -111,12 +114,9 @@ _SYNONYMS = {
 
 _GIVE_TRUTH = {
     *("less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "isnan", "isfinite"),
-    *("logical_and", "logical_or", "logical_xor", "logical_not"),
+    *("logical_and", "logical_or", "logical_xor", "logical_not", "isclose"),
 }
-_ON_TRUTHS = {
-    **dict.fromkeys(("add", "maximum"), "logical_or"),
-    **dict.fromkeys(("multiply", "minimum"), "logical_and"),
-}
+_KEEP_TRUTH = {"where", "absolute", "multiply", "maximum", "minimum"}
 
 
 def _called(name: str, *operands: Any, **named: Any) -> Any:
@@ -128,12 +128,17 @@ def _called(name: str, *operands: Any, **named: Any) -> Any:
         )
     values = operands[name == "where" :]
     are_truths = all(isinstance(each, _Truth | bool | np.bool_) for each in values)
-    name = _ON_TRUTHS.get(name, name) if are_truths else name
+    if are_truths and name == "add":
+        # NumPy's `+` gives `or` and its sum of an array counts, and here they look alike.
+        raise InputError(
+            "it adds two comparisons. For whether either holds, write a | b, and to count them,"
+            " multiply each by 1.0"
+        )
     numbers = (each.number if isinstance(each, Value) else each for each in operands)
     result = _FUNCTIONS[name](*numbers, **named)
     if not isinstance(result, Value):
         return result
-    is_truth = name in _GIVE_TRUTH or (are_truths and name == "where")
+    is_truth = name in _GIVE_TRUTH or (are_truths and name in _KEEP_TRUTH)
     return _Truth(result.number) if is_truth else result.number
 
 
@@ -176,8 +181,9 @@ class Symbol(Value, NDArrayOperatorsMixin):
 
     def __bool__(self) -> NoReturn:
         raise InputError(
-            "it branches on a value, with if, and, or, not, min or max. Write"
-            " np.where(condition, a, b), &, |, ~, np.minimum or np.maximum"
+            "it branches on a value, with if, and, or, not, min or max, or by comparing a whole"
+            " array. Write np.where(condition, a, b), &, |, ~, np.minimum or np.maximum, on single"
+            " values"
         )
 
     def __float__(self) -> NoReturn:
@@ -190,7 +196,7 @@ class Symbol(Value, NDArrayOperatorsMixin):
 
 
 class _Truth(Symbol):
-    """It is recorded as 1 or 0, but NumPy adds two of them as `or`."""
+    """It is recorded as 1 or 0, but NumPy does not always take it for a number."""
 
     def __init__(self, number: Value) -> None:
         super().__init__(number.trace)

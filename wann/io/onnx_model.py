@@ -48,10 +48,12 @@ def to_onnx(
     is_double = applied.needs_double_outputs
     if preprocess and known.classes is None:
         values = g.double(values) * g.constant(known.target_scale) + g.constant(known.target_shift)
+        if known.action_range:
+            low, high = map(g.constant, known.action_range)
+            values = g("Min", g("Max", values, low), high)
         values = values if is_double else g.single(values)
     if applied.policy:
         action, port = _action(g, values, applied)
-        values = action if known.classes is None and applied.policy.kind == "amounts" else values
         g("Cast", action, to=port.kind, output=port.name)
         states.append(port)
     g("Identity", values, output="output")
@@ -98,10 +100,9 @@ def ports_of(ends: Iterable[ValueInfoProto]) -> str:
 
 
 def _action(g: Graph, outputs: Value, known: Preprocessing) -> tuple[Value, Port]:
-    """As `policies.actions` gives it, flattened, and in the precision of the outputs."""
+    """As `policies.actions` gives it, flattened. Amounts are within their range already."""
     form = known.policy
     assert form
-    precision = g.double if known.needs_double_outputs else g.single
     values, is_whole = g.single(outputs), not form.dtype.startswith("float")
     if known.classes is not None:
         values = g("Gather", g.constant(known.classes), g("ArgMax", values, axis=1))
@@ -112,10 +113,9 @@ def _action(g: Graph, outputs: Value, known: Preprocessing) -> tuple[Value, Port
     elif form.kind == "bits":
         values = values > g.singles(0)
     else:
-        values = g.double(g("Round", values) if is_whole else outputs)
-        values = g("Min", g("Max", values, g.constant(form.low)), g.constant(form.high))
+        values = g("Round", values) if is_whole else outputs
     kind = helper.np_dtype_to_tensor_dtype(np.dtype(form.dtype))
-    return precision(values), Port("action", kind, 1 if known.classes else len(form.low))
+    return values, Port("action", kind, 1 if known.classes else len(form.low))
 
 
 def _through(g: Graph, inputs: Value, network: Network, weights: Floats) -> Value:

@@ -60,8 +60,8 @@ class _Module(nn.Module):
         outputs = outputs.double() if known.needs_double_outputs else outputs
         amounts = outputs * outputs.new_tensor(self.target_scale)
         amounts = amounts + outputs.new_tensor(self.target_shift)
-        if known.policy and known.policy.kind == "amounts" and known.classes is None:
-            return amounts.clamp(*map(amounts.new_tensor, (known.policy.low, known.policy.high)))
+        if known.action_range:
+            return amounts.clamp(*map(amounts.new_tensor, known.action_range))
         return amounts
 
     def _encoded(self, x: Tensor) -> Tensor:

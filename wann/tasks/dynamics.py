@@ -26,7 +26,8 @@ from wann.tasks.gym import GymTask
 from wann.tasks.spaces import Spaces
 from wann.tasks.task import Environment, Played, Task
 
-_FEW_EPISODES, _MOST_PARAMETERS, _STARTS_COMPARED = 16, 4_000_000, 8
+_FEW_EPISODES, _MOST_PARAMETERS = 16, 4_000_000
+_STARTS_COMPARED, _STARTS_WATCHED, _MOST_TRACES = 8, 500, 40
 _STEPS_UNTIL_AN_END = 200
 """What an episode that terminates counts as, since the kernels do not count steps."""
 Line = tuple[float, float, float, float]
@@ -36,8 +37,8 @@ class Dynamics(Environment):
     """The base class of a fused environment, whose step is compiled together with the network.
 
     Set `num_actions` and `max_steps`, and write `observe` and `step` in NumPy's terms, on tuples of
-    numbers. They are traced when first used, and again if an attribute of the instance has been
-    replaced. An action is not clipped. If `step` clips it, a search scales the network's outputs
+    numbers. They are traced whenever networks are scored, and run in single precision.
+    An action is not clipped. If `step` clips it, a search scales the network's outputs
     to that range.
 
     >>> import wann
@@ -96,6 +97,10 @@ class Dynamics(Environment):
     @property
     def has_natural_units(self) -> bool:  # type: ignore[override]
         """The built-in ones have, which keeps their results comparable with published ones."""
+        return self._is_built_in
+
+    @property
+    def _is_built_in(self) -> bool:
         return type(self).__module__ == "wann.tasks.environments"
 
     @property
@@ -108,30 +113,45 @@ class Dynamics(Environment):
 
     @property
     def motion(self) -> Motion:
-        own = vars(self)
-        values = [value for name, value in own.items() if name != "_traced"]
-        then, motion = own.get("_traced", ((), None))
-        if not motion or len(then) != len(values) or any(map(operator.is_not, then, values)):
-            self._require_sizes()
-            own["_traced"] = values, (motion := self._checked_motion())
-        return cast(Motion, motion)
+        then, motion = vars(self).get("_traced", ((), None))
+        is_stale = not motion or _differ(then, self._attributes())
+        return self._traced_anew() if is_stale else cast(Motion, motion)
 
-    def _checked_motion(self) -> Motion:
-        rng, functions = np.random.default_rng(0), (self.name, self.observe, self.step)
-        sizes = np.size(self.start(rng)), self.num_actions
-        motion = Motion.traced(*functions, sizes)
-        starts = np.array([np.ravel(self.start(rng)) for _ in range(_STARTS_COMPARED)], float)
-        if Motion.traced(*functions, sizes) != motion:
-            raise InputError(
-                f"{self.name} cannot be traced: observe or step reads something that changes, such"
-                " as a random number or an attribute that start or step sets. It would become one"
-                " constant. Draw it in start, and keep it in the state"
-            )
-        motion.require_agreement(*functions, starts)
+    def _traced_anew(self) -> Motion:
+        self._require_sizes()
+        sizes = np.size(self.start(np.random.default_rng(0))), self.num_actions
+        motion = Motion.traced(self.name, self.observe, self.step, sizes)
+        if motion != vars(self).get("_traced", ((), None))[1]:
+            self._require_faithful(motion, sizes)
+        vars(self)["_traced"] = self._attributes(), motion
         return motion
 
+    def _present_motion(self) -> Motion:
+        """A user's step may read a dict or a global, whose changes only a new trace shows."""
+        return self.motion if self._is_built_in else self._traced_anew()
+
+    def _attributes(self) -> list[Any]:
+        return [value for name, value in vars(self).items() if name != "_traced"]
+
+    def _require_faithful(self, motion: Motion, sizes: tuple[int, int]) -> None:
+        """It is traced again after a few starts, and after each that replaces an attribute."""
+        rng, functions = np.random.default_rng(1), (self.name, self.observe, self.step)
+        starts, traces = list[Any](), 0
+        while len(starts) < _STARTS_WATCHED and traces < _MOST_TRACES:
+            before = self._attributes()
+            starts.append(np.ravel(self.start(rng)))
+            if len(starts) == _STARTS_COMPARED or _differ(before, self._attributes()):
+                traces += 1
+                if Motion.traced(*functions, sizes) != motion:
+                    raise InputError(
+                        f"{self.name} cannot be traced: observe or step reads something that"
+                        " changes, such as an attribute that start or step sets. It would become"
+                        " one constant. Keep it in the state"
+                    )
+        motion.require_agreement(*functions, np.array(starts[:_STARTS_COMPARED], float))
+
     def checksum(self) -> int:
-        return zlib.crc32(repr((self.motion, self.max_steps)).encode())
+        return zlib.crc32(repr((self._present_motion(), self.max_steps)).encode())
 
     def _require_sizes(self) -> None:
         for name, most in ("num_actions", 1000), ("max_steps", MAX_STEPS):
@@ -146,7 +166,7 @@ class Dynamics(Environment):
         return engine_for_small_steps(name, use_cuda) if engine.name == "torch" else engine
 
     def _action_bounds(self) -> Doubles:
-        return self.motion.action_bounds()
+        return self._present_motion().action_bounds()
 
     def _play(
         self,
@@ -158,7 +178,7 @@ class Dynamics(Environment):
         trials: int,
         rng: np.random.Generator,
     ) -> Played:
-        motion = encoded_motion(self.motion, encoding)
+        motion = encoded_motion(self._present_motion(), encoding)
         drawn = [self.start(rng) for _ in range(trials)]
         starts = np.array(drawn * len(scales), float).reshape(-1, motion.state_size)
         shape = len(networks), len(starts)
@@ -186,6 +206,10 @@ class Dynamics(Environment):
 
 
 _gym_task = functools.cache(GymTask)
+
+
+def _differ(then: Sequence[Any], now: Sequence[Any]) -> bool:
+    return len(then) != len(now) or any(map(operator.is_not, then, now))
 
 
 @functools.lru_cache(maxsize=16)

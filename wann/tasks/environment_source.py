@@ -12,7 +12,8 @@ from wann.functions.imports import imported, names_code
 from wann.settings import Settings
 from wann.tasks.dynamics import Dynamics
 from wann.tasks.environments import BUILT_IN, TWINS, SwingUp
-from wann.tasks.gym import STEP_LIMIT, STEP_TIMEOUT, GymTask
+from wann.tasks.guard import STEP_TIMEOUT
+from wann.tasks.gym import STEP_LIMIT, GymTask
 from wann.tasks.task import Environment
 
 

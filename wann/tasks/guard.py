@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import gymnasium
 
-_LONGEST_ALARM = 1e8
+STEP_TIMEOUT, _LONGEST_ALARM = 60.0, 1e8
 
 
 class EpisodeError(Exception):

@@ -19,13 +19,13 @@ from wann.functions.losses import Loss
 from wann.network.network import Network
 from wann.network.unrolling import by_wiring, parameters_of
 from wann.tasks.adapters import FirstOfVector
-from wann.tasks.guard import EpisodeError
+from wann.tasks.guard import STEP_TIMEOUT, EpisodeError
 from wann.tasks.spaces import Spaces
 from wann.tasks.stepping import Stepping, size_of
 from wann.tasks.task import Environment, Played
 
 _GymEnv = gymnasium.Env[Any, Any]
-STEP_LIMIT, STEP_TIMEOUT = 10_000, 60.0
+STEP_LIMIT = 10_000
 _SIDE_BY_SIDE = 32  # Environments that are alive at once.
 _OF_VECTORS = "num_envs", "vectorization_mode"
 _Agents = Callable[[Floats], Policy]
@@ -96,19 +96,6 @@ class GymTask(Environment):
         made = make()
         return FirstOfVector(made, self._spaces) if size_of(made) else cast(_GymEnv, made)
 
-    def play(
-        self, policy: Policy, seeds: Sequence[int], encoding: Preprocessing | None = None
-    ) -> Episodes:
-        """An episode per seed, side by side. Raises `EpisodeError` for the environment's faults."""
-        stepping = self._stepping(self.environment, encoding or self._spaces.plain)
-        episodes, failures, _ = stepping.play(policy, seeds, [0] * len(seeds))
-        if failures:
-            raise EpisodeError(failures[0])
-        return episodes
-
-    def _stepping(self, make: Callable[..., Any], encoding: Preprocessing) -> Stepping:
-        return Stepping(make, self._spaces, encoding, self.step_limit, self.step_timeout)
-
     def _play(
         self,
         engine: Engine,
@@ -123,7 +110,8 @@ class GymTask(Environment):
         shape = len(networks), len(scales), trials
         returns, terminated, steps = np.zeros(shape), np.zeros(shape, bool), np.zeros(shape, int)
         play = self._play_vectors if self._side_by_side else self._play_singly
-        stepping = self._stepping(self._vector if self._side_by_side else self._make, encoding)
+        make = self._vector if self._side_by_side else self._make
+        stepping = Stepping(make, self._spaces, encoding, self.step_limit, self.step_timeout)
         for wiring, places in by_wiring(networks).items():
             own = {at: parameters_of(networks[at], weights[at], scales) for at in places}
             agents = functools.partial(engine.agents, wiring)

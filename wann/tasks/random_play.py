@@ -1,6 +1,8 @@
 """What random actions show of an environment: the sizes of its observations."""
 
 import contextlib
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,33 +14,57 @@ from wann.encoding.preprocessing import Preprocessing
 from wann.tasks.guard import EpisodeError, Guard
 from wann.tasks.spaces import Spaces, as_actions
 
-_ROWS, _STEPS_PER_EPISODE, _SECONDS, _MOST_VALUES = 1500, 150, 120, 10**7
+_ROWS, _STEPS_PER_EPISODE, _MOST_FAULTS, _MOST_VALUES = 1500, 150, 200, 10**7
 _NO_REAL_BOUND = 1e15
 _FURTHEST_CENTRE, _LARGEST_INPUT = 3, 4
 """In deviations from the mean, and in units of the scale."""
 
 
-def observations(make: Any, spaces: Spaces, encoding: Preprocessing, rng: Generator) -> Doubles:
-    """Steps x (after, before) x features. An action is held for a few steps, to get somewhere."""
+def observations(
+    make: Any, spaces: Spaces, encoding: Preprocessing, timeout: float, rng: Generator
+) -> Doubles:
+    """Steps x (after, before) x features.
+
+    An environment's faults are for the search to meet. Here one only ends its episode.
+    """
     pairs, count = list[Doubles](), min(_ROWS, _MOST_VALUES // spaces.num_features + 1)
-    # An environment's faults are for the search to meet, where they fail only a network.
-    with contextlib.suppress(EpisodeError), Guard(_SECONDS) as guard, guard.calling():
-        environment = make()
-        while len(pairs) < count:
-            seen = environment.reset(seed=int(rng.integers(2**31)))[0]
-            before = np.array(spaces.features(seen), float)
-            for step in range(min(_STEPS_PER_EPISODE, count)):
-                if not step or rng.random() < 0.2:
-                    outputs = rng.standard_normal((1, encoding.num_outputs), np.float32)
-                seen, _, ended, truncated, _ = environment.step(as_actions(encoding, outputs)[0])
-                after = np.array(spaces.features(seen), float)
-                pairs.append(np.stack([after, before]))
-                before = after
-                if ended or truncated:
+    with Guard(timeout) as guard:
+        for _ in range(_MOST_FAULTS):
+            try:
+                with guard.calling():
+                    environment = make()
+                with contextlib.ExitStack() as stack:
+                    stack.callback(guard.close, environment)
+                    while len(pairs) < count:
+                        steps = _episode(environment, spaces, encoding, guard, rng)
+                        # What came before a fault is kept.
+                        pairs.extend(itertools.islice(steps, min(_STEPS_PER_EPISODE, count)))
+            except EpisodeError as error:
+                if isinstance(error.__cause__, EpisodeError):  # It hangs, and would again.
                     break
-        environment.close()
+            if len(pairs) >= count:
+                break
     finite = [pair for pair in pairs if np.isfinite(pair).all()]
     return np.array(finite, float).reshape(-1, 2, spaces.num_features)
+
+
+def _episode(
+    environment: Any, spaces: Spaces, encoding: Preprocessing, guard: Guard, rng: Generator
+) -> Iterator[Doubles]:
+    """An action is held for a few steps, so that it gets somewhere."""
+    with guard.calling():
+        seen = environment.reset(seed=int(rng.integers(2**31)))[0]
+        before = np.array(spaces.features(seen), float)
+    for step in itertools.count():
+        if not step or rng.random() < 0.2:
+            outputs = rng.standard_normal((1, encoding.num_outputs), np.float32)
+        with guard.calling():
+            seen, _, ended, truncated, _ = environment.step(as_actions(encoding, outputs)[0])
+            after = np.array(spaces.features(seen), float)
+        yield np.stack([after, before])
+        if ended or truncated:
+            return
+        before = after
 
 
 def moments(pairs: Doubles, encoding: Preprocessing) -> Doubles | None:
@@ -62,8 +88,9 @@ def with_scaled_actions(plain: Preprocessing, bounds: Doubles) -> Preprocessing:
 
 def with_scaled_inputs(plain: Preprocessing, spaces: Spaces, pairs: Doubles) -> Preprocessing:
     """A discrete observation stays one-hot."""
-    if not len(pairs):
-        return plain
+    if not len(pairs):  # No step succeeded, so only the bounds can tell.
+        is_real = (np.abs(spaces.bounds) < _NO_REAL_BOUND).all(axis=0)
+        pairs = np.where(is_real, spaces.bounds, [[-1], [1]])
     shifts, scales = list[float](), list[float]()
     for place, values in enumerate(pairs.reshape(-1, spaces.num_features).T):
         column = plain.columns[place] if plain.columns else None

@@ -12,6 +12,7 @@ from wann.encoding import policies
 from wann.encoding.columns import Column
 from wann.encoding.policy_form import UNBOUNDED, PolicyForm
 from wann.encoding.preprocessing import Preprocessing
+from wann.encoding.words import column_key
 from wann.errors import InputError
 
 _ACTION_SPACES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
@@ -105,7 +106,8 @@ class Spaces:
             encoding = encoding.changed(columns=self.plain.columns, features=None)
             width = self.num_features
         # A table holds the action itself, and not a score for each choice.
-        is_logged = known and known.policy is None and sizes[1] == len(form.low)
+        holds_amounts = known and (known.policy is None or known.policy.kind == "amounts")
+        is_logged = holds_amounts and sizes[1] == len(form.low)
         if encoding.classes is not None or is_logged:
             form = form.model_copy(update={"kind": "amounts"})
         fits = sizes[1] == form.num_outputs or encoding.classes is not None
@@ -118,7 +120,18 @@ class Spaces:
             )
         if encoding.classes is not None:
             self._require_actions(encoding.classes)
+        self._require_order(encoding.features or ())
         return encoding.changed(policy=form, checksum=None, test_checksum=None, row_hashes=None)
+
+    def _require_order(self, features: tuple[str, ...]) -> None:
+        """Gymnasium sorts the keys of a `Dict`, which a table's author may not expect."""
+        names = self.plain.features or ()
+        ours, theirs = (list(map(column_key, each)) for each in (names, features))
+        if ours != theirs and sorted(ours) == sorted(theirs):
+            raise InputError(
+                f"the network's features are {', '.join(features):.200}, and {self.name} gives"
+                f" {', '.join(names):.200}; fit it to a table with the columns in that order"
+            )
 
     def _require_actions(self, classes: tuple[Any, ...]) -> None:
         """Where an action is several amounts, a class is the place of the highest."""
@@ -136,6 +149,9 @@ class Spaces:
 
 def as_actions(encoding: Preprocessing, outputs: NDArray[Any]) -> Any:
     """Per row. A discrete one is Python's own number."""
+    form = encoding.policy
+    if form and form.kind == "choices" and not form.shape:  # The same, in a fifth of the time.
+        return (outputs.argmax(axis=1) + int(form.low[0])).tolist()
     actions = encoding.answers(outputs)
     return actions.tolist() if actions.ndim == 1 and actions.dtype.kind in "iu" else actions
 

@@ -46,6 +46,7 @@ class Stepping(NamedTuple):
                     break
                 deadline.check()
                 played.step(policy, guard)
+            played.lengths[list(played.running)] = self.step_limit
         return (
             Episodes(np.array(played.returns), played.terminated),
             played.failures,
@@ -99,7 +100,7 @@ class _Played:
         self._make, self._spaces, self._owners = stepping.make, stepping.spaces, owners
         self._encoding = stepping.encoding
         self._features = np.zeros((len(owners), self._spaces.num_features))
-        self.lengths = np.zeros(len(owners), int)
+        self.lengths, self._steps = np.zeros(len(owners), int), 0
         self._opened: dict[int, Any] = {}
         self.running: dict[int, Callable[[Any], Any]] = {}
         self.returns, self.terminated = [0.0] * len(owners), np.zeros(len(owners), bool)
@@ -123,7 +124,7 @@ class _Played:
         if not (np.isfinite(outputs).all() and np.isfinite(features).all()):
             self._drop_what_is_not_finite(outputs)
         actions, features_of = as_actions(self._encoding, outputs), self._spaces.features
-        self.lengths[list(running)] += 1
+        self._steps += 1
         waiting = iter(list(running))
         while True:  # One alarm serves all, since setting it takes as long as a quick step.
             try:
@@ -135,6 +136,7 @@ class _Played:
                         returns[episode] += reward
                         if ended or truncated:
                             self.terminated[episode], features[episode] = bool(ended), 0
+                            self.lengths[episode] = self._steps
                             del running[episode]
                         if not math.isfinite(reward):
                             raise EpisodeError(_NOT_FINITE.format("a reward"))

@@ -18,6 +18,7 @@ from wann.network.network import Network
 from wann.network.population import by_encoding
 from wann.randomness import Stream, generator
 from wann.tasks import random_play
+from wann.tasks.guard import STEP_TIMEOUT
 from wann.tasks.spaces import Spaces
 
 _MOST_INPUTS_MEASURED = 128
@@ -107,6 +108,7 @@ class Task:
 class Environment(Task):
     metric, section = "return", "environment"
 
+    step_timeout = STEP_TIMEOUT
     has_natural_units = False
     """Whether a search takes its observations and actions as they are."""
 
@@ -149,7 +151,9 @@ class Environment(Task):
     def _observations(self, encoding: Preprocessing, rng: np.random.Generator) -> Doubles:
         sizes = encoding.num_inputs(self.num_inputs), encoding.num_outputs
         encoding = self.spaces.encoding_for(encoding, sizes)
-        return random_play.observations(self.environment, self.spaces, encoding, rng)
+        return random_play.observations(
+            self.environment, self.spaces, encoding, self.step_timeout, rng
+        )
 
     def outcomes(
         self,
