@@ -16,8 +16,10 @@ from wann.tasks.spaces import Spaces, as_actions
 
 _ROWS, _STEPS_PER_EPISODE, _MOST_FAULTS, _MOST_VALUES = 1500, 150, 200, 10**7
 _NO_REAL_BOUND = 1e15
-_FURTHEST_CENTRE, _LARGEST_INPUT = 3, 4
-"""In deviations from the mean, and in units of the scale."""
+_USUAL_DEVIATIONS, _USUAL_MEAN, _USUAL_REACH = (0.05, 4), 2, 2
+"""Of an input that needs no scaling. Others are scaled so that nearly all values are in reach."""
+_USUAL_OFFSET, _FURTHEST_CENTRE = 6, 3
+"""In deviations from the mean."""
 
 
 def observations(
@@ -107,10 +109,17 @@ def _centre_and_size(values: Doubles, low: float, high: float) -> tuple[float, f
     """The middle of the bounds, or 0, is better than a sample's mean: it keeps a task symmetric."""
     mean, deviation = values.mean(), values.std()
     is_bounded = max(abs(low), abs(high)) < _NO_REAL_BOUND
+    if not np.ptp(values):  # Random actions never moved it.
+        return values[0], (high - low) / 2 if is_bounded and high > low else abs(mean) or 1.0
+    # A flag that is seldom set must not outweigh the others, as it would at a deviation of 1.
+    if len(np.unique(values)) == 2 and set(values) != {-1, 1}:
+        return np.quantile(values, 0.5, method="lower"), np.ptp(values)
+    # Its author knows better than random actions do how far it goes in good play.
+    least, most = _USUAL_DEVIATIONS
+    if least < deviation < most and abs(mean) < min(_USUAL_MEAN, _USUAL_OFFSET * deviation):
+        return 0.0, 1.0
     natural = (low + high) / 2 if is_bounded else 0.0
     is_central = abs(natural - mean) <= deviation * (_FURTHEST_CENTRE if is_bounded else 1)
     centre = natural if is_central else mean
-    if not np.ptp(values):  # Random actions never moved it.
-        return values[0], (high - low) / 2 if is_bounded and high > low else abs(mean) or 1.0
     distances = np.abs(values - centre)
-    return centre, max(np.sqrt(np.square(distances).mean()), distances.max() / _LARGEST_INPUT)
+    return centre, np.quantile(distances, 0.99) / _USUAL_REACH or distances.max()
