@@ -15,6 +15,7 @@ import wann
 from search.config.reading import SHIPPED, config_for_environment, config_for_table, load_config
 from tests.builders import WANN, random_network
 from tests.search.runs import results
+from workers import WorkerPool
 
 SMALL = "--set=augmentation.num_rows=0", "--workers=0"
 
@@ -101,3 +102,14 @@ def test_tuning_saves_when_its_terminal_closes(tmp_path):
         process.stderr.close()
         process.send_signal(signal.SIGHUP)
     assert process.returncode == 130 and wann.Network.load(tmp_path / "tuned.json").weights.any()
+
+
+def test_rewired_copies_train_on_the_made_up_rows_too(cli, table, monkeypatch):
+    few = "--set=augmentation={num_rows: 1000, teacher_effort: 0.05}", "--workers=0"
+    cli("search", "--data", table, *few, "--generations=1", "--out=run")
+    sizes, start = [], WorkerPool.from_settings
+    monkeypatch.setattr(
+        WorkerPool, "from_settings", lambda task, run: sizes.append(task.learnt) or start(task, run)
+    )
+    cli("rewire", "run/champion.json", "--copies=1", "--repeats=1", "--workers=0")
+    assert len(sizes[0].y) >= 1000

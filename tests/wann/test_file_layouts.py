@@ -1,9 +1,11 @@
 """Files as other programs lay them out give the same rows as plain ones."""
 
+import datetime
 from pathlib import Path
 
 import h5py
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -63,3 +65,13 @@ def test_a_rename_that_is_refused_for_a_moment_is_tried_again(tmp_path, monkeypa
     monkeypatch.setattr(Path, "replace", once_free)
     files.write_atomically(tmp_path / "file", b"whole")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"whole"]
+
+
+def test_a_workbooks_durations_may_pass_a_day(tmp_path):
+    book, hours = openpyxl.Workbook(), np.arange(60) * 7 % 61
+    book.active.append(["wait", "target"])
+    for row, count in enumerate(hours.tolist(), 2):
+        book.active.append([datetime.timedelta(hours=count), row % 2])
+    book.save(path := tmp_path / "rows.xlsx")
+    data = wann.load_dataset(path, test_fraction=0, validation_fraction=0)
+    assert data.features("train")[:, 0].tolist() == (3600 * hours).tolist()
