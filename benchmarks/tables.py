@@ -39,7 +39,7 @@ def searched(file: Path, settings: dict, out: Path) -> dict:
     subprocess.run([*command, f"--out={out}"], check=True, capture_output=True)
     seconds = time.perf_counter() - began
     found = json.loads((out / "summary.json").read_text())["champion"]
-    score = 100 * found["splits"]["test"]["accuracy"]
+    score = 100 * found["splits"]["test"][found["metric"]]
     return {"seconds": seconds, "wann": score, "connections": found["connections"]}
 
 
