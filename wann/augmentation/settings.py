@@ -64,7 +64,7 @@ class Augmentation(Settings):
             teacher = Teacher(data, self.teacher_effort, rng)
             x = mixing.mixed_rows(data, count + math.ceil(_JUDGED_SHARE * count), rng)
             taught, judged = teacher.labelled(x[:count]), teacher.labelled(x[count:])
-            optimism = teacher.optimism(judged.x)
+            losses = teacher.losses(judged.x)
         repeats = min(_REPEATS, count // len(real.y))
         real = real.at(np.arange(repeats * len(real.y)) % len(real.y))
         learnt, judged = _joined(real, taught, count), teacher.as_if_real(judged)
@@ -72,7 +72,7 @@ class Augmentation(Settings):
         if data.validation is not None:
             judged = _joined(data.validation, judged, self.teacher_worth)
             share = self.teacher_worth / (self.teacher_worth + len(data.validation.y))
-        return data.with_made_up(learnt, judged, teacher.shares, optimism, share)
+        return data.with_made_up(learnt, judged, teacher.shares, losses, share)
 
 
 def _joined(real: Split, made_up: Split, worth: float) -> Split:

@@ -64,23 +64,25 @@ class Teacher:
         amounts = np.concatenate([rows.y + self._error, rows.y - self._error])
         return Split(np.concatenate([rows.x, rows.x]), amounts)
 
-    def optimism(self, x: Floats) -> float | None:
-        """How much lower its loss is on its own labels than on real rows that it has not seen.
+    def losses(self, x: Floats) -> tuple[float, float] | None:
+        """On real rows that it has not seen, and on its own labels for these rows.
 
         None if there are too many rows for the folds to say.
         """
         if len(self._rows.y) > _MOST_ROWS_IN_FOLDS:
             return None
-        if self._rows.is_regression:
-            return 0.0  # `as_if_real` has made up for it.
         rows, guesses = self._unseen
+        if self._rows.is_regression:
+            errors = np.square(guesses.reshape(len(rows.y), -1) - rows.y.reshape(len(rows.y), -1))
+            loss = float(np.average(errors.mean(axis=1), 0, rows.weights))
+            return loss, loss  # `as_if_real` has made up for the difference.
         chances = self._steered(guesses / (guesses.sum(axis=1, keepdims=True) + 1e-30))[0]
         real = -np.log(chances[np.arange(len(rows.y)), rows.y].clip(_LEAST_CHANCE))
         weights = np.ones(len(real)) if self._class_weights is None else self._class_weights[rows.y]
         weights = weights * (1 if rows.weights is None else rows.weights)
         own, own_weights = self._steered(self._blend(x[:_ROWS_PREDICTED]))
         entropies = -(own * np.log(own.clip(1e-30))).sum(axis=1)
-        return float(np.average(real, 0, weights) - np.average(entropies, 0, own_weights))
+        return float(np.average(real, 0, weights)), float(np.average(entropies, 0, own_weights))
 
     def _blend(self, x: Floats) -> Floats:
         pairs = zip(self.shares.values(), self._predictors, strict=True)

@@ -27,6 +27,7 @@ from wann.randomness import Stream, generator
 from wann.tasks.task import Outcomes, Sampling, Task
 
 _TITLES: dict[SplitName, str] = {"train": "training", "validation": "validation", "test": "test"}
+_LEVEL_WITH_TEACHER = 1.15
 _COST_ON_REAL_ROWS = 1.5
 """Akaike's criterion has 1, but here the wiring has been chosen as well as the weights."""
 Parts = Mapping[SplitName, tuple[Rows, Indices | None]]
@@ -65,7 +66,7 @@ class Dataset(Task):
     groups: Indices | None = None
     """Per training row, a number that the rows of one subject, or copies of one row, share."""
     seen = SeenRows()
-    _teacher_optimism: float | None = None
+    _teacher_losses: tuple[float, float] | None = None
     _made_up_share = 1.0
     _learnt: Split | None = None
     _judged: Split | None = None
@@ -200,18 +201,18 @@ class Dataset(Task):
         learnt: Split,
         judged: Split | None = None,
         teacher: Mapping[str, float] | None = None,
-        optimism: float | None = None,
+        losses: tuple[float, float] | None = None,
         share: float = 1.0,
     ) -> Self:
         """The splits stay as they are, so what is reported is for real rows.
 
-        `optimism` is how much lower the teacher's loss is on its own labels than on real ones, and
-        `share` is their weight among the `judged` rows, beside the validation split.
+        `losses` are the teacher's on real rows that it has not seen, and on its own labels. `share`
+        is the weight of those labels among the `judged` rows, beside the validation split.
         """
         data = copy.copy(self)
         vars(data).update(vars(self))  # With what is not sent to workers.
         data._learnt, data._judged, data.teacher = learnt, judged, dict(teacher or {})
-        data._teacher_optimism, data._made_up_share = optimism, share
+        data._teacher_losses, data._made_up_share = losses, share
         return data
 
     def for_selection(self) -> Self:
@@ -276,13 +277,16 @@ class Dataset(Task):
         losses, accuracies = self.held_out.with_r2(
             *engine.classify(networks, weights, scales, self.held_out)
         )
-        if self._teacher_optimism is None:
+        if self._teacher_losses is None:
             return losses, accuracies
+        unseen, on_its_own = self._teacher_losses
         real = engine.classify(networks, weights, scales, self.train)[0]
         charge = np.array([[own.num_connections] for own in networks]) * self._cost_per_connection
         with np.errstate(over="ignore", invalid="ignore"):
             real = real * np.exp(2 * charge) if self.is_regression else real + charge
-            real = self._made_up_share * (real - self._teacher_optimism)
+            # One that is clearly worse would gain only over larger ones, and stop their growth.
+            real = np.where(real < _LEVEL_WITH_TEACHER * unseen, real, np.inf)
+            real = self._made_up_share * (real - (unseen - on_its_own))
             if self.validation:
                 validated = engine.classify(networks, weights, scales, self.validation)[0]
                 real += (1 - self._made_up_share) * validated
