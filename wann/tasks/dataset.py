@@ -27,7 +27,7 @@ from wann.randomness import Stream, generator
 from wann.tasks.task import Outcomes, Sampling, Task
 
 _TITLES: dict[SplitName, str] = {"train": "training", "validation": "validation", "test": "test"}
-_LEVEL_WITH_TEACHER = 1.15
+_LEVEL_WITH_TEACHER = 1.1
 _COST_ON_REAL_ROWS = 1.5
 """Akaike's criterion has 1, but here the wiring has been chosen as well as the weights."""
 Parts = Mapping[SplitName, tuple[Rows, Indices | None]]
