@@ -64,10 +64,11 @@ class Evolution(IslandSettings, WeightSettings, GuidedSettings, BlindSettings):
 
         A config file may be older than guided search, and must still give the search that it gave.
         """
-        is_turned_blind = could_guide and "guided" not in given and not self.guided
-        if is_turned_blind and BLIND_KEYS.isdisjoint(in_file) and not BLIND_KEYS.isdisjoint(given):
+        blind_keys = BLIND_KEYS.intersection(given)
+        is_turned_blind = blind_keys and could_guide and "guided" not in given and not self.guided
+        if is_turned_blind and BLIND_KEYS.isdisjoint(in_file):
             raise InputError(
-                f"evolution.{min(BLIND_KEYS.intersection(given))} is a setting of blind search, and"
+                f"evolution.{min(blind_keys)} is a setting of blind search, and"
                 " this search is guided. Remove it, or also set evolution.guided to false"
             )
         if self.evolve_weights:
@@ -95,9 +96,9 @@ class Evolution(IslandSettings, WeightSettings, GuidedSettings, BlindSettings):
                 f"evolution.{key} has no effect without evolution.islands"
                 for key in IslandSettings.model_fields.keys() & given
             ]
-        if is_turned_blind and not BLIND_KEYS.isdisjoint(given):
+        if is_turned_blind:
             messages.append(
-                f"the search is blind, because evolution.{min(BLIND_KEYS.intersection(given))} is a"
+                f"the search is blind, because evolution.{min(blind_keys)} is a"
                 " setting of blind search. Remove it for the guided one, or set evolution.guided"
                 " to false"
             )

@@ -97,7 +97,8 @@ def with_scaled_inputs(plain: Preprocessing, spaces: Spaces, pairs: Doubles) -> 
     for place, values in enumerate(pairs.reshape(-1, spaces.num_features).T):
         column = plain.columns[place] if plain.columns else None
         if column and column.kind == "category":
-            shifts, scales = shifts + [0.0] * column.num_inputs, scales + [1.0] * column.num_inputs
+            shifts += [0.0] * column.num_inputs
+            scales += [1.0] * column.num_inputs
         else:
             shift, scale = _centre_and_size(values, *spaces.bounds[:, place])
             shifts.append(shift)

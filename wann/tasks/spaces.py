@@ -45,6 +45,7 @@ class Spaces:
         parts = {(): spaces.flatten_space(observations)} if self._is_flattened else parts
         self.bounds = np.hstack([_bounds(part) for part in parts.values()])
         """(low, high) x features."""
+        self.action_bounds = _bounds(actions)
         self.num_features = self.bounds.shape[1]
         self._encodings: dict[object, Preprocessing] = {}
         self.plain = self._plain(parts)
@@ -62,7 +63,7 @@ class Spaces:
             else:
                 columns += [Column()] * len(low)
         space = self.action_space
-        low, high = _bounds(space).clip(-UNBOUNDED, UNBOUNDED).tolist()
+        low, high = self.action_bounds.clip(-UNBOUNDED, UNBOUNDED).tolist()
         kind: Any = "bits" if isinstance(space, spaces.MultiBinary) else "amounts"
         self._form = PolicyForm(
             paths=() if () in parts else tuple(parts),
@@ -93,9 +94,10 @@ class Spaces:
 
         It may have been fitted to a table, whose columns are then the observation's numbers.
         """
-        if (key := (known and known.as_json, sizes)) not in self._encodings:
-            self._encodings = {key: self._encoding_for(known, sizes)}  # A search has only one.
-        return self._encodings[key]
+        key, latest = (known and known.as_json, sizes), self._encodings
+        if key not in latest:
+            self._encodings = latest = {key: self._encoding_for(known, sizes)}  # A search has one.
+        return latest[key]
 
     def _encoding_for(self, known: Preprocessing | None, sizes: tuple[int, int]) -> Preprocessing:
         encoding, form = known or self.plain, self._form
@@ -150,7 +152,9 @@ class Spaces:
 def as_actions(encoding: Preprocessing, outputs: NDArray[Any]) -> Any:
     """Per row. A discrete one is Python's own number."""
     form = encoding.policy
-    if form and form.kind == "choices" and not form.shape:  # The same, in a fifth of the time.
+    if (
+        form and form.kind == "choices" and not form.shape
+    ):  # The same, with less work at every step.
         return (outputs.argmax(axis=1) + int(form.low[0])).tolist()
     actions = encoding.answers(outputs)
     return actions.tolist() if actions.ndim == 1 and actions.dtype.kind in "iu" else actions

@@ -145,8 +145,7 @@ class Environment(Task):
         return random_play.moments(self._observations(encoding, rng), encoding)
 
     def _action_bounds(self) -> Doubles:
-        space = self.spaces.action_space
-        return np.array([space.low, space.high], float).reshape(2, -1)
+        return self.spaces.action_bounds
 
     def _observations(self, encoding: Preprocessing, rng: np.random.Generator) -> Doubles:
         sizes = encoding.num_inputs(self.num_inputs), encoding.num_outputs
