@@ -14,12 +14,12 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from numba import cuda
+from wann.engines.cuda.passes import Scratch, Tiles, Wiring
+from wann.engines.cuda.updates import State
 
 import wann
 from wann.engines.compiling import Functions
 from wann.engines.cuda import agents, control, inference, training
-from wann.engines.cuda.passes import Scratch, Tiles, Wiring
-from wann.engines.cuda.updates import State
 
 types = cuda.types
 FLOATS, INTS, NUMBER = types.float32[::1], types.int32[::1], types.int64

@@ -14,6 +14,7 @@ from wann.functions.local_rules import local_rule
 from wann.functions.losses import loss
 from wann.network.graph import BIAS
 from wann.network.network import Network
+from wann.network.population import Population
 from wann.scoring.agent import Agent
 from wann.scoring.continual.learner import DivergenceError, Growth, Learner
 from wann.scoring.continual.scoring import Continual
@@ -22,7 +23,7 @@ from wann.scoring.evaluation import evaluate, train_and_evaluate
 from wann.scoring.hints.advice import Hinting, Hints
 from wann.scoring.influence import importances
 from wann.scoring.prediction import feature_matrix, predict, predict_labels
-from wann.scoring.score import Score
+from wann.scoring.score import Score, Scores
 from wann.scoring.training import Training
 from wann.scoring.untrained import FixedWeights, WeightAgnostic
 from wann.tasks.data_source import load_dataset
@@ -58,8 +59,10 @@ __all__ = [
     "Network",
     "Pendulum",
     "Permuted",
+    "Population",
     "Preprocessing",
     "Score",
+    "Scores",
     "SettingWarning",
     "SplitByClass",
     "SwingUp",

@@ -1,13 +1,60 @@
-"""Threads would split a matrix product's sums, and its result would depend on the machine."""
+"""Threads: ours, which run kernels side by side, and those of the linear algebra."""
 
+import contextvars
 import functools
-from collections.abc import Iterator
+import os
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
+
+from wann import deadline
+
+_Result = TypeVar("_Result")
+
+
+@functools.cache
+def num_cores() -> int:
+    """That this process may use, in a container too."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def start_in_threads(calls: Sequence[Callable[[], _Result]]) -> Callable[[], list[_Result]]:
+    """Gives a function that waits for the results. If that raises, or is dropped, the calls end."""
+    abandoned = threading.Event()
+
+    def run(call: Callable[[], _Result]) -> _Result:
+        deadline.end_when(abandoned)
+        return call()
+
+    futures = [_executor().submit(contextvars.copy_context().run, run, call) for call in calls]
+
+    def wait() -> list[_Result]:
+        try:
+            return [future.result() for future in futures]
+        finally:
+            abandoned.set()
+
+    weakref.finalize(wait, abandoned.set)
+    return wait
+
+
+@functools.cache
+def _executor() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(num_cores(), "wann")
+
+
+if hasattr(os, "register_at_fork"):  # A child process has none of its parent's threads.
+    os.register_at_fork(after_in_child=_executor.cache_clear)
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
+    """Threads would split a matrix product's sums, and its result would depend on the machine."""
     with _thread_pools().limit(limits=1, user_api="blas"):
         yield
 

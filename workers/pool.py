@@ -1,15 +1,16 @@
 """A pool of long-lived Ray actors, each of which holds the task."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
 from typing import TYPE_CHECKING, Any, Self
 
-from wann import Hinting, InputError, Network, Score, deadline
+from wann import Hinting, InputError, Network, Population, Score, Scores, deadline
 from wann.errors import blaming
-from wann.scoring.evaluation import require_fit
+from wann.scoring.evaluation import as_given, require_fit
 from wann.scoring.fitness import FitnessFunction
 from wann.scoring.scoring import Scoring
+from wann.threads import num_cores
 from workers.cluster import connection, gpus
 from workers.scheduling.dispatcher import Dispatcher
 from workers.scheduling.job import FunctionJob, ScoringJob, shares_neurons
@@ -70,9 +71,19 @@ class WorkerPool:
         self._here = InProcess(task, engine, self._settings.on_gpu and num_workers == 0)
 
     @classmethod
-    def from_settings(cls, task: Any, settings: PoolSettings) -> Self:
+    def from_settings(
+        cls, task: Any, settings: PoolSettings, stays_in_kernels: bool = False
+    ) -> Self:
+        """Work that `stays_in_kernels` runs on this process's threads, if the settings leave the
+        choice. That spares starting Ray, and sending every generation there and back."""
         given = settings.model_dump(include=set(PoolSettings.model_fields))
-        return cls(task, given.pop("workers"), **given)
+        if not (
+            stays_in_kernels and settings.suit_threads and connection.would_embed(settings.address)
+        ):
+            return cls(task, given.pop("workers"), **given)
+        pool = cls(task, 0, settings.engine)
+        pool._here = InProcess(task, settings.engine, False, num_cores())
+        return pool
 
     @property
     def num_workers(self) -> int:
@@ -117,8 +128,8 @@ class WorkerPool:
         seed: int = 0,
         engine: str | None = None,
         hints: Hinting | None = None,
-    ) -> list[Score]:
-        """A score per network, in their order.
+    ) -> Sequence[Score]:
+        """A score per network, in their order: as a list, or for a `Population` as `Scores`.
 
         `scoring` may be a function of a network, the task and the seed that gives a reward.
         """
@@ -131,23 +142,27 @@ class WorkerPool:
         seed: int = 0,
         engine: str | None = None,
         hints: Hinting | None = None,
-    ) -> Callable[[], list[Score]]:
+    ) -> Callable[[], Sequence[Score]]:
         """Like `evaluate`, but gives a function that waits for the scores.
 
         Without workers, nothing is scored until that is called.
         """
-        networks, request = list(networks), Request(scoring, seed, engine or self.engine, hints)
-        if self._settings.workers == 0:
-            return self._here.start(networks, *request)
-        dispatcher, job = self._open_dispatcher(), job_for(networks, self.task, request.pickled())
+        wait = self.score(Population.of(networks), Request(scoring, seed, engine or "", hints))
+        return lambda: as_given(networks, wait())
 
-        def wait() -> list[Score]:
+    def score(self, networks: Population, request: Request) -> Callable[[], Scores]:
+        if self._settings.workers == 0:
+            return self._here.score(networks, request)
+        request = request._replace(engine=request.engine or self.engine).pickled()
+        dispatcher, job = self._open_dispatcher(), job_for(networks, self.task, request)
+
+        def wait() -> Scores:
             with dispatcher.abandoning_on_interrupt(job):
                 while not futures.wait([job.future], min(deadline.seconds_left(), 60)).done:
                     if deadline.seconds_left() <= 0:
                         self.abandon_calls()
                         raise deadline.OutOfTimeError
-                return job.future.result()
+                return Scores.of(job.future.result())
 
         with dispatcher.abandoning_on_interrupt(job):
             dispatcher.start(job)
@@ -167,23 +182,23 @@ class WorkerPool:
             raise InputError("submit needs Ray, and this pool has no workers; use evaluate")
         dispatcher = self._open_dispatcher()
         request = Request(scoring, seed, engine or self.engine, hints).pickled()
-        job = job_for([network], self.task, request)
+        job = job_for(Population.of([network]), self.task, request)
         self._references = self._references or References()
         reference: ray.ObjectRef[Score] = self._references.reference_to(job.future)
         dispatcher.start(job)
         return reference
 
-    def on_workers(self, function: Callable[..., Any]) -> Callable[..., futures.Future[list[Any]]]:
+    def on_workers(self, function: Callable[..., Any]) -> Callable[..., futures.Future[Any]]:
         """For a function of a `Scorer` and more, which may be run twice.
 
         What this gives takes the seconds to expect, or 0, and those further arguments. Its future
-        holds a list of the one result, at once if there are no workers.
+        holds the result, at once if there are no workers.
         """
         pickled = PickledFunction(function) if self.has_workers else None
 
-        def start(seconds: float, *arguments: Any) -> futures.Future[list[Any]]:
+        def start(seconds: float, *arguments: Any) -> futures.Future[Any]:
             if pickled is None:
-                (future := futures.Future[list[Any]]()).set_result([function(self, *arguments)])
+                (future := futures.Future[Any]()).set_result(function(self, *arguments))
                 return future
             self._open_dispatcher().start(job := FunctionJob(pickled, arguments, seconds))
             return job.future
@@ -220,7 +235,7 @@ class WorkerPool:
         return self._dispatcher
 
 
-def job_for(networks: list[Network], task: Any, request: Request) -> ScoringJob:
+def job_for(networks: Population, task: Any, request: Request) -> ScoringJob:
     job = ScoringJob(networks, request)
     if not callable(request.scoring):
         require_fit(networks, task)

@@ -49,6 +49,12 @@ class PoolSettings(Settings):
     def on_gpu(self) -> bool:
         return self.use_cuda or self.gpus_per_worker is not None or self.engine == "cuda"
 
+    @property
+    def suit_threads(self) -> bool:
+        """Whether they ask for nothing that only a worker can give."""
+        is_plain = self.workers is None and self.worker_timeout is None and not self.on_gpu
+        return is_plain and self.engine != "torch"
+
     def gpu_share(self, num_gpus: float) -> float:
         """By default a whole GPU each, or as much as leaves room for all on those present."""
         if not self.on_gpu:

@@ -29,7 +29,6 @@ from search.strategies.search import GenerationFailedError
 from wann import DataWarning, InputError, SettingWarning
 from wann.files import OUT_OF_SPACE
 from workers import NoWorkersError
-from workers.scheduling.worker import OBJECTS_PER_COLLECTION
 
 _COMMANDS: dict[str, Callable[..., None] | Typer] = {
     "init": init.init,
@@ -72,7 +71,6 @@ def _plain_warnings() -> Iterator[None]:
 
 
 def run() -> None:
-    gc.set_threshold(OBJECTS_PER_COLLECTION)
     try:
         with _plain_warnings():
             try:

@@ -19,7 +19,7 @@ from search.config.schema import Config
 from search.metrics import sizes
 from search.run.interruption import INTERRUPTED, terminate_as_interrupt, uninterrupted
 from search.run.time_limit import TimeLimit
-from search.strategies.starting import first_network, require_affordable
+from search.strategies.starting import first_network
 from wann import InputError, Network
 from wann.errors import blaming
 from wann.randomness import Stream, generator
@@ -191,7 +191,6 @@ def train(
     elif config_file is not None:
         config = load_config(config_file, overrides)
         task, rng = config.load_task(), generator(config.seed, Stream.FIRST_NETWORKS)
-        require_affordable(task.num_inputs, task.num_outputs, config.evolution, count=1)
         network = first_network(task.num_inputs, task.num_outputs, config.evolution, rng)
     else:
         raise InputError("name a network to train, or a config")

@@ -78,6 +78,10 @@ def changes_between(
         Change(after=after, setting=key, old=before.get(key), new=now.get(key))
         for key in before | now
         if before.get(key) != now.get(key) and not key.startswith(_NO_EFFECT_ON_RESULTS)
+        # Another strategy brings keys of its own.
+        if not key.startswith("evolution.")
+        or key.startswith(_FIXED)
+        or (key in before and key in now)
     ]
     for change in changes:
         if change.setting.startswith(_FIXED) and change.setting not in free:

@@ -11,6 +11,7 @@ import yaml
 
 from search.config import rieke
 from search.config.schema import SCORING_SECTIONS, TASK_SECTIONS, Config
+from search.strategies.evolution import require_blindness_stated
 from wann.data.named import NAMES
 from wann.errors import InputError, blaming, unknown
 from wann.files import MAX_CONFIG_BYTES, MAX_NESTING, read_bytes
@@ -28,7 +29,6 @@ _WITHOUT_NOISE = {
     "evolution.num_lineages": 3,
 }
 FOR_TABLES, _FIXED_LADDER = SHIPPED / "own-data.yaml", SHIPPED / "own-data-fixed.yaml"
-_FORMER_NAMES = {"own-data-large": FOR_TABLES}
 _SECONDS_FOR_A_WHOLE_TEACHER = 100
 MAX_VALUES = 20_000
 """In a config, with each alias counted as what it stands for."""
@@ -121,8 +121,6 @@ def find_config(name: Path) -> Path:
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}
     if str(name) in shipped:
         return shipped[str(name)]
-    if name.stem in _FORMER_NAMES:
-        return _FORMER_NAMES[name.stem]
     if name.stem in shipped:
         raise InputError(f"there is no file {name}; the shipped config is just '{name.stem}'")
     if name.suffix or len(name.parts) > 1:
@@ -138,6 +136,9 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
             raise InputError("a config is a YAML mapping of sections, such as 'training:'")
         if rieke.is_rieke_file(document):
             document = rieke.translate(document)
+        evolution = document.get("evolution")
+        if isinstance(evolution, dict) and isinstance(evolution.get("biases"), bool):
+            evolution["biases"] = "all" if evolution["biases"] else "none"  # Of the first release.
     return build_config(document, overrides or {}, source=path)
 
 
@@ -179,8 +180,8 @@ def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source:
         with blaming(source):  # Takes the blame if it is wrong without the overrides too.
             Config.model_validate(document)
         raise
-    in_file = document.get("evolution") or ()
-    config.evolution.warn_of_surprises(changed.get("evolution") or (), config.can_guide, in_file)
+    if config.can_guide:
+        require_blindness_stated(changed.get("evolution") or (), document.get("evolution") or ())
     return config
 
 

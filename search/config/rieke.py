@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from search.strategies.evolution import Evolution
+from search.strategies.evolution import OWNERS
 from wann import SwingUp, Training
 from wann.errors import InputError, unknown
 
-_COMMON = {key: ("evolution", key) for key in Evolution.model_fields} | {
+_COMMON = {key: ("evolution", key) for key in OWNERS} | {
     "dataset": ("data", "name"),
     "num_generations": ("run", "generations"),
     "num_workers": ("run", "workers"),

@@ -8,10 +8,12 @@ from pydantic import Field, field_validator, model_validator
 from search.analysis.tuning import Tuning
 from search.config.continual import StartingNetwork, Tasks
 from search.strategies.evolution import (
+    AnyStrategy,
     Evolution,
     can_guide,
     with_defaults_for,
 )
+from search.strategies.guided.ladder import Layered
 from search.strategies.starting import saved_networks
 from wann import (
     Augmentation,
@@ -124,7 +126,7 @@ class Config(Settings):
     tasks: Tasks | None = None
     network: StartingNetwork | None = None
     growth: Growth | None = None
-    evolution: Evolution = Evolution()
+    evolution: AnyStrategy = Field(default_factory=Evolution)
     tuning: Tuning = Tuning()
     run: Run = Run()
 
@@ -171,13 +173,12 @@ class Config(Settings):
                 raise InputError(
                     f"{name}.split cannot be 'test': selection must not see that split"
                 )
-            if self.evolution.inherit_weights and not self.own_weights:
+            if self.evolution.inherits:
                 raise InputError(f"evolution.inherit_weights is set, but '{name}' has no weights")
         evolution = self.evolution
         if evolution.evolve_weights != bool(self.own_weights) and not self.fitness:
             raise InputError("evolution.evolve_weights and the section 'own_weights' go together")
-        has_memory = evolution.p_add_delay or evolution.memory != "none"
-        if has_memory and self.task_section != "environment" and not self.fitness:
+        if evolution.may_add_memory and self.task_section != "environment" and not self.fitness:
             raise InputError("evolution.memory and p_add_delay are for an environment")
         if self.augmentation and self.augmentation.num_rows and not self.training:
             raise InputError("the section 'augmentation' is for 'training'")
@@ -185,7 +186,7 @@ class Config(Settings):
             raise InputError(NO_CONTINUAL_ON_CUDA)
         if self.evolution.guided and not self.can_guide:
             raise InputError("evolution.guided needs a data set, and 'training' or 'agnostic'")
-        if self.evolution.guided and self.evolution.path_length and not self.agnostic:
+        if isinstance(evolution, Layered) and not self.agnostic:
             raise InputError("evolution.path_length is for the section 'agnostic'")
         return self
 

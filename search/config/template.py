@@ -4,23 +4,22 @@ from pathlib import Path
 from typing import Any
 
 from search.config.continual import KEYS_OF_KIND
-from search.config.descriptions import as_yaml, descriptions, section_models
+from search.config.descriptions import as_yaml, descriptions
 from search.config.schema import Config
-from search.strategies.evolution import BLIND_KEYS, GUIDED_KEYS, WEIGHT_KEYS
 from wann.tasks.data_source import OWN_DATA_KEYS
 
 _COMMENT_COLUMN = 34
 
 
 def commented(config: Config) -> str:
-    sections, models = config.sections(), section_models()
+    sections = config.sections()
     lines = ["# Every key is optional, and --set section.key=value overrides one."]
     for key, text in descriptions(Config).items():
         lines += [_line(key, sections.pop(key), text[0])] if key in sections else []
     for name, section in sections.items():
         own = [
             _line(f"  {key}", section[key], text[0])
-            for key, text in descriptions(models[name]).items()
+            for key, text in descriptions(type(getattr(config, name))).items()
             if _applies(name, key, config) or section[key] != _default(config, name, key)
         ]
         lines += ["", f"{name}:", *own] if own else []
@@ -42,23 +41,6 @@ def _applies(name: str, key: str, config: Config) -> bool:
     is_learner = bool(config.network or config.growth)
     if name in ("evolution", "tuning") and is_learner:
         return False
-    if name == "evolution":
-        if key in ("overhead", "max_bytes"):
-            return key == "max_bytes" and config.task_section == "data"
-        if key.startswith("migration_"):
-            return config.evolution.islands > 1
-        if config.evolution.evolve_weights:
-            return key not in {
-                *BLIND_KEYS,
-                *GUIDED_KEYS,
-                "guided",
-                "linear_start",
-                "inherit_weights",
-            }
-        if key in {*WEIGHT_KEYS, "evolve_weights"}:
-            return False
-        idle = BLIND_KEYS if config.evolution.guided else GUIDED_KEYS
-        return key not in idle and (key != "path_length" or bool(config.agnostic))
     if name == "own_weights":
         return ("trials" in key) == bool(config.environment)
     if name == "tuning":

@@ -1,34 +1,37 @@
-"""The contest for champion: a generation's best takes over only if it is better when rescored."""
+"""A generation's best becomes the champion only if it is better when it is scored again."""
 
 from search.config.schema import Config
+from search.run.work import work_of
 from search.strategies.search import Found
-from wann import Network, Score
+from wann import Population, Score
 from wann.randomness import Stream, derived_seed
 from wann.tasks.task import Task
-from workers.scheduling.worker import Scorer
+from workers.scheduling.worker import Request, Scorer
 
 
-class Contest:
+class Confirmation:
     """The workers score the rivals from the moment that it is made."""
 
     def __init__(
         self, champion: Found | None, best: Found | None, config: Config, pool: Scorer
     ) -> None:
         self._champion, self._rivals = champion, _rivals(champion, best, config, pool.task)
-        self._breaks_ties = config.evolution.evolve_weights
-        self.scored: list[tuple[Network, Score]] = []
-        """The rivals, once there is a winner."""
+        self._config, self._task = config, pool.task
+        self.work = 0.0
+        """Once there is a winner."""
         if self._rivals:
             seed = derived_seed(config.seed, Stream.CONFIRMATIONS, self._rivals[0].generation)
-            networks = [rival.network for rival in self._rivals]
-            self._wait_for_scores = pool.start(networks, config.confirmation(pool.task), seed)
+            self._networks = Population.of(rival.network for rival in self._rivals)
+            self._wait_for_scores = pool.score(
+                self._networks, Request(config.confirmation(pool.task), seed)
+            )
 
     def winner(self) -> Found | None:
         if not self._rivals:
             return self._champion
-        champion, (score, *defence) = self._champion, self._wait_for_scores()
-        networks = (rival.network for rival in self._rivals)
-        self.scored = list(zip(networks, [score, *defence], strict=True))
+        champion, scores = self._champion, self._wait_for_scores()
+        self.work = work_of(self._networks, scores, self._config, self._task)
+        score, *defence = scores
         if defence and defence[0].succeeded:
             champion = _rescored(self._rivals[1], defence[0])
         challenger = _rescored(self._rivals[0], score)
@@ -38,7 +41,7 @@ class Contest:
 
     def _beats(self, challenger: Found, champion: Found) -> bool:
         """Evolved weights often reach the highest return, and then only get smaller."""
-        if self._breaks_ties and challenger.reward == champion.reward:
+        if self._config.evolution.evolve_weights and challenger.reward == champion.reward:
             return challenger.cost <= champion.cost
         return challenger.reward > champion.reward
 

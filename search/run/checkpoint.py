@@ -21,14 +21,14 @@ from search.strategies.starting import (
 from search.strategies.weights.lineage import Lineages
 from wann import InputError, Network, Preprocessing
 from wann.data.description import describe_data
-from wann.io.native import StoredNetwork
+from wann.io.native import StoredNetwork, StoredPopulation
 from wann.settings import Settings
 from wann.tasks.task import Task
 from workers.cluster.gpus import Usage
 
 
-class Generation(Settings):
-    """A row of the history. `best` is the generation's network with the highest reward."""
+class HistoryRow(Settings):
+    """Of one generation. `best` is the generation's network with the highest reward."""
 
     generation: int
     best_reward: float
@@ -53,7 +53,7 @@ class Generation(Settings):
 class Island(Settings):
     """All there is to one island between two generations."""
 
-    population: list[StoredNetwork]
+    population: StoredPopulation
     front: list[Found]
     champion: Found | None
     lineages: Lineages | Ladder | None = None
@@ -85,7 +85,7 @@ class Checkpoint(Settings):
     """The one that scored the latest generation."""
     champion: Found | None = None
     """With the reward and accuracy of its confirmation."""
-    history: tuple[Generation, ...] = ()
+    history: tuple[HistoryRow, ...] = ()
     search: SearchState
     islands: tuple[
         Annotated[bytes, BeforeValidator(_from_text), PlainSerializer(_to_text)], ...
@@ -146,7 +146,9 @@ class Checkpoint(Settings):
                 " that this run has found; start a new one with --start-from"
             )
         evolution = config.evolution
-        for any_one in [*self.search.population, *(found.network for found in self._kept())][:1]:
+        for any_one in [*self.search.population[:1], *(found.network for found in self._kept())][
+            :1
+        ]:
             sizes = any_one.num_inputs, any_one.num_outputs
             require_affordable(*sizes, evolution, evolution.population_size)
         search = self.search.model_copy(update={"settings": config.evolution})

@@ -19,7 +19,6 @@ from search.run.time_limit import NoResultError, TimeLimit
 from wann.randomness import Stream, derived_seed
 from wann.tasks.task import Task
 from workers import WorkerPool
-from workers.threads import PoolOrThreads, num_threads
 
 Watcher = Callable[[Checkpoint], object]
 """Sees the run before its first generation and after each, or each round. True then stops it."""
@@ -92,7 +91,9 @@ def _pool(config: Config, task: Task, announce: Announcer = lambda _: None) -> W
         tensorboard.require_installed()
     if config.augmentation:
         announce("making up rows")
-    return WorkerPool.from_settings(config.with_made_up_rows(task), config.run)
+    is_plain = config.evolution.islands == 1 and not config.evolution.hinting
+    stays_in_kernels = is_plain and config.scoring.stays_in_kernels(task)
+    return WorkerPool.from_settings(config.with_made_up_rows(task), config.run, stays_in_kernels)
 
 
 def drive(
@@ -111,21 +112,20 @@ def drive(
     """
     checkpoint, run, idle_workers = first, first.config.run, IdleWorkers(pool)
     limit = TimeLimit(run.time_limit, started or time.monotonic(), is_slow=pool.task.is_slow)
-    scorer = PoolOrThreads(pool, num_threads(run) if is_alone and pool.has_workers else 0)
     with terminate_as_interrupt(), tensorboard.log(folder.path, run.tensorboard) as log:
         next_save = _save(checkpoint, folder)
         folder.summary.unlink(missing_ok=True)
         try:
             log(checkpoint.rows_from(0), first_step=1)
             watch(checkpoint)
-            each_step = steps(first, pool, limit.allows, on_worker, scorer)
+            each_step = steps(first, pool, limit.allows, on_worker)
             with contextlib.closing(each_step):
                 for latest in limit.kept_by(each_step, has_result=bool(first.champion)):
                     logged, checkpoint = len(checkpoint.history), latest
                     log(checkpoint.rows_from(logged), first_step=logged + 1)
                     if watch(checkpoint):
                         break
-                    if is_alone and not scorer.has_used_threads:
+                    if is_alone:
                         idle_workers.watch(checkpoint, time.monotonic())
                     if time.monotonic() >= next_save:
                         next_save = _save(checkpoint, folder)

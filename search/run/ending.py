@@ -1,13 +1,11 @@
 """When a search has stopped gaining or has spent its budget, and which limits held it back."""
 
 from search.run.checkpoint import Checkpoint
-from search.strategies.guided.growing import MOST_CONNECTIONS
 
 GENERATIONS_BETWEEN_LOOKS = 4
 """Islands meet at these, so that where a search stops does not depend on the clock."""
 _LEAST_GAIN = 0.005
 """As a share of the champion's reward."""
-_NEAR_THE_CAP = 0.75
 
 
 def has_levelled_off(checkpoint: Checkpoint) -> bool:
@@ -46,11 +44,8 @@ def is_finished(checkpoint: Checkpoint) -> bool:
 def limits_met(checkpoint: Checkpoint) -> list[str]:
     """The settings that a search which adapts to its data would have gone beyond."""
     config, champion, keys = checkpoint.config, checkpoint.champion, []
-    cap = config.evolution.max_connections or MOST_CONNECTIONS
-    size = champion.network.num_connections if champion else 0
-    room = config.evolution.within_bytes(cap, champion.network) if champion else cap
-    if config.evolution.grows and size > _NEAR_THE_CAP * room:
-        keys.append("evolution.max_bytes" if room < cap else "evolution.max_connections")
+    if champion and (key := config.evolution.size_limit_met(champion.network)):
+        keys.append(f"evolution.{key}")
     ago = min(config.run.patience or 0, len(checkpoint.history) // 2)
     if ago and _has_gained(checkpoint, ago):
         if has_spent_budget(checkpoint):

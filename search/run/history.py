@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from search.run.checkpoint import Generation
+from search.run.checkpoint import HistoryRow
 from wann import hdf5
 from wann.files import Format, gained_optional_keys
 from workers.cluster.gpus import Usage
@@ -13,9 +13,9 @@ from workers.cluster.gpus import Usage
 _FORMAT = Format("wann.history", (gained_optional_keys,))
 
 
-def write_history(path: Path, history: Sequence[Generation], metric: str) -> None:
+def write_history(path: Path, history: Sequence[HistoryRow], metric: str) -> None:
     with hdf5.writing(_FORMAT, path) as file:
-        for name, field in Generation.model_fields.items():
+        for name, field in HistoryRow.model_fields.items():
             if name != "gpus":
                 kind = np.int64 if field.annotation is int else np.float64  # None becomes NaN.
                 file[name.replace("score", metric)] = np.array(

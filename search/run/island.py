@@ -6,15 +6,15 @@ from statistics import fmean
 from typing import Any, NamedTuple, cast
 
 from search.config.schema import Config
-from search.run.checkpoint import Checkpoint, Generation, Island
+from search.run.checkpoint import Checkpoint, HistoryRow, Island
 from search.run.generation import generations
 from search.strategies.guided.growing import Ladder
 from search.strategies.islands import Emigrant, spread_over_front
 from search.strategies.search import Found, GenerationFailedError, SearchState
 from search.strategies.starting import sizes_of
-from search.strategies.strategy import Bred
+from search.strategies.strategy import Candidates, Generation, Offspring
 from search.strategies.weights.lineage import Lineages
-from wann import Network, Preprocessing, Score
+from wann import Network, Preprocessing
 from wann.io.compact import compact, expanded
 from wann.io.native import from_record, to_record
 from wann.randomness import Stream, derived_seed, generator
@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
 
     state: bytes
     rows: list[dict[str, Any]]
-    """The fields of a `Generation` each."""
+    """The fields of a `HistoryRow` each."""
     newcomers: list[Found]
     """To the front."""
     champion: Found | None
@@ -56,18 +56,22 @@ def advance(
     leaving: list[Emigrant] = []
     left = assignment.last - assignment.first
 
-    def on_newcomers(newcomers: list[tuple[Network, Score]]) -> None:
+    def on_candidates(generation: Generation, candidates: Candidates) -> None:
         nonlocal left
         if (left := left - 1) or not evolution.is_departure(assignment.last):
             return
-        for network, score in newcomers:
-            heir = network if evolution.keeps_weights else network.with_weights(None)
-            leaving.append(Emigrant(heir, score.reward, evolution.cost(heir)))
+        heirs = (
+            generation.scored if evolution.keeps_weights else generation.scored.with_weights(None)
+        )
+        places, rewards = candidates.places, candidates.scores.reward
+        costs = evolution.costs(heirs)[places]
+        for at in spread_over_front(rewards, costs):
+            leaving.append(Emigrant(heirs[places[at]], float(rewards[at]), float(costs[at])))
 
     checkpoint = _as_a_run(config, scorer, assignment)
     try:
         for latest in generations(
-            checkpoint, scorer, provenance=provenance, on_newcomers=on_newcomers
+            checkpoint, scorer, provenance=provenance, on_candidates=on_candidates
         ):
             checkpoint = latest
     except GenerationFailedError as error:
@@ -78,7 +82,7 @@ def advance(
         [vars(row) for row in checkpoint.history],
         [found for found in search.front if found.generation > assignment.first],
         champion,
-        spread_over_front(leaving),
+        leaving,
         checkpoint.engine,
         time.monotonic() - began,
     )
@@ -99,10 +103,10 @@ def _as_a_run(config: Config, scorer: Scorer, assignment: Assignment) -> Checkpo
         kept = [*island.front, *filter(None, [island.champion])]
         for network in [*island.population, *(found.network for found in kept)]:
             from_record(to_record(network))
-    now = Bred(island.population, [], island.lineages)
+    now = Offspring(island.population, island.lineages)
     if assignment.state and assignment.arrivals:
         rng = generator(seed, Stream.MIGRATION, assignment.first)
-        now = evolution.strategy.with_migrants(now, assignment.arrivals, rng)
+        now = evolution.with_migrants(now, assignment.arrivals, rng)
     search = SearchState.model_construct(
         settings=evolution,
         seed=seed,
@@ -118,7 +122,7 @@ def _as_a_run(config: Config, scorer: Scorer, assignment: Assignment) -> Checkpo
     )
 
 
-def merged_row(rows: Sequence[dict[str, Any]], **timings: Any) -> Generation:
+def merged_row(rows: Sequence[dict[str, Any]], **timings: Any) -> HistoryRow:
     """One generation of all islands."""
     best = max(rows, key=lambda row: row["best_reward"])
     confirmed = [row for row in rows if row["champion_reward"] is not None]
@@ -130,4 +134,4 @@ def merged_row(rows: Sequence[dict[str, Any]], **timings: Any) -> Generation:
         merged["mean_connections"] = fmean(row["mean_connections"] for row in rows)
     for key in "networks", "failures", "work", "kernel_seconds":
         merged[key] = sum(row[key] for row in rows)
-    return Generation(**merged | timings)
+    return HistoryRow(**merged | timings)

@@ -28,7 +28,6 @@ from wann import deadline
 from wann.io.compact import compact, expanded
 from workers import WorkerPool
 from workers.scheduling.job import WorkersLostError
-from workers.scheduling.worker import Scorer
 
 _SECONDS_PER_CALL = 5.0
 """Longer ones would lose more to a fault or a time limit, and gain next to nothing."""
@@ -40,19 +39,17 @@ def steps(
     pool: WorkerPool,
     allows: Callable[[float], bool] = lambda _: True,
     on_worker: bool = False,
-    scorer: Scorer | None = None,
 ) -> Generator[Checkpoint, None, None]:
     """The run after each generation or, on islands, each round.
 
-    `on_worker` runs a single population as an island, which gives the same results. Otherwise
-    a `scorer` may stand in for the pool.
+    `on_worker` runs a single population as an island, which gives the same results.
     """
     if has_stopped(checkpoint):
         return
     if checkpoint.config.evolution.islands > 1 or on_worker:
         each = Rounds(checkpoint, pool, allows).run()
     else:
-        each = generations(checkpoint, scorer or pool, allows)
+        each = generations(checkpoint, pool, allows)
     with contextlib.closing(each):
         for latest in each:
             yield latest
@@ -86,7 +83,7 @@ class Rounds:
         """Per island and generation, in its latest call."""
         self._resting = list(range(self._count))
         self._rounds: deque[_Round] = deque()
-        self._ended: queue.SimpleQueue[tuple[Assignment, Future[list[Any]]]] = queue.SimpleQueue()
+        self._ended: queue.SimpleQueue[tuple[Assignment, Future[Any]]] = queue.SimpleQueue()
         self._last_merge, self._waited = time.monotonic(), 0.0
         self._wall_each, self._length = 0.0, 0
 
@@ -118,7 +115,7 @@ class Rounds:
             return
         state, arrivals = self._states[island], self._checkpoint.migrants.get(departure or 0, [])
         if state is None:
-            arrivals = self._checkpoint.search.population
+            arrivals = list(self._checkpoint.search.population)
         is_from_file = self._count > 1 and first == self._resumed_at > 0
         encoding = self._checkpoint.search.encoding
         assignment = Assignment(island, state, first, own.last, arrivals, is_from_file, encoding)
@@ -161,7 +158,7 @@ class Rounds:
         finally:
             self._waited += time.monotonic() - began
         try:
-            [outcome] = ended.result()
+            outcome = ended.result()
         except WorkersLostError:
             # Bred here and scored in shares, a network that kills its workers fails alone.
             outcome = self._advance(self._pool, assignment)

@@ -1,142 +1,28 @@
-"""The settings of evolution, the strategy that they choose, and defaults that suit a task."""
+"""Choosing the strategy from the settings of evolution, with defaults that suit a task."""
 
 import warnings
 from collections.abc import Collection
-from typing import Any, Self
+from typing import Annotated, Any
 
-from pydantic import model_validator
+from pydantic import BaseModel, PlainSerializer, PlainValidator
 
-from search.strategies.blind.settings import BlindSettings
 from search.strategies.blind.strategy import Blind
 from search.strategies.guided.growing import Growing
-from search.strategies.guided.settings import GuidedSettings, guided_defaults
-from search.strategies.guided.strategy import Guided
-from search.strategies.islands import IslandSettings
-from search.strategies.strategy import CommonSettings, Strategy
-from search.strategies.weights.settings import WeightSettings
-from search.strategies.weights.strategy import LEAST_PER_LINEAGE, EvolvedWeights
-from wann import Hinting, InputError, SettingWarning
+from search.strategies.guided.ladder import Guided, GuidedFromScratch, Layered
+from search.strategies.random_networks import Mutating
+from search.strategies.strategy import Strategy
+from search.strategies.weights.strategy import EvolvedWeights
+from wann import InputError, SettingWarning
+from wann.errors import unknown
 from wann.functions.activations import NAMES
 
-
-class Evolution(IslandSettings, WeightSettings, GuidedSettings, BlindSettings):
-    """The settings of a search's strategy, which `Search` and `evolve` take as keywords.
-
-    >>> import search
-    >>> search.Evolution(guided=True).inherit_weights
-    True
-    """
-
-    guided: bool = False
-    """Let gradients propose the mutations.
-
-    In a config, a search on a data set defaults to true.
-    """
-
-    evolve_weights: bool = False
-    """Evolve the weights with the wiring. With the section own_weights it defaults to true."""
-
-    @property
-    def keeps_weights(self) -> bool:
-        return self.inherit_weights or self.evolve_weights
-
-    @property
-    def grows(self) -> bool:
-        return self.grow and self.guided and self.inherit_weights
-
-    @property
-    def strategy(self) -> Strategy:
-        if self.evolve_weights:
-            return EvolvedWeights(self)
-        if not self.guided:
-            return Blind(self)
-        return Growing(self) if self.grows else Guided(self)
-
-    @property
-    def hinting(self) -> Hinting | None:
-        """What a guided search needs with its scores."""
-        return self.strategy.hinting
-
-    def warn_of_surprises(
-        self, given: Collection[str], could_guide: bool = False, in_file: Collection[str] = ()
-    ) -> None:
-        """For the keys that the user has set. `could_guide` if it is guided by default.
-
-        A config file may be older than guided search, and must still give the search that it gave.
-        """
-        blind_keys = BLIND_KEYS.intersection(given)
-        is_turned_blind = blind_keys and could_guide and "guided" not in given and not self.guided
-        if is_turned_blind and BLIND_KEYS.isdisjoint(in_file):
-            raise InputError(
-                f"evolution.{min(blind_keys)} is a setting of blind search, and"
-                " this search is guided. Remove it, or also set evolution.guided to false"
-            )
-        if self.evolve_weights:
-            idle = BLIND_KEYS | GUIDED_KEYS | {"linear_start", "inherit_weights"}
-        elif self.guided:
-            idle = BLIND_KEYS - (set() if self.inherit_weights or self.path_length else _OF_START)
-        else:
-            idle = GUIDED_KEYS
-        keys = sorted((idle if self.evolve_weights else idle | WEIGHT_KEYS).intersection(given))
-        # A run's config.yaml lists every key that its release had.
-        if is_complete := (BLIND_KEYS - {"p_add_delay", "p_remove_connection"}).issubset(given):
-            usual = [Evolution(), Evolution.model_validate(AGNOSTIC_DEFAULTS)]
-            keys = [key for key in keys if getattr(self, key) not in [dict(u)[key] for u in usual]]
-        kind, other = ("guided", "false") if self.guided else ("blind", "true")
-        messages = [
-            f"evolution.{key} has no effect {'with' if self.evolve_weights else 'without'}"
-            " evolution.evolve_weights"
-            if self.evolve_weights or key in WEIGHT_KEYS
-            else f"evolution.{key} has no effect in a {kind} search; set evolution.guided to"
-            f" {other} to use it"
-            for key in keys
-        ]
-        if self.islands == 1 and not is_complete and "islands" not in given:
-            messages += [
-                f"evolution.{key} has no effect without evolution.islands"
-                for key in IslandSettings.model_fields.keys() & given
-            ]
-        if is_turned_blind:
-            messages.append(
-                f"the search is blind, because evolution.{min(blind_keys)} is a"
-                " setting of blind search. Remove it for the guided one, or set evolution.guided"
-                " to false"
-            )
-        for message in messages:
-            warnings.warn(message, SettingWarning, stacklevel=3)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _guided_defaults(cls, values: Any) -> Any:
-        if isinstance(values, dict) and values.get("evolve_weights") is True:
-            return _WEIGHT_DEFAULTS | values
-        if not isinstance(values, dict) or values.get("guided") is not True:
-            return values
-        return guided_defaults(values.get("path_length") is not None) | values
-
-    @model_validator(mode="after")
-    def _refuse_impossible_mixes(self) -> Self:
-        if self.evolve_weights and self.guided:
-            raise InputError("guided and evolve_weights are two strategies; choose one")
-        if self.evolve_weights and self.population_size < LEAST_PER_LINEAGE:
-            raise InputError(
-                f"evolving weights needs a population_size of {LEAST_PER_LINEAGE} or more"
-            )
-        if self.hinting and self.biases == "all":
-            raise InputError("guided search keeps only the biases that help; set biases: evolved")
-        if self.linear_start and self.path_length:
-            raise InputError("linear_start gives paths of one connection, against path_length")
-        return self
-
-
-_OF_START = {"p_initial_connection_enabled", "p_initial_split"}
-_COMMON_KEYS = CommonSettings.model_fields.keys()
-BLIND_KEYS = frozenset(BlindSettings.model_fields.keys() - _COMMON_KEYS | _OF_START)
-GUIDED_KEYS = frozenset(GuidedSettings.model_fields.keys() - _COMMON_KEYS)
-WEIGHT_KEYS = frozenset(WeightSettings.model_fields.keys() - _COMMON_KEYS)
-_WEIGHT_DEFAULTS = {"activations": ("tanh",), "biases": "evolved", "migration_interval": 32}
-
-AGNOSTIC_DEFAULTS = {
+STRATEGIES: tuple[type[Strategy], ...] = (
+    *(Blind, Guided, GuidedFromScratch, Layered, Growing, EvolvedWeights),
+)
+OWNERS = {key: kind for kind in reversed(STRATEGIES) for key in kind.model_fields}
+"""Each key, with the first strategy that has it."""
+_BLIND_KEYS = Blind.model_fields.keys() - Mutating.model_fields.keys()
+_FOR_SHARED_WEIGHTS = {
     "p_initial_split": 0.0,
     "activations": tuple(NAMES[number] for number in range(1, 11)),
     "biases": "evolved",
@@ -144,7 +30,63 @@ AGNOSTIC_DEFAULTS = {
     "p_add_node": 0.25,
     "p_change_activation": 0.5,
 }
-"""Where Gaier and Ha's search differs from the defaults above, which suit trained networks."""
+"""Where Gaier and Ha's search differs from the strategies' defaults, which suit trained networks."""
+
+
+class _Choice(BaseModel):
+    evolve_weights: bool = False
+    guided: bool = False
+    path_length: int | None = None
+    inherit_weights: bool = True
+    grow: bool = False
+
+    @property
+    def kind(self) -> type[Strategy]:
+        if self.evolve_weights or not self.guided:
+            return EvolvedWeights if self.evolve_weights else Blind
+        if self.path_length is not None:
+            return Layered
+        return GuidedFromScratch if not self.inherit_weights else Growing if self.grow else Guided
+
+
+def Evolution(**settings: Any) -> Strategy:
+    """The strategy that the settings choose. It has only the keys that it uses.
+
+    Args:
+        settings: keys of the section `evolution`, as `Search` and `evolve` take them too.
+
+    >>> import search
+    >>> search.Evolution(guided=True).inherit_weights
+    True
+    """
+    kind = _Choice.model_validate(settings).kind
+    for key in [key for key in settings if key not in kind.model_fields]:
+        if key not in OWNERS:
+            raise unknown("key", key, OWNERS)
+        # The configs of earlier runs list every strategy's keys.
+        usual = OWNERS[key].model_fields[key].default
+        if (value := settings.pop(key)) not in (None, usual, _FOR_SHARED_WEIGHTS.get(key)):
+            message = (
+                f"evolution.{key} has no effect: this search is {kind.title}, and a value of"
+                f" {value} is for one that is {OWNERS[key].title}"
+            )
+            warnings.warn(message, SettingWarning, stacklevel=3)
+    return kind(**settings)
+
+
+def _validated(given: Any) -> Strategy:
+    if isinstance(given, Strategy):
+        return given
+    if not isinstance(given, dict):
+        raise InputError("must be a section of keys and values")
+    return Evolution(**{str(key): value for key, value in given.items()})
+
+
+AnyStrategy = Annotated[
+    Strategy,
+    PlainValidator(_validated),
+    PlainSerializer(lambda strategy, info: strategy.model_dump(mode=info.mode)),
+]
 
 
 def can_guide(task: str, scoring: str) -> bool:
@@ -154,14 +96,27 @@ def can_guide(task: str, scoring: str) -> bool:
 
 def with_defaults_for(task: str, scoring: str, given: dict[str, Any]) -> dict[str, Any]:
     """A search on a data set is guided, unless it says otherwise or sets up blind mutations."""
-    settings = {"guided": can_guide(task, scoring) and not given.keys() & BLIND_KEYS} | given
+    settings = {"guided": can_guide(task, scoring) and _BLIND_KEYS.isdisjoint(given)} | given
     if settings.get("evolve_weights", scoring == "own_weights"):
         memory = "both" if task == "environment" else "none"
         return {"evolve_weights": True, "memory": memory} | settings
     if scoring == "training":
         return settings
     is_layered = settings["guided"] and settings.get("path_length")
-    defaults = {} if is_layered or scoring == "continual" else AGNOSTIC_DEFAULTS
+    defaults = {} if is_layered or scoring == "continual" else _FOR_SHARED_WEIGHTS
     if scoring == "agnostic" and not settings["guided"]:
         defaults = defaults | {"migration_interval": 16}  # Its generations are short.
     return {"inherit_weights": False} | defaults | settings
+
+
+def require_blindness_stated(given: Collection[str], in_file: Collection[str] = ()) -> None:
+    """Where a search could be guided. A config from before guided search must stay blind."""
+    if "guided" in given or not (keys := _BLIND_KEYS.intersection(given)):
+        return
+    cause = f"evolution.{min(keys)} is a setting of blind search"
+    if _BLIND_KEYS.isdisjoint(in_file):
+        raise InputError(
+            f"{cause}, and this search is guided. Remove it, or also set evolution.guided to false"
+        )
+    advice = "Remove it for the guided one, or set evolution.guided to false"
+    warnings.warn(f"the search is blind, because {cause}. {advice}", SettingWarning, stacklevel=3)

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from search.strategies.ranking import smallest_for_their_reward
 from wann import Network
+from wann.arrays import Doubles, Indices
 from wann.settings import Settings
 
 NUM_LEADERS, _NUM_FROM_FRONT = 8, 16
@@ -15,14 +16,14 @@ NUM_LEADERS, _NUM_FROM_FRONT = 8, 16
 
 class IslandSettings(Settings):
     islands: int = Field(1, ge=1, le=100_000)
-    """Populations of population_size each, which breed on the workers."""
+    """This many populations, of population_size networks each, breed on the workers."""
     migration_interval: int = Field(4, ge=1)
-    """Generations between the islands' exchanges.
+    """The islands exchange their best networks after this many generations.
 
     A blind search with shared weights defaults to 16.
     """
     migration_lag: int = Field(1, ge=0, le=1)
-    """Exchanges by which migrants arrive late. With 0, all wait for the slowest island."""
+    """Migrants arrive this many exchanges late. With 0, all wait for the slowest island."""
 
     def departure_for(self, generation: int) -> int | None:
         """After which generation the migrants left that arrive after this one, if any do."""
@@ -39,17 +40,18 @@ class Emigrant(NamedTuple):
     cost: float
 
 
-def spread_over_front(candidates: Sequence[Emigrant]) -> list[Emigrant]:
-    """The best first."""
-    rewards, costs = np.array([each[1:] for each in candidates]).reshape(-1, 2).T
+def spread_over_front(rewards: Doubles, costs: Doubles) -> Indices:
+    """Their places, the best first."""
     front = smallest_for_their_reward(rewards, costs)[::-1]
     spread = np.linspace(0, len(front) - 1, min(_NUM_FROM_FRONT, len(front))).round().astype(int)
-    return [candidates[place] for place in front[spread].tolist()]
+    return front.take(spread)
 
 
 def migrants(of_islands: Sequence[Sequence[Emigrant]]) -> list[Network]:
     """The best islands' leaders, and networks from all along the common front. The best first."""
     leaders = sorted((own[0] for own in of_islands if own), key=lambda each: -each.reward)
-    front = spread_over_front([each for own in of_islands for each in own])
+    everyone = [each for emigrants in of_islands for each in emigrants]
+    rewards, costs = np.array([each[1:] for each in everyone]).reshape(-1, 2).T
+    front = [everyone[place] for place in spread_over_front(rewards, costs)]
     chosen = sorted([*leaders[:NUM_LEADERS], *front], key=lambda each: -each.reward)
     return list(dict.fromkeys(each.network for each in chosen))

@@ -1,7 +1,7 @@
 """Evolution behind ask and tell."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,16 +9,22 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from search.strategies import ranking
-from search.strategies.evolution import Evolution, can_guide, with_defaults_for
+from search.strategies.evolution import (
+    AnyStrategy,
+    Evolution,
+    can_guide,
+    require_blindness_stated,
+    with_defaults_for,
+)
 from search.strategies.guided.growing import Ladder
 from search.strategies.starting import encoding_for, first_generation, sizes_of
-from search.strategies.strategy import Told
+from search.strategies.strategy import Candidates, Generation, Strategy
 from search.strategies.weights.lineage import Lineages
-from wann import Hinting, InputError, Network, Preprocessing, Score
+from wann import Hinting, InputError, Network, Population, Preprocessing, Score, Scores
 from wann.errors import blaming
 from wann.files import Format, PathLike, gained_optional_keys, read_json, write_json
 from wann.functions.imports import without_imports
-from wann.io.native import StoredNetwork
+from wann.io.native import StoredNetwork, StoredPopulation
 from wann.randomness import Stream, derived_seed, generator
 from wann.scoring.fitness import FitnessFunction
 from wann.scoring.scoring import Scoring
@@ -26,6 +32,8 @@ from wann.settings import Settings
 from wann.tasks.task import Task
 
 _FORMAT = Format("wann.search", (gained_optional_keys, gained_optional_keys))
+Origin = Callable[[Score], dict[str, Any]]
+"""Gives the metadata for a network that has this score."""
 
 
 class GenerationFailedError(RuntimeError):
@@ -64,10 +72,10 @@ class Found(Settings):
 class SearchState(Settings):
     """All there is to a `Search`. Each generation derives its random numbers from the seed."""
 
-    settings: Evolution
+    settings: AnyStrategy
     seed: int = Field(ge=0)
     generation: int = Field(ge=0)
-    population: list[StoredNetwork]
+    population: StoredPopulation
     """With islands, which have their own, only the saved networks that those start from."""
     front: list[Found]
     lineages: Lineages | Ladder | None = None
@@ -88,7 +96,7 @@ class SearchState(Settings):
         num_outputs: int,
         seed: int,
         saved: Sequence[Network],
-        settings: Evolution,
+        settings: Strategy,
         task: Task | None = None,
         encoding: Preprocessing | None = None,
     ) -> Self:
@@ -112,7 +120,7 @@ def _as_score(given: Any) -> Score:
     return Score(reward, accuracy[0] if accuracy and math.isfinite(accuracy[0]) else None)
 
 
-def _refuse_islands(settings: Evolution) -> None:
+def _refuse_islands(settings: Strategy) -> None:
     if settings.islands > 1:
         raise InputError(
             "islands breed on the workers, and not behind ask and tell: use search.evolve"
@@ -129,7 +137,7 @@ class Search:
         num_inputs, num_outputs: of every network.
         seed: decides every random draw.
         start_from: networks to begin with, in place of random ones.
-        settings: the fields of `Evolution`, such as `population_size` or `guided`.
+        settings: keys of the section `evolution`, such as `population_size` or `guided`.
 
     >>> import search
     >>> evolution = search.Search(2, 1, population_size=16)
@@ -138,9 +146,6 @@ class Search:
     >>> evolution.best.network.num_connections
     4
     """
-
-    _asked: tuple[object, Sequence[Network]] = None, ()
-    """A population, and the same with its encoding."""
 
     def __init__(
         self,
@@ -152,16 +157,13 @@ class Search:
     ) -> None:
         with blaming("Search"):
             evolution = Evolution(**settings)
-        evolution.warn_of_surprises(settings)
         _refuse_islands(evolution)
-        self.newcomers: list[tuple[Network, Score]] = []
-        """The latest generation's candidates for the front."""
         self.state = SearchState.first(num_inputs, num_outputs, seed, start_from, evolution)
 
     @classmethod
     def from_state(cls, state: SearchState) -> Self:
         search = object.__new__(cls)
-        search.state, search.newcomers = state, []
+        search.state = state
         return search
 
     @classmethod
@@ -180,7 +182,8 @@ class Search:
         sections = task.section, getattr(scoring, "section", "fitness")
         with blaming("Search"):
             evolution = Evolution(**with_defaults_for(*sections, settings))
-        evolution.warn_of_surprises(settings, can_guide(*sections))
+        if can_guide(*sections):
+            require_blindness_stated(settings)
         _refuse_islands(evolution)
         encoding = None if callable(scoring) else encoding_for(task, start_from)
         sizes = sizes_of(task, encoding)
@@ -229,71 +232,67 @@ class Search:
         """The network with the highest reward so far."""
         return self.state.front[-1] if self.state.front else None
 
+    @property
+    def population(self) -> Population:
+        """This generation's networks as arrays, which is quicker for many small ones."""
+        population, encoding = self.state.population, self.state.encoding
+        return population.with_preprocessing(encoding) if encoding else population
+
     def ask(self) -> list[Network]:
         """This generation's networks: the same ones until `tell`."""
-        population, encoding = self.state.population, self.state.encoding
-        if self._asked[0] is not population:
-            encoded = [net.with_preprocessing(encoding) for net in population if encoding]
-            self._asked = population, encoded or population
-        return list(self._asked[1])
+        return list(self.population)
 
     def tell(self, scores: Sequence[Score | float | tuple[float, float]]) -> None:
-        """Take a score for each network of `ask`, and breed the next ones.
+        """Take a score for each network of `ask` or `population`, and breed the next ones.
 
         It is a `Score`, a plain reward, or the pair that `train_and_evaluate` gives.
         """
-        self.breed(self.told(scores))
+        given = scores if isinstance(scores, Scores) else Scores.of(map(_as_score, scores))
+        self.breed(self.with_scores(given))
 
-    def breed(self, told: Told) -> None:
-        """The second half of `tell`."""
-        state, settings = self.state, self.state.settings
-        bred = settings.strategy.bred(
-            told, generator(state.seed, Stream.BREEDING, state.generation)
-        )
-        asked = self.ask()
-        scored = ((told.scores[at].network or asked[at], own) for at, own in bred.candidates)
-        self.newcomers = [(network, score) for network, score in scored if settings.allows(network)]
-        # One assignment, so that an interruption leaves this generation or the next.
-        self.state = state.model_copy(
-            update={
-                "generation": state.generation + 1,
-                "population": bred.population,
-                "front": self._front_with(self.newcomers),
-                "lineages": bred.lineages,
-            }
-        )
-
-    def told(self, scores: Sequence[Score | float | tuple[float, float]]) -> Told:
-        """The generation as its strategy sees it."""
-        state, settings = self.state, self.state.settings
-        if len(scores) != len(state.population):
-            raise InputError(f"got {len(scores)} scores for {len(state.population)} networks")
-        told = list(map(_as_score, scores))
-        rewards = np.array([score.reward if score.succeeded else -math.inf for score in told])
-        if not np.isfinite(rewards).any():
-            reason = told[0].failure or f"its reward is {told[0].reward}"
+    def with_scores(self, scores: Scores, is_bare: bool = False) -> Generation:
+        """Trained networks lose their preprocessing if it `is_bare`, as a run holds that once."""
+        state, asked = self.state, self.population
+        if len(scores) != len(asked):
+            raise InputError(f"got {len(scores)} scores for {len(asked)} networks")
+        if not np.isfinite(scores.reward).any():
+            reason = scores[0].failure or f"its reward is {scores[0].reward}"
             raise GenerationFailedError(
                 f"every network of generation {self.generation + 1} failed. The first: {reason}"
             )
-        scored = [score.network or net for score, net in zip(told, state.population, strict=True)]
-        parents = scored if settings.inherit_weights else state.population
-        return Told(parents, told, rewards, state.generation, state.lineages)
+        scored = scores.as_scored(asked)
+        scored = scored.with_preprocessing(None) if is_bare and scored is not asked else scored
+        parents = scored if state.settings.inherits else state.population
+        return Generation(scored, parents, scores, state.generation, state.lineages)
 
-    def _front_with(self, newcomers: list[tuple[Network, Score]]) -> list[Found]:
-        old = self.state.front
-        rewards = [found.reward for found in old] + [score.reward for _, score in newcomers]
-        networks = [found.network for found in old] + [network for network, _ in newcomers]
-        settings = self.state.settings
-        sizes = np.append([found.cost for found in old], settings.costs(networks[len(old) :]))
-        return [
-            old[i]
-            if i < len(old)
-            else Found(
-                network=networks[i],
-                reward=rewards[i],
-                score=newcomers[i - len(old)][1].accuracy,
-                generation=self.generation + 1,
-                objective=None if settings.objective == "connections" else sizes[i],
-            )
-            for i in ranking.smallest_for_their_reward(np.array(rewards), sizes)
+    def breed(self, generation: Generation, origin: Origin | None = None) -> Candidates:
+        """The second half of `tell`. Gives the candidates for the front that the limits allow."""
+        state, strategy = self.state, self.state.settings
+        rng = generator(state.seed, Stream.BREEDING, state.generation)
+        offspring, (places, scores) = strategy.bred(generation, rng)
+        kept = np.flatnonzero(strategy.allowed(generation.scored)[places])
+        places, scores, old = places[kept], scores.taken(kept), state.front
+        rewards = np.append([found.reward for found in old], scores.reward)
+        costs = np.append([found.cost for found in old], strategy.costs(generation.scored)[places])
+        front = [
+            old[at]
+            if at < len(old)
+            else self.found(generation, places[at - len(old)], scores[at - len(old)], origin)
+            for at in ranking.smallest_for_their_reward(rewards, costs).tolist()
         ]
+        # One assignment, so that an interruption leaves this generation or the next.
+        changes = offspring._asdict() | {"generation": state.generation + 1, "front": front}
+        self.state = state.model_copy(update=changes)
+        return Candidates(places, scores)
+
+    def found(
+        self, generation: Generation, place: int, score: Score, origin: Origin | None
+    ) -> Found:
+        network, strategy = generation.scored[place], self.state.settings
+        return Found(
+            network=network.with_metadata(origin(generation.scores[place])) if origin else network,
+            reward=score.reward,
+            score=score.accuracy,
+            generation=generation.number + 1,
+            objective=None if strategy.objective == "connections" else strategy.cost(network),
+        )

@@ -6,9 +6,9 @@ from typing import cast
 
 from numpy.random import Generator
 
-from search.strategies.evolution import Evolution
-from search.strategies.random_networks import with_outputs_of
-from search.strategies.strategy import Bred
+from search.strategies.blind.strategy import Blind
+from search.strategies.random_networks import Mutating, with_outputs_of
+from search.strategies.strategy import Offspring, Strategy
 from wann import Dataset, InputError, Network, Preprocessing
 from wann.arrays import Doubles
 from wann.data.seen_rows import SeenRows
@@ -22,27 +22,25 @@ from wann.tasks.task import Environment, Task
 def first_generation(
     sizes: tuple[int, int],
     saved: Sequence[Network],
-    settings: Evolution,
+    strategy: Strategy,
     rng: Generator,
     moments: Doubles | None = None,
-) -> Bred:
-    require_affordable(*sizes, settings, settings.population_size)
-    adopted = [_adopted(network, *sizes, settings) for network in saved]
-    return settings.strategy.first(sizes, adopted, moments, rng)
+) -> Offspring:
+    require_affordable(*sizes, strategy, strategy.population_size)
+    adopted = [_adopted(network, *sizes, strategy) for network in saved]
+    return strategy.first(sizes, adopted, moments, rng)
 
 
-def first_network(
-    num_inputs: int, num_outputs: int, settings: Evolution, rng: Generator
-) -> Network:
-    alone = settings.model_copy(
-        update={"linear_start": False, "population_size": 1, "evolve_weights": False}
-    )
-    return first_generation((num_inputs, num_outputs), [], alone, rng).population[0]
+def first_network(num_inputs: int, num_outputs: int, strategy: Strategy, rng: Generator) -> Network:
+    """One to train. Evolved weights have none of their own."""
+    maker = strategy if isinstance(strategy, Mutating) else Blind()
+    require_affordable(num_inputs, num_outputs, maker, count=1)
+    return with_outputs_of(strategy, maker.first_network((num_inputs, num_outputs), rng))
 
 
-def require_affordable(num_inputs: int, num_outputs: int, settings: Evolution, count: int) -> None:
+def require_affordable(num_inputs: int, num_outputs: int, strategy: Strategy, count: int) -> None:
     """Of `count` first networks."""
-    size = settings.strategy.first_size(num_inputs, num_outputs)
+    size = strategy.first_size(num_inputs, num_outputs)
     with blaming("the first population"):
         require_count(num_inputs * num_outputs, MAX_VALUES, "pairs of an input and an output")
         require_count(count * size, MAX_RESULTS, "connections")
@@ -89,12 +87,12 @@ def sizes_of(task: Task, encoding: Preprocessing | None) -> tuple[int, int]:
 
 
 def adopted_networks(
-    saved: Iterable[tuple[Path, Network]], task: Task, sizes: tuple[int, int], settings: Evolution
+    saved: Iterable[tuple[Path, Network]], task: Task, sizes: tuple[int, int], strategy: Strategy
 ) -> list[Network]:
     networks = []
     for file, network in saved:
         with blaming(file):
-            adopted = _adopted(network, *sizes, settings)
+            adopted = _adopted(network, *sizes, strategy)
             networks.append(adopted.with_preprocessing(None))
             _require_same_columns(network.preprocessing, task.preprocessing)
             _require_unseen_test(network.preprocessing, task)
@@ -121,14 +119,14 @@ def _require_same_columns(old: Preprocessing | None, new: Preprocessing | None) 
                 raise InputError(f"its input {place} is '{was}', and the data's is '{now}'")
 
 
-def _adopted(network: Network, num_inputs: int, num_outputs: int, settings: Evolution) -> Network:
+def _adopted(network: Network, num_inputs: int, num_outputs: int, strategy: Strategy) -> Network:
     if (network.num_inputs, network.num_outputs) != (num_inputs, num_outputs):
         raise InputError(
             f"the network to start from has {network.num_inputs} inputs and {network.num_outputs}"
             f" outputs, but the search needs {num_inputs} and {num_outputs}"
         )
-    if settings.evolve_weights and "shared_weight" in network.metadata:
+    if strategy.evolve_weights and "shared_weight" in network.metadata:
         network = network.with_weights(weights_for(network))
-    network = with_outputs_of(settings, network.without_dead_parts().with_metadata({}))
-    settings.strategy.require_usable(network)
-    return network if settings.keeps_weights else network.with_weights(None)
+    network = with_outputs_of(strategy, network.without_dead_parts().with_metadata({}))
+    strategy.require_usable(network)
+    return network if strategy.keeps_weights else network.with_weights(None)

@@ -1,15 +1,17 @@
 """What every strategy does, and the settings that all of them have."""
 
 from collections.abc import Hashable, Sequence
-from typing import Annotated, Any, Literal, NamedTuple, Protocol, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, model_validator
 
+from search.strategies.islands import IslandSettings
 from search.strategies.objectives import Objective, cost_of
-from wann import Hinting, InputError, Network, Preprocessing, Score
-from wann.arrays import Doubles
+from wann import Hinting, InputError, Network, Population, Preprocessing, Scores
+from wann.arrays import Doubles, Indices
 from wann.export.integer.footprint import Overhead
 from wann.functions.activations import AnyActivation
 from wann.functions.imports import OwnFunction, Reference
@@ -28,53 +30,152 @@ def _with_weights(given: Any) -> Any:
     return dict.fromkeys(several, _USUAL_WEIGHT_OF_A_MUTATION)
 
 
-class CommonSettings(Settings):
+class Generation(NamedTuple):
+    """A population with its scores."""
+
+    scored: Population
+    """With their trained weights, if they were trained."""
+    parents: Population
+    """With those only if children inherit them."""
+    scores: Scores
+    number: int
+    """Counted from 0."""
+    lineages: Settings | None
+
+    @property
+    def rewards(self) -> Doubles:
+        return self.scores.reward
+
+    def best_first(self) -> Indices:
+        """The places of those that have a score."""
+        return np.argsort(-self.rewards, kind="stable")[: np.isfinite(self.rewards).sum()]
+
+
+class Offspring(NamedTuple):
+    population: Population
+    lineages: Settings | None = None
+    """All that a strategy knows beside its population."""
+
+
+class Candidates(NamedTuple):
+    """For the front: places in a generation, with the scores to judge them by."""
+
+    places: Indices
+    scores: Scores
+
+    @classmethod
+    def at(cls, places: Indices, generation: Generation) -> Self:
+        return cls(places, generation.scores.taken(places))
+
+
+class Strategy(IslandSettings):
+    """Frozen settings that know how to breed. They hold no state, and never evaluate."""
+
+    title: ClassVar[str]
+    """As in "a blind search"."""
+
+    guided: bool = False
+    """With true, gradients propose the mutations.
+
+    In a config, a search on a data set defaults to true.
+    """
+    evolve_weights: bool = False
+    """With true, the weights evolve with the wiring. The section own_weights makes it the default."""
     population_size: int = Field(64, ge=1, le=1_000_000)
-    """Networks per generation."""
+    """Each generation has this many networks."""
     max_connections: int | None = Field(None, ge=1, le=1_000_000)
-    """No larger network is kept. Biases count."""
+    """No network with more connections is kept. Biases count."""
     max_bytes: int | None = Field(None, ge=1)
     """No network is kept whose integer export may take more flash, code included.
 
-    It is for an AVR and weights of 8 bits.
+    The size is that on an AVR, with weights of 8 bits.
     """
     overhead: Overhead | None = None
-    """What the encoding takes of max_bytes. A search works it out from the data."""
+    # What the encoding takes of max_bytes. A search works it out from the data.
     activations: tuple[AnyActivation, ...] = Field(("relu",), min_length=1)
-    """What hidden neurons draw from.
+    """Hidden neurons draw their activations from this list.
 
     A guided search defaults to relu, abs, tanh, sine and gaussian, or with path_length to linear,
     inverse, abs and relu. Other shared-weight searches default to those and step, sigmoid and
-    cosine.
+    cosine. Evolved weights default to tanh.
     """
     output_activation: AnyActivation = "linear"
-    """Of the output neurons."""
+    """The output neurons have this activation."""
     biases: Literal["none", "evolved", "all"] = "none"
-    """none, evolved or, in a blind search, all.
+    """The neurons' biases are none, evolved or, in a blind search, all.
 
-    all gives every neuron one, and evolved wires the constant like an input. Guided and shared-
-    weight searches default to evolved.
-    """
-    inherit_weights: bool = False
-    """Children start from their parent's trained weights.
-
-    A guided search that trains defaults to true.
+    With all every neuron has one, and with evolved the constant is wired like an input. Only a
+    blind search that trains defaults to none, and the others to evolved.
     """
     objective: Objective = "connections"
-    """Kept small: connections, neurons, inputs, depth or my_module:function."""
+    """The search keeps this small: connections, neurons, inputs, depth or my_module:function."""
     mutations: Annotated[dict[OwnFunction, PositiveFloat], BeforeValidator(_with_weights)] = Field(
         default_factory=dict
     )
-    """Your own, with their weights, as in {my_module:rewire: 0.25}."""
-    linear_start: bool = False
-    """Half of the first networks have no hidden neuron."""
-    p_initial_connection_enabled: float = Field(0.05, ge=0, le=1)
-    """The chance of each input-output connection at the start."""
-    p_initial_split: float = Field(0.5, ge=0, le=1)
-    """The chance that a new neuron then splits it.
+    """These are your own mutations with their weights, as in {my_module:rewire: 0.25}."""
 
-    With shared weights it defaults to 0.
-    """
+    @property
+    def hinting(self) -> Hinting | None:
+        """What it needs with its scores."""
+        return None
+
+    @property
+    def inherits(self) -> bool:
+        """Whether children start from the weights that scoring has trained."""
+        return False
+
+    @property
+    def keeps_weights(self) -> bool:
+        return self.inherits or self.evolve_weights
+
+    @property
+    def may_add_memory(self) -> bool:
+        return False
+
+    def first_size(self, num_inputs: int, num_outputs: int) -> int:
+        """About how many connections a first network has."""
+        raise NotImplementedError
+
+    def require_usable(self, saved: Network) -> None:
+        """As a network to start from."""
+
+    def first(
+        self,
+        sizes: tuple[int, int],
+        saved: Sequence[Network],
+        moments: Doubles | None,
+        rng: Generator,
+    ) -> Offspring:
+        """From the saved networks, if there are any. `moments` are the task's `input_moments`."""
+        raise NotImplementedError
+
+    def challenger(self, generation: Generation) -> int | None:
+        """The place of a network that may become the champion."""
+        return self.best_allowed(generation)
+
+    def bred(self, generation: Generation, rng: Generator) -> tuple[Offspring, Candidates]:
+        raise NotImplementedError
+
+    def with_migrants(
+        self, now: Offspring, migrants: Sequence[Network], rng: Generator
+    ) -> Offspring:
+        """They come best first, and take the places of children, to be scored with the rest."""
+        raise NotImplementedError
+
+    def size_limit_met(self, champion: Network) -> str | None:
+        """The key of a limit that a strategy which finds its own sizes would have gone beyond."""
+        return None
+
+    def best_allowed(self, generation: Generation) -> int | None:
+        """Saved networks that a search starts from may be over its budget for a while."""
+        places = generation.best_first()
+        places = places[self.allowed(generation.parents)[places]]
+        return int(places[0]) if len(places) else None
+
+    def allowed(self, networks: Population) -> NDArray[np.bool_]:
+        if self.max_bytes:
+            return np.array(list(map(self.allows, networks)), bool)
+        return networks.num_connections <= (self.max_connections or np.inf)
 
     def allows(self, network: Network) -> bool:
         if self.max_bytes and self._overhead.flash_for(network) > self.max_bytes:
@@ -100,15 +201,11 @@ class CommonSettings(Settings):
     def cost(self, network: Network) -> float:
         return cost_of(network, self.objective)
 
-    def costs(self, networks: Sequence[Network]) -> Doubles:
-        if self.objective == "connections":  # Whole numbers, which need no checking.
-            return np.array([network.num_connections for network in networks], float)
+    def costs(self, networks: Population) -> Doubles:
+        counts = {"connections": networks.num_connections, "neurons": networks.num_hidden}
+        if isinstance(self.objective, str) and self.objective in counts:
+            return counts[self.objective].astype(float)
         return np.array(list(map(self.cost, networks)), float)
-
-    @field_validator("biases", mode="before")
-    @classmethod
-    def _biases_from_yes_or_no(cls, value: object) -> object:
-        return ("all" if value else "none") if isinstance(value, bool) else value
 
     @field_validator("activations", mode="before")
     @classmethod
@@ -119,64 +216,6 @@ class CommonSettings(Settings):
     def _fits_in_a_network(self) -> Self:
         numbered([self.output_activation, *self.activations])
         return self
-
-
-class Told(NamedTuple):
-    """A generation with its scores."""
-
-    parents: Sequence[Network]
-    """With their trained weights, if children inherit them."""
-    scores: Sequence[Score]
-    rewards: Doubles
-    generation: int
-    lineages: Settings | None
-
-
-class Bred(NamedTuple):
-    population: list[Network]
-    candidates: list[tuple[int, Score]]
-    """For the front: places in the told generation, with the scores to judge them by."""
-    lineages: Settings | None = None
-    """All that a strategy knows beside its population."""
-
-
-class Strategy(Protocol):
-    """It has no state of its own, and never evaluates."""
-
-    @property
-    def hinting(self) -> Hinting | None:
-        """What it needs with its scores."""
-
-    def first_size(self, num_inputs: int, num_outputs: int) -> int:
-        """About how many connections a first network has."""
-
-    def require_usable(self, saved: Network) -> None:
-        """As a network to start from."""
-
-    def first(
-        self,
-        sizes: tuple[int, int],
-        saved: Sequence[Network],
-        moments: Doubles | None,
-        rng: Generator,
-    ) -> Bred:
-        """From the saved networks, if there are any. `moments` are the task's `input_moments`."""
-
-    def challenger(self, told: Told) -> tuple[int, Score] | None:
-        """The place of a network that should contest the champion."""
-
-    def bred(self, told: Told, rng: Generator) -> Bred: ...
-
-    def with_migrants(self, now: Bred, migrants: Sequence[Network], rng: Generator) -> Bred:
-        """They come best first, and take the places of children, to be scored with the rest."""
-
-
-def best_allowed(told: Told, settings: CommonSettings) -> tuple[int, Score] | None:
-    """Saved networks that a search starts from may be over its budget for a while."""
-    for place in np.argsort(-told.rewards, kind="stable").tolist():
-        if told.scores[place].succeeded and settings.allows(told.parents[place]):
-            return place, told.scores[place]
-    return None
 
 
 def own_mutation(function: Reference, network: Network, rng: Generator) -> Network | None:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from search.strategies.guided.strategy import rungs
 
 import wann
 from search import Evolution, Search
@@ -14,7 +15,6 @@ from search.config.reading import SHIPPED, build_config, load_config
 from search.run.checkpoint import Checkpoint
 from search.run.generation import generations
 from search.strategies.blind import mutation
-from search.strategies.guided.strategy import rungs
 from search.strategies.random_networks import sparse_network
 from tests.builders import random_data
 from wann import InputError, Network, Training, WeightAgnostic

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from wann.engines.cpu.packing import pack, pack_values
 
 import wann
 from search import Evolution
@@ -12,7 +13,6 @@ from search.strategies.blind.mutation import mutator
 from tests.builders import ACTIVATIONS, networks, random_data, random_network
 from tests.wann.contract import DEFINITION
 from wann import BIAS, InputError, Network, WeightAgnostic
-from wann.engines.cpu.packing import pack, pack_values
 from wann.engines.cpu.sharing import shared_nodes
 from wann.scoring.measures import Measurer
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from wann.engines.cpu.packing import pack, pack_values
 
 import wann
 from tests.builders import random_network
 from wann.engines.cpu import training
-from wann.engines.cpu.packing import pack, pack_values
 from wann.engines.cpu.pruning import live_part
 
 

@@ -9,6 +9,7 @@ from sklearn import ensemble, linear_model
 from wann.arrays import Floats
 from wann.data.split import Split
 from wann.engines.choice import choose_engine
+from wann.network.population import Population
 from wann.network.weights import own_weights
 from wann.scoring.continual.wiring import dense_network, xavier_weights
 from wann.scoring.training import Training, run_epochs
@@ -96,9 +97,9 @@ def perceptron(lesson: Lesson) -> Predictor:
     training = Training(
         lr=0.01, lr_schedule="linear", weight_decay=0.2, batch_size=128, num_epochs=epochs
     )
-    trainer = engine.trainer([network], [weights], None, training)
+    trainer = engine.trainer(Population.of([network.with_weights(weights)]), None, training)
     run_epochs(trainer, 1, rows, training, lesson.seed)
-    network = network.with_weights(np.nan_to_num(trainer.weights()[0], posinf=0, neginf=0))
+    network = network.with_weights(np.nan_to_num(trainer.weights(), posinf=0, neginf=0))
 
     def predict(x: Floats) -> Floats:
         outputs = engine.outputs(network, own_weights(network), x)

@@ -5,17 +5,10 @@ import importlib.util
 import logging
 from typing import get_args
 
-import numpy as np
-
 from wann.engines import gpu
 from wann.engines.contract import NO_CONTINUAL_ON_CUDA, Engine, EngineName
 from wann.errors import InputError, unknown
 from wann.functions.losses import Loss
-from wann.network import graph
-from wann.network.network import Network
-
-# Where matrix products overtake the fused kernels, from benchmarks/engine_choice.py.
-_WIDE, _DENSE = 300_000, 0.7
 
 
 def check_engine(name: str, use_cuda: bool) -> None:
@@ -52,15 +45,11 @@ def engine_for_small_steps(name: str, use_cuda: bool, loss: Loss | None = None) 
     return choose_engine("torch" if name == "torch" else "cpu", False, loss)
 
 
-def engine_for_continual(network: Network, name: str, use_cuda: bool) -> str:
-    """The name that `name` stands for: "auto" gives a wide and dense network to matrix products."""
+def engine_for_continual(name: str, use_cuda: bool) -> Engine:
     check_engine(name, use_cuda)
     if name == "cuda":
         raise InputError(NO_CONTINUAL_ON_CUDA)
-    if name != "auto":
-        return name
-    is_dense = network.num_connections >= _WIDE and _density(network) >= _DENSE
-    return "torch" if use_cuda or is_dense else "cpu"
+    return choose_engine("torch" if use_cuda else name, use_cuda)
 
 
 @functools.cache
@@ -79,14 +68,3 @@ def _best_on(card: int) -> str:
         *(card, fault),
     )
     return "torch"
-
-
-def _density(network: Network) -> float:
-    """The share of the torch engine's matrix entries that are connections."""
-    layer = graph.depths(network.connections, network.num_neurons).astype(np.int64) + 1
-    layer[: network.first_hidden] = 0  # The outputs are one layer.
-    sources, targets = network.connections.T
-    stride = network.num_neurons + 1
-    rows_in_layer = np.unique(layer[targets] * stride + sources + 1) // stride
-    entries = np.bincount(layer[network.num_inputs :])[rows_in_layer].sum()
-    return float(network.num_connections / entries)

@@ -1,6 +1,6 @@
 """What every engine does."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +11,7 @@ from wann.data.split import Split
 from wann.engines.learning import Learning
 from wann.functions.motion import Motion
 from wann.network.network import Network
+from wann.network.population import Population
 from wann.network.unrolling import Unrolled
 
 EngineName = Literal["auto", "cpu", "torch", "cuda"]
@@ -32,8 +33,8 @@ class Episodes(NamedTuple):
 class Elastic(NamedTuple):
     """Turns SGD into EWC's step: (gradient + k (w - anchor)) / max(1, k), for a stiffness k."""
 
-    stiffness: Sequence[Floats]
-    anchors: Sequence[Floats]
+    stiffness: Floats
+    anchors: Floats
     momentum: float
 
 
@@ -54,18 +55,21 @@ class Trainer(Protocol):
     ) -> tuple[Floats, Floats]:
         """Take a step per batch (steps x rows). Gives losses and merits, networks x steps.
 
-        `rates` holds a learning rate per step, in place of the training's own.
+        `rates` holds a learning rate per step, in place of the training's own. The data must
+        be the same in every run.
         """
 
-    def weights(self) -> list[Floats]:
-        """Each network's weights as they are now, finite or not."""
+    def weights(self) -> Floats:
+        """As they are now, finite or not."""
 
-    def largest_local_updates(self) -> list[float]:
-        """For each network, over the latest `run`."""
+    def largest_local_update(self) -> float:
+        """Over the latest `run`."""
 
 
 class Engine(Protocol):
-    """`weights` holds an array per network, and takes the place of the networks' own.
+    """A population has weights, and any other value per connection lies end to end as they do.
+
+    For a single network, `weights` takes the place of its own.
 
     The loss is the one that the engine was made with, or else cross-entropy or, for regression,
     squared error. A row's merit is 1 if its class is right or, for regression, its mean squared
@@ -77,16 +81,15 @@ class Engine(Protocol):
 
     def trainer(
         self,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
-        feedback: Sequence[Floats] | None,
+        networks: Population,
+        feedback: Floats | None,
         training: Learning,
         elastic: Elastic | None = None,
     ) -> Trainer:
         """Errors travel back through `feedback`, or through the weights if it is None."""
 
     def classify(
-        self, networks: Sequence[Network], weights: Sequence[Floats], scales: Floats, data: Split
+        self, networks: Population, scales: Floats, data: Split
     ) -> tuple[Doubles, Doubles]:
         """Mean losses and merits, networks x scales, with all weights times each scale."""
 
@@ -98,8 +101,7 @@ class Engine(Protocol):
 
     def row_losses(
         self,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
+        networks: Population,
         data: Split,
         rows: Indices | None = None,
     ) -> Floats:
@@ -108,14 +110,10 @@ class Engine(Protocol):
     def signals(self, network: Network, weights: Floats, data: Split) -> Signals:
         """One pass forward and, through the weights, one back."""
 
-    def policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
-        """For episodes that run side by side, each with the weights times its own scale."""
-
     def play(
         self,
         motion: Motion,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
+        networks: Population,
         scales: Floats,
         starts: Doubles,
         max_steps: int,
@@ -125,7 +123,7 @@ class Engine(Protocol):
     def agents(self, wiring: Unrolled, parameters: Floats) -> Policy:
         """For episodes that run side by side from their start, each with a row of parameters.
 
-        Unlike `policy`, this takes memory along from call to call.
+        It takes memory along from call to call.
         """
 
     def play_agents(

@@ -1,9 +1,7 @@
-"""How a trainer learns: as settings, and by the numbers that the fused kernels know."""
+"""How a trainer learns."""
 
-from enum import IntEnum
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator
 
 from wann.errors import InputError
@@ -13,27 +11,6 @@ from wann.functions.local_rules import LocalRule
 from wann.settings import Settings
 
 OptimizerName = Literal["sgd", "adam", "adadelta"]
-
-# torch's defaults.
-BETA1, BETA2, RHO = 0.9, 0.999, 0.9
-ADAM_EPSILON, ADADELTA_EPSILON = np.float32(1e-8), np.float32(1e-6)
-
-
-class Rule(IntEnum):
-    NONE = 0
-    BACKPROP = 1
-    FEEDBACK_ALIGNMENT = 2
-    LOCAL = 3
-    LAST_LAYER = 4
-
-
-class Optimizer(IntEnum):
-    NONE = 0
-    SGD = 1
-    ADAM = 2
-    ADADELTA = 3
-    ELASTIC_SGD = 4
-
 
 _BY_GRADIENT = "backprop", "feedback_alignment", "last_layer"
 RULE_NAMES = (*_BY_GRADIENT[:2], *LocalRule.built_in, _BY_GRADIENT[2])
@@ -84,10 +61,3 @@ class Learning(Settings):
     @property
     def local_rule(self) -> LocalRule | None:
         return None if self.learning_rule in _BY_GRADIENT else LocalRule.of(self.learning_rule)
-
-
-def rule_and_optimizer(learning: Learning) -> tuple[int, int]:
-    if not learning.learns:
-        return Rule.NONE.value, Optimizer.NONE.value
-    rule = Rule.LOCAL if learning.local_rule else Rule[str(learning.learning_rule).upper()]
-    return rule.value, Optimizer[str(learning.optimizer).upper()].value

@@ -12,6 +12,7 @@ from wann.functions.activations import NAMES
 from wann.functions.motion import Motion
 from wann.network.graph import BIAS
 from wann.network.network import Network
+from wann.network.population import Population
 from wann.network.unrolling import parameters_of, unrolled
 
 _TOLERANCE = 1e-3
@@ -33,26 +34,30 @@ def _results(engine: Engine) -> Iterator[tuple[str, Any]]:
     rng = np.random.default_rng(0)
     x = rng.standard_normal((_ROWS, _INPUTS), np.float32)
     rows, amounts = Split(x, rng.integers(2, size=_ROWS, dtype=np.int32)), Split(x, x[:, :2].copy())
-    networks = [_network(hidden, 2) for hidden in (len(NAMES), _MANY_NEURONS)]
-    weights = [rng.normal(0, 0.25, net.num_connections).astype(np.float32) for net in networks]
+    networks = Population.of(_network(hidden, 2) for hidden in (len(NAMES), _MANY_NEURONS))
+    weights = rng.normal(0, 0.25, len(networks.connections)).astype(np.float32)
+    networks = networks.with_weights(weights)
     batches, scales = np.tile(np.arange(_ROWS), (2, 1)), np.array([-1, 0.5], np.float32)
     optimizers = get_args(OptimizerName)
     for turn, rule in enumerate(RULE_NAMES):
         training = Learning(learning_rule=rule, optimizer=optimizers[turn % len(optimizers)])
-        feedback = [own[::-1].copy() for own in weights] if rule == "feedback_alignment" else None
-        trainer = engine.trainer(networks, weights, feedback, training)
+        feedback = weights[::-1].copy() if rule == "feedback_alignment" else None
+        trainer = engine.trainer(networks, feedback, training)
         yield f"the loss under {rule}", trainer.run(rows, batches)[0]
-        yield f"a weight under {rule}", np.concatenate(trainer.weights())
-    yield "the loss of shared weights", engine.classify(networks, weights, scales, rows)[0]
-    yield "a row's squared error", engine.row_losses(networks, weights, amounts)
-    yield "a neuron's signal", np.vstack(engine.signals(networks[0], weights[0], rows))
+        yield f"a weight under {rule}", trainer.weights()
+    yield "the loss of shared weights", engine.classify(networks, scales, rows)[0]
+    yield "a row's squared error", engine.row_losses(networks, amounts)
+    yield (
+        "a neuron's signal",
+        np.vstack(engine.signals(networks[0], networks.divided(weights)[0], rows)),
+    )
     policy, starts = _network(2, 1), rng.normal(size=(len(scales), _INPUTS))
     motion = Motion.traced("the trial", lambda state: state, _step, (_INPUTS, 1))
-    own = weights[0][: policy.num_connections]
-    yield "a return", engine.play(motion, [policy], [own], scales, starts, 10).returns
+    player = Population.of([policy.with_weights(weights[: policy.num_connections])])
+    yield "a return", engine.play(motion, player, scales, starts, 10).returns
     recurrent = policy.with_delayed_connection(_INPUTS, _INPUTS + 1) or policy
     plastic = recurrent.with_plasticity(np.full((recurrent.num_connections, 5), 0.1))
-    parameters = parameters_of(plastic, weights[0][: plastic.num_connections], scales)
+    parameters = parameters_of(plastic, weights[: plastic.num_connections], scales)
     played = engine.play_agents(motion, unrolled(plastic), parameters, starts, 5)
     yield "a return with memory", played.returns
     act = engine.agents(unrolled(plastic), parameters)

@@ -7,11 +7,11 @@ import numpy as np
 from wann.arrays import Doubles
 from wann.engines.choice import choose_engine
 from wann.engines.contract import UNSCALED
-from wann.engines.source import Lines
 from wann.export.c_text import interface, prefix_for, real, rendered
 from wann.export.examples import example_features
 from wann.export.program import Input, Program
 from wann.functions.formula import Formula
+from wann.functions.source import Lines
 from wann.network.network import Network
 from wann.network.unrolling import parameters_of, unrolled
 from wann.scoring.prediction import weights_for

@@ -2,14 +2,16 @@
 
 import functools
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, BinaryIO
 
+import numpy as np
 from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
     SerializationInfo,
     StrictInt,
+    TypeAdapter,
     ValidationInfo,
 )
 
@@ -19,11 +21,14 @@ from wann.functions.activations import IDS, MAX_OWN, Activation
 from wann.functions.function import Function, as_record
 from wann.functions.imports import without_imports
 from wann.functions.local_rules import LocalRule
-from wann.network.memory import Memory
+from wann.network.columns import TYPES, Columns
 from wann.network.network import Network
+from wann.network.parts import Attributes
+from wann.network.population import Population
 from wann.settings import Settings
 
 FORMAT = Format("wann.network", (gained_optional_keys,) * 3)
+_PER_NETWORK = {"num_connections": int, "num_computed": int, "has_weights": bool, "kind_of": int}
 
 
 class _Record(Settings):
@@ -76,26 +81,83 @@ def from_record(record: object) -> Network:
 
 
 def _stored(network: Network, info: SerializationInfo) -> Any:
-    """With a stream as the context, the arrays go there, and only their lengths are given."""
     if info.context is None:
         return to_record(network)
-    sizes, *arrays, own, memory, metadata, encoding = network.__getstate__()
-    arrays.append(memory and memory.rows)
-    rule = memory and memory.rule and as_record(memory.rule)
-    lengths = [None if array is None else info.context.write(array) for array in arrays]
-    return sizes, lengths, list(map(as_record, own)), rule, metadata, encoding
+    return _in_stream(Population.of([network]), info.context)
 
 
 def _restored(record: Any, info: ValidationInfo) -> Network:
     if info.context is None:
         return from_record(record)
-    sizes, lengths, own, rule, *texts = record
-    *arrays, rows = (None if length is None else info.context.read(length) for length in lengths)
-    activations = tuple(_function(Activation, json.dumps(each)) for each in own)
-    memory = rows and Memory(rows, rule and _function(LocalRule, json.dumps(rule)))
-    network = object.__new__(Network)
-    network.__setstate__((tuple(sizes), *arrays, activations, memory, *texts))
-    return network
+    if isinstance(record, list):
+        return _from_stream_of_version_2(record, info.context)
+    return _from_stream(record, info.context)[0]
+
+
+def _all_stored(networks: Population, info: SerializationInfo) -> Any:
+    if info.context is None:
+        return list(map(to_record, networks))
+    return _in_stream(networks, info.context)
+
+
+def _all_restored(records: Any, info: ValidationInfo) -> Population:
+    if isinstance(records, Population):
+        return records
+    if info.context is not None and isinstance(records, dict):
+        return _from_stream(records, info.context)
+    return Population.of(_NETWORKS.validate_python(records, context=info.context))
+
+
+def _in_stream(networks: Population, stream: BinaryIO) -> dict[str, Any]:
+    """The columns go to the stream, and only their names are given."""
+    for columns in networks.connections, networks.neurons:
+        stream.writelines(columns.as_bytes.values())
+    kinds = [
+        kind._asdict()
+        | {
+            "own_activations": list(map(as_record, kind.own_activations)),
+            "plastic_rule": kind.plastic_rule and as_record(kind.plastic_rule),
+        }
+        for kind in networks.kinds
+    ]
+    names = {"connections": list(networks.connections), "neurons": list(networks.neurons)}
+    return names | {"kinds": kinds} | {key: getattr(networks, key).tolist() for key in _PER_NETWORK}
+
+
+def _from_stream(record: dict[str, Any], stream: BinaryIO) -> Population:
+    def columns(names: list[str], length: int) -> Columns:
+        return Columns(length, {name: stream.read(length * TYPES[name].itemsize) for name in names})
+
+    return Population(
+        connections=columns(record["connections"], sum(record["num_connections"])),
+        neurons=columns(record["neurons"], sum(record["num_computed"])),
+        kinds=tuple(_attributes(**kind) for kind in record["kinds"]),
+        **{key: np.array(record[key], kind) for key, kind in _PER_NETWORK.items()},
+    )
+
+
+def _from_stream_of_version_2(record: list[Any], stream: BinaryIO) -> Network:
+    """A checkpoint of that version has pairs, and a table that starts with a column of delays."""
+    sizes, lengths, activations, rule, metadata, encoding = record
+    pairs, ids, weights, memory = (
+        None if length is None else np.frombuffer(stream.read(length), kind)
+        for length, kind in zip(lengths, ("(2,)<i4", "u1", "<f4", "(6,)<f4"), strict=True)
+    )
+    assert pairs is not None
+    connections = Columns.of(source=pairs[:, 0], target=pairs[:, 1], weight=weights)
+    if memory is not None:
+        connections = connections.changed(delayed=memory[:, 0], plasticity=memory[:, 1:])
+    rest = {"encoding": encoding, "metadata": metadata}
+    attributes = _attributes(activations, rule, num_inputs=sizes[0], num_outputs=sizes[1], **rest)
+    return Network.assembled(attributes, connections, Columns.of(activation=ids))
+
+
+def _attributes(own_activations: list[Any], plastic_rule: Any, **rest: Any) -> Attributes:
+    return Attributes(
+        own_activations=tuple(_function(Activation, json.dumps(each)) for each in own_activations),
+        plastic_rule=plastic_rule and _function(LocalRule, json.dumps(plastic_rule)),
+        **rest,
+    )
 
 
 @functools.lru_cache(maxsize=256)
@@ -105,4 +167,8 @@ def _function(kind: type[Function], record: str) -> Any:
 
 
 StoredNetwork = Annotated[Network, PlainValidator(_restored), PlainSerializer(_stored)]
-"""The type of a network in another file's schema."""
+"""The type of a network in another file's schema. A stream as the context takes its arrays."""
+StoredPopulation = Annotated[
+    Population, PlainValidator(_all_restored), PlainSerializer(_all_stored)
+]
+_NETWORKS = TypeAdapter(list[StoredNetwork], config={"defer_build": True})

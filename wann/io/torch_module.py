@@ -19,8 +19,9 @@ from wann.errors import InputError
 from wann.functions.plasticity import COEFFICIENTS
 from wann.network.network import Network
 from wann.network.plan import Stage, plan_of
+from wann.network.population import Population
 from wann.network.unrolling import Step, parameters_of, unrolled
-from wann.network.weights import starting_weights
+from wann.network.weights import with_starting_weights
 from wann.scoring.prediction import feature_matrix, preprocessing_of, weights_for
 
 
@@ -145,7 +146,9 @@ class RecurrentModule(_Module):
 
 def _weights(network: Network, shared_weight: float | None) -> nn.Parameter:
     if shared_weight is None and "shared_weight" not in network.metadata:
-        return nn.Parameter(torch.tensor(starting_weights([network], 0)[0]))
+        return nn.Parameter(
+            torch.tensor(with_starting_weights(Population.of([network]), 0)[0].weights)
+        )
     return nn.Parameter(torch.tensor(weights_for(network, shared_weight)))
 
 

@@ -1,6 +1,7 @@
 """What a network's parts must satisfy. Each check gives the part as the network keeps it."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from wann.arrays import Floats, Ints
 from wann.errors import InputError
+from wann.functions.plasticity import COEFFICIENTS
 from wann.network import graph
 from wann.network.graph import BIAS
 
@@ -49,13 +51,53 @@ def checked_connections(
     return checked
 
 
-def checked_weights(weights: ArrayLike | None, num_connections: int) -> bytes | None:
+def checked_weights(weights: ArrayLike | None, num_connections: int) -> Floats | None:
     if weights is None:
         return None
     values = finite_floats(weights)
     if values.shape != (num_connections,):
         raise InputError(f"{num_connections} connections need as many weights, not {values.shape}")
-    return values.tobytes()
+    return values
+
+
+def checked_delays(delayed: ArrayLike | None, connections: ArrayLike) -> NDArray[np.bool_] | None:
+    if delayed is None:
+        return None
+    flags, count = np.asarray(delayed), len(np.asarray(connections, object))
+    if flags.shape != (count,) or not np.isin(flags, (0, 1)).all():
+        raise InputError(f"delayed needs True or False for each of {count} connections")
+    return flags.astype(bool)
+
+
+def checked_plasticity(plasticity: ArrayLike | None, count: int, has_rule: bool) -> Floats | None:
+    """A row of coefficients for each connection. A rate of 0 makes a connection fixed."""
+    if plasticity is None:
+        if has_rule:
+            raise InputError("a plastic_rule needs plasticity, with a rate for each connection")
+        return None
+    width = 1 if has_rule else len(COEFFICIENTS)
+    try:
+        values = finite_floats(plasticity)
+    except (ValueError, TypeError):
+        values = np.zeros(1 + count, np.float32)
+    if values.shape != (count, width) and not (has_rule and values.shape == (count,)):
+        needed = "a rate" if has_rule else f"a finite row of {', '.join(COEFFICIENTS)}"
+        raise InputError(f"plasticity needs {needed} for each of {count} connections")
+    table = np.zeros((count, len(COEFFICIENTS)), np.float32)
+    table[:, :width] = values.reshape(count, width)
+    table[table[:, 0] == 0] = 0
+    return table
+
+
+def checked_places(places: Iterable[int | None], count: int, kind: str) -> Ints:
+    """Each one is among `count` earlier inputs or outputs, or is None, which becomes -1."""
+    given = list(places)
+    kept = [place for place in given if place is not None]
+    if not given or len(set(kept)) < len(kept) or not set(kept) <= set(range(count)):
+        raise InputError(
+            f"give one or more {kind}: each None, or a different number from 0 to {count - 1}"
+        )
+    return np.array([-1 if place is None else place for place in given], np.int32)
 
 
 def strict_json(metadata: Any) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from wann.arrays import Ints
+from wann.arrays import Indices, Ints
 from wann.errors import InputError
 
 BIAS = -1
@@ -59,7 +59,7 @@ def reaches(connections: Ints, num_neurons: int, start: int, goal: int) -> bool:
     return True
 
 
-def downstream(connections: Ints, marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def downstream(connections: Ints | Indices, marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The marked neurons, and all that they lead to. The last entry is the one of BIAS."""
     sources, targets = connections.T
     reached = marked.copy()

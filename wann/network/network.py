@@ -1,7 +1,5 @@
 """The network: an immutable acyclic graph that is valid from the moment it exists."""
 
-import functools
-import struct
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -13,29 +11,27 @@ from wann.arrays import Ints
 from wann.encoding.preprocessing import Preprocessing
 from wann.errors import InputError
 from wann.files import PathLike
-from wann.functions.activations import IDS, Activation
+from wann.functions.activations import Activation
 from wann.functions.local_rules import LocalRule
-from wann.network import graph
+from wann.network import checks, graph
 from wann.network.addition import Addition
-from wann.network.checks import checked_connections, checked_weights, finite_floats, strict_json
+from wann.network.columns import Columns
 from wann.network.graph import BIAS
-from wann.network.memory import Memory
-from wann.network.numbering import by_id, numbered
-from wann.network.parts import Parts
+from wann.network.numbering import is_active_at_zero, numbered
+from wann.network.parts import Attributes, Parts
 
 if TYPE_CHECKING:
     from wann.io.torch_module import RecurrentModule, SparseModule
 
 MAX_NEURONS = 1_000_000
-_PAIR = struct.Struct("ii")
 
 
 class Network(Parts):
     """A graph of neurons that cannot be altered, and is always valid.
 
     Neurons are numbered from 0: first the inputs, then the outputs, then the hidden ones. The
-    `with_` methods return changed copies. All of them keep the preprocessing, and those that change
-    what the network computes drop the rest of the metadata.
+    `with_` methods return changed copies. They keep the preprocessing unless they change the inputs
+    or outputs, and those that change what the network computes drop the rest of the metadata.
 
     Args:
         num_inputs, num_outputs: how many there are.
@@ -78,18 +74,23 @@ class Network(Parts):
         names = ["linear"] * num_outputs if activations is None else activations
         if len(names) < num_outputs:
             raise InputError(f"{num_outputs} outputs need an activation each, not {len(names)}")
-        self._memory = None
-        if delayed is not None or plasticity is not None or plastic_rule:
-            count = len(np.asarray(connections, object))
-            self._memory = Memory.checked(count, delayed, plasticity, plastic_rule)
-        is_delayed = self._memory.delayed if self._memory else None
-        pairs = checked_connections(connections, num_inputs, num_outputs, num_neurons, is_delayed)
-        self._sizes = (int(num_inputs), int(num_outputs))
-        self._connections = pairs.tobytes()
-        self._activations, self._own = numbered(names)
-        self._weights = checked_weights(weights, len(pairs))
-        self._encoding = None
-        self._take_metadata(metadata or {})
+        is_delayed = checks.checked_delays(delayed, connections)
+        pairs = checks.checked_connections(
+            connections, num_inputs, num_outputs, num_neurons, is_delayed
+        )
+        self._connections = Columns.of(
+            source=pairs[:, 0],
+            target=pairs[:, 1],
+            weight=checks.checked_weights(weights, len(pairs)),
+            delayed=is_delayed,
+            plasticity=checks.checked_plasticity(plasticity, len(pairs), bool(plastic_rule)),
+        )
+        ids, own = numbered(names)
+        self._neurons = Columns.of(activation=ids)
+        rule = LocalRule.of(plastic_rule) if plastic_rule else None
+        rule = rule if "plasticity" in self._connections else None
+        attributes = Attributes(int(num_inputs), int(num_outputs), own, rule)
+        self._attributes = _with_metadata(attributes, metadata or {})
 
     @classmethod
     def load(
@@ -121,194 +122,195 @@ class Network(Parts):
 
     def with_plasticity(self, plasticity: ArrayLike | None, rule: Any = None) -> Self:
         """Replace the plasticity and its rule, which are as the constructor takes them."""
-        edited = self._edited(self._connections, self._activations, self._weights)
-        edited._memory = Memory.checked(self.num_connections, self.delayed, plasticity, rule)
-        return edited
+        table = checks.checked_plasticity(plasticity, self.num_connections, bool(rule))
+        connections = self._connections.changed(plasticity=table)
+        return self._edited(connections, plastic_rule=LocalRule.of(rule) if rule else None)
 
     def with_metadata(self, metadata: Mapping[str, Any]) -> Self:
         """Replace the metadata."""
-        edited = self._edited(self._connections, self._activations, self._weights)
-        edited._take_metadata(metadata)
-        return edited
+        attributes = _with_metadata(self._attributes, metadata)
+        return self.assembled(attributes, self._connections, self._neurons)
 
     def with_preprocessing(self, preprocessing: Preprocessing | None) -> Self:
         """Replace the encoding of the columns, or with None remove it."""
-        if preprocessing is not None:
-            preprocessing.check_sizes(*self._sizes)
-        edited = self._edited(self._connections, self._activations, self._weights)
-        edited._metadata = self._metadata
-        edited._encoding = preprocessing.as_json if preprocessing else None
-        return edited
+        attributes = self._attributes.with_preprocessing(preprocessing)
+        return self.assembled(attributes, self._connections, self._neurons)
 
     def with_weights(self, weights: ArrayLike | None) -> Self:
         """Replace all weights, or with None remove them."""
-        checked = checked_weights(weights, self.num_connections)
-        return self._edited(self._connections, self._activations, checked)
+        checked = checks.checked_weights(weights, self.num_connections)
+        return self._edited(self._connections.changed(weight=checked))
 
     def with_activation(self, neuron: int, activation: str | Activation) -> Self:
         """Change the activation of an output or a hidden neuron."""
         if not self.num_inputs <= neuron < self.num_neurons:
             raise InputError(f"neuron {neuron} is neither an output nor hidden")
-        edited = self._edited(self._connections, self._activations, self._weights)
-        edited._put_activation(neuron - self.num_inputs, activation)
-        return edited
+        names = list(self.activations)
+        names[neuron - self.num_inputs] = activation
+        return self._with_activations(self._neurons, names)
 
     def with_connection(self, source: int, target: int, weight: float = 0.0) -> Self | None:
         """Add a connection, or give None if it exists, would close a cycle or is out of place."""
         is_hidden = self.first_hidden <= source < self.num_neurons
         if not (is_hidden or BIAS <= source < self.num_inputs):
             return None
-        if not self.num_inputs <= target < self.num_neurons:
-            return None
-        pair = _PAIR.pack(source, target)
-        if pair in self._connections and _holds(self.instant_connections, source, target):
+        if not self._may_take(source, target, is_delayed=False):
             return None
         may_close = is_hidden and target >= self.first_hidden
         if may_close and graph.reaches(self.instant_connections, self.num_neurons, target, source):
             return None
-        return self._edited(self._connections + pair, self._activations, self._and_weight(weight))
+        return self._with_connections([source], [target], [weight])
 
     def with_delayed_connection(self, source: int, target: int, weight: float = 0.0) -> Self | None:
         """Add a delayed connection, or give None if it exists or is out of place."""
-        if not (0 <= source < self.num_neurons and self.num_inputs <= target < self.num_neurons):
+        if not (0 <= source < self.num_neurons and self._may_take(source, target, is_delayed=True)):
             return None
-        if _holds(self.connections[self.delayed], source, target):
-            return None
-        pairs = self._connections + _PAIR.pack(source, target)
-        edited = self._edited(pairs, self._activations, self._and_weight(weight))
-        flags = np.append(self.delayed, True)
-        edited._memory = Memory.checked(len(flags), flags, edited.plasticity, self.plastic_rule)
-        return edited
+        return self._with_connections([source], [target], [weight], delayed=[True])
 
     def with_split(
         self, connection: int, activation: str | Activation, weight: float = 0.0
     ) -> Self:
         """Put a new neuron on a connection, whose weight and memory stay with the first half."""
-        old, new = self._connections, self.num_neurons
-        at = _PAIR.size * range(self.num_connections)[connection]
-        source, target = _PAIR.unpack_from(old, at)
-        halves = _PAIR.pack(source, new), _PAIR.pack(new, target)
-        connections = b"".join([old[:at], halves[0], old[at + _PAIR.size :], halves[1]])
-        edited = self._edited(connections, self._activations, self._and_weight(weight))
-        edited._put_activation(len(self._activations), activation)
-        return edited
+        targets = self.targets.copy()
+        target, targets[connection] = targets[connection], self.num_neurons
+        redirected = self._with_neurons([activation])._edited(
+            self._connections.changed(target=targets)
+        )
+        return redirected._with_connections([self.num_neurons], [target], [weight])
 
     def with_biases(self) -> Self:
         """Give a bias to each neuron that lacks one: of 0, if the network has weights."""
-        sources, targets = self.connections.T
         neurons = np.arange(self.num_inputs, self.num_neurons)
-        lacking = np.setdiff1d(neurons, targets[sources == BIAS])
-        pairs = np.column_stack([np.full(len(lacking), BIAS), lacking]).astype(np.int32)
-        weights = self._and_weight(*[0.0] * len(lacking))
-        return self._edited(self._connections + pairs.tobytes(), self._activations, weights)
+        lacking = np.setdiff1d(neurons, self.targets[self.sources == BIAS])
+        return self._with_connections(np.full(len(lacking), BIAS), lacking, np.zeros(len(lacking)))
 
     def with_additions(self, additions: Iterable[Addition]) -> Self:
         """Take up hints. What enters a present neuron has weight 0, so no output changes."""
-        pairs, names = [], list(self.activations)
-        weights: list[float] = []
+        pairs, names, weights = [], list[str | Activation](), list[float]()
         for _, sources, targets, activation, incoming in additions:
             if activation is not None:
-                neuron = self.num_inputs + len(names)
+                neuron = self.num_neurons + len(names)
                 names.append(activation)
                 pairs += [(source, neuron) for source in sources]
                 weights += incoming or [0.0] * len(sources)
                 sources = (neuron,)
             pairs += [(sources[0], target) for target in targets]
             weights += [0.0] * len(targets)
-        connections = np.concatenate([self.connections, np.array(pairs, np.int32).reshape(-1, 2)])
-        all_weights = None if self.weights is None else np.append(self.weights, weights)
-        flags = np.append(self.delayed, [False] * len(pairs)) if self._memory else None
-        grown = type(self)(*self._sizes, connections, names, all_weights, delayed=flags)
-        grown._memory = self._memory and self._memory.grown_to(len(connections))
-        grown._encoding = self._encoding
+        ends = np.array(pairs, np.int32).reshape(-1, 2).T
+        grown = self._with_neurons(names)._with_connections(ends[0], ends[1], weights)
+        sizes = self.num_inputs, self.num_outputs, grown.num_neurons
+        checks.checked_connections(grown.connections, *sizes, grown.delayed)
         return grown
+
+    def with_inputs(self, places: Iterable[int | None]) -> Self:
+        """Choose the inputs anew: each is an earlier one's number, or None for a new one.
+
+        An input that is not named goes, with its connections. The preprocessing goes too.
+        """
+        inputs = checks.checked_places(places, self.num_inputs, "inputs")
+        return self._renumbered(inputs, np.arange(len(self._neurons)), self.num_outputs, None)
+
+    def with_outputs(
+        self, places: Iterable[int | None], activation: str | Activation = "linear"
+    ) -> Self:
+        """The same for the outputs, which here count from 0. A new one gets the activation."""
+        outputs = checks.checked_places(places, self.num_outputs, "outputs")
+        is_new = outputs < 0
+        outputs[is_new] = len(self._neurons) + np.arange(is_new.sum())
+        neurons = np.append(outputs, np.arange(self.num_outputs, len(self._neurons)))
+        wider = self._with_neurons([activation] * int(is_new.sum()))
+        return wider._renumbered(np.arange(self.num_inputs), neurons, len(outputs), None)
 
     def without_connections(self, indices: ArrayLike) -> Self:
         """Remove the connections at these places in `connections`."""
-        dropped = np.asarray(indices, np.int64)
-        weights = None if self.weights is None else np.delete(self.weights, dropped).tobytes()
-        pairs = np.delete(self.connections, dropped, axis=0)
-        edited = self._edited(pairs.tobytes(), self._activations, weights)
-        if memory := self._memory:
-            edited._memory = Memory.of(np.delete(memory.table, dropped, axis=0), memory.rule)
-        return edited
+        kept = np.delete(np.arange(self.num_connections), np.asarray(indices, np.int64))
+        return self._edited(self._connections.taken(kept))
 
     def without_dead_parts(self) -> Self:
         """The same function, without the hidden neurons that reach no output or are always 0."""
         is_fed, is_heard = np.zeros((2, self.num_neurons + 1), bool)
         is_fed[: self.num_inputs] = is_fed[BIAS] = True
-        is_fed[self.num_inputs : -1] = _is_active_at_zero(self._own)[self.activation_ids]
+        is_fed[self.num_inputs : -1] = is_active_at_zero(self.own_activations)[self.activation_ids]
         is_heard[self.num_inputs : self.first_hidden] = True
-        is_fed = graph.downstream(self.connections, is_fed)
-        is_alive = is_fed & graph.downstream(self.connections[:, ::-1], is_heard)
-        is_alive[: self.first_hidden] = is_alive[BIAS] = True
-        kept = self.without_connections(np.flatnonzero(~is_alive[self.connections].all(axis=1)))
-        numbers = np.append(np.cumsum(is_alive[:-1]) - 1, BIAS).astype(np.int32)
-        activations = self.activation_ids[is_alive[self.num_inputs : -1]]
-        pairs = numbers[kept.connections]
-        pruned = kept._edited(pairs.tobytes(), activations.tobytes(), kept._weights)
-        pruned._metadata = self._metadata
-        if self._own:
-            pruned._activations, pruned._own = numbered(pruned.activations)
-        return pruned
+        pairs = self.connections
+        is_alive = graph.downstream(pairs, is_fed) & graph.downstream(pairs[:, ::-1], is_heard)
+        is_alive[: self.first_hidden] = True
+        inputs, neurons = np.arange(self.num_inputs), np.flatnonzero(is_alive[self.num_inputs : -1])
+        pruned = self._renumbered(inputs, neurons, self.num_outputs, self._attributes.encoding)
+        return pruned._edited(pruned._connections, metadata=self._attributes.metadata)
 
     @property
     def used_inputs(self) -> Ints:
         """The inputs that reach an output."""
-        sources = self.without_dead_parts().connections[:, 0]
+        sources = self.without_dead_parts().sources
         return np.unique(sources[(sources >= 0) & (sources < self.num_inputs)])
 
     def layers(self, path_length: int) -> Ints:
         """Each neuron's layer, counted back from the outputs, with a last entry for BIAS."""
-        backwards = self.connections[self.connections[:, 0] != BIAS, ::-1]
+        backwards = self.connections[self.sources != BIAS, ::-1]
         layer = path_length - graph.depths(backwards, self.num_neurons + 1)
         layer[: self.num_inputs] = layer[BIAS] = 0
-        if (np.diff(layer[self.connections]) != 1).any():
+        if (layer[self.targets] - layer[self.sources] != 1).any():
             raise InputError(f"path_length is {path_length}, but the network has other paths")
         return layer
 
-    def _put_activation(self, index: int, activation: str | Activation) -> None:
-        """In a new copy. The index may be one past the end."""
-        if not self._own and isinstance(activation, str) and activation in IDS:
-            ids = self._activations
-            self._activations = ids[:index] + bytes([IDS[activation]]) + ids[index + 1 :]
-        else:
-            old = self.activations
-            self._activations, self._own = numbered([*old[:index], activation, *old[index + 1 :]])
+    def _may_take(self, source: int, target: int, is_delayed: bool) -> bool:
+        is_same = (self.sources == source) & (self.targets == target) & (self.delayed == is_delayed)
+        return self.num_inputs <= target < self.num_neurons and not is_same.any()
 
-    def _take_metadata(self, metadata: Mapping[str, Any]) -> None:
-        rest = dict(metadata)
-        if rest.get("preprocessing") is not None:
-            self._encoding = strict_json(rest.pop("preprocessing"))
-        self._metadata = strict_json(rest)
-
-    def _and_weight(self, *weights: float) -> bytes | None:
-        if self._weights is None:
-            return None
-        return self._weights + finite_floats(weights).tobytes()
-
-    def _edited(self, connections: bytes, activations: bytes, weights: bytes | None) -> Self:
-        """Skips the constructor's checks, which cost more than scoring a network can."""
-        edited = object.__new__(type(self))
-        edited._connections, edited._activations, edited._weights = (
-            connections,
-            activations,
-            weights,
+    def _with_connections(self, sources: Any, targets: Any, weights: Any, **columns: Any) -> Self:
+        weight = None if self.weights is None else checks.finite_floats(weights)
+        return self._edited(
+            self._connections.extended(source=sources, target=targets, weight=weight, **columns)
         )
-        edited._sizes, edited._own, edited._encoding = self._sizes, self._own, self._encoding
-        edited._memory = self._memory and self._memory.grown_to(len(connections) // 8)
-        edited._metadata = "{}"
-        return edited
+
+    def _with_neurons(self, activations: Sequence[str | Activation]) -> Self:
+        neurons = self._neurons.extended(activation=np.zeros(len(activations)))
+        return self._with_activations(neurons, [*self.activations, *activations])
+
+    def _with_activations(self, neurons: Columns, names: Sequence[str | Activation]) -> Self:
+        ids, own = numbered(names)
+        attributes = self._attributes._replace(own_activations=own, metadata="{}")
+        return self.assembled(attributes, self._connections, neurons.changed(activation=ids))
+
+    def _renumbered(
+        self, inputs: NDArray[Any], neurons: NDArray[Any], num_outputs: int, encoding: str | None
+    ) -> Self:
+        """With the inputs and the other neurons at these places. An input at -1 is new."""
+        gone, earlier = BIAS - 1, np.append(inputs, self.num_inputs + neurons)
+        if len(earlier) > MAX_NEURONS:
+            raise InputError(f"{len(earlier):,} neurons are over the limit of {MAX_NEURONS:,}")
+        numbers = np.full(self.num_neurons + 1, gone)
+        numbers[earlier], numbers[BIAS] = np.arange(len(earlier)), BIAS
+        sources, targets = numbers[self.sources], numbers[self.targets]
+        connections = self._connections.changed(source=sources, target=targets)
+        attributes = self._attributes._replace(
+            num_inputs=len(inputs), num_outputs=num_outputs, encoding=encoding, metadata="{}"
+        )
+        is_kept = (sources != gone) & (targets != gone)
+        return self.with_own_numbering(
+            attributes, connections.taken(is_kept), self._neurons.taken(neurons)
+        )
+
+    @classmethod
+    def with_own_numbering(
+        cls, attributes: Attributes, connections: Columns, neurons: Columns
+    ) -> Self:
+        """As `assembled`, where `attributes` may list activations that no neuron has."""
+        network = cls.assembled(attributes, connections, neurons)
+        if not attributes.own_activations:
+            return network
+        ids, own = numbered(network.activations)
+        attributes = attributes._replace(own_activations=own)
+        return cls.assembled(attributes, connections, neurons.changed(activation=ids))
+
+    def _edited(self, connections: Columns, **attributes: Any) -> Self:
+        changed = self._attributes._replace(metadata="{}")._replace(**attributes)
+        return self.assembled(changed, connections, self._neurons)
 
 
-def _holds(connections: Ints, source: int, target: int) -> bool:
-    return bool((connections == (source, target)).all(axis=1).any())
-
-
-@functools.lru_cache(maxsize=8)
-def _is_active_at_zero(own: tuple[Activation, ...]) -> NDArray[np.bool_]:
-    """By id."""
-    is_active = np.zeros(256, bool)
-    for number, function in by_id(own).items():
-        is_active[number] = not function.is_zero_at_zero
-    return is_active
+def _with_metadata(attributes: Attributes, metadata: Mapping[str, Any]) -> Attributes:
+    rest = dict(metadata)
+    if rest.get("preprocessing") is not None:
+        attributes = attributes._replace(encoding=checks.strict_json(rest.pop("preprocessing")))
+    return attributes._replace(metadata=checks.strict_json(rest))

@@ -2,7 +2,7 @@
 
 import functools
 import json
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,147 +12,190 @@ from wann.encoding.preprocessing import Preprocessing
 from wann.errors import blaming
 from wann.functions.activations import FIRST_OWN, NAMES, Activation
 from wann.functions.local_rules import LocalRule
-from wann.network.memory import Memory
+from wann.network.columns import Columns
+
+NO_MEMORY_ON_ROWS = (
+    "the network has delayed or plastic connections, so it needs the steps of an episode and not"
+    " separate rows; use wann.Agent"
+)
+
+
+class Attributes(NamedTuple):
+    """What a network has once, and not for each connection or neuron."""
+
+    num_inputs: int
+    num_outputs: int
+    own_activations: tuple[Activation, ...] = ()
+    """Those that are not built in, with the ids from `FIRST_OWN` on."""
+    plastic_rule: LocalRule | None = None
+    encoding: str | None = None
+    metadata: str = "{}"
+    """Like the encoding, as JSON."""
+
+    def with_preprocessing(self, preprocessing: Preprocessing | None) -> Self:
+        if preprocessing is not None:
+            preprocessing.check_sizes(self.num_inputs, self.num_outputs)
+        return self._replace(encoding=preprocessing.as_json if preprocessing else None)
 
 
 class Parts:
-    # The arrays are kept as bytes, which cannot be altered, hash quickly and pickle cheaply.
-    __slots__ = (
-        "_activations",
-        "_connections",
-        "_encoding",
-        "_memory",
-        "_metadata",
-        "_own",
-        "_sizes",
-        "_weights",
-    )
+    __slots__ = ("_attributes", "_connections", "_neurons")
 
-    _sizes: tuple[int, int]
-    _connections: bytes
-    _activations: bytes
-    _weights: bytes | None
-    _own: tuple[Activation, ...]
-    _memory: Memory | None
-    _metadata: str
-    _encoding: str | None
+    _attributes: Attributes
+    _connections: Columns
+    _neurons: Columns
+
+    @classmethod
+    def assembled(cls, attributes: Attributes, connections: Columns, neurons: Columns) -> Self:
+        """Without the constructor's checks, which cost more than scoring a network can."""
+        network = object.__new__(cls)
+        if attributes.plastic_rule and "plasticity" not in connections:
+            attributes = attributes._replace(plastic_rule=None)
+        network._attributes, network._connections = attributes, connections
+        network._neurons = neurons
+        return network
+
+    @property
+    def attributes(self) -> Attributes:
+        return self._attributes
+
+    @property
+    def connection_columns(self) -> Columns:
+        return self._connections
+
+    @property
+    def neuron_columns(self) -> Columns:
+        """Of the outputs and then the hidden neurons."""
+        return self._neurons
 
     @property
     def num_inputs(self) -> int:
-        return self._sizes[0]
+        return self._attributes.num_inputs
 
     @property
     def num_outputs(self) -> int:
-        return self._sizes[1]
+        return self._attributes.num_outputs
 
     @property
     def num_hidden(self) -> int:
         """The number of hidden neurons."""
-        return len(self._activations) - self._sizes[1]
+        return len(self._neurons) - self.num_outputs
 
     @property
     def first_hidden(self) -> int:
-        return sum(self._sizes)
+        return self.num_inputs + self.num_outputs
 
     @property
     def num_neurons(self) -> int:
-        return self._sizes[0] + len(self._activations)
+        return self.num_inputs + len(self._neurons)
 
     @property
     def num_connections(self) -> int:
         """The number of connections. A bias counts as one."""
-        return len(self._connections) // 8
+        return len(self._connections)
+
+    @property
+    def sources(self) -> Ints:
+        """Each connection's source, read-only."""
+        return self._connections["source"]
+
+    @property
+    def targets(self) -> Ints:
+        """Each connection's target, read-only."""
+        return self._connections["target"]
 
     @property
     def connections(self) -> Ints:
         """Connections x (source, target), read-only."""
-        return np.frombuffer(self._connections, np.int32).reshape(-1, 2)
+        pairs = np.empty((self.num_connections, 2), np.int32)
+        pairs[:, 0], pairs[:, 1] = self.sources, self.targets
+        pairs.flags.writeable = False
+        return pairs
 
     @property
     def weights(self) -> Floats | None:
         """One per connection, read-only, or None for a bare topology."""
-        return None if self._weights is None else np.frombuffer(self._weights, np.float32)
+        has_weights = "weight" in self._connections
+        return self._connections["weight"] if has_weights else None
 
     @property
     def has_memory(self) -> bool:
         """Whether any connection is delayed or plastic."""
-        return self._memory is not None
+        return "delayed" in self._connections or "plasticity" in self._connections
 
     @property
     def delayed(self) -> NDArray[np.bool_]:
-        return self._memory.delayed if self._memory else np.zeros(self.num_connections, bool)
+        return self._connections["delayed"]
 
     @property
     def instant_connections(self) -> Ints:
         """Those that are not delayed, which form no cycle."""
-        return self.connections[~self.delayed] if self._memory else self.connections
+        return self.connections[~self.delayed] if self.has_memory else self.connections
 
     @property
     def plasticity(self) -> Floats | None:
         """As the constructor takes it, or None if no connection is plastic."""
-        if self._memory is None or not self._memory.table[:, 1].any():
+        if "plasticity" not in self._connections:
             return None
-        return self._memory.table[:, 1] if self._memory.rule else self._memory.table[:, 1:]
+        table = self._connections["plasticity"]
+        return table[:, 0] if self.plastic_rule else table
 
     @property
     def plastic_rule(self) -> LocalRule | None:
-        return self._memory.rule if self._memory else None
+        return self._attributes.plastic_rule
 
     @property
     def activation_ids(self) -> NDArray[np.uint8]:
-        return np.frombuffer(self._activations, np.uint8)
+        return self._neurons["activation"]
 
     @property
     def activations(self) -> tuple[str | Activation, ...]:
         """Of the outputs and then the hidden neurons. The built-in ones are names."""
-        return tuple(map(self._activation_with, self._activations))
+        return tuple(map(self._activation_with, self.activation_ids.tolist()))
 
     @property
     def own_activations(self) -> tuple[Activation, ...]:
-        """Those that are not built in, with the ids from `FIRST_OWN` on."""
-        return self._own
+        return self._attributes.own_activations
 
     def activation_of(self, neuron: int) -> str | Activation:
-        return self._activation_with(self._activations[neuron - self.num_inputs])
+        return self._activation_with(int(self.activation_ids[neuron - self.num_inputs]))
 
     def _activation_with(self, number: int) -> str | Activation:
-        return NAMES[number] if number < FIRST_OWN else self._own[number - FIRST_OWN]
+        return NAMES[number] if number < FIRST_OWN else self.own_activations[number - FIRST_OWN]
 
     @property
     def metadata(self) -> dict[str, Any]:
         """Where the network came from, with its preprocessing under that key."""
-        encoding = {} if self._encoding is None else {"preprocessing": json.loads(self._encoding)}
-        return dict(json.loads(self._metadata)) | encoding
+        encoding = self._attributes.encoding
+        more = {} if encoding is None else {"preprocessing": json.loads(encoding)}
+        return dict(json.loads(self._attributes.metadata)) | more
 
     @property
     def preprocessing(self) -> Preprocessing | None:
         """The way from the user's rows to the inputs, and from the outputs to their labels."""
-        if self._encoding is None:
+        if self._attributes.encoding is None:
             return None
-        preprocessing = _parsed(self._encoding)
-        preprocessing.check_sizes(*self._sizes)
+        preprocessing = _parsed(self._attributes.encoding)
+        preprocessing.check_sizes(self.num_inputs, self.num_outputs)
         return preprocessing
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        function = self._sizes, self._connections, self._activations, self._weights, self._own
-        return *function, self._memory, self._metadata, self._encoding
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._sizes, self._connections, self._activations, self._weights, self._own = state[:5]
-        self._memory, self._metadata, self._encoding = state[5:]
+    @property
+    def _function(self) -> tuple[Any, ...]:
+        sizes = self.num_inputs, self.num_outputs
+        return sizes, self._connections, self._neurons, self.own_activations, self.plastic_rule
 
     def __eq__(self, other: object) -> bool:
         """Equal wiring, activations and weights, whatever the metadata and preprocessing."""
-        return isinstance(other, Parts) and self.__getstate__()[:6] == other.__getstate__()[:6]
+        return isinstance(other, Parts) and self._function == other._function
 
     def __hash__(self) -> int:
-        return hash(self.__getstate__()[:6])
+        return hash(self._function)
 
     def __repr__(self) -> str:
         return (
             f"<Network: {self.num_inputs} inputs, {self.num_hidden} hidden, {self.num_outputs}"
             f" outputs, {self.num_connections} connections,"
-            f" {'no' if self._weights is None else 'with'} weights"
+            f" {'no' if self.weights is None else 'with'} weights"
             f"{', with memory' * self.has_memory}>"
         )
 

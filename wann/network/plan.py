@@ -13,9 +13,9 @@ from wann.errors import InputError, blaming
 from wann.files import MAX_RESULTS, require_count
 from wann.functions.activations import Activation
 from wann.network import graph
-from wann.network.memory import NO_MEMORY_ON_ROWS
 from wann.network.network import Network
 from wann.network.numbering import by_id
+from wann.network.parts import NO_MEMORY_ON_ROWS
 
 
 class Stage(NamedTuple):

@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -10,8 +10,9 @@ import numpy as np
 from wann.arrays import Floats, Indices
 from wann.functions.formula import Formula
 from wann.functions.plasticity import COEFFICIENTS, weight_change
-from wann.network.memory import Memory
+from wann.network.columns import Columns
 from wann.network.network import Network
+from wann.network.parts import Attributes
 from wann.network.plan import plan_of
 
 
@@ -36,47 +37,58 @@ def unrolled(network: Network) -> Unrolled:
 
 
 def _wiring_of(network: Network) -> tuple[Any, ...]:
-    sizes, connections, ids, _, own, memory, *_ = network.__getstate__()
-    kinds = None if memory is None else Memory((memory.table[:, :2] != 0).tobytes(), memory.rule)
-    return sizes, connections, ids, own, kinds
+    """All but the weights and coefficients, in a form that can be hashed."""
+    columns = network.connection_columns
+    plastic = _plastic(network) if "plasticity" in columns else ()
+    attributes = network.attributes._replace(encoding=None, metadata="{}")
+    return (
+        attributes,
+        columns.changed(weight=None, plasticity=None),
+        network.neuron_columns,
+        plastic,
+    )
+
+
+def _plastic(network: Network) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(network.connection_columns["plasticity"][:, 0]).tolist())
 
 
 @functools.lru_cache(maxsize=256)
 def _unrolled(
-    sizes: Any, connections: bytes, ids: bytes, own: Any, kinds: Memory | None
+    attributes: Attributes, connections: Columns, neurons: Columns, plastic: tuple[int, ...]
 ) -> Unrolled:
-    pairs = np.frombuffer(connections, np.int32).reshape(-1, 2)
-    flags = np.frombuffer(kinds.rows if kinds else bytes(2 * len(pairs)), bool)
-    delayed, plastic = flags.reshape(-1, 2).T
-    remembered, places = np.unique(pairs[delayed, 0], return_inverse=True)
+    delayed, num_inputs = connections["delayed"], attributes.num_inputs
+    remembered, places = np.unique(connections["source"][delayed], return_inverse=True)
 
-    def renumbered(neurons: Any) -> Any:
-        return (neurons + len(remembered) * (neurons >= sizes[0])).astype(np.int32)
+    def renumbered(numbers: Any) -> Any:
+        return numbers + len(remembered) * (numbers >= num_inputs)
 
-    pairs = renumbered(pairs)
-    pairs[delayed, 0] = sizes[0] + places
-    step, wider = object.__new__(Network), (sizes[0] + len(remembered), sizes[1])
-    step.__setstate__((wider, pairs.tobytes(), ids, None, own, None, "{}", None))
-    places_of_plastic = tuple(np.flatnonzero(plastic).tolist())
-    change = weight_change(kinds.rule if kinds else None)
-    return Unrolled(step, tuple(renumbered(remembered).tolist()), places_of_plastic, change)
+    sources, targets = renumbered(connections["source"]), renumbered(connections["target"])
+    sources[delayed] = num_inputs + places
+    step = Network.assembled(
+        attributes._replace(num_inputs=num_inputs + len(remembered)),
+        connections.changed(source=sources, target=targets, delayed=None),
+        neurons,
+    )
+    change = weight_change(attributes.plastic_rule)
+    return Unrolled(step, tuple(renumbered(remembered).tolist()), plastic, change)
 
 
 def parameters_of(network: Network, weights: Floats, scales: Floats) -> Floats:
     """Per scale: the weights at an episode's start, and each plastic connection's coefficients."""
-    scaled, memory = scales[:, None] * weights, network.__getstate__()[5]
-    if memory is None:
+    scaled = scales[:, None] * weights
+    if network.plasticity is None:
         return scaled
-    coefficients = memory.table[memory.table[:, 1] != 0, 1:].ravel()
+    coefficients = network.connection_columns["plasticity"][list(_plastic(network))].ravel()
     return np.hstack([scaled, np.broadcast_to(coefficients, (len(scales), len(coefficients)))])
 
 
-def by_wiring(networks: Sequence[Network]) -> dict[Unrolled, list[int]]:
-    """The places of the networks that can run side by side."""
-    groups = defaultdict(list)
+def by_wiring(networks: Iterable[Network]) -> dict[Unrolled, dict[int, Network]]:
+    """The networks that can run side by side, by their places."""
+    groups: dict[Any, dict[int, Network]] = defaultdict(dict)
     for place, network in enumerate(networks):
-        groups[_wiring_of(network)].append(place)
-    return {_unrolled(*wiring): places for wiring, places in groups.items()}
+        groups[_wiring_of(network)][place] = network
+    return {_unrolled(*wiring): members for wiring, members in groups.items()}
 
 
 class Arrays(Protocol):

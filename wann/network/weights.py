@@ -4,37 +4,43 @@ Drawn ones are the start of their stream, so they do not depend on the other net
 starts where its parent did.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from wann.arrays import Floats
 from wann.errors import InputError
 from wann.network.network import Network
+from wann.network.population import Population
 from wann.randomness import Stream, generator
 
 NEW_WEIGHT_DEVIATION = 0.1
+_NO_WEIGHTS = "the network has no weights; train or tune it, or give a shared weight"
 
 
 def own_weights(network: Network) -> Floats:
     if network.weights is None:
-        raise InputError("the network has no weights; train or tune it, or give a shared weight")
+        raise InputError(_NO_WEIGHTS)
     return network.weights
 
 
-def starting_weights(networks: Sequence[Network], seed: int) -> list[Floats]:
-    """Each network's own weights, or new ones if it has none."""
+def require_weights(networks: Population) -> None:
+    if not networks.has_weights.all():
+        raise InputError(_NO_WEIGHTS)
+
+
+def with_starting_weights(networks: Population, seed: int) -> Population:
+    """Each network has its own weights, or new ones if it had none."""
+    if networks.has_weights.all():
+        return networks
     drawn = _normal_per_connection(networks, generator(seed, Stream.WEIGHTS))
-    return [
-        normal * np.float32(NEW_WEIGHT_DEVIATION) if network.weights is None else network.weights
-        for network, normal in zip(networks, drawn, strict=True)
-    ]
+    drawn *= np.float32(NEW_WEIGHT_DEVIATION)
+    is_kept = networks.has_weights.repeat(networks.num_connections)
+    return networks.with_weights(np.where(is_kept, networks.connections["weight"], drawn))
 
 
-def feedback_weights(networks: Sequence[Network], seed: int) -> list[Floats]:
+def feedback_weights(networks: Population, seed: int) -> Floats:
     return _normal_per_connection(networks, generator(seed, Stream.FEEDBACK))
 
 
-def _normal_per_connection(networks: Sequence[Network], rng: np.random.Generator) -> list[Floats]:
-    values = rng.standard_normal(max(net.num_connections for net in networks), np.float32)
-    return [values[: network.num_connections] for network in networks]
+def _normal_per_connection(networks: Population, rng: np.random.Generator) -> Floats:
+    values = rng.standard_normal(networks.num_connections.max(), np.float32)
+    return np.concatenate([values[:count] for count in networks.num_connections.tolist()])

@@ -13,10 +13,10 @@ from wann.engines.choice import check_engine
 from wann.errors import InputError, blaming
 from wann.files import PathLike
 from wann.network.network import Network
-from wann.network.population import by_encoding
+from wann.network.population import Population
 from wann.scoring.fitness import FitnessFunction, scores_by
 from wann.scoring.hints.advice import Hinting
-from wann.scoring.score import Score
+from wann.scoring.score import Score, Scores
 from wann.scoring.scoring import Conditions, Scoring
 from wann.scoring.training import Training
 from wann.tasks.dataset import Dataset
@@ -32,11 +32,12 @@ def evaluate(
     use_cuda: bool = False,
     verbose: int = 0,
     hints: Hinting | None = None,
-) -> list[Score]:
+) -> Sequence[Score]:
     """Score networks in this process, on one thread. No score depends on the other networks.
 
     Args:
-        networks: give many at once, since they share the work of fetching rows.
+        networks: give many at once, since they share the work of fetching rows. A `Population`
+            gives `Scores`, and any other sequence a list.
         task: a `Dataset`, an environment or a sequence of tasks.
         scoring: such as `Training()`, or a function of a network, the task and the seed that gives
             a reward.
@@ -53,31 +54,33 @@ def evaluate(
     >>> narrow.accuracy < wide.accuracy
     True
     """
-    networks = list(networks)
+    population = Population.of(networks)
     if callable(scoring):
-        return scores_by(scoring, networks, task, seed, hints)
+        return as_given(networks, scores_by(scoring, population, task, seed, hints))
     check_engine(engine, use_cuda)
-    require_fit(networks, task)
+    require_fit(population, task)
     if hints and not isinstance(task, Dataset):
         raise InputError(f"hints need a single data set, which {task.name} is not")
 
-    def score(batch: Sequence[Network]) -> list[Score]:
+    def score(batch: Population) -> Scores:
         deadline.check()
         return scoring.score(batch, task, Conditions(seed, engine, use_cuda, verbose, hints))
 
-    return _within_memory(score, networks) if networks else []
+    return as_given(networks, _within_memory(score, population) if population else Scores.of([]))
 
 
-def require_fit(networks: Sequence[Network], task: Any) -> None:
+def as_given(networks: Iterable[Network], scores: Scores) -> Sequence[Score]:
+    return scores if isinstance(networks, Population) else list(scores)
+
+
+def require_fit(networks: Population, task: Any) -> None:
     if not isinstance(task, Task):
         raise InputError(f"only a function of your own can score on a {type(task).__name__}")
-    for places in by_encoding(networks):
+    for places in networks.by_encoding():
         task.require_fit(networks[places[0]])
 
 
-def _within_memory(
-    score: Callable[[Sequence[Network]], list[Score]], networks: Sequence[Network]
-) -> list[Score]:
+def _within_memory(score: Callable[[Population], Scores], networks: Population) -> Scores:
     """Halves the batch until it fits, which changes no score. What does not fit alone fails."""
     try:
         return score(networks)
@@ -88,9 +91,11 @@ def _within_memory(
     # Only out here has the exception let go of the frames that hold the memory.
     torch.cuda.empty_cache()
     if len(networks) == 1:
-        return [Score.failed("does not fit in the GPU's free memory", "torch")]
+        return Scores.of([Score.failed("does not fit in the GPU's free memory", "torch")])
     half = len(networks) // 2
-    return _within_memory(score, networks[:half]) + _within_memory(score, networks[half:])
+    return Scores.joined(
+        [_within_memory(score, part) for part in (networks[:half], networks[half:])]
+    )
 
 
 class _Params(Training):

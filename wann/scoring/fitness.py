@@ -9,7 +9,7 @@ from wann.errors import InputError
 from wann.functions.imports import OwnFunction
 from wann.network.network import Network
 from wann.scoring.hints.advice import Hinting
-from wann.scoring.score import Score
+from wann.scoring.score import Score, Scores
 from wann.scoring.scoring import Evaluator, Scoring
 from wann.tasks.task import Task
 
@@ -30,7 +30,9 @@ class Fitness(Scoring):
 
     function: OwnFunction
 
-    def tested(self, networks: Sequence[Network], evaluate: Evaluator, seed: int) -> list[Score]:
+    def tested(
+        self, networks: Sequence[Network], evaluate: Evaluator, seed: int
+    ) -> Sequence[Score]:
         return evaluate(networks, self, seed)
 
     def describe(self) -> str:
@@ -46,14 +48,14 @@ def scores_by(
     task: Any,
     seed: int,
     hints: Hinting | None,
-) -> list[Score]:
+) -> Scores:
     if hints:
         raise InputError("hints cannot be worked out for a scoring function of your own")
     scores = []
     for network in networks:
         deadline.check()
         scores.append(_as_score(function(network, task, seed)))
-    return scores
+    return Scores.of(scores)
 
 
 def _as_score(result: Score | float) -> Score:

@@ -112,7 +112,7 @@ class WeightMeasurer(Measurer):
             return {"weight": weight} | self._figure([score])
 
         rng = generator(self.seed, Stream.REPORTS)
-        individual, shared = [], []
+        individual, shared = list[Score](), []
         for trial in range(self.trials):
             seed = self._seed(2 + trial)
             weight, *weights = rng.uniform(
@@ -153,7 +153,7 @@ class _OnEpisodes(WeightMeasurer):
         if (real := self.task.reported) is self.task:
             return super().measure(network)
 
-        def on_real(networks: Sequence[Network], scoring: Scoring, seed: int) -> list[Score]:
+        def on_real(networks: Sequence[Network], scoring: Scoring, seed: int) -> Sequence[Score]:
             return evaluate(networks, real, scoring, seed)
 
         measurer = _OnEpisodes(real, on_real, self.scoring, self.trials, self.seed)

@@ -8,8 +8,9 @@ from wann.engines.contract import Engine
 from wann.errors import InputError
 from wann.functions.losses import AnyLoss, Loss
 from wann.network.network import Network
+from wann.network.population import Population
 from wann.scoring.hints.advice import Hinting
-from wann.scoring.score import Score
+from wann.scoring.score import Score, Scores
 from wann.settings import Settings
 from wann.tasks.dataset import Dataset
 from wann.tasks.task import Task
@@ -25,7 +26,7 @@ class Conditions(NamedTuple):
     hints: Hinting | None
 
 
-Evaluator = Callable[[Sequence[Network], "Scoring", int], list[Score]]
+Evaluator = Callable[[Sequence[Network], "Scoring", int], Sequence[Score]]
 """Scores networks on a task with a seed, here or on a pool."""
 
 
@@ -37,8 +38,12 @@ class Scoring(Settings):
     tries_weights: ClassVar[bool] = False
     """Whether it tries many weights, so that its confirmation costs as much as dozens of scores."""
 
-    def score(self, networks: Sequence[Network], task: Task, given: Conditions) -> list[Score]:
+    def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
         raise NotImplementedError
+
+    def stays_in_kernels(self, task: Task) -> bool:
+        """Whether, without hints, nearly all its time goes to code that lets other threads run."""
+        return False
 
     def describe(self) -> str:
         """After "scored by"."""
@@ -63,7 +68,9 @@ class Scoring(Settings):
         """What a network should be saved with, to be used as it was scored."""
         return {}
 
-    def tested(self, networks: Sequence[Network], evaluate: Evaluator, seed: int) -> list[Score]:
+    def tested(
+        self, networks: Sequence[Network], evaluate: Evaluator, seed: int
+    ) -> Sequence[Score]:
         """From scratch, and on the test split if the task has splits."""
         return evaluate(networks, self.model_copy(update={"split": "test"}), seed)
 
@@ -73,6 +80,9 @@ class OnOutputs(Scoring):
 
     loss: AnyLoss | None = None
     """my_module:loss. null is cross-entropy, or for amounts squared error."""
+
+    def stays_in_kernels(self, task: Task) -> bool:
+        return not task.is_slow
 
     @property
     def loss_function(self) -> Loss | None:

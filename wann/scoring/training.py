@@ -2,8 +2,7 @@
 
 import functools
 import math
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import Literal
 
@@ -11,19 +10,21 @@ import numpy as np
 from pydantic import Field
 
 from wann import deadline, randomness
-from wann.arrays import Floats, Indices
+from wann.arrays import Floats
 from wann.data.split import RowsName, Split
 from wann.engines.contract import UNSCALED, Engine, Trainer
 from wann.engines.learning import Learning
 from wann.errors import InputError, blaming
 from wann.files import MAX_EPOCHS, MAX_RESULTS, MAX_STEPS, require_count
 from wann.network.network import Network
-from wann.network.weights import feedback_weights, starting_weights
+from wann.network.parts import Attributes
+from wann.network.population import Population
+from wann.network.weights import feedback_weights, with_starting_weights
 from wann.scoring import training_log
 from wann.scoring.costs import Priced
 from wann.scoring.hinting import with_hints
 from wann.scoring.hints.trained import hints_for_trained
-from wann.scoring.score import Score
+from wann.scoring.score import Score, Scores, scores_of
 from wann.scoring.scoring import Conditions, Evaluator, Scoring
 from wann.scoring.untrained import FixedWeights
 from wann.tasks.dataset import Dataset
@@ -32,7 +33,7 @@ from wann.tasks.task import Task
 EvaluationPeriod = Literal[
     "last_epoch", "last_batch", "last_ten_batches", "first_ten_batches", "integral", "validation"
 ]
-_ROWS_AT_ONCE, _FIRST_SPAN, _SHORT_SPAN_SECONDS = 2**22, 16, 0.05
+_ROWS_AT_ONCE, _FIRST_SPAN = 2**22, 16
 
 # Which of the epochs x batches each period averages.
 _PERIODS: dict[str, tuple[int | slice, slice]] = {
@@ -78,7 +79,7 @@ class Training(Learning, Priced):
     shuffle: bool = True
     """A fresh order in every epoch."""
 
-    def score(self, networks: Sequence[Network], task: Task, given: Conditions) -> list[Score]:
+    def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
         data = _rows_of(task)
         engine = self.engine_for(data, given)
         scores = _scores(networks, data, self, given.seed, engine, given.verbose)
@@ -100,7 +101,9 @@ class Training(Learning, Priced):
         held_out: RowsName = "held_out" if data.teacher else data.held_out_name
         return FixedWeights(split=held_out if validates else "train", **kept)
 
-    def tested(self, networks: Sequence[Network], evaluate: Evaluator, seed: int) -> list[Score]:
+    def tested(
+        self, networks: Sequence[Network], evaluate: Evaluator, seed: int
+    ) -> Sequence[Score]:
         scores = evaluate(networks, self, seed)
         trained = [score.network for score in scores if score.network]
         tested = iter(evaluate(trained, FixedWeights(split="test", loss=self.loss), seed))
@@ -112,17 +115,19 @@ class _AlreadyTrained(Scoring):
 
     training: Training
 
-    def score(self, networks: Sequence[Network], task: Task, given: Conditions) -> list[Score]:
-        return _hinted([Score(0.0)] * len(networks), networks, _rows_of(task), self.training, given)
+    def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
+        return _hinted(
+            Scores(reward=np.zeros(len(networks))), networks, _rows_of(task), self.training, given
+        )
 
 
 def _hinted(
-    scores: list[Score],
-    networks: Sequence[Network],
+    scores: Scores,
+    networks: Population,
     data: Dataset,
     training: Training,
     given: Conditions,
-) -> list[Score]:
+) -> Scores:
     if not given.hints:
         return scores
     engine = training.engine_for(data, given)
@@ -138,61 +143,55 @@ def _rows_of(task: Task) -> Dataset:
 
 
 def _scores(
-    networks: Sequence[Network],
+    networks: Population,
     data: Dataset,
     training: Training,
     seed: int,
     engine: Engine,
     verbose: int = 0,
-) -> list[Score]:
+) -> Scores:
     aligns = training.learning_rule == "feedback_alignment"
     feedback = feedback_weights(networks, seed) if aligns else None
-    weights = starting_weights(networks, seed)
-    trainer = engine.trainer(networks, weights, feedback, training)
+    trainer = engine.trainer(with_starting_weights(networks, seed), feedback, training)
     log = training_log.Log(trainer, networks[0], data, engine, verbose) if verbose else None
     curves = run_epochs(trainer, len(networks), data.learnt, training, seed, log)
     losses, accuracies = data.learnt.with_r2(*curves)
 
-    weights = trainer.weights()
+    trained = networks.with_weights(weights := trainer.weights())
     if training.evaluation_period == "validation":
-        judged = data.judge(engine, networks, weights, UNSCALED)
+        judged = data.judge(engine, trained, UNSCALED)
     else:
         period = (slice(None), *_PERIODS[training.evaluation_period])
-        judged = losses[period].astype(float), accuracies[period].astype(float)
-    scores = []
-    for i, network in enumerate(networks):
-        failure = _divergence(losses[i], weights[i], judged[0][i])
-        scores.append(
-            Score(
-                reward=-np.inf if failure else -float(judged[0][i].mean()),
-                accuracy=None if failure else float(judged[1][i].mean()),
-                network=None if failure else _trained(network, weights[i], data),
-                failure=failure,
-                engine=engine.name,
-                batch_losses=losses[i],
-                batch_accuracies=accuracies[i],
-            )
-        )
-    return scores
+        judged = losses[period], accuracies[period]
+    with np.errstate(all="ignore"):
+        loss, accuracy = (each.reshape(len(each), -1).mean(axis=1, dtype=float) for each in judged)
+    is_wild, is_steady = ~np.isfinite(weights), np.isfinite(losses).all(axis=(1, 2))
+    has_wild_weights = networks.counted(is_wild) > 0
+    failed = np.flatnonzero(~is_steady | has_wild_weights | ~np.isfinite(loss)).tolist()
+    kept = networks.with_weights(np.where(is_wild, 0, weights)) if failed else trained
+    return scores_of(
+        engine.name,
+        -loss,
+        {at: _divergence(losses[at], has_wild_weights[at]) for at in failed},
+        accuracy=accuracy,
+        network=kept.with_kinds(functools.partial(_after_training, data)),
+        batch_losses=losses,
+        batch_accuracies=accuracies,
+    )
 
 
-def _trained(network: Network, weights: Floats, data: Dataset) -> Network:
+def _after_training(data: Dataset, attributes: Attributes) -> Attributes:
     """Bare arrays may be inputs that the network's own preprocessing made, so that one stays."""
-    network, known = network.with_weights(weights), data.preprocessing
-    if known.is_bare and network.preprocessing:
-        return network
-    return network.with_preprocessing(known)
+    if not (data.preprocessing.is_bare and attributes.encoding):
+        attributes = attributes.with_preprocessing(data.preprocessing)
+    return attributes._replace(metadata="{}")
 
 
-def _divergence(losses: Floats, weights: Floats, judged: Floats) -> str | None:
+def _divergence(losses: Floats, has_wild_weights: bool) -> str:
     if not np.isfinite(losses).all():
         epoch, batch = np.argwhere(~np.isfinite(losses))[0] + 1
         return f"diverged: the loss is not finite in epoch {epoch}, batch {batch}"
-    if not np.isfinite(weights).all():
-        return "diverged: a trained weight is not finite"
-    if not np.isfinite(judged).all():
-        return "diverged: the validation loss is not finite"
-    return None
+    return f"diverged: {'a trained weight' if has_wild_weights else 'the validation loss'} is not finite"
 
 
 def epochs_and_batches(training: Training, num_rows: int, num_networks: int) -> tuple[int, int]:
@@ -226,20 +225,13 @@ def run_epochs(
     curves, step = np.empty((2, num_networks, num_steps), np.float32), 0
     for done in range(0, num_epochs, epochs_at_once):
         batches = np.concatenate(list(islice(epochs, min(epochs_at_once, num_epochs - done))))
-        for span in _spans(batches):
-            steps, step = slice(step, step + len(span)), step + len(span)
-            curves[0, :, steps], curves[1, :, steps] = trainer.run(rows, span, rates[steps])
+        for span in deadline.spans(len(batches), len(batches) if log else _FIRST_SPAN):
+            steps = slice(step + span.start, step + span.stop)
+            curves[0, :, steps], curves[1, :, steps] = trainer.run(
+                rows, batches[span], rates[steps]
+            )
+        step += len(batches)
         if log:
             log.epoch(done + 1, num_epochs, curves[:, 0, step - per_epoch : step])
     losses, accuracies = curves.reshape(2, num_networks, num_epochs, per_epoch)
     return losses, accuracies
-
-
-def _spans(batches: Indices) -> Iterator[Indices]:
-    """All at once or, under a deadline, in runs that are short enough to keep it."""
-    count = len(batches) if deadline.seconds_left() == math.inf else _FIRST_SPAN
-    while len(batches):
-        deadline.check()
-        began, span, batches = time.monotonic(), batches[:count], batches[count:]
-        yield span
-        count *= 4 if time.monotonic() - began < _SHORT_SPAN_SECONDS else 1

@@ -6,8 +6,9 @@ import numpy as np
 
 from wann.arrays import Doubles, Floats
 from wann.data.split import Split
-from wann.engines.contract import Engine, Trainer
+from wann.engines.contract import UNSCALED, Engine, Trainer
 from wann.network.network import Network
+from wann.network.population import Population
 from wann.tasks.dataset import Dataset
 
 _LARGE_WEIGHT = 1000
@@ -26,14 +27,15 @@ class Log:
     def epoch(self, number: int, count: int, curves: Floats) -> None:
         """`curves` is the epoch's losses and accuracies."""
         line = _result("train", self._data.train, curves[0], curves[1], self._started)
-        weights = self._trainer.weights()[:1]
+        weights = self._trainer.weights()[: self._network.num_connections]
         if (test := self._data.test) is not None:
             started = time.perf_counter()
-            tested = self._engine.classify([self._network], weights, np.ones(1, np.float32), test)
+            trained = Population.of([self._network]).with_weights(weights)
+            tested = self._engine.classify(trained, UNSCALED, test)
             line += "; " + _result("test", test, *tested, started)
         print(f"Epoch {number}/{count}: {line}", flush=True)
         if self._verbose >= 2:
-            print(_weight_report(weights[0], self._trainer.largest_local_updates()[0]))
+            print(_weight_report(weights, self._trainer.largest_local_update()))
         self._started = time.perf_counter()
 
 

@@ -8,14 +8,15 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from wann.arrays import Floats
+from wann.arrays import Doubles, Floats
 from wann.data.split import RowsName, SplitName
 from wann.engines.choice import engine_for_small_steps
 from wann.engines.contract import UNSCALED, Engine
 from wann.engines.learning import Learning
 from wann.files import MAX_TRIALS
 from wann.network.network import Network
-from wann.network.weights import own_weights
+from wann.network.population import Population
+from wann.network.weights import require_weights
 from wann.randomness import Stream, generator
 from wann.scoring.costs import Priced
 from wann.scoring.hinting import with_hints
@@ -23,7 +24,7 @@ from wann.scoring.hints.advice import Hints
 from wann.scoring.hints.sampling import Scan
 from wann.scoring.hints.shared import hints_for_shared
 from wann.scoring.hints.trained import hints_for_trained
-from wann.scoring.score import Score
+from wann.scoring.score import Score, Scores, scores_of
 from wann.scoring.scoring import Conditions, OnOutputs, require_split
 from wann.tasks.dataset import Dataset
 from wann.tasks.task import Outcomes, Sampling, Task
@@ -64,13 +65,12 @@ class WeightAgnostic(OnOutputs):
     num_trials: int = Field(3, ge=1, le=MAX_TRIALS)
     """Episodes per weight, in an environment."""
 
-    def score(self, networks: Sequence[Network], task: Task, given: Conditions) -> list[Score]:
+    def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
         """To an engine, a shared weight is a scale on weights of 1."""
-        counts = [network.num_connections for network in networks]
-        ones, values = np.ones(max(counts), np.float32), self.values_for(given.seed)
-        engine, weights = self.engine_for(task, given), [ones[:count] for count in counts]
+        engine, values = self.engine_for(task, given), self.values_for(given.seed)
+        with_ones = networks.with_weights(np.ones(len(networks.connections), np.float32))
         sampling = Sampling(self.split, self.num_samples, self.num_trials, given.seed)
-        outcomes = task.outcomes(engine, networks, weights, values, sampling)
+        outcomes = task.outcomes(engine, with_ones, values, sampling)
         scores = _scores(outcomes, engine, self.weight_values)
         if not ((hinting := given.hints) and isinstance(task, Dataset)):
             return scores
@@ -125,10 +125,11 @@ class FixedWeights(Priced):
     It does so three times. Few episodes suit the start, and many show the rare failures.
     """
 
-    def score(self, networks: Sequence[Network], task: Task, given: Conditions) -> list[Score]:
-        engine, weights = self.engine_for(task, given), list(map(own_weights, networks))
+    def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
+        require_weights(networks)
+        engine = self.engine_for(task, given)
         sampling = Sampling(self.split, None, self.num_trials, given.seed)
-        scores = _scores(task.outcomes(engine, networks, weights, UNSCALED, sampling), engine, ())
+        scores = _scores(task.outcomes(engine, networks, UNSCALED, sampling), engine, ())
         if not isinstance(task, Dataset):
             return scores
         if given.hints:
@@ -155,38 +156,23 @@ class FixedWeights(Priced):
         return self.model_copy(update={"num_trials": count})
 
 
-def _scores(outcomes: Outcomes, engine: Engine, values: Sequence[float]) -> list[Score]:
+def _scores(outcomes: Outcomes, engine: Engine, values: Sequence[float]) -> Scores:
     rewards, accuracies, episodes, failures, steps = outcomes
-    nothing: list[Any] = [None] * len(rewards)
-    columns = zip(
-        map(tuple, rewards.tolist()),
-        np.all(np.isfinite(rewards), axis=1).tolist(),
-        [()] * len(rewards) if accuracies is None else map(tuple, accuracies.tolist()),
-        *(episodes or (nothing, nothing)),
-        [0] * len(rewards) if steps is None else steps.tolist(),
-        strict=True,
-    )
-    scores = [
-        Score(
-            reward=sum(own) / len(own),
-            accuracy=sum(right) / len(right) if right else None,
-            engine=engine.name,
-            rewards=own,
-            accuracies=right,
-            returns=returns,
-            terminated=terminated,
-            steps=count,
+    overflown = np.flatnonzero(~np.isfinite(rewards).all(axis=1)).tolist()
+    with np.errstate(all="ignore"):
+        return scores_of(
+            engine.name,
+            rewards.mean(axis=1),
+            {at: _overflow(rewards[at], values) for at in overflown} | dict(failures),
+            accuracy=None if accuracies is None else accuracies.mean(axis=1),
+            rewards=rewards,
+            accuracies=accuracies,
+            steps=steps,
+            **episodes._asdict() if episodes else {},
         )
-        if is_finite
-        else Score.failed(_overflow(own, values), engine.name)
-        for own, is_finite, right, returns, terminated, count in columns
-    ]
-    for index, failure in failures.items():
-        scores[index] = Score.failed(failure, engine.name)
-    return scores
 
 
-def _overflow(rewards: Sequence[float], values: Sequence[float]) -> str:
+def _overflow(rewards: Doubles, values: Sequence[float]) -> str:
     failed = [f"{value:g}" for value in np.extract(~np.isfinite(rewards), values)]
     where = f" at weight {', '.join(failed)}" if failed else ""
     return f"overflow{where}: a result is not finite"

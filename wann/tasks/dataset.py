@@ -2,7 +2,7 @@
 
 import copy
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -22,7 +22,7 @@ from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import Engine
 from wann.errors import InputError, blaming, warn
 from wann.files import MAX_RESULTS, require_count
-from wann.network.network import Network
+from wann.network.population import Population
 from wann.randomness import Stream, generator
 from wann.tasks.task import Outcomes, Sampling, Task
 
@@ -247,8 +247,7 @@ class Dataset(Task):
     def outcomes(
         self,
         engine: Engine,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
+        networks: Population,
         scales: Floats,
         sampling: Sampling,
     ) -> Outcomes:
@@ -257,17 +256,17 @@ class Dataset(Task):
         with blaming("the scoring"):
             require_count(len(networks) * len(scales), MAX_RESULTS, "results in all")
         if sampling.split == "held_out":
-            losses, accuracies = self.judge(engine, networks, weights, scales)
+            losses, accuracies = self.judge(engine, networks, scales)
             return Outcomes(-losses, accuracies)
         rows = self.splits[sampling.split]
         if (count := sampling.num_samples) is not None and count < len(rows.y):
             rng = generator(sampling.seed, Stream.SAMPLES)
             rows = rows.at(rng.choice(len(rows.y), count, replace=False))
-        losses, accuracies = rows.with_r2(*engine.classify(networks, weights, scales, rows))
+        losses, accuracies = rows.with_r2(*engine.classify(networks, scales, rows))
         return Outcomes(-losses, accuracies)
 
     def judge(
-        self, engine: Engine, networks: Sequence[Network], weights: Sequence[Floats], scales: Floats
+        self, engine: Engine, networks: Population, scales: Floats
     ) -> tuple[Doubles, Doubles]:
         """Losses and accuracies on the held-out rows, as networks x scales.
 
@@ -275,20 +274,20 @@ class Dataset(Task):
         too small to learn the real rows by heart, so those may take their place, for a charge.
         """
         losses, accuracies = self.held_out.with_r2(
-            *engine.classify(networks, weights, scales, self.held_out)
+            *engine.classify(networks, scales, self.held_out)
         )
         if self._teacher_losses is None:
             return losses, accuracies
         unseen, on_its_own = self._teacher_losses
-        real = engine.classify(networks, weights, scales, self.train)[0]
-        charge = np.array([[own.num_connections] for own in networks]) * self._cost_per_connection
+        real = engine.classify(networks, scales, self.train)[0]
+        charge = networks.num_connections[:, None] * self._cost_per_connection
         with np.errstate(over="ignore", invalid="ignore"):
             real = real * np.exp(2 * charge) if self.is_regression else real + charge
             # One that is clearly worse would gain only over larger ones, and stop their growth.
             real = np.where(real < _LEVEL_WITH_TEACHER * unseen, real, np.inf)
             real = self._made_up_share * (real - (unseen - on_its_own))
             if self.validation:
-                validated = engine.classify(networks, weights, scales, self.validation)[0]
+                validated = engine.classify(networks, scales, self.validation)[0]
                 real += (1 - self._made_up_share) * validated
         return np.minimum(losses, np.nan_to_num(real, nan=np.inf)), accuracies
 

@@ -18,8 +18,9 @@ from wann.errors import InputError
 from wann.files import MAX_STEPS
 from wann.functions.losses import Loss
 from wann.functions.motion import Motion
-from wann.network.network import Network
+from wann.network.population import Population
 from wann.network.unrolling import by_wiring, parameters_of
+from wann.network.weights import own_weights
 from wann.tasks.adapters import DynamicsEnv
 from wann.tasks.encoded_motion import encoded_motion
 from wann.tasks.gym import GymTask
@@ -172,8 +173,7 @@ class Dynamics(Environment):
         self,
         engine: Engine,
         encoding: Preprocessing,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
+        networks: Population,
         scales: Floats,
         trials: int,
         rng: np.random.Generator,
@@ -185,19 +185,18 @@ class Dynamics(Environment):
         returns, terminated = np.empty(shape), np.empty(shape, bool)
         # With few episodes each, networks of one wiring fill the lanes together.
         is_few = len(starts) <= _FEW_EPISODES and len(scales) == 1 and scales[0] == 1
-        rest = [at for at, net in enumerate(networks) if is_few or net.has_memory]
-        if plain := sorted(set(range(len(networks))).difference(rest)):
-            chosen = [networks[at] for at in plain], [weights[at] for at in plain]
-            played = engine.play(motion, *chosen, scales.repeat(trials), starts, self.max_steps)
-            returns[plain], terminated[plain] = played
-        for wiring, group in by_wiring([networks[at] for at in rest]).items():
-            places = [rest[at] for at in group]
-            at_once = max(1, _MOST_PARAMETERS // (len(starts) * (1 + len(weights[places[0]]))))
+        as_agents = networks.has_memory | is_few
+        rest, plain = np.flatnonzero(as_agents), np.flatnonzero(~as_agents)
+        if len(plain):
+            returns[plain], terminated[plain] = engine.play(
+                motion, networks.taken(plain), scales.repeat(trials), starts, self.max_steps
+            )
+        for wiring, members in by_wiring(networks.taken(rest)).items():
+            places, alike = rest[list(members)], list(members.values())
+            at_once = max(1, _MOST_PARAMETERS // (len(starts) * (1 + alike[0].num_connections)))
             for first in range(0, len(places), at_once):
-                part = places[first : first + at_once]
-                own = np.concatenate(
-                    [parameters_of(networks[at], weights[at], scales) for at in part]
-                )
+                part, some = places[first : first + at_once], alike[first : first + at_once]
+                own = np.concatenate([parameters_of(net, own_weights(net), scales) for net in some])
                 each = own.repeat(trials, axis=0), np.tile(starts, (len(part), 1))
                 played = engine.play_agents(motion, wiring, *each, self.max_steps)
                 returns[part], terminated[part] = (a.reshape(len(part), -1) for a in played)

@@ -4,7 +4,7 @@ import functools
 import inspect
 import itertools
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, cast
 
 import gymnasium
@@ -16,8 +16,9 @@ from wann.engines.choice import engine_for_small_steps
 from wann.engines.contract import Engine, Episodes, Policy
 from wann.errors import InputError
 from wann.functions.losses import Loss
-from wann.network.network import Network
+from wann.network.population import Population
 from wann.network.unrolling import by_wiring, parameters_of
+from wann.network.weights import own_weights
 from wann.tasks.adapters import FirstOfVector
 from wann.tasks.guard import STEP_TIMEOUT, EpisodeError
 from wann.tasks.spaces import Spaces
@@ -100,8 +101,7 @@ class GymTask(Environment):
         self,
         engine: Engine,
         encoding: Preprocessing,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
+        networks: Population,
         scales: Floats,
         trials: int,
         rng: np.random.Generator,
@@ -112,8 +112,8 @@ class GymTask(Environment):
         play = self._play_vectors if self._side_by_side else self._play_singly
         make = self._vector if self._side_by_side else self._make
         stepping = Stepping(make, self._spaces, encoding, self.step_limit, self.step_timeout)
-        for wiring, places in by_wiring(networks).items():
-            own = {at: parameters_of(networks[at], weights[at], scales) for at in places}
+        for wiring, members in by_wiring(networks).items():
+            own = {at: parameters_of(net, own_weights(net), scales) for at, net in members.items()}
             agents = functools.partial(engine.agents, wiring)
             for at, episodes, lengths in play(stepping, agents, own, seeds, failures):
                 (returns[at], terminated[at]), steps[at] = episodes, lengths

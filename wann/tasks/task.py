@@ -1,6 +1,6 @@
 """What every task says of itself, and does."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple, cast
 
 import gymnasium
@@ -15,7 +15,7 @@ from wann.errors import InputError, blaming
 from wann.files import MAX_RESULTS, MAX_STEPS, require_count
 from wann.functions.losses import Loss
 from wann.network.network import Network
-from wann.network.population import by_encoding
+from wann.network.population import Population
 from wann.randomness import Stream, generator
 from wann.tasks import random_play
 from wann.tasks.guard import STEP_TIMEOUT
@@ -96,8 +96,7 @@ class Task:
     def outcomes(
         self,
         engine: Engine,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
+        networks: Population,
         scales: Floats,
         sampling: Sampling,
     ) -> Outcomes:
@@ -157,8 +156,7 @@ class Environment(Task):
     def outcomes(
         self,
         engine: Engine,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
+        networks: Population,
         scales: Floats,
         sampling: Sampling,
     ) -> Outcomes:
@@ -169,15 +167,14 @@ class Environment(Task):
             require_count(len(networks) * len(scales) * trials, MAX_RESULTS, "episodes in all")
         shape, failures = (len(networks), len(scales), trials), dict[int, str]()
         returns, terminated, steps = np.empty(shape), np.empty(shape, bool), np.zeros(shape[0], int)
-        for places in by_encoding(networks):
-            chosen = [networks[at] for at in places], [weights[at] for at in places]
+        for places in networks.by_encoding():
             encoding = self.encoding_of(networks[places[0]])
             rng = generator(sampling.seed, Stream.EPISODES)
-            played = self._play(engine, encoding, *chosen, scales, trials, rng)
+            played = self._play(engine, encoding, networks.taken(places), scales, trials, rng)
             returns[places], terminated[places] = (
                 a.reshape(-1, *shape[1:]) for a in played.episodes
             )
-            failures |= {places[at]: reason for at, reason in played.failures.items()}
+            failures |= {int(places[at]): reason for at, reason in played.failures.items()}
             steps[places] = played.steps
         return Outcomes(returns.mean(axis=2), None, Episodes(returns, terminated), failures, steps)
 
@@ -185,8 +182,7 @@ class Environment(Task):
         self,
         engine: Engine,
         encoding: Preprocessing,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
+        networks: Population,
         scales: Floats,
         trials: int,
         rng: np.random.Generator,

@@ -58,6 +58,12 @@ def named_address(address: str | None) -> str | None:
     return None if address in ("", "local") else address
 
 
+def would_embed(address: str | None) -> bool:
+    """Whether a pool would start a Ray of its own. Asking does not import Ray."""
+    ray = sys.modules.get("ray")
+    return named_address(address) is None and not (ray and ray.is_initialized())
+
+
 def hold(holder: object, address: str | None) -> None:
     """Start Ray, and unless it is the caller's own, stop it when its last holder lets go."""
     if start_ray(address) or _holders:

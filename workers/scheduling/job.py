@@ -4,15 +4,16 @@ import itertools
 import threading
 import time
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from concurrent.futures import Future
 from typing import Any
 
-from wann import Network, Score
+import numpy as np
+
+from wann import Population, Score, Scores
 from wann.scoring.scoring import Scoring
-from workers.scheduling.parcels import NetworkParcel
 from workers.scheduling.pickled_function import PickledFunction
-from workers.scheduling.throughput import estimated_cost
+from workers.scheduling.throughput import estimated_costs
 from workers.scheduling.worker import Request
 
 # After two lost workers a network goes on alone, so at least three of five losses are its own.
@@ -37,7 +38,7 @@ class Job:
         self.number, self.began = next(_numbers), time.monotonic()
         self.client: Hashable = threading.get_ident()
         """Clients take turns."""
-        self.future: Future[list[Any]] = Future()
+        self.future: Future[Any] = Future()
         self.costs = costs
         by_cost = sorted(range(len(costs)), key=costs.__getitem__, reverse=True)
         self.waiting = {index: costs[index] for index in by_cost}
@@ -45,7 +46,9 @@ class Job:
         self.suspects: set[int] = set()
         """Waiting too, each for a worker of its own."""
         self.losses: Counter[int] = Counter()
-        self.results: dict[int, Any] = {}
+        self.done: set[int] = set()
+        self._answers: list[tuple[Sequence[int], Any]] = []
+        """Each share that has been answered, with its results."""
         self._backed_up: set[int] = set()
 
     def send(self, worker: Any, share: Sequence[int]) -> Any:
@@ -53,6 +56,9 @@ class Job:
         raise NotImplementedError
 
     def describe(self, share: Sequence[int]) -> str:
+        raise NotImplementedError
+
+    def _result(self) -> Any:
         raise NotImplementedError
 
     def _judge(self, index: int, was_alone: bool, cause: str) -> None:
@@ -63,12 +69,13 @@ class Job:
     def needs_workers(self) -> bool:
         return bool(self.waiting or self.suspects) and not self.future.done()
 
-    def record(self, share: Iterable[int], results: Iterable[Any]) -> None:
-        for index, result in zip(share, results, strict=True):
-            self.results.setdefault(index, result)
+    def record(self, share: Sequence[int], results: Any) -> None:
+        self._answers += [(share, results)] * bool(share)
+        self.done.update(share)
+        for index in share if self.waiting or self.suspects else ():
             self.withdraw(index)
-        if len(self.results) == len(self.costs) and not self.future.done():
-            self.future.set_result([self.results[index] for index in range(len(self.costs))])
+        if len(self.done) == len(self.costs) and not self.future.done():
+            self.future.set_result(self._result())
 
     def withdraw(self, index: int) -> None:
         self.waiting.pop(index, None)
@@ -97,7 +104,7 @@ class Job:
                 self.waiting[index] = self.costs[index]
 
     def _undone(self, share: Sequence[int]) -> list[int]:
-        return [index for index in share if index not in self.results]
+        return [index for index in share if index not in self.done]
 
 
 def shares_neurons(scoring: Scoring, task: Any) -> bool:
@@ -105,16 +112,19 @@ def shares_neurons(scoring: Scoring, task: Any) -> bool:
 
 
 class ScoringJob(Job):
-    def __init__(self, networks: Sequence[Network], request: Request) -> None:
-        super().__init__([estimated_cost(network) for network in networks])
+    def __init__(self, networks: Population, request: Request) -> None:
+        super().__init__(estimated_costs(networks).tolist())
         self.networks, self.request = networks, request
         scoring = request.scoring
         kind = scoring.kind if isinstance(scoring, PickledFunction) else scoring
         self.kind = kind, request.engine, request.hints
 
     def send(self, worker: Any, share: Sequence[int]) -> Any:
-        networks = NetworkParcel(map(self.networks.__getitem__, share))
-        return worker.score.remote(networks, self.request)
+        return worker.score.remote(self.networks.taken(share), self.request)
+
+    def _result(self) -> Scores:
+        _, firsts = np.unique([at for share, _ in self._answers for at in share], return_index=True)
+        return Scores.joined([scores for _, scores in self._answers]).taken(firsts)
 
     def describe(self, share: Sequence[int]) -> str:
         return f"{len(share)} networks"
@@ -122,7 +132,7 @@ class ScoringJob(Job):
     def _judge(self, index: int, was_alone: bool, cause: str) -> None:
         if self.losses[index] >= FAILS_AFTER and was_alone:
             reason = f"cost {self.losses[index]} workers in a row; the last {cause}"
-            self.record([index], [Score.failed(reason)])
+            self.record([index], Scores.of([Score.failed(reason)]))
 
 
 class FunctionJob(Job):
@@ -137,6 +147,9 @@ class FunctionJob(Job):
 
     def describe(self, share: Sequence[int]) -> str:
         return "some generations"
+
+    def _result(self) -> Any:
+        return self._answers[0][1]
 
     def _judge(self, index: int, was_alone: bool, cause: str) -> None:
         if self.losses[index] >= _FUNCTION_FAILS_AFTER:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from concurrent.futures import Future
 from typing import Any
 
-from wann import Score
+from wann import Score, Scores
 from workers.cluster import connection
 
 _DELIVERIES = "deliveries"
@@ -21,13 +21,13 @@ class References:
         self._actor = connection.actor_on_this_node(_Slots, _DELIVERIES).remote()
         self._numbers = itertools.count()
 
-    def reference_to(self, future: Future[list[Score]]) -> Any:
+    def reference_to(self, future: Future[Scores]) -> Any:
         """To the only score of a job."""
         number = next(self._numbers)
         future.add_done_callback(lambda ended: self._deliver(number, ended))
         return self._actor.collect.remote(number)
 
-    def _deliver(self, number: int, ended: Future[list[Score]]) -> None:
+    def _deliver(self, number: int, ended: Future[Scores]) -> None:
         import ray
 
         if ray.is_initialized():

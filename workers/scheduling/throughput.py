@@ -7,7 +7,8 @@ from collections.abc import Hashable, Mapping, Sequence, Set
 from itertools import accumulate, pairwise
 from statistics import fmean, median
 
-from wann import Network
+from wann import Population
+from wann.arrays import Indices
 
 # In connections: what a neuron's activation, or an output's part of the loss, roughly costs.
 _COST_OF_A_NEURON = 8
@@ -22,9 +23,8 @@ _MANY = 48
 _WEIGHT_OF_NEWS, _BENEFIT_OF_THE_DOUBT = 0.3, 1.25
 
 
-def estimated_cost(network: Network) -> int:
-    neurons = network.num_hidden + network.num_outputs
-    return network.num_connections + _COST_OF_A_NEURON * neurons
+def estimated_costs(networks: Population) -> Indices:
+    return networks.num_connections + _COST_OF_A_NEURON * networks.num_computed
 
 
 class Throughput:

@@ -1,25 +1,27 @@
 """Scoring a share of networks, in one of a pool's actors or in the caller's process."""
 
 import functools
-import gc
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, Self
 
-from wann import Hinting, Network, Score, evaluate
+import numpy as np
+
+from wann import Hinting, Population, Scores, evaluate
 from wann.engines import gpu
 from wann.engines.clock import KERNEL_CLOCK
 from wann.scoring.fitness import FitnessFunction
 from wann.scoring.scoring import Scoring
+from wann.threads import start_in_threads
 from wann.version import VERSION
 from workers.cluster.gpus import Monitor, Usage
 from workers.cluster.modules import Modules
 from workers.scheduling import cores
-from workers.scheduling.parcels import ScoreParcel
 from workers.scheduling.pickled_function import PickledFunction
+from workers.scheduling.throughput import estimated_costs
 
-OBJECTS_PER_COLLECTION = 20_000
-"""At Python's default, a generation's networks and scores would set off full collections."""
+_LEAST_COST_PER_THREAD = 1000
 _LARGE_BLOCK = 30_000_000
 
 
@@ -28,9 +30,9 @@ class Request(NamedTuple):
 
     scoring: Scoring | FitnessFunction
     seed: int
-    engine: str
-    """Empty in a call to a service, for the one that the service was started with."""
-    hints: Hinting | None
+    engine: str = ""
+    """Empty for the one that the pool or service was started with."""
+    hints: Hinting | None = None
 
     def pickled(self) -> Self:
         """Ready to be sent."""
@@ -40,7 +42,7 @@ class Request(NamedTuple):
 
 
 class Answer(NamedTuple):
-    results: list[Any]
+    results: Any
     gpu_usage: dict[str, Usage]
     seconds: float
     """On the worker's clock, since the driver may be too busy to note the answer at once."""
@@ -58,21 +60,15 @@ class Scorer(Protocol):
     @property
     def gpu_usage(self) -> dict[str, Usage]: ...
 
-    def start(
-        self,
-        networks: Iterable[Network],
-        scoring: Scoring | FitnessFunction,
-        seed: int = 0,
-        engine: str | None = None,
-        hints: Hinting | None = None,
-    ) -> Callable[[], list[Score]]: ...
+    def score(self, networks: Population, request: Request) -> Callable[[], Scores]:
+        """Gives a function that waits for the scores."""
 
 
 class InProcess:
-    """A `Scorer` that scores nothing until it is waited for."""
+    """A `Scorer` in this process. Without threads, it scores nothing until it is waited for."""
 
-    def __init__(self, task: Any, engine: str, has_gpu: bool) -> None:
-        self.task, self._engine = task, engine
+    def __init__(self, task: Any, engine: str, has_gpu: bool, num_threads: int = 0) -> None:
+        self.task, self._engine, self._num_threads = task, engine, num_threads
         self._monitor = Monitor() if has_gpu else None
 
     @property
@@ -83,16 +79,24 @@ class InProcess:
     def gpu_usage(self) -> dict[str, Usage]:
         return self._monitor.latest() if self._monitor else {}
 
-    def start(
-        self,
-        networks: Iterable[Network],
-        scoring: Scoring | FitnessFunction,
-        seed: int = 0,
-        engine: str | None = None,
-        hints: Hinting | None = None,
-    ) -> Callable[[], list[Score]]:
+    def score(self, networks: Population, request: Request) -> Callable[[], Scores]:
+        scoring, seed, engine, hints = request
         how = self.task, scoring, seed, engine or self._engine, self._monitor is not None
-        return functools.partial(evaluate, list(networks), *how, hints=hints)
+
+        def score_share(start: int, end: int) -> Scores:
+            return Scores.of(evaluate(networks[start:end], *how, hints=hints))
+
+        if not (self._num_threads and networks):
+            return functools.partial(score_share, 0, len(networks))
+        # Neighbours tend to be relatives, so they stay together.
+        totals = estimated_costs(networks).cumsum()
+        count = max(1, min(self._num_threads, totals[-1] // _LEAST_COST_PER_THREAD))
+        cuts = totals.searchsorted(totals[-1] * np.arange(1, count) / count)
+        bounds = np.unique([0, *cuts, len(networks)]).tolist()
+        wait = start_in_threads(
+            [functools.partial(score_share, *ends) for ends in pairwise(bounds)]
+        )
+        return lambda: Scores.joined(wait())
 
 
 class Worker:
@@ -104,7 +108,6 @@ class Worker:
         import ray
 
         self._core = core
-        gc.set_threshold(OBJECTS_PER_COLLECTION)
         # Once glibc has freed so large a block, it keeps a call's memory for the next call.
         bytes(_LARGE_BLOCK)
         modules.make_importable()
@@ -116,13 +119,13 @@ class Worker:
         """Also tells the driver that this worker is ready."""
         return VERSION
 
-    def score(self, networks: list[Network], request: Request) -> Answer:
-        return self._answer(lambda: ScoreParcel(self._scorer.start(networks, *request)()))
+    def score(self, networks: Population, request: Request) -> Answer:
+        return self._answer(self._scorer.score(networks, request))
 
     def call(self, function: PickledFunction, arguments: Sequence[Any]) -> Answer:
-        return self._answer(lambda: [function(self._scorer, *arguments)])
+        return self._answer(lambda: function(self._scorer, *arguments))
 
-    def _answer(self, work: Callable[[], list[Any]]) -> Answer:
+    def _answer(self, work: Callable[[], Any]) -> Answer:
         if self._core is not None:
             cores.move_to(self._core)
         began, in_kernels, results = time.monotonic(), KERNEL_CLOCK.seconds, work()

@@ -1,11 +1,12 @@
 """Starting a service, attaching to it, and stopping it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from wann import Hinting, InputError, Network, Score
+from wann import Hinting, InputError, Network, Population, Score
 from wann.errors import blaming
+from wann.scoring.evaluation import as_given
 from wann.scoring.fitness import FitnessFunction
 from wann.scoring.scoring import Scoring
 from workers.cluster import connection, embedded
@@ -103,10 +104,11 @@ class Service:
         seed: int = 0,
         engine: str | None = None,
         hints: Hinting | None = None,
-    ) -> list[Score]:
+    ) -> Sequence[Score]:
         """As `WorkerPool.evaluate`."""
         request = Request(scoring, seed, engine or "", hints).pickled()
-        return list(self._get(self._open().evaluate.remote(list(networks), request, this_client())))
+        call = self._open().evaluate.remote(Population.of(networks), request, this_client())
+        return as_given(networks, self._get(call))
 
     def status(self) -> dict[str, Any]:
         """Its task, workers and open calls, as `wann service status` shows them."""

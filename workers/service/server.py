@@ -5,7 +5,7 @@ import contextlib
 import time
 from typing import Any
 
-from wann import InputError, Network, Score
+from wann import InputError, Network, Population, Score, Scores
 from workers.pool import job_for
 from workers.scheduling.dispatcher import Dispatcher
 from workers.scheduling.worker import Request
@@ -24,9 +24,7 @@ class Server:
         self._dispatcher = Dispatcher(task, settings, has_clients=True)
         self._watches: dict[str, asyncio.Task[None]] = {}
 
-    async def evaluate(
-        self, networks: list[Network], request: Request, client: Client
-    ) -> list[Score]:
+    async def evaluate(self, networks: Population, request: Request, client: Client) -> Scores:
         request = request._replace(engine=request.engine or self._settings.engine)
         job = job_for(networks, self._task, request)
         job.client = client.name
@@ -34,7 +32,7 @@ class Server:
         if client.name not in self._watches:
             self._watches[client.name] = asyncio.create_task(self._watch(client))
         try:
-            return await asyncio.shield(asyncio.wrap_future(job.future))
+            return Scores.of(await asyncio.shield(asyncio.wrap_future(job.future)))
         except asyncio.CancelledError:
             self._dispatcher.abandon(job)
             raise
@@ -48,7 +46,7 @@ class Server:
         self._dispatcher.abandon_all_of(client.name)
 
     async def evaluate_one(self, network: Network, request: Request, client: Client) -> Score:
-        return (await self.evaluate([network], request, client))[0]
+        return (await self.evaluate(Population.of([network]), request, client))[0]
 
     async def cancel(self, number: int) -> None:
         found = [job for job in self._dispatcher.open_jobs if job.number == number]
@@ -71,7 +69,7 @@ class Server:
                     "call": job.number,
                     "client": job.client,
                     "networks": len(job.costs),
-                    "scored": len(job.results),
+                    "scored": len(job.done),
                     "seconds": time.monotonic() - job.began,
                 }
                 for job in jobs

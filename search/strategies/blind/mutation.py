@@ -1,106 +1,137 @@
-"""The published mutations, and two more. Each gives None where it cannot apply."""
+"""The published mutations, two more, and the user's own."""
 
 import functools
-from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
+from pydantic import Field, model_validator
 
-from search.strategies.blind.settings import BlindSettings
+from search.strategies.random_networks import Mutating
 from search.strategies.strategy import own_mutation
-from wann import BIAS, Network
-from wann.functions.activations import Activation
-from wann.functions.imports import Reference
-from wann.network.weights import NEW_WEIGHT_DEVIATION
+from wann import InputError, Network, Population
+from wann.arrays import Doubles, Indices
+from wann.network.numbering import is_active_at_zero, numbered
+from wann.threads import num_cores, start_in_threads
 
-# Random pairs to try before a network counts as too densely wired for another connection.
-_ATTEMPTS = 32
-
-
-def add_node(network: Network, settings: BlindSettings, rng: Generator) -> Network | None:
-    candidates: Sequence[int] = range(network.num_connections)
-    if settings.biases == "all":
-        candidates = np.flatnonzero(network.connections[:, 0] != BIAS).tolist()
-    if not len(candidates):
-        return None
-    connection = candidates[_below(len(candidates), rng)]
-    split = network.with_split(connection, _draw(settings.activations, rng), _new_weight(rng))
-    return split.with_connection(BIAS, network.num_neurons) if settings.biases == "all" else split
+_LEAST_CONNECTIONS_PER_THREAD = 100_000
 
 
-def add_connection(network: Network, settings: BlindSettings, rng: Generator) -> Network | None:
-    first_source = BIAS if settings.biases == "evolved" else 0
-    num_sources = network.num_inputs + network.num_hidden - first_source
-    first_target = network.num_inputs if settings.connect_to_outputs else network.first_hidden
-    if first_target == network.num_neurons:
-        return None
-    for _ in range(_ATTEMPTS):
-        source = first_source + _below(num_sources, rng)
-        if source >= network.num_inputs:
-            source += network.num_outputs
-        target = first_target + _below(network.num_neurons - first_target, rng)
-        if (child := network.with_connection(source, target, _new_weight(rng))) is not None:
-            return child
-    return None
+class Mutations(Mutating):
+    p_add_connection: float = Field(0.8, ge=0)
+    """This is the weight, among the mutations, of adding a connection.
 
+    With shared weights it defaults to 0.25.
+    """
+    p_add_node: float = Field(0.2, ge=0)
+    """This is the weight of splitting a connection with a new neuron.
 
-def add_delay(network: Network, settings: BlindSettings, rng: Generator) -> Network | None:
-    target = network.num_inputs + _below(network.num_neurons - network.num_inputs, rng)
-    source = _below(network.num_neurons, rng)
-    return network.with_delayed_connection(source, target, _new_weight(rng))
+    With shared weights it defaults to 0.25.
+    """
+    p_change_activation: float = Field(0.0, ge=0)
+    """This is the weight of changing a hidden neuron's activation.
 
+    With shared weights it defaults to 0.5.
+    """
+    p_add_delay: float = Field(0.0, ge=0)
+    """This is the weight of adding a delayed connection, in an environment."""
+    p_remove_connection: float = Field(0.0, ge=0)
+    """This is the weight of removing a connection, with the neurons that then have no use."""
+    connect_to_outputs: bool = True
+    """With false, connections are added only into hidden neurons."""
+    num_mutations_per_generation: int = Field(1, ge=0, le=10_000)
+    """Each child gets this many mutations."""
 
-def remove_connection(network: Network, settings: BlindSettings, rng: Generator) -> Network | None:
-    if not network.num_connections:
-        return None
-    return network.without_connections([_below(network.num_connections, rng)]).without_dead_parts()
+    @model_validator(mode="after")
+    def _can_breed(self) -> Self:
+        if not (
+            self.p_add_connection or self.p_add_node or self.p_change_activation or self.mutations
+        ):
+            raise InputError("p_add_connection, p_add_node and p_change_activation are all 0")
+        return self
 
+    @property
+    def may_add_memory(self) -> bool:
+        return self.p_add_delay > 0
 
-def change_activation(network: Network, settings: BlindSettings, rng: Generator) -> Network | None:
-    if not network.num_hidden:
-        return None
-    neuron = network.first_hidden + _below(network.num_hidden, rng)
-    present = network.activation_of(neuron)
-    others = [name for name in settings.activations if name != present]
-    return network.with_activation(neuron, _draw(others, rng)) if others else None
+    def mutated(
+        self, networks: Population, parents: Indices, counts: Indices, rng: Generator
+    ) -> Population:
+        """A child of each of the parents, with so many mutations.
 
+        Each mutation is drawn by its weight from those that can apply.
+        """
+        of_kernel = self.p_add_connection, self.p_add_node, self.p_change_activation
+        rates = np.array([*of_kernel, self.p_add_delay, self.p_remove_connection])
+        if not (self.mutations or self.max_bytes):
+            return self._compiled(networks, parents, counts, rates, rng)
+        children = list(networks.taken(parents))
+        for done in range(counts.max()):
+            self._mutate_as_networks(children, np.flatnonzero(counts > done), rates, rng)
+        return Population.of(children)
 
-def _own(function: Reference, network: Network, _: BlindSettings, rng: Generator) -> Network | None:
-    return own_mutation(function, network, rng)
-
-
-def mutator(settings: BlindSettings) -> Callable[[Network, Generator], Network]:
-    """It makes one mutation, drawn by its probability from those that can apply."""
-    weights: dict[Callable[[Network, BlindSettings, Generator], Network | None], float] = {
-        add_connection: settings.p_add_connection,
-        add_node: settings.p_add_node,
-        change_activation: settings.p_change_activation,
-        add_delay: settings.p_add_delay,
-        remove_connection: settings.p_remove_connection,
-    }
-    for function, weight in settings.mutations.items():
-        weights[functools.partial(_own, function)] = weight
-    kinds = [kind for kind, rate in weights.items() if rate]
-    rates = np.array([weights[kind] for kind in kinds])
-
-    def mutated(network: Network, rng: Generator) -> Network:
+    def _mutate_as_networks(
+        self, children: list[Network], waiting: Indices, rates: Doubles, rng: Generator
+    ) -> None:
+        """Once each. The user's functions and a limit in bytes need a `Network` of every child."""
+        functions, weights = list(self.mutations), np.append(rates, list(self.mutations.values()))
+        kinds = np.flatnonzero(weights)
         # Of exponential waiting times, each is the shortest with a chance proportional to its rate.
-        for place in (rng.standard_exponential(len(kinds)) / rates).argsort().tolist():
-            child: Network | None = kinds[place](network, settings, rng)
-            if child is not None and settings.allows(child):
-                return child
-        return network
+        times = rng.standard_exponential((len(children), len(kinds))) / weights[kinds]
+        for choices in kinds[times.argsort(axis=1)].T:
+            is_done = np.zeros(len(children), bool)
+            for kind in np.unique(choices[waiting]).tolist():
+                places = waiting[choices[waiting] == kind]
+                parents, ones = (
+                    Population.of(children[at] for at in places),
+                    np.ones(len(places), int),
+                )
+                mutants = (
+                    self._compiled(parents, ones.cumsum() - 1, ones, np.eye(len(rates))[kind], rng)
+                    if kind < len(rates)
+                    else [own_mutation(functions[kind - len(rates)], net, rng) for net in parents]
+                )
+                for place, mutant in zip(places.tolist(), mutants, strict=True):
+                    if mutant and mutant != children[place] and self.allows(mutant):
+                        children[place], is_done[place] = mutant, True
+            waiting = waiting[~is_done[waiting]]
 
-    return mutated
+    def _compiled(
+        self,
+        networks: Population,
+        parents: Indices,
+        counts: Indices,
+        rates: Doubles,
+        rng: Generator,
+    ) -> Population:
+        from search.strategies.blind.mutation_kernel import Rules, children_of  # It loads Numba.
 
-
-def _below(bound: int, rng: Generator) -> int:
-    return int(rng.random() * bound)  # Several times quicker than rng.integers.
-
-
-def _draw(names: Sequence[str | Activation], rng: Generator) -> str | Activation:
-    return names[_below(len(names), rng)]
-
-
-def _new_weight(rng: Generator) -> float:
-    return NEW_WEIGHT_DEVIATION * rng.standard_normal()
+        choices, own = numbered(self.activations, networks.own_activations)
+        networks = networks.with_kinds(
+            lambda kind: kind._replace(own_activations=own, metadata="{}")
+        )
+        kind = networks.kinds[networks.kind_of[0]]
+        rules = Rules(
+            num_inputs=kind.num_inputs,
+            first_hidden=kind.num_inputs + kind.num_outputs,
+            rates=rates,
+            activations=choices,
+            is_active_at_zero=is_active_at_zero(own),
+            wires_biases=self.biases == "evolved",
+            all_have_biases=self.biases == "all",
+            connects_to_outputs=self.connect_to_outputs,
+            max_connections=self.max_connections or 2**31,
+        )
+        # Each child has a seed of its own, so the number of threads changes nothing.
+        seeds = rng.integers(2**64, size=len(parents), dtype=np.uint64)
+        most = networks.num_connections[parents].sum() // _LEAST_CONNECTIONS_PER_THREAD
+        shares = np.array_split(
+            np.arange(len(parents)), min(num_cores(), most, len(parents)) if most > 1 else 1
+        )
+        calls = [
+            functools.partial(children_of, networks, parents[at], counts[at], seeds[at], rules)
+            for at in shares
+        ]
+        # This thread takes a share too, since a confirmation may hold one of the others.
+        wait = start_in_threads(calls[1:])
+        return Population.joined([calls[0](), *wait()])

@@ -2,60 +2,63 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
+from pydantic import Field, model_validator
 
 from search.strategies import ranking
 from search.strategies.blind.grafting import Grafting
-from search.strategies.blind.mutation import mutator
-from search.strategies.blind.settings import BlindSettings
+from search.strategies.blind.mutation import Mutations
 from search.strategies.islands import NUM_LEADERS
-from search.strategies.random_networks import first_networks, sparse_network
-from search.strategies.strategy import Bred, Told, best_allowed
-from wann import InputError, Network, Score
+from search.strategies.random_networks import SparseStart
+from search.strategies.strategy import Candidates, Generation, Offspring
+from wann import InputError, Network, Population
 
-_MOST_GRAFTED = 64
+_MOST_GRAFTED, _MOST_ENTRANTS = 64, 100_000_000
 
 
-class Blind(NamedTuple):
-    settings: BlindSettings
+class Blind(Mutations, SparseStart):
+    title = "blind"
 
-    @property
-    def hinting(self) -> None:
-        return None
+    p_complexity_objective: float = Field(0.8, ge=0, le=1)
+    """With this chance, a generation is ranked on reward and size."""
+    tournament_size: int = Field(8, ge=1)
+    """Each parent is the best of this many that are drawn at random."""
+    elite_ratio: float = Field(0.2, ge=0, le=1)
+    """This share of a generation passes on unchanged."""
+    cull_ratio: float = Field(0.2, ge=0, lt=1)
+    """This share of a generation does not breed."""
+
+    @model_validator(mode="after")
+    def _has_affordable_tournaments(self) -> Self:
+        if self.population_size * self.tournament_size > _MOST_ENTRANTS:
+            raise InputError(f"population_size x tournament_size is over {_MOST_ENTRANTS:,}")
+        return self
 
     def first_size(self, num_inputs: int, num_outputs: int) -> int:
-        return math.ceil(num_inputs * num_outputs * self.settings.p_initial_connection_enabled)
+        return math.ceil(num_inputs * num_outputs * self.p_initial_connection_enabled)
 
-    def first_network(self, num_inputs: int, num_outputs: int, rng: Generator) -> Network:
-        return sparse_network(num_inputs, num_outputs, self.settings, rng)
+    def first_network(self, sizes: tuple[int, int], rng: Generator) -> Network:
+        return self.sparse_network(sizes, self, rng)
 
     def require_usable(self, saved: Network) -> None:
-        if not self.settings.allows(saved):
+        if not self.allows(saved):
             raise InputError(
                 f"the network's {saved.num_connections} connections are over max_connections, and"
                 " blind search does not prune"
             )
 
-    def first(
-        self, sizes: tuple[int, int], saved: Sequence[Network], moments: object, rng: Generator
-    ) -> Bred:
-        if saved:
-            return Bred(self._population_from(saved), [])
-        return Bred(first_networks(self.first_network, sizes, self.settings, rng), [])
-
-    def challenger(self, told: Told) -> tuple[int, Score] | None:
-        return best_allowed(told, self.settings)
-
-    def _population_from(self, saved: Sequence[Network]) -> list[Network]:
-        places = range(self.settings.population_size)
+    def population_from(self, saved: Sequence[Network]) -> list[Network]:
+        places = range(self.population_size)
         if len(saved) > len(places):  # Evenly spaced, and with the last: a front's best.
             saved = [saved[-1 - place * len(saved) // len(places)] for place in places]
         return [saved[place % len(saved)] for place in places]
 
-    def with_migrants(self, now: Bred, migrants: Sequence[Network], rng: Generator) -> Bred:
+    def with_migrants(
+        self, now: Offspring, migrants: Sequence[Network], rng: Generator
+    ) -> Offspring:
         """Some come as they are, and the best are also grafted onto this island's own best."""
         population = now.population
         count = min(len(migrants), max(1, len(population) // 8))
@@ -64,30 +67,20 @@ class Blind(NamedTuple):
         graftings = [] if population[0].has_memory else [Grafting(population[0], d) for d in donors]
         for turn in range(min(_MOST_GRAFTED, len(population) // 3) * bool(graftings)):
             child = graftings[turn % len(graftings)].child(rng)
-            arrivals += [child] if child and self.settings.allows(child) else []
-        return Bred([*population[: len(population) - len(arrivals)], *arrivals], [])
+            arrivals += [child] if child and self.allows(child) else []
+        staying = population[: len(population) - len(arrivals)]
+        return Offspring(Population.joined([staying, Population.of(arrivals)]))
 
-    def bred(self, told: Told, rng: Generator) -> Bred:
-        parents, scores, rewards = told[:3]
-        if rng.random() < self.settings.p_complexity_objective:
-            second = -self.settings.costs(parents)
-        else:
-            second = np.array([score.best_reward for score in scores], float)
-        order = ranking.rank(rewards, second)[: np.isfinite(rewards).sum()].tolist()
-        children = breed([parents[i] for i in order], self.settings, rng)
-        return Bred(children, [(place, scores[place]) for place in order])
-
-
-def breed(ranked: Sequence[Network], settings: BlindSettings, rng: Generator) -> list[Network]:
-    """The next population, from networks ordered best to worst: the elite, then children."""
-    pool = ranked[: len(ranked) - int(settings.cull_ratio * len(ranked))]
-    population = list(pool[: int(settings.elite_ratio * settings.population_size)])
-    # Entrants are drawn with replacement, so a tournament may be larger than the culled pool.
-    shape = settings.population_size - len(population), settings.tournament_size
-    mutated = mutator(settings)
-    for winner in rng.integers(len(pool), size=shape).min(axis=1).tolist():
-        child = pool[winner]
-        for _ in range(settings.num_mutations_per_generation):
-            child = mutated(child, rng)
-        population.append(child)
-    return population
+    def bred(self, generation: Generation, rng: Generator) -> tuple[Offspring, Candidates]:
+        """The elite come first, and then the children, with siblings side by side."""
+        rewards, by_size = generation.rewards, rng.random() < self.p_complexity_objective
+        second = -self.costs(generation.parents) if by_size else generation.scores.best_reward
+        ranked = ranking.rank(rewards, second)[: np.isfinite(rewards).sum()]
+        breeders = ranked[: len(ranked) - int(self.cull_ratio * len(ranked))]
+        elite = breeders[: int(self.elite_ratio * self.population_size)]
+        # Entrants are drawn with replacement, so a tournament may be larger than the culled pool.
+        shape = self.population_size - len(elite), self.tournament_size
+        winners = breeders[np.sort(rng.integers(len(breeders), size=shape).min(axis=1))]
+        counts = np.repeat([0, self.num_mutations_per_generation], [len(elite), len(winners)])
+        children = self.mutated(generation.parents, np.append(elite, winners), counts, rng)
+        return Offspring(children), Candidates.at(ranked, generation)

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 from numpy.random import Generator
 
-from search.strategies.strategy import CommonSettings, own_mutation
+from search.strategies.strategy import Strategy, own_mutation
 from wann import Hints, InputError, Network, Score
 from wann.arrays import Indices
 from wann.network.addition import Addition
@@ -25,7 +25,7 @@ def hints_of(score: Score) -> Hints:
     return score.hints
 
 
-def with_own_mutations(child: Network, settings: CommonSettings, rng: Generator) -> Network:
+def with_own_mutations(child: Network, settings: Strategy, rng: Generator) -> Network:
     """Beside them, doing nothing more has a weight of 1."""
     for function, weight in settings.mutations.items():
         if rng.random() < weight / (1 + weight):

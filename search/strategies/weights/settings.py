@@ -4,18 +4,26 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PlainSerializer, PlainValidator
 
-from search.strategies.strategy import CommonSettings
+from search.strategies.strategy import Strategy
+from wann.functions.activations import AnyActivation
 from wann.functions.function import as_record
 from wann.functions.local_rules import LocalRule
 
 
-class WeightSettings(CommonSettings):
+class WeightSettings(Strategy):
+    evolve_weights: bool = True
+    activations: tuple[AnyActivation, ...] = Field(("tanh",), min_length=1)
+    biases: Literal["none", "evolved", "all"] = "evolved"
+    migration_interval: int = Field(32, ge=1)
     num_lineages: int = Field(4, ge=1, le=1000)
-    """Topologies whose weights evolve at once, with at least five networks each."""
+    """The weights of this many topologies evolve at once, with at least five networks each."""
     noisy_rewards: bool = False
-    """Rewards come from one episode or a few, so weights follow their gradient and not CMA-ES."""
+    """With true, weights follow the rewards' gradient, and not CMA-ES.
+
+    That suits rewards that come from one episode or a few.
+    """
     memory: Literal["none", "recurrent", "plastic", "both"] = "none"
-    """What evolving weights may try: none, recurrent, plastic or both.
+    """The search may try this kind of memory: none, recurrent, plastic or both.
 
     In an environment it defaults to both.
     """
@@ -23,7 +31,11 @@ class WeightSettings(CommonSettings):
         Annotated[str | LocalRule, PlainValidator(LocalRule.setting), PlainSerializer(as_record)]
         | None
     ) = None
-    """my_module:rule for plastic connections, whose rates evolve. null is the ABCD rule."""
+    """Plastic connections follow this my_module:rule at rates that evolve. null is the ABCD rule."""
+
+    @property
+    def may_add_memory(self) -> bool:
+        return self.memory != "none"
 
     @property
     def may_recur(self) -> bool:

@@ -9,19 +9,20 @@ way for another.
 import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
+from pydantic import model_validator
 
-from search.strategies.strategy import Bred, Told
+from search.strategies.strategy import Candidates, Generation, Offspring
 from search.strategies.weights import wiring
 from search.strategies.weights.distribution import Distribution
 from search.strategies.weights.lineage import Lineage, Lineages, Role, WeightSearch
 from search.strategies.weights.parameters import tempered
 from search.strategies.weights.settings import WeightSettings
 from search.strategies.weights.smoothing import Smoothing
-from wann import InputError, Network, Score
+from wann import InputError, Network, Population, Score, Scores
 from wann.arrays import Doubles
 from wann.threads import one_blas_thread
 
@@ -36,21 +37,27 @@ _EVIDENCE = 2.5
 """Standard errors by which a lineage must lead. It is tested in every generation."""
 
 
-class EvolvedWeights(NamedTuple):
-    settings: WeightSettings
+class EvolvedWeights(WeightSettings):
+    title = "one of evolved weights"
 
-    @property
-    def hinting(self) -> None:
-        return None
+    @model_validator(mode="after")
+    def _has_room_for_a_lineage(self) -> Self:
+        if self.guided:
+            raise InputError("guided and evolve_weights are two strategies; choose one")
+        if self.population_size < LEAST_PER_LINEAGE:
+            raise InputError(
+                f"evolving weights needs a population_size of {LEAST_PER_LINEAGE} or more"
+            )
+        return self
 
     def first_size(self, num_inputs: int, num_outputs: int) -> int:
-        return min((1 + num_inputs) * num_outputs, wiring.limit_of(self.settings))
+        return min((1 + num_inputs) * num_outputs, wiring.limit_of(self))
 
     def require_usable(self, saved: Network) -> None:
-        if not 0 < saved.num_connections <= wiring.limit_of(self.settings):
+        if not 0 < saved.num_connections <= wiring.limit_of(self):
             raise InputError(
                 f"the network has {saved.num_connections} connections, and evolving weights needs"
-                f" from 1 to max_connections, which is {wiring.limit_of(self.settings)}"
+                f" from 1 to max_connections, which is {wiring.limit_of(self)}"
             )
 
     @one_blas_thread()
@@ -60,43 +67,47 @@ class EvolvedWeights(NamedTuple):
         saved: Sequence[Network],
         moments: Doubles | None,
         rng: Generator,
-    ) -> Bred:
+    ) -> Offspring:
         moments = None if moments is None else tempered(moments)
-        count = min(self.settings.num_lineages, self.settings.population_size // LEAST_PER_LINEAGE)
+        count = min(self.num_lineages, self.population_size // LEAST_PER_LINEAGE)
         lineages = [self._adopted(network, moments) for network in saved[::-1][:count]]
         for turn in range(fresh := count - len(lineages)):
             lineages.append(self._explorer(sizes, turn, moments, rng))
-        return self._populated(Lineages(all=lineages, moments=moments, num_started=fresh), [], rng)
+        return self._populated(Lineages(all=lineages, moments=moments, num_started=fresh), rng)
 
-    def challenger(self, told: Told) -> tuple[int, Score] | None:
+    def challenger(self, generation: Generation) -> int | None:
         """The leader now and then, since a contest costs as much as a generation or more."""
-        number = told.generation + 1
+        number = generation.number + 1
         if number % _GENERATIONS_PER_CONTEST and number.bit_count() > 1 and number not in (6, 12):
             return None
-        lineages, starts = _lineages(told).all, _starts(_lineages(told).all)
+        lineages, starts = _lineages(generation).all, _starts(_lineages(generation).all)
         leaders = [at for at, own in zip(starts, lineages, strict=False) if own.role == "leader"]
-        place = leaders[0] if leaders else int(told.rewards.argmax())
-        return (place, told.scores[place]) if told.scores[place].succeeded else None
+        place = leaders[0] if leaders else int(generation.rewards.argmax())
+        return place if generation.scores[place].succeeded else None
 
     @one_blas_thread()
-    def bred(self, told: Told, rng: Generator) -> Bred:
-        known, finite = _lineages(told), told.rewards[np.isfinite(told.rewards)]
+    def bred(self, generation: Generation, rng: Generator) -> tuple[Offspring, Candidates]:
+        known, finite = _lineages(generation), generation.rewards[np.isfinite(generation.rewards)]
         baseline = float(np.median(finite)) if known.baseline is None else known.baseline
         starts, worst = _starts(known.all), min(baseline, float(finite.min()))
         lineages = [
-            own.after(list(told.parents[start:end]), told.rewards[start:end], worst)
+            own.after(list(generation.parents[start:end]), generation.rewards[start:end], worst)
             for own, start, end in zip(known.all, starts, starts[1:], strict=False)
         ]
-        candidates = [
-            (start, Score(own.estimate(), told.scores[start].accuracy))
+        judged = {
+            start: Score(own.estimate(), generation.scores[start].accuracy)
             for own, start in zip(lineages, starts, strict=False)
-            if told.scores[start].succeeded and own.age >= min(own.window, told.generation + 1)
-        ]
+            if generation.scores[start].succeeded
+            and own.age >= min(own.window, generation.number + 1)
+        }
+        candidates = Candidates(np.array(list(judged), np.int64), Scores.of(judged.values()))
         known = known.model_copy(update={"all": lineages, "baseline": baseline})
-        return self._populated(self._renewed(known, rng), candidates, rng)
+        return self._populated(self._renewed(known, rng), rng), candidates
 
     @one_blas_thread()
-    def with_migrants(self, now: Bred, migrants: Sequence[Network], rng: Generator) -> Bred:
+    def with_migrants(
+        self, now: Offspring, migrants: Sequence[Network], rng: Generator
+    ) -> Offspring:
         """The best takes a grower's place, unless that is too young to judge."""
         known = _lineages(now)
         others = [at for at, own in enumerate(known.all) if own.role != "leader"]
@@ -108,17 +119,17 @@ class EvolvedWeights(NamedTuple):
         lineages = list(known.all)
         migrant = self._adopted(migrants[0], known.moments)
         lineages[place] = migrant.model_copy(update={"role": "grower"})
-        return self._populated(known.model_copy(update={"all": lineages}), [], rng)
+        return self._populated(known.model_copy(update={"all": lineages}), rng)
 
     @property
     def _kind(self) -> WeightSearch:
-        return Smoothing if self.settings.noisy_rewards else Distribution
+        return Smoothing if self.noisy_rewards else Distribution
 
     def _explorer(
         self, sizes: tuple[int, int], turn: int, moments: Doubles | None, rng: Generator
     ) -> Lineage:
-        topology = wiring.first_topology(sizes, turn, self.settings, rng)
-        width = 1.0 if turn < 4 else 2 ** rng.uniform(-1, 1 if self.settings.noisy_rewards else 2)
+        topology = wiring.first_topology(sizes, turn, self, rng)
+        width = 1.0 if turn < 4 else 2 ** rng.uniform(-1, 1 if self.noisy_rewards else 2)
         return Lineage.starting(topology, moments, self._kind, width)
 
     def _adopted(self, network: Network, moments: Doubles | None) -> Lineage:
@@ -180,7 +191,7 @@ class EvolvedWeights(NamedTuple):
         return max(ready, key=lambda at: (lead(at), at == present), default=None)
 
     def _size(self, network: Network) -> float:
-        return max(0, self.settings.cost(network)) * (_MEMORY_FACTOR if network.has_memory else 1)
+        return max(0, self.cost(network)) * (_MEMORY_FACTOR if network.has_memory else 1)
 
     def _offspring(
         self, role: Role, parent: Lineage, known: Lineages, rng: Generator
@@ -188,27 +199,25 @@ class EvolvedWeights(NamedTuple):
         if role == "pruner":
             count = math.ceil(_PRUNING * rng.uniform(0.3, 1.7) * parent.network.num_connections)
             return parent.pruned(count, known.moments, rng)
-        child = wiring.grown(parent.network, self.settings, rng) if role == "grower" else None
+        child = wiring.grown(parent.network, self, rng) if role == "grower" else None
         return None if child is None else parent.grown_into(child, known.moments, rng)
 
-    def _populated(
-        self, known: Lineages, candidates: list[tuple[int, Score]], rng: Generator
-    ) -> Bred:
+    def _populated(self, known: Lineages, rng: Generator) -> Offspring:
         by_role = sorted(known.all, key=lambda own: own.role != "leader")
-        if len(by_role) > (room := self.settings.population_size // LEAST_PER_LINEAGE):
+        if len(by_role) > (room := self.population_size // LEAST_PER_LINEAGE):
             known = known.model_copy(update={"all": by_role[:room]})  # Resumed with fewer.
         shares = np.array([_share_of(own, known) for own in known.all])
-        spare = self.settings.population_size - LEAST_PER_LINEAGE * len(shares)
+        spare = self.population_size - LEAST_PER_LINEAGE * len(shares)
         counts = LEAST_PER_LINEAGE + np.diff(shares.cumsum() * spare // shares.sum(), prepend=0)
         lineages = [
             own.model_copy(update={"count": count})
             for own, count in zip(known.all, counts.tolist(), strict=True)
         ]
         population = [network for own in lineages for network in own.networks(rng)]
-        return Bred(population, candidates, known.model_copy(update={"all": lineages}))
+        return Offspring(Population.of(population), known.model_copy(update={"all": lineages}))
 
 
-def _lineages(holder: Told | Bred) -> Lineages:
+def _lineages(holder: Generation | Offspring) -> Lineages:
     assert isinstance(holder.lineages, Lineages)
     return holder.lineages
 

@@ -1,36 +1,24 @@
-"""The two decorators that all kernels are compiled with."""
+"""How kernels are compiled for the CPU."""
 
 import time
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from numba import njit
 
 from wann.engines.caching import cache_on_disk
 from wann.engines.clock import KERNEL_CLOCK
-from wann.engines.compiling import Kernel, digest_of_sources, noted_piece
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from wann.engines.compiling import Backend, Piece
+from wann.engines.cpu import functions, vectors
+from wann.engines.passes import lanes
 
 # Callers allocate everything, so Numba's reference counting is switched off. There is no fastmath:
 # it would drop NaNs, which is how divergence is noticed, and let rounding depend on the compiler.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-_SOURCES = digest_of_sources(Path(__file__).parent)
 
-
-def inlined(function: Callable[..., Any]) -> Any:
+def _inlined(function: Callable[..., Any]) -> Any:
     return njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-
-
-def piece(function: Function) -> Function:
-    """A part of a kernel, inlined into its callers."""
-    return cast(Function, noted_piece(function, inlined))
-
-
-def kernel(function: Callable[..., None]) -> Kernel:
-    return Kernel(function, _cached_and_timed, _SOURCES)
 
 
 def _cached_and_timed(function: Callable[..., None]) -> Callable[..., None]:
@@ -45,3 +33,15 @@ def _cached_and_timed(function: Callable[..., None]) -> Callable[..., None]:
             KERNEL_CLOCK.seconds += spent
 
     return timed
+
+
+_ON_VECTORS = vars(functions) | vars(vectors)
+kernel = Backend(
+    _inlined,
+    _cached_and_timed,
+    {
+        for_a_lane: _ON_VECTORS[name]
+        for name, for_a_lane in vars(lanes).items()
+        if isinstance(for_a_lane, Piece) and name in _ON_VECTORS
+    },
+).kernel

@@ -1,22 +1,30 @@
 """The cpu engine's face to Python: pack, allocate, call a kernel."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
+from wann import deadline
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
 from wann.engines.contract import Elastic, Episodes, Policy, Signals
-from wann.engines.cpu import agents, control, inference, playing, sharing, signals
-from wann.engines.cpu.fisher import add_squared_gradients
-from wann.engines.cpu.packing import num_rows, pack, pack_values, unpack_values
-from wann.engines.cpu.tiles import LANES, new_table, new_tile, read_only, tile_and_rows
+from wann.engines.cpu import inference, playing
+from wann.engines.cpu.playing import EPISODE_LANES
+from wann.engines.cpu.sharing import Sharing, shared
+from wann.engines.cpu.tiles import LANES, new_tile, read_only
 from wann.engines.cpu.training import CpuTrainer
 from wann.engines.learning import Learning
+from wann.engines.packing import Packed, pack, pack_agent
+from wann.engines.passes.episodes import ended_episodes, starting_tables
+from wann.engines.passes.losses import loss_kind
+from wann.engines.passes.wiring import NO_OUTGOING, Offsets, Outgoing
 from wann.functions.losses import Loss
 from wann.functions.motion import Motion
 from wann.network.network import Network
+from wann.network.population import Population
 from wann.network.unrolling import Unrolled
+
+_NO_ROWS = np.zeros(0, np.uint32)
+_OPERATIONS_AT_ONCE = 2**25
+"""On whole vectors. They take about a tenth of a second."""
 
 
 class CpuEngine:
@@ -27,116 +35,112 @@ class CpuEngine:
 
     def trainer(
         self,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
-        feedback: Sequence[Floats] | None,
+        networks: Population,
+        feedback: Floats | None,
         training: Learning,
         elastic: Elastic | None = None,
     ) -> CpuTrainer:
-        return CpuTrainer(networks, weights, feedback, training, elastic, self._loss)
+        return CpuTrainer(networks, feedback, training, elastic, self._loss)
 
     def classify(
-        self, networks: Sequence[Network], weights: Sequence[Floats], scales: Floats, data: Split
+        self, networks: Population, scales: Floats, data: Split
     ) -> tuple[Doubles, Doubles]:
-        (packed, functions), count = pack(networks, self._loss), len(data.y)
+        packed, kind, count = pack(networks, self._loss), loss_kind(data, self._loss), len(data.y)
+        how = Sharing(len(scales) > 1, kind.has_softmax and not kind.is_soft)
+        nodes = shared(packed, packed.in_order(networks.connections["weight"]), how)
+        tile = new_tile(nodes.num_rows, packed.wiring.num_outputs, data, self._loss)
         totals = np.zeros((2, len(networks), len(scales)))
-        values, (tile, x, y) = pack_values(packed, weights), tile_and_rows(packed, data, self._loss)
-        rest = x, y, np.arange(count), totals
-        if shared := sharing.shared_nodes(packed, values):
-            tile = tile._replace(activities=new_table(shared.counts[1], LANES))
-            sharing.classify.using(functions)(shared, read_only(scales), tile, *rest)
-            totals = totals[:, shared.twin]
-        else:
-            inference.classify.using(functions)(packed, values, read_only(scales), tile, *rest)
+        kernel = inference.classify.using(packed.functions)
+        tiles_at_once = max(1, _OPERATIONS_AT_ONCE // (len(packed.origin) * len(scales) + 1))
+        for span in deadline.spans(-(-count // LANES), tiles_at_once):
+            samples = np.arange(span.start * LANES, min(count, span.stop * LANES))
+            kernel(nodes, read_only(scales), tile, samples, totals)
         return totals[0] / count, totals[1] / count
 
     def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
-        packed, functions = pack([network])
-        outputs = np.empty((len(x), network.num_outputs), np.float32)
-        values, samples = pack_values(packed, [weights]), np.arange(len(x))
-        inference.predict.using(functions)(
-            packed, values, new_tile(packed), read_only(x), samples, outputs
-        )
-        return outputs
+        packed, unlabelled = pack(network), Split(x, np.zeros((len(x), 0), np.float32))
+        values, _, _ = self._examined(packed, weights, unlabelled, None, packed.wiring.output_row)
+        return np.ascontiguousarray(values.T)
 
     def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
-        (packed, functions), count = pack([network], self._loss), len(data.y)
-        values, sums = pack_values(packed, [weights]), np.zeros(len(weights), np.float32)
-        add_squared_gradients.using(functions)(
-            packed, values, *tile_and_rows(packed, data, self._loss), np.arange(count), sums
-        )
-        return unpack_values(packed, sums / np.float32(count))[0]
+        packed, count = pack(network, self._loss), len(data.y)
+        rows, sums = np.arange(packed.num_rows, dtype=np.uint32), np.zeros_like(weights)
+        outgoing, ends = packed.outgoing(), (packed.wiring.source_row, packed.target_row)
+        for start in range(0, count, LANES):
+            some = np.arange(start, min(count, start + LANES))
+            tables = self._examined(packed, weights, data, some, rows, rows, outgoing)[:2]
+            squares = (
+                np.pad(np.square(table), [(0, 0), (0, LANES - len(some))]) for table in tables
+            )
+            inference.add_squared_products.using()(*squares, *ends, sums)
+        sums[packed.origin] = sums / np.float32(count)
+        return sums
 
-    def row_losses(
-        self,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
-        data: Split,
-        rows: Indices | None = None,
-    ) -> Floats:
-        rows = np.arange(len(data.y)) if rows is None else rows
-        (packed, functions), count = pack(networks, self._loss), len(rows)
-        table, values = _tiled(len(networks), count), pack_values(packed, weights)
-        signals.row_losses.using(functions)(
-            packed, values, *tile_and_rows(packed, data, self._loss), rows, table
-        )
-        return table.reshape(len(table), -1)[:, :count]
+    def row_losses(self, networks: Population, data: Split, rows: Indices | None = None) -> Floats:
+        packed = pack(networks, self._loss)
+        return self._examined(packed, networks.connections["weight"], data, rows)[2]
 
     def signals(self, network: Network, weights: Floats, data: Split) -> Signals:
-        (packed, functions), count = pack([network], self._loss), len(data.y)
-        values = _tiled(network.num_neurons + 1, count)
-        errors = _tiled(network.num_neurons - network.num_inputs, count)
-        values[-1] = 1
-        signals.signals.using(functions)(
-            packed,
-            pack_values(packed, [weights]),
-            *tile_and_rows(packed, data, self._loss),
-            np.arange(count),
-            np.zeros(len(weights), np.float32),
-            values,
-            errors,
+        packed = pack(network, self._loss)
+        rows = np.concatenate([range(1, packed.input_rows), packed.row_of, [0]]).astype(np.uint32)
+        found = self._examined(packed, weights, data, None, rows, packed.row_of, packed.outgoing())
+        return Signals(*found[:2])
+
+    def _examined(
+        self,
+        packed: Packed,
+        weights: Floats,
+        data: Split,
+        samples: Indices | None,
+        value_rows: Offsets = _NO_ROWS,
+        error_rows: Offsets = _NO_ROWS,
+        outgoing: Outgoing = NO_OUTGOING,
+    ) -> list[Floats]:
+        """Those rows' values and errors and, with labels, each network's losses: lines x samples."""
+        wiring, samples = packed.wiring, np.arange(len(data.y)) if samples is None else samples
+        num_losses, num_tiles = (
+            (len(wiring.first_neuron) - 1) * bool(data.y.size),
+            -(-len(samples) // LANES),
         )
-        return Signals(*(table.reshape(len(table), -1)[:, :count] for table in (values, errors)))
-
-    def policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
-        packed, functions = pack([network])
-        values, lanes = pack_values(packed, [weights]), control.in_lanes(scales[:, None])
-        table = new_table(num_rows(packed), control.EPISODE_LANES)
-
-        kernel = control.act.using(functions)
-
-        def act(observations: Floats) -> Floats:
-            outputs = np.empty((len(scales), network.num_outputs), np.float32)
-            kernel(packed, values, lanes, table, observations, outputs)
-            return outputs
-
-        return act
+        lines = len(value_rows), len(error_rows), num_losses
+        tables = [np.empty((count, num_tiles, LANES), np.float32) for count in lines]
+        tile = new_tile(packed.num_rows, wiring.num_outputs, data, self._loss)
+        inference.examine.using(packed.functions)(
+            wiring,
+            outgoing,
+            packed.in_order(weights),
+            tile,
+            samples,
+            value_rows,
+            error_rows,
+            *tables,
+        )
+        return [table.reshape(len(table), num_tiles * LANES)[:, : len(samples)] for table in tables]
 
     def play(
-        self,
-        motion: Motion,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
-        scales: Floats,
-        starts: Doubles,
-        max_steps: int,
+        self, motion: Motion, networks: Population, scales: Floats, starts: Doubles, max_steps: int
     ) -> Episodes:
-        packed, functions = pack(networks)
-        lanes = control.in_lanes(np.column_stack([scales, starts]))
-        results = np.empty((len(networks), len(lanes), 2, control.EPISODE_LANES), np.float32)
-        group = playing.new_group(packed, motion.state_size)
-        kernel = playing.play.using(functions._replace(motion=motion))
-        kernel(packed, pack_values(packed, weights), lanes, max_steps, group, results)
-        per_episode = results.transpose(2, 0, 1, 3).reshape(2, len(networks), -1)[
-            ..., : len(starts)
-        ]
-        return Episodes(per_episode[0].astype(float), per_episode[1] > 0)
+        packed, tables = pack(networks), starting_tables(starts, scales, EPISODE_LANES)
+        results = np.empty((len(networks), len(tables), 2, EPISODE_LANES), np.float32)
+        weights, group = (
+            packed.in_order(networks.connections["weight"]),
+            playing.new_group(packed, tables.shape[1]),
+        )
+        kernel = playing.play.using(packed.functions._replace(motion=motion))
+        operations = max_steps * (
+            len(group.weights) // len(group.turns) + len(motion.advance.steps)
+        )
+        turns_at_once = max(len(group.turns), _OPERATIONS_AT_ONCE // (operations + 1))
+        for turns in deadline.spans(len(networks) * len(tables), turns_at_once):
+            kernel(
+                packed.wiring, weights, tables, max_steps, group, turns.start, turns.stop, results
+            )
+        return ended_episodes(results, len(starts))
 
     def agents(self, wiring: Unrolled, parameters: Floats) -> Policy:
-        program = agents.program_of(wiring)
-        kernel = agents.act.using(program.functions)
-        arguments = *program[:4], *_in_tiles(program, parameters)
-        shape = len(parameters), wiring.network.num_outputs
+        agent, shape = pack_agent(wiring), (len(parameters), wiring.network.num_outputs)
+        kernel = playing.act.using(agent.packed.functions)
+        arguments = agent.packed.wiring, agent.memory, *agent.tables(parameters, EPISODE_LANES)
 
         def act(observations: Floats) -> Floats:
             kernel(*arguments, observations, outputs := np.empty(shape, np.float32))
@@ -147,22 +151,11 @@ class CpuEngine:
     def play_agents(
         self, motion: Motion, wiring: Unrolled, parameters: Floats, starts: Doubles, max_steps: int
     ) -> Episodes:
-        program, states = agents.program_of(wiring), control.in_lanes(starts)
-        results = np.empty((len(states), 2, control.EPISODE_LANES), np.float32)
-        kernel = agents.play.using(program.functions._replace(motion=motion))
-        first = program.num_rows - motion.num_actions
-        kernel(*program[:4], *_in_tiles(program, parameters), states, first, max_steps, results)
-        returns, ended = results.transpose(1, 0, 2).reshape(2, -1)[:, : len(starts)]
-        return Episodes(returns.astype(float), ended > 0)
-
-
-def _in_tiles(program: agents.Program, parameters: Floats) -> tuple[Floats, Floats]:
-    """The parameters, and fresh tables of activities."""
-    own = control.in_lanes(parameters[:, program.order])
-    tables = new_table(len(own) * program.num_rows, control.EPISODE_LANES)
-    tables[:: program.num_rows] = 1
-    return own, tables.reshape(len(own), program.num_rows, -1)
-
-
-def _tiled(lines: int, count: int) -> Floats:
-    return np.empty((lines, -(-count // LANES), LANES), np.float32)
+        agent, states = pack_agent(wiring), starting_tables(starts, 1, EPISODE_LANES)
+        kernel = playing.play_agents.using(agent.packed.functions._replace(motion=motion))
+        tables = agent.tables(parameters, EPISODE_LANES)
+        operations = max_steps * (len(agent.order) + len(motion.advance.steps) + 1)
+        for span in deadline.spans(len(states), max(1, _OPERATIONS_AT_ONCE // operations)):
+            some = (table[span] for table in (*tables, states))
+            kernel(agent.packed.wiring, agent.memory, *some, max_steps)
+        return ended_episodes(states, len(starts))

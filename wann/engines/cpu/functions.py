@@ -1,9 +1,10 @@
-"""Elementary functions of vectors: Taylor series on a reduced range. All keep NaN."""
+"""The operations of `passes.lanes` on vectors: Taylor series on a reduced range. All keep NaN."""
 
 import math
 
-from wann.engines.cpu.compiling import piece
+from wann.engines.compiling import piece
 from wann.engines.cpu.vectors import (
+    Rows,
     Vector,
     absolute,
     exponent,
@@ -25,6 +26,12 @@ _S1, _S3, _S5, _S7, _S9, _S11 = (
 
 
 @piece
+def source_value(inputs: Rows, rows: Rows, row: int) -> Vector:
+    """The inputs and the neurons are in one table."""
+    return rows[row]
+
+
+@piece
 def at_least(x: Vector, floor: Vector) -> Vector:
     return where(x < floor, floor, x)
 
@@ -35,18 +42,18 @@ def at_most(x: Vector, ceiling: Vector) -> Vector:
 
 
 @piece
-def exp(x: Vector) -> Vector:
+def _saturating_exp(x: Vector) -> Vector:
     """Saturates at exp(60), so that its reciprocal is not subnormal."""
-    return exp_of_small(at_most(x, -_EXP_FLOOR))
+    return small_exp(at_most(x, -_EXP_FLOOR))
 
 
 @piece
-def any_exp(x: Vector) -> Vector:
-    return where(x > _EXP_CEILING, math.inf, exp_of_small(at_most(x, _EXP_CEILING)))
+def exp(x: Vector) -> Vector:
+    return where(x > _EXP_CEILING, math.inf, small_exp(at_most(x, _EXP_CEILING)))
 
 
 @piece
-def exp_of_small(x: Vector) -> Vector:
+def small_exp(x: Vector) -> Vector:
     """For an x that cannot overflow."""
     twos = nearest_whole(x * (1 / _LN2))
     r = fma(twos, -_LN2_LOW, fma(twos, -_LN2_HIGH, x))
@@ -56,7 +63,7 @@ def exp_of_small(x: Vector) -> Vector:
 
 
 @piece
-def log(x: Vector) -> Vector:
+def ordinary_log(x: Vector) -> Vector:
     """For a positive x of ordinary size."""
     twos = exponent(x * math.sqrt(2))
     mantissa = x * power_of_two(0.0 - twos)
@@ -66,15 +73,15 @@ def log(x: Vector) -> Vector:
 
 
 @piece
-def any_log(x: Vector) -> Vector:
-    scaled = log(where(x > 1e37, x * (1 / 16), at_least(x, 1e-37)))
+def log(x: Vector) -> Vector:
+    scaled = ordinary_log(where(x > 1e37, x * (1 / 16), at_least(x, 1e-37)))
     ordinary = scaled + where(x > 1e37, 4 * _LN2, 0.0)
     return where(x > 0.0, where(x == math.inf, x, ordinary), where(x == 0.0, -math.inf, math.nan))
 
 
 @piece
-def power(base: Vector, times: Vector) -> Vector:
-    return where(times == 0.0, 1.0, any_exp(times * any_log(base)))
+def logistic(x: Vector) -> Vector:
+    return 1.0 / (1.0 + _saturating_exp(0.0 - x))
 
 
 @piece
@@ -95,7 +102,7 @@ def erf(x: Vector) -> Vector:
     """By Abramowitz and Stegun's formula 7.1.26."""
     t = 1.0 / fma(absolute(x), 0.3275911, 1.0)
     series = fma(fma(fma(t, 1.061405429, -1.453152027), t, 1.421413741), t, -0.284496736)
-    size = 1.0 - t * fma(series, t, 0.254829592) * exp(0.0 - x * x)
+    size = 1.0 - t * fma(series, t, 0.254829592) * _saturating_exp(0.0 - x * x)
     return where(x < 0.0, 0.0 - size, where(x == 0.0, x, size))
 
 
@@ -127,4 +134,4 @@ def tanh(x: Vector) -> Vector:
     # Near 0 the formula cancels, so the series takes over.
     x2 = x * x
     series = x * fma(fma(x2, 2 / 15, -1 / 3), x2, 1.0)
-    return where(x2 < 0.01, series, 1.0 - 2.0 / (exp(x + x) + 1.0))
+    return where(x2 < 0.01, series, 1.0 - 2.0 / (_saturating_exp(x + x) + 1.0))

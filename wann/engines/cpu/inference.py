@@ -1,46 +1,117 @@
-"""Kernels that only run networks forward."""
+"""Kernels that change no weights."""
+
+import numpy as np
 
 from wann.arrays import Doubles, Floats, Indices
+from wann.engines.compiling import piece
+from wann.engines.cpu import tiles
 from wann.engines.cpu.compiling import kernel
-from wann.engines.cpu.packing import Packed
-from wann.engines.cpu.passes import forward, sum_inputs, tile_loss
-from wann.engines.cpu.tiles import LANES, Tile, load_inputs, load_labels
-from wann.engines.cpu.vectors import vectors
+from wann.engines.cpu.sharing import EXPONENTIAL, INPUT_SUM, Shared
+from wann.engines.cpu.tiles import LANES, LOSS, MERIT, NARROW, Tile, some_lanes
+from wann.engines.cpu.vectors import dot, filled, vectors, where
+from wann.engines.passes import losses
+from wann.engines.passes.lanes import ONE, ZERO, small_exp
+from wann.engines.passes.network import backward, compute, forward
+from wann.engines.passes.wiring import Offsets, Outgoing, Wiring
 
 
 @kernel
-def classify(
-    packed: Packed,
-    weights: Floats,
-    scales: Floats,
-    tile: Tile,
-    x: Floats,
-    y: Floats,
-    samples: Indices,
-    totals: Doubles,
-) -> None:
-    """Add up `totals`: (loss, right answers) x networks x scales."""
-    rows, sums = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
+def classify(shared: Shared, scales: Floats, tile: Tile, samples: Indices, totals: Doubles) -> None:
+    """Add up `totals`: (loss, merit) x networks x scales."""
+    wiring, count = shared.wiring, len(shared.starts_group)
+    rows, results = vectors(tile.activities, LANES), vectors(tile.results, LANES)
     for start in range(0, len(samples), LANES):
-        load_inputs(tile, x, samples[start:])
-        load_labels(tile, y)
-        for network in range(len(packed.first_neuron) - 1):
-            sum_inputs(packed, network, weights, rows, sums)
+        tiles.load(tile, samples[start:])
+        occupied, first = vectors(tile.occupied, LANES), 0
+        for end in range(1, count + 1):
+            if end < count and not shared.starts_group[end]:
+                continue
             for index in range(len(scales)):
-                outputs = forward(packed, network, weights, rows, scales[index], None, sums)
-                loss, right, _ = tile_loss(tile, outputs, packed.num_outputs)
-                totals[0, network, index] += loss
-                totals[1, network, index] += right
+                for network in range(first, end):
+                    for node in range(
+                        wiring.first_neuron[network], wiring.first_neuron[network + 1]
+                    ):
+                        activation = wiring.activation[node]
+                        if activation == EXPONENTIAL:
+                            output = rows[wiring.source_row[wiring.first_incoming[node]]]
+                            rows[wiring.row[node]] = small_exp(output)
+                        elif activation != INPUT_SUM or index == 0:
+                            scale = ONE if activation == INPUT_SUM else scales[index]
+                            compute(wiring, node, shared.weights, rows, rows, scale, None)
+                    if not _has_losses_from_exponentials(shared, network, tile):
+                        tiles.work_out_losses(wiring, network, tile)
+                    totals[0, network, index] += dot(results[LOSS], occupied[0])
+                    totals[1, network, index] += dot(results[MERIT], occupied[0])
+            first = end
+
+
+@piece
+def _has_losses_from_exponentials(shared: Shared, network: int, tile: Tile) -> bool:
+    """Gives the results of `work_out_losses`, unless a lane's softmax needs a shift."""
+    wiring = shared.wiring
+    if not tile.kind.has_softmax or tile.kind.is_soft:
+        return False
+    shifts = filled(some_lanes(tile.results, 0), ZERO)
+    for lane in range(0, LANES, NARROW):
+        rows, label = some_lanes(tile.activities, lane), some_lanes(tile.labels, lane)[0]
+        highest, answer, labelled = losses.best_output(wiring, network, rows, label)
+        shifts += where(losses.softmax_shift(highest) == ZERO, ZERO, ONE)
+        denominator, largest = filled(rows, ZERO), filled(rows, ZERO)
+        for output in range(wiring.num_outputs):
+            numerator = rows[
+                shared.exponential_row[np.uint64(network * wiring.num_outputs + output)]
+            ]
+            denominator += numerator
+            largest = where(numerator > largest, numerator, largest)
+        results = some_lanes(tile.results, lane)
+        results[LOSS] = losses.cross_entropy(denominator, largest, highest, labelled)
+        results[MERIT] = where(answer == label, ONE, ZERO)
+    return dot(shifts, shifts) == 0  # type: ignore[no-any-return]
 
 
 @kernel
-def predict(
-    packed: Packed, weights: Floats, tile: Tile, x: Floats, samples: Indices, outputs: Floats
+def examine(
+    wiring: Wiring,
+    outgoing: Outgoing,
+    weights: Floats,
+    tile: Tile,
+    samples: Indices,
+    value_rows: Offsets,
+    error_rows: Offsets,
+    values: Floats,
+    errors: Floats,
+    row_losses: Floats,
 ) -> None:
-    """Fill `outputs`, samples x outputs, for the first network."""
-    for start in range(0, len(samples), LANES):
-        load_inputs(tile, x, samples[start:])
-        first = forward(packed, 0, weights, vectors(tile.activities, LANES))
-        for lane in range(min(LANES, len(samples) - start)):
-            for output in range(packed.num_outputs):
-                outputs[start + lane, output] = tile.activities[first + output, lane]
+    """Fill the last three, which are lines x tiles x lanes, and may have no lines.
+
+    The losses have a line for each network. The others are for a single one.
+    """
+    rows, slopes = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
+    num_tiles = values.shape[1]
+    for index in range(num_tiles):
+        tiles.load(tile, samples[index * LANES :])
+        for network in range(len(wiring.first_neuron) - 1):
+            forward(wiring, network, weights, rows, rows, None, slopes)
+            if len(row_losses):
+                results = tiles.work_out_losses(wiring, network, tile)
+                vectors(row_losses, LANES)[network * num_tiles + index] = results[LOSS]
+        for line in range(len(values)):
+            vectors(values, LANES)[line * num_tiles + index] = rows[value_rows[line]]
+        if len(errors):
+            tiles.put_output_errors(wiring, 0, tile, ONE, tile.slopes)
+            backward(wiring, outgoing, 0, weights, rows, slopes, slopes, None)
+        for line in range(len(errors)):
+            vectors(errors, LANES)[line * num_tiles + index] = slopes[error_rows[line]]
+
+
+@kernel
+def add_squared_products(
+    values: Floats, errors: Floats, sources: Offsets, targets: Offsets, sums: Floats
+) -> None:
+    """For the Fisher, from one tile of squared values and errors."""
+    for connection in range(len(sums)):
+        value, error = (
+            vectors(values, LANES)[sources[connection]],
+            vectors(errors, LANES)[targets[connection]],
+        )
+        sums[connection] += dot(value, error)

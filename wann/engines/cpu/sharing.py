@@ -1,214 +1,208 @@
-"""Scoring relatives, with each neuron that they have in common computed once.
+"""Relatives' wiring, with each neuron that they have in common computed once.
 
-Two neurons are the same if their activations are, and their sources and weights in order. Each sum
-is made in the order that `passes.forward` makes it, so no score changes by a bit.
+Two neurons are the same if their activations are, and their sources and weights in order. Every sum
+keeps its order, so no score changes by a bit. Each network lists only the *nodes* that those before
+it lack. A row is used again once its last reader is done, so that the table stays in cache.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from wann.arrays import Doubles, Floats, Indices, Ints
-from wann.engines.cpu import derived
-from wann.engines.cpu.compiling import kernel, piece
-from wann.engines.cpu.packing import Offsets, Packed, num_rows
-from wann.engines.cpu.passes import neurons_of, tile_loss
-from wann.engines.cpu.tiles import LANES, Tile, load_inputs, load_labels
-from wann.engines.cpu.vectors import filled, fma, vectors
+from wann.arrays import Floats
+from wann.engines.compiling import piece
+from wann.engines.cpu.compiling import kernel
+from wann.engines.packing import Packed
+from wann.engines.passes.wiring import Offsets, Wiring, neurons_of
 
-_PARTIAL_SUM, _NONE = 0, -1
-_FEWEST_NETWORKS, _MOST_LEFT = 24, 0.4
+INPUT_SUM, EXPONENTIAL = 0, 127
+"""Activations that no neuron has. The first marks the part of a sum that comes from the inputs,
+which is the same at every scale. The second marks an output's numerator in the softmax."""
+_INPUT_SUMS_PER_GROUP = 768
+"""They keep their rows for all the scales, so the networks share in groups that need no more."""
+_NODES_PER_NEURON = 3
 
 
 class Shared(NamedTuple):
-    """The distinct nodes, in the order in which the networks first need them.
-
-    A node is a neuron, or the part of a neuron's sum that comes from the inputs. While nodes are
-    found, sources and outputs count them on from the inputs' rows. Then they become rows.
-    """
-
-    counts: Indices
-    """Of nodes and of rows."""
-    activation: Ints
-    start: Ints
-    """Per node: the partial sum that it goes on from, if any."""
-    row: Ints
-    first_incoming: Offsets
-    source: Ints
-    weight: Floats
-    last_node: Ints
-    """Per network: how many nodes it and those before it need."""
-    outputs: Ints
-    """Networks x outputs."""
-    twin: Ints
-    """Per network: the first that has the same outputs, which may be itself."""
+    wiring: Wiring
+    weights: Floats
+    origin: Offsets
+    """Per connection: its place in the packed networks."""
+    exponential_row: Offsets
+    """Per network and output."""
+    starts_group: Any
+    """Per network."""
+    num_rows: int
 
 
-def shared_nodes(packed: Packed, weights: Floats) -> Shared | None:
-    """None if the networks have too little in common for it to pay."""
-    networks, most = len(packed.first_neuron) - 1, 2 * len(packed.activation)
-    if networks < _FEWEST_NETWORKS:
-        return None
-    activation, start, row = np.empty((3, most + 1), np.int32)
-    shared = Shared(
-        np.zeros(2, np.int64),
-        activation,
-        start,
-        row,
-        np.zeros(most + 2, np.uint32),
-        np.empty(len(weights), np.int32),
-        np.empty(len(weights), np.float32),
-        np.empty(networks, np.int32),
-        np.empty((networks, packed.num_outputs), np.int32),
-        np.empty(networks, np.int32),
+class Sharing(NamedTuple):
+    has_input_sums: bool = False
+    has_exponentials: bool = False
+    keeps_outputs: bool = False
+    """Whether each network has outputs of its own, in rows that all use in turn."""
+
+
+def shared(packed: Packed, weights: Floats, how: Sharing) -> Shared:
+    old, most_neurons = packed.wiring, packed.num_rows - packed.input_rows
+    nodes, size = _NODES_PER_NEURON * len(old.row), len(weights) + 2 * len(old.row)
+    first_reused = packed.input_rows + old.num_outputs
+    first_reused += how.has_input_sums * (_INPUT_SUMS_PER_GROUP + most_neurons)
+    wiring = Wiring(
+        old.num_outputs,
+        np.zeros_like(old.first_neuron),
+        np.empty_like(old.output_row),
+        np.empty(nodes, np.uint32),
+        np.empty(nodes, np.uint8),
+        np.zeros(nodes + 1, np.uint32),
+        np.empty(size, np.uint32),
     )
-    table, names = np.full(2 << most.bit_length(), _NONE, np.int32), np.arange(num_rows(packed))
-    _find.using()(packed, weights, shared, shared.weight.view(np.uint32), table, names)
-    if shared.first_incoming[shared.counts[0]] > _MOST_LEFT * len(weights):
-        return None
-    keys = shared.outputs.view(f"V{4 * packed.num_outputs}").ravel()
-    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-    shared.twin[:] = firsts[places]
-    scratch = np.full((3, max(shared.counts[0], networks) + 1), _NONE, np.int32)
-    _give_rows.using()(shared, 1 + packed.num_inputs, packed.num_outputs, scratch)
-    return shared
+    result = Shared(
+        wiring,
+        np.empty(size, np.float32),
+        np.empty(size, np.uint32),
+        np.empty_like(old.output_row),
+        np.zeros(len(old.first_neuron) - 1, bool),
+        first_reused,
+    )
+    known = np.zeros(1 << nodes.bit_length() + 1, np.uint32)
+    new_row, bits = np.arange(packed.num_rows, dtype=np.uint32), result.weights.view(np.uint32)
+    _share.using()(old, weights, packed.input_rows, how, result, bits, known, new_row)
+    num_nodes = int(wiring.first_neuron[-1])
+    scratch = np.zeros((4, max(first_reused + num_nodes, len(old.first_neuron))), np.uint32)
+    _reuse_rows.using()(result, scratch)
+    return result._replace(num_rows=int(wiring.row[:num_nodes].max(initial=first_reused)) + 1)
 
 
 @kernel
-def _find(
-    packed: Packed, weights: Floats, shared: Shared, bits: Offsets, table: Ints, names: Indices
+def _share(
+    old: Wiring,
+    weights: Floats,
+    input_rows: int,
+    how: Sharing,
+    new: Shared,
+    bits: Offsets,
+    known: Offsets,
+    new_row: Offsets,
 ) -> None:
-    """`names` says for each row of the network at hand which input or node it is."""
-    base = 1 + packed.num_inputs
-    for network in range(len(shared.twin)):
-        first, first_output, end, to_row = neurons_of(packed, network)
+    """`known` is a hash table of nodes, counted from 1. Here each node has a row of its own."""
+    wiring, num_nodes, first_of_group = new.wiring, 0, 0
+    first_sum = input_rows + old.num_outputs
+    next_sum = first_sum + _INPUT_SUMS_PER_GROUP
+    for network in range(len(new.starts_group)):
+        first, first_output, end = neurons_of(old, network)
+        if next_sum >= first_sum + _INPUT_SUMS_PER_GROUP:
+            new.starts_group[network], next_sum, first_of_group = True, first_sum, num_nodes
         for neuron in range(first, end):
-            begin, middle = packed.first_incoming[neuron], packed.first_from_hidden[neuron]
-            start = _NONE
-            for is_whole in range(0 if middle > begin + 1 else 1, 2):
-                stop = packed.first_incoming[neuron + 1] if is_whole else middle
-                node = shared.counts[0]
-                shared.activation[node] = packed.activation[neuron] if is_whole else _PARTIAL_SUM
-                shared.start[node], at = start, np.int64(shared.first_incoming[node])
-                for connection in range(begin, stop):
-                    shared.source[at] = names[packed.source_row[connection]]
-                    shared.weight[at] = weights[connection]
-                    at += 1
-                shared.first_incoming[node + 1] = at
-                begin, start = middle, base + _first_like(shared, node, bits, table)
-            names[neuron + to_row] = start
-            if neuron >= first_output:
-                shared.outputs[network, neuron - first_output] = start
-        shared.last_node[network] = shared.counts[0]
+            start = middle = np.int64(old.first_incoming[np.uint64(neuron)])
+            stop = np.int64(old.first_incoming[np.uint64(neuron + 1)])
+            while (
+                how.has_input_sums
+                and middle < stop
+                and old.source_row[np.uint64(middle)] < input_rows
+            ):
+                middle += 1
+            output, row = neuron - first_output, np.int64(0)
+            is_kept = output >= 0 and how.keeps_outputs
+            # Up to three nodes, each of which starts from the one before.
+            for part in range(
+                0 if middle > start + 1 else 1, 3 if output >= 0 and how.has_exponentials else 2
+            ):
+                activation = old.activation[np.uint64(neuron)]
+                activation = INPUT_SUM if part == 0 else activation if part == 1 else EXPONENTIAL
+                node, until = np.uint64(num_nodes), middle if part == 0 else stop
+                slot = np.int64(wiring.first_incoming[node])
+                if row:
+                    wiring.source_row[np.uint64(slot)], new.weights[np.uint64(slot)] = row, 1
+                    slot += 1
+                for connection in range(np.uint64(start), np.uint64(until)):
+                    at = np.uint64(slot)
+                    wiring.source_row[at] = new_row[old.source_row[connection]]
+                    new.weights[at], new.origin[at] = weights[connection], connection
+                    slot += 1
+                wiring.activation[node], wiring.first_incoming[np.uint64(num_nodes + 1)] = (
+                    activation,
+                    slot,
+                )
+                same = num_nodes
+                if not is_kept:
+                    same = _first_like(wiring, num_nodes, first_of_group, bits, known)
+                if same == num_nodes:
+                    own_row = next_sum if part == 0 else new.num_rows + num_nodes
+                    wiring.row[node] = input_rows + output if is_kept else own_row
+                    num_nodes, next_sum = num_nodes + 1, next_sum + (part == 0)
+                row, start = np.int64(wiring.row[np.uint64(same)]), until
+                if part == 1:
+                    new_row[old.row[np.uint64(neuron)]] = row
+            if output >= 0:
+                place = network * old.num_outputs + output
+                wiring.output_row[place], new.exponential_row[place] = new_row[old.row[neuron]], row
+        wiring.first_neuron[network + 1] = num_nodes
 
 
 @piece
-def _first_like(shared: Shared, node: int, bits: Offsets, table: Ints) -> Any:
-    """The node that has just been written is kept only if the hash table has none like it."""
-    begin, end = np.int64(shared.first_incoming[node]), np.int64(shared.first_incoming[node + 1])
-    code = np.int64(shared.activation[node]) * 1_000_003 + shared.start[node]
-    for at in range(begin, end):
-        code = (
-            (code ^ code >> 15) * 1_000_003 + shared.source[at] + np.int64(bits[at])
-        ) & 2**40 - 1
-    place = (code * 40_503 >> 9) & len(table) - 1
-    while table[place] != _NONE:
-        other = table[place]
-        offset = np.int64(shared.first_incoming[other]) - begin
-        is_same = shared.activation[other] == shared.activation[node]
-        is_same &= shared.start[other] == shared.start[node]
-        is_same &= shared.first_incoming[other + 1] == end + offset
-        for at in range(begin, end if is_same else begin):
-            is_same &= shared.source[at + offset] == shared.source[at]
-            is_same &= bits[at + offset] == bits[at]
+def _first_like(
+    wiring: Wiring, node: int, first_of_group: int, bits: Offsets, known: Offsets
+) -> int:
+    """The group's earliest node that equals this one, which is entered if it is the first."""
+    start, end = wiring.first_incoming[np.uint64(node)], wiring.first_incoming[np.uint64(node + 1)]
+    activation = wiring.activation[np.uint64(node)]
+    code = np.uint64(activation + 256 * first_of_group)
+    for at in range(start, end):
+        code = code * np.uint64(33) + np.uint64(wiring.source_row[at]) + np.uint64(bits[at])
+    place = np.int64(code * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32))
+    while known[np.uint64(place & len(known) - 1)]:
+        other = np.int64(known[np.uint64(place & len(known) - 1)])
+        offset = np.int64(wiring.first_incoming[np.uint64(other - 1)]) - start
+        is_same = wiring.first_incoming[np.uint64(other)] == end + offset
+        is_same &= (wiring.activation[np.uint64(other - 1)] == activation) & (
+            other > first_of_group
+        )
+        for at in range(start, end if is_same else start):
+            there = np.uint64(at + offset)
+            is_same &= (wiring.source_row[there] == wiring.source_row[at]) & (
+                bits[there] == bits[at]
+            )
         if is_same:
-            return np.int64(other)
-        place = place + 1 & len(table) - 1
-    table[place] = node
-    shared.counts[0] += 1
+            return other - 1  # type: ignore[return-value]
+        place += 1
+    known[np.uint64(place & len(known) - 1)] = node + 1
     return node
 
 
 @kernel
-def _give_rows(shared: Shared, base: int, num_outputs: int, scratch: Ints) -> None:
-    """A row is used again once the last network that reads it is done, so the table stays in cache.
+def _reuse_rows(new: Shared, scratch: Offsets) -> None:
+    """Those from `num_rows` on. The rows that end with a network form a linked list."""
+    wiring, count, outputs = new.wiring, len(new.starts_group), new.wiring.num_outputs
+    last_reader, first_ending, following, reused = scratch[0], scratch[1], scratch[2], scratch[3]
+    for network in range(count):
+        first, end = wiring.first_neuron[network], wiring.first_neuron[network + 1]
+        for node in range(first, end):
+            last_reader[wiring.row[node]] = network
+        for at in range(wiring.first_incoming[first], wiring.first_incoming[end]):
+            last_reader[wiring.source_row[at]] = network
+        for at in range(network * outputs, (network + 1) * outputs):
+            last_reader[wiring.output_row[at]] = last_reader[new.exponential_row[at]] = network
+    for row in range(new.num_rows):
+        reused[row] = row
+    for node in range(wiring.first_neuron[count]):
+        row = wiring.row[node]
+        if row >= new.num_rows:
+            following[row], first_ending[last_reader[row]] = first_ending[last_reader[row]], row
 
-    The rows just after the inputs' are left for one network's outputs.
-    """
-    last_reader, first_ending, following = scratch[0], scratch[1], scratch[2]
-    node = 0
-    for network in range(len(shared.twin)):
-        while node < shared.last_node[network]:
-            for at in range(shared.first_incoming[node], shared.first_incoming[node + 1]):
-                if shared.source[at] >= base:
-                    last_reader[shared.source[at] - base] = network
-            if shared.start[node] != _NONE:
-                last_reader[shared.start[node] - base] = network
-            last_reader[node] = network
-            node += 1
-        for output in range(num_outputs if shared.twin[network] == network else 0):
-            last_reader[shared.outputs[network, output] - base] = network
-    for node in range(shared.counts[0]):
-        following[node], first_ending[last_reader[node]] = first_ending[last_reader[node]], node
-
-    free, num_free, node = last_reader, 0, 0
-    shared.counts[1] = base + num_outputs
-    for network in range(len(shared.twin)):
-        while node < shared.last_node[network]:
-            if num_free:
-                num_free -= 1
-                shared.row[node] = free[num_free]
-            else:
-                shared.row[node] = shared.counts[1]
-                shared.counts[1] += 1
-            for at in range(shared.first_incoming[node], shared.first_incoming[node + 1]):
-                if shared.source[at] >= base:
-                    shared.source[at] = shared.row[shared.source[at] - base]
-            if shared.start[node] != _NONE:
-                shared.start[node] = shared.row[shared.start[node] - base]
-            node += 1
-        for output in range(num_outputs):
-            shared.outputs[network, output] = shared.row[shared.outputs[network, output] - base]
+    free, num_free, next_row = last_reader, 0, new.num_rows
+    for network in range(count):
+        first, end = wiring.first_neuron[network], wiring.first_neuron[network + 1]
+        for node in range(first, end):
+            row = wiring.row[node]
+            if row >= new.num_rows:
+                wiring.row[node] = reused[row] = free[num_free - 1] if num_free else next_row
+                num_free, next_row = max(0, num_free - 1), next_row + (num_free == 0)
+        for at in range(wiring.first_incoming[first], wiring.first_incoming[end]):
+            wiring.source_row[at] = reused[wiring.source_row[at]]
+        for at in range(network * outputs, (network + 1) * outputs):
+            wiring.output_row[at] = reused[wiring.output_row[at]]
+            new.exponential_row[at] = reused[new.exponential_row[at]]
         ending = first_ending[network]
-        while ending != _NONE:
-            free[num_free], ending = shared.row[ending], following[ending]
+        while ending:
+            free[num_free], ending = reused[ending], following[ending]
             num_free += 1
-
-
-@kernel
-def classify(
-    shared: Shared,
-    scales: Floats,
-    tile: Tile,
-    x: Floats,
-    y: Floats,
-    samples: Indices,
-    totals: Doubles,
-) -> None:
-    """As `inference.classify`, for the networks that are their own twins."""
-    rows, first, count = vectors(tile.activities, LANES), 1 + x.shape[1], shared.outputs.shape[1]
-    for start in range(0, len(samples), LANES):
-        load_inputs(tile, x, samples[start:])
-        load_labels(tile, y)
-        for index in range(len(scales)):
-            done = 0
-            for network in range(len(shared.twin)):
-                for node in range(done, shared.last_node[network]):
-                    _compute(shared, np.uint32(node), scales[index], rows)
-                done = shared.last_node[network]
-                if shared.twin[network] == network:
-                    for output in range(count):
-                        rows[first + output] = rows[shared.outputs[network, output]]
-                    loss, right, _ = tile_loss(tile, first, count)
-                    totals[0, network, index] += loss
-                    totals[1, network, index] += right
-
-
-@piece
-def _compute(shared: Shared, node: Any, scale: float, rows: Any) -> None:
-    total = filled(rows, 0.0) if shared.start[node] == _NONE else rows[shared.start[node]]
-    for at in range(shared.first_incoming[node], shared.first_incoming[node + 1]):
-        total = fma(shared.weight[at], rows[shared.source[at]], total)
-    if shared.activation[node] != _PARTIAL_SUM:
-        total = derived.activate(shared.activation[node], total * scale)
-    rows[shared.row[node]] = total

@@ -1,5 +1,6 @@
 """A tile is the `LANES` samples that the kernels work on at once."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,53 +8,51 @@ from numpy.typing import NDArray
 
 from wann.arrays import Floats, Indices
 from wann.data.split import Split
-from wann.engines.cpu.compiling import piece
-from wann.engines.cpu.packing import Packed, num_rows
-from wann.engines.cpu.vectors import BLOCK, prefetch, transpose_block
+from wann.engines.compiling import piece
+from wann.engines.cpu.vectors import BLOCK, Rows, narrowed, prefetch, transpose_block, vectors
+from wann.engines.passes import losses
+from wann.engines.passes.losses import LossKind, loss_kind
+from wann.engines.passes.wiring import Wiring
 from wann.functions.losses import Loss
 
-LANES = 128
+LANES, NARROW = 128, 32
+"""A loss has too many running values for a whole tile's to fit in the registers."""
+LOSS, MERIT, DENOMINATOR = range(3)
 _CACHE_LINE = 64
 
 
 class Tile(NamedTuple):
-    """Scratch memory, which the networks of a call take turns on."""
+    """The data, and scratch memory that the networks of a call take turns on."""
 
+    x: Floats
+    y: Floats
+    """Classes are a column of floats, so that one compiled kernel serves regression too."""
+    row_weights: Floats
+    """Empty if they are 1."""
+    kind: LossKind
     activities: Floats
-    """Rows x lanes."""
+    """Rows x lanes, as are the next four."""
     slopes: Floats
-    """Rows x lanes. Without a backward pass, it holds the sums from the inputs."""
     exps: Floats
-    """Outputs x lanes: the softmax's numerators."""
+    """The softmax's numerators."""
     results: Floats
     """Each lane's loss, merit and softmax denominator."""
     labels: Floats
-    """A row for each column of the labels."""
     occupied: Floats
     """Each sample's weight, and 0 in the lanes that pad the last tile."""
     samples: Indices
-    row_weights: Floats
-    """Of all the data, or empty if they are 1."""
-    is_regression: bool
-    has_softmax: bool
-    is_soft: bool
 
 
-def new_tile(packed: Packed, data: Split | None = None, loss: Loss | None = None) -> Tile:
-    activities, slopes = (new_table(num_rows(packed), LANES) for _ in range(2))
-    exps, results, labels = (new_table(max(3, packed.num_outputs), LANES) for _ in range(3))
-    occupied, samples = np.zeros(LANES, np.float32), np.zeros(LANES, np.int64)
-    weights = np.zeros(0, np.float32) if data is None or data.weights is None else data.weights
-    is_regression = data is not None and data.is_regression
-    kinds = is_regression, not (is_regression or loss), data is not None and data.is_soft
-    tables = activities, slopes, exps, results, labels
-    return Tile(*tables, occupied, samples, read_only(weights), *kinds)
-
-
-def tile_and_rows(packed: Packed, data: Split, loss: Loss | None) -> tuple[Tile, Floats, Floats]:
-    """Classes become a column of floats, so that one compiled kernel serves regression too."""
-    y = read_only(np.asarray(data.y, np.float32).reshape(len(data.y), -1))
-    return new_tile(packed, data, loss), read_only(data.x), y
+def new_tile(num_rows: int, num_outputs: int, data: Split, loss: Loss | None) -> Tile:
+    y = np.asarray(data.y, np.float32).reshape(len(data.y), math.prod(data.y.shape[1:]))
+    weights = np.zeros(0, np.float32) if data.weights is None else data.weights
+    activities, slopes = (new_table(num_rows, LANES) for _ in range(2))
+    exps, results, labels = (new_table(max(3, num_outputs), LANES) for _ in range(3))
+    return Tile(
+        *(read_only(data.x), read_only(y), read_only(weights), loss_kind(data, loss)),
+        *(activities, slopes, exps, results, labels),
+        *(np.zeros(LANES, np.float32), np.zeros(LANES, np.int64)),
+    )
 
 
 def new_table(rows: int, lanes: int) -> Floats:
@@ -73,8 +72,9 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 
 
 @piece
-def load_inputs(tile: Tile, x: Floats, samples: Indices) -> None:
-    """Put the first `LANES` of the samples into the inputs' rows."""
+def load(tile: Tile, samples: Indices) -> None:
+    """Put the first `LANES` of the samples into the inputs' rows, and their labels beside them."""
+    x, y = tile.x, tile.y
     # Padding repeats a real sample, so it cannot overflow where the batch does not.
     for lane in range(LANES):
         tile.samples[lane] = samples[min(lane, len(samples) - 1)]
@@ -90,12 +90,45 @@ def load_inputs(tile: Tile, x: Floats, samples: Indices) -> None:
     for column in range(in_blocks, num_inputs):
         for lane in range(LANES):
             inputs[column, lane] = x[tile.samples[lane], column]
-
-
-@piece
-def load_labels(tile: Tile, y: Floats) -> None:
     for target in range(y.shape[1]):
         for lane in range(LANES):
             tile.labels[target, lane] = y[tile.samples[lane], target]
     for lane in range(LANES if len(tile.row_weights) else 0):
         tile.occupied[lane] *= tile.row_weights[tile.samples[lane]]
+
+
+@piece
+def work_out_losses(wiring: Wiring, network: int, tile: Tile) -> Rows:
+    """Fill the results' rows from the outputs', and give them."""
+    for lane in range(0, LANES, NARROW):
+        rows, labels = some_lanes(tile.activities, lane), some_lanes(tile.labels, lane)
+        results = some_lanes(tile.results, lane)
+        results[LOSS], results[MERIT], results[DENOMINATOR] = losses.loss_of(
+            wiring, network, tile.kind, rows, labels, some_lanes(tile.exps, lane)
+        )
+    return vectors(tile.results, LANES)
+
+
+@piece
+def put_output_errors(
+    wiring: Wiring, network: int, tile: Tile, factor: Any, errors: Floats
+) -> None:
+    """After `work_out_losses`. A lane's error counts by its weight times the factor."""
+    for lane in range(0, LANES, NARROW):
+        losses.output_errors(
+            wiring,
+            network,
+            tile.kind,
+            some_lanes(tile.activities, lane),
+            some_lanes(tile.slopes, lane),
+            some_lanes(tile.labels, lane),
+            some_lanes(tile.exps, lane),
+            some_lanes(tile.results, lane)[DENOMINATOR],
+            some_lanes(tile.occupied, lane)[0] * factor,
+            some_lanes(errors, lane),
+        )
+
+
+@piece
+def some_lanes(table: Floats, first: int) -> Rows:
+    return narrowed(vectors(table, LANES), first, NARROW)

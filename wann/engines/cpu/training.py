@@ -1,214 +1,164 @@
-"""The whole training of a batch of networks in one kernel."""
-
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import pairwise
-from typing import NamedTuple
+"""The whole training of a population in one kernel."""
 
 import numpy as np
 
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
+from wann.engines.compiling import piece
 from wann.engines.contract import Elastic
-from wann.engines.cpu import passes, updates
-from wann.engines.cpu.compiling import kernel, piece
-from wann.engines.cpu.packing import Offsets, Packed, pack, pack_values, unpack_values
+from wann.engines.cpu import tiles
+from wann.engines.cpu.compiling import kernel
 from wann.engines.cpu.pruning import live_part
-from wann.engines.cpu.tiles import LANES, Tile, load_inputs, load_labels, read_only, tile_and_rows
-from wann.engines.cpu.vectors import vectors
-from wann.engines.learning import Learning, Optimizer, Rule, rule_and_optimizer
+from wann.engines.cpu.sharing import Sharing, shared
+from wann.engines.cpu.tiles import LANES, LOSS, MERIT, Tile, new_tile, read_only
+from wann.engines.cpu.vectors import Rows, Vector, dot, vectors
+from wann.engines.fused_training import Steps, first_state
+from wann.engines.learning import Learning
+from wann.engines.packing import pack
+from wann.engines.passes import derived
+from wann.engines.passes.network import add_gradients, backward, forward
+from wann.engines.passes.updates import Rule, State, learning_connections, reordered, update
+from wann.engines.passes.wiring import NO_OUTGOING, Outgoing, Wiring, neurons_of
 from wann.functions.losses import Loss
-from wann.network.network import Network
+from wann.network.population import Population
 
-# Most neurons that die do so early.
-_PRUNE_AT = (0, 16, 64, 256, 1024, 4096)
-_FEWEST_ROWS_TO_PRUNE = 50_000
-
-
-class _State(NamedTuple):
-    """The settings, and a value per packed connection."""
-
-    rule: int
-    optimizer: int
-    weights: Floats
-    feedback: Floats
-    """What errors travel back through: under backprop, the very array of the weights."""
-    gradients: Floats
-    first_moment: Floats
-    second_moment: Floats
-    local_changes: Floats
-    largest_local_update: Floats
-    decay: Floats = np.zeros(0, np.float32)
-    momentum: float = 0.0
-    stiffness: Floats = np.zeros(0, np.float32)
-    anchors: Floats = np.zeros(0, np.float32)
+_ROWS_WORTH_PRUNING = 8192
 
 
 class CpuTrainer:
     def __init__(
         self,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
-        feedback: Sequence[Floats] | None,
+        networks: Population,
+        feedback: Floats | None,
         training: Learning,
         elastic: Elastic | None,
         loss: Loss | None,
     ) -> None:
-        (self._packed, functions), self._loss = pack(networks, loss), loss
+        self._given, self._loss = networks.connections["weight"], loss
+        self._packed, self._steps = pack(networks, loss), Steps(training.lr)
+        self._state = first_state(self._packed, self._given, feedback, training, elastic)
+        functions = self._packed.functions
         self._train = _train.using(functions._replace(rule=training.local_rule or functions.rule))
-        self._lr, self._steps_taken = training.lr, 0
-        packed_weights = pack_values(self._packed, weights)
-        gradients, first_moment, second_moment, changes, largest = (
-            np.zeros_like(packed_weights) for _ in range(5)
-        )
-        self._learning = _State(
-            *rule_and_optimizer(training),
-            packed_weights,
-            packed_weights if feedback is None else pack_values(self._packed, feedback),
-            gradients,
-            first_moment,
-            second_moment,
-            changes,
-            largest,
-        )
-        if training.weight_decay and training.learns:
-            into_outputs = [net.connections[:, 1] < net.first_hidden for net in networks]
-            rates = [training.weight_decay * (training.optimizes_hidden | o) for o in into_outputs]
-            self._learning = self._learning._replace(decay=pack_values(self._packed, rates))
-        if elastic is not None:
-            self._learning = self._learning._replace(
-                optimizer=Optimizer.ELASTIC_SGD.value,
-                momentum=elastic.momentum,
-                stiffness=pack_values(self._packed, elastic.stiffness),
-                anchors=pack_values(self._packed, elastic.anchors),
+        # Only where a weight without a gradient stays down.
+        self._prunes = not (elastic or training.weight_decay or training.local_rule)
+        self._outgoing: Outgoing | None = None
+        self._rows_seen, self._next_pruning = 0, _ROWS_WORTH_PRUNING
+
+    def _prepare(self, data: Split) -> Outgoing:
+        """Most neurons that die do so early, so each pruning waits longer than the last."""
+        state, is_first = self._state, self._outgoing is None
+        is_due = self._rows_seen >= self._next_pruning and state.rule == Rule.BACKPROP
+        if self._prunes and (is_due or (is_first and len(data.y) >= _ROWS_WORTH_PRUNING)):
+            self._packed, order = live_part(
+                self._packed, state.weights, state.first_moment, data.has_negative_inputs
             )
+            self._state, self._outgoing = reordered(state, order), None
+            self._next_pruning = max(self._next_pruning, 4 * self._rows_seen)
+        if is_first and state.rule == Rule.LAST_LAYER:
+            self._share_hidden_neurons()
+        if self._outgoing is None:
+            self._outgoing = self._packed.outgoing() if state.rule == Rule.BACKPROP else NO_OUTGOING
+        return self._outgoing
+
+    def _share_hidden_neurons(self) -> None:
+        """Their weights never change, so they stay the same in all the networks that have them."""
+        packed = self._packed
+        nodes = shared(packed, self._state.weights, Sharing(keeps_outputs=True))
+        order = nodes.origin[: nodes.wiring.first_incoming[nodes.wiring.first_neuron[-1]]]
+        self._state = reordered(self._state, order)
+        self._packed = packed._replace(
+            wiring=nodes.wiring, num_rows=nodes.num_rows, origin=packed.origin[order]
+        )
 
     def run(
         self, data: Split, batches: Indices, rates: Doubles | None = None
     ) -> tuple[Floats, Floats]:
-        self._learning.largest_local_update.fill(0)
-        curves = np.zeros((len(batches), 2, len(self._packed.first_neuron) - 1))
-        rows, batches = tile_and_rows(self._packed, data, self._loss), read_only(batches)
-        rates = read_only(np.full(len(batches), self._lr) if rates is None else rates)
-        for packed, learning, part in self._stages(data, batches, rates):
-            steps_taken = self._steps_taken + part.start
-            self._train(
-                packed, learning, *rows, batches[part], rates[part], steps_taken, curves[part]
-            )
-        self._steps_taken += len(batches)
+        outgoing, schedule = self._prepare(data), self._steps.schedule(batches, rates)
+        wiring, self._rows_seen = self._packed.wiring, self._rows_seen + batches.size
+        self._state.largest_local_update.fill(0)
+        curves = np.zeros((len(batches), 2, len(wiring.first_neuron) - 1))
+        tile = new_tile(self._packed.num_rows, wiring.num_outputs, data, self._loss)
+        self._train(wiring, outgoing, self._state, tile, read_only(batches), schedule, curves)
         with np.errstate(over="ignore"):
             means = curves.transpose(1, 2, 0) / batches.shape[1]
             losses, accuracies = means.astype(np.float32, order="C")
         return losses, accuracies
 
-    def _stages(
-        self, data: Split, batches: Indices, rates: Doubles
-    ) -> Iterator[tuple[Packed, _State, slice]]:
-        """Runs of steps, each with the part of the networks that is still alive at its start."""
-        packed, learning, count = self._packed, self._learning, len(batches)
-        if not self._is_worth_pruning(batches, rates):
-            yield packed, learning, slice(0, count)
-            return
-        for start, end in pairwise([*(step for step in _PRUNE_AT if step < count), count]):
-            live = live_part(
-                packed, learning.weights, learning.first_moment, data.has_negative_inputs
-            )
-            with _reordered(learning, live.origin) as reordered:
-                yield live, reordered, slice(start, end)
+    def weights(self) -> Floats:
+        weights = self._given.copy()
+        weights[self._packed.origin] = self._state.weights
+        return weights
 
-    def _is_worth_pruning(self, batches: Indices, rates: Doubles) -> bool:
-        """Only where a weight without a gradient stays down: not under a local rule or EWC."""
-        learning = self._learning
-        return (
-            batches.size >= _FEWEST_ROWS_TO_PRUNE
-            and learning.rule in (Rule.BACKPROP, Rule.FEEDBACK_ALIGNMENT, Rule.LAST_LAYER)
-            and learning.optimizer in (Optimizer.SGD, Optimizer.ADAM, Optimizer.ADADELTA)
-            and learning.decay.max(initial=0) * rates.max() < 1
-        )
-
-    def weights(self) -> list[Floats]:
-        return unpack_values(self._packed, self._learning.weights)
-
-    def largest_local_updates(self) -> list[float]:
-        largest = unpack_values(self._packed, self._learning.largest_local_update)
-        return [float(values.max(initial=0)) for values in largest]
-
-
-@contextmanager
-def _reordered(learning: _State, order: Offsets) -> Iterator[_State]:
-    """With its values in another order. What the optimizers change is then put back."""
-    changing = {
-        name: getattr(learning, name).take(order)
-        for name in ("weights", "first_moment", "second_moment")
-    }
-    aligns = learning.feedback is not learning.weights
-    feedback = learning.feedback.take(order) if aligns else changing["weights"]
-    decay = learning.decay.take(order) if len(learning.decay) else learning.decay
-    yield learning._replace(**changing, feedback=feedback, decay=decay)
-    for name, values in changing.items():
-        getattr(learning, name)[order] = values
+    def largest_local_update(self) -> float:
+        return float(self._state.largest_local_update.max(initial=0))
 
 
 @kernel
 def _train(
-    packed: Packed,
-    learning: _State,
+    wiring: Wiring,
+    outgoing: Outgoing,
+    state: State,
     tile: Tile,
-    x: Floats,
-    y: Floats,
     batches: Indices,
-    rates: Doubles,
-    steps_taken: int,
+    schedule: Floats,
     curves: Doubles,
 ) -> None:
     """Networks take turns on each tile, so the data is fetched and transposed once for all."""
     num_steps, batch_size = batches.shape
+    rows, slopes = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
+    occupied, factor = vectors(tile.occupied, LANES), np.float32(1 / batch_size)
+    count = len(wiring.first_neuron) - 1
+    first_dead = np.int64(wiring.first_incoming[wiring.first_neuron[count]])
     for step in range(num_steps):
         for start in range(0, batch_size, LANES):
-            load_inputs(tile, x, batches[step, start:])
-            load_labels(tile, y)
-            for network in range(len(packed.first_neuron) - 1):
-                loss, right = _learn_from_tile(packed, network, learning, tile, batch_size)
-                curves[step, 0, network] += loss
-                curves[step, 1, network] += right
-        _update(learning, rates[step], steps_taken + step + 1)
+            tiles.load(tile, batches[step, start:])
+            for network in range(count):
+                forward(wiring, network, state.weights, rows, rows, None, slopes)
+                results = tiles.work_out_losses(wiring, network, tile)
+                curves[step, 0, network] += dot(results[LOSS], occupied[0])
+                curves[step, 1, network] += dot(results[MERIT], occupied[0])
+                tiles.put_output_errors(wiring, network, tile, factor, tile.activities)
+                if state.rule == Rule.BACKPROP:
+                    backward(
+                        wiring,
+                        outgoing,
+                        network,
+                        state.feedback,
+                        rows,
+                        slopes,
+                        rows,
+                        state.gradients,
+                    )
+                elif state.rule != Rule.NONE:
+                    _add_changes_without_backward(
+                        wiring, network, state, rows, occupied[0] * factor
+                    )
+                if start + LANES >= batch_size:
+                    update(
+                        state,
+                        learning_connections(wiring, network, state.rule),
+                        schedule,
+                        step,
+                        0,
+                        1,
+                    )
+        # The optimizer still carries the weights of neurons that have died.
+        update(state, (first_dead, first_dead, len(state.weights)), schedule, step, 0, 1)
 
 
 @piece
-def _learn_from_tile(
-    packed: Packed, network: int, learning: _State, tile: Tile, batch_size: int
-) -> tuple[float, float]:
-    rows, slopes = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
-    share = vectors(tile.occupied, LANES)[0] * (1 / batch_size)
-    outputs = passes.forward(packed, network, learning.weights, rows, None, slopes)
-    loss, right, denominator = passes.tile_loss(tile, outputs, packed.num_outputs)
-    passes.output_errors(packed, network, tile, share, denominator)
-    rule = learning.rule
-    if rule == Rule.BACKPROP or rule == Rule.FEEDBACK_ALIGNMENT:
-        passes.backward(packed, network, learning.feedback, rows, slopes, learning.gradients, None)
-    elif rule != Rule.NONE:
-        passes.backward_into_outputs(packed, network, rows, learning.gradients)
-    if rule == Rule.LOCAL:
-        passes.add_local_changes(
-            packed, network, learning.weights, share, rows, learning.local_changes
-        )
-    return loss, right
-
-
-@piece
-def _update(learning: _State, lr: float, step: int) -> None:
-    weights, gradients = learning.weights, learning.gradients
-    updates.decay(weights, learning.decay, lr)
-    if learning.optimizer == Optimizer.SGD:
-        updates.sgd(weights, gradients, lr)
-    elif learning.optimizer == Optimizer.ADAM:
-        updates.adam(weights, gradients, learning.first_moment, learning.second_moment, lr, step)
-    elif learning.optimizer == Optimizer.ADADELTA:
-        updates.adadelta(weights, gradients, learning.first_moment, learning.second_moment, lr)
-    elif learning.optimizer == Optimizer.ELASTIC_SGD:
-        velocity, stiffness, anchors = learning.first_moment, learning.stiffness, learning.anchors
-        updates.elastic_sgd(weights, gradients, velocity, stiffness, anchors, lr, learning.momentum)
-    if learning.rule == Rule.LOCAL:
-        updates.local(weights, learning.local_changes, learning.largest_local_update, lr)
-    for connection in range(len(gradients)):
-        gradients[connection] = 0
+def _add_changes_without_backward(
+    wiring: Wiring, network: int, state: State, rows: Rows, share: Vector
+) -> None:
+    """The gradients into the outputs and, for the hidden neurons, a local rule's changes."""
+    first, first_output, end = neurons_of(wiring, network)
+    # Backwards, since the rows that were read last are still in the nearest cache.
+    for neuron in range(end - 1, (first if state.rule == Rule.LOCAL else first_output) - 1, -1):
+        start, stop = wiring.first_incoming[neuron], wiring.first_incoming[neuron + 1]
+        held, sources = rows[wiring.row[neuron]], wiring.source_row
+        if neuron < first_output:
+            derived.add_changes(
+                start, stop, sources, held, share, rows, state.weights, state.gradients
+            )
+        else:
+            add_gradients(wiring, start, stop, held, rows, state.gradients)

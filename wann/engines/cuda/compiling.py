@@ -1,32 +1,18 @@
-"""What all the kernels are compiled with."""
+"""How kernels are compiled for a GPU, and how a thread sees its lane of a table."""
 
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numpy as np
-from numba import config, cuda, float32
+from numba import config, cuda
 
 from wann.engines.caching import cache_on_disk
-from wann.engines.compiling import Kernel, digest_of_sources, noted_piece
+from wann.engines.compiling import Backend
 
 LANES = 128
 """Threads in a block, and so samples in a tile."""
 
-FLOAT = float32
-
-# A Python float would turn a whole expression into double precision.
-ZERO, HALF, ONE, TWO = (np.float32(value) for value in (0, 0.5, 1, 2))
-
 Array = Any
-"""On the device, and flat."""
-
-_SOURCES = digest_of_sources(Path(__file__).parent)
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def kernel(function: Callable[..., None]) -> Kernel:
-    return Kernel(function, _cached, _SOURCES)
+"""On the device. A table's last axis is its lanes."""
 
 
 def _cached(function: Callable[..., None]) -> Any:
@@ -36,29 +22,16 @@ def _cached(function: Callable[..., None]) -> Any:
     return compiled
 
 
-def on_device(function: Callable[..., Any], inline: str = "never") -> Any:
+def _on_device(function: Callable[..., Any], inline: str = "never") -> Any:
+    """NVIDIA's compiler inlines it, whether or not Numba has."""
     if config.ENABLE_CUDASIM:
         return function  # The simulator's wrapper would only make its threads queue for a lock.
     return cuda.jit(device=True, inline=inline)(function)
 
 
-def piece(function: _Function) -> _Function:
-    """A part of a kernel. The compiler inlines it, whether or not Numba has."""
-    return cast(_Function, noted_piece(function, on_device))
-
-
-def view(function: _Function) -> _Function:
+def view(function: Callable[..., Any]) -> Any:
     """A piece that gives part of an array, which Numba allows only if it does the inlining."""
-    return cast(_Function, on_device(function, inline="always"))
+    return _on_device(function, inline="always")
 
 
-@piece
-def at(index: Any) -> Any:
-    """Unsigned, or Numba would test every index for being negative."""
-    return np.uint32(index)
-
-
-@piece
-def cell(row: Any, lane: Any) -> Any:
-    """The index into a table of rows x lanes."""
-    return at(at(row) * LANES + lane)
+kernel = Backend(_on_device, _cached, {}).kernel

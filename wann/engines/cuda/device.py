@@ -3,10 +3,11 @@
 torch allocates, so that its cache is shared and running out raises the error that splits a batch.
 """
 
+import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -17,12 +18,14 @@ from wann.arrays import Floats, Indices
 from wann.data.split import Split
 from wann.engines import gpu
 from wann.engines.compiling import Kernel
-from wann.engines.cpu.packing import pack, pack_values
 from wann.engines.cuda.compiling import LANES
-from wann.engines.cuda.passes import Scratch, Tiles, Wiring
+from wann.engines.cuda.memory import Scratch, Tiles
+from wann.engines.packing import Packed
+from wann.engines.passes.losses import loss_kind
+from wann.engines.passes.wiring import Outgoing
 from wann.functions.losses import Loss
-from wann.network.network import Network
 
+_Tuple = TypeVar("_Tuple", bound=tuple[Any, ...])
 SHARED_FLOATS = 44 * 1024 // 4
 """A block may use 48 KB on any card, and the kernels' own arrays take some."""
 STAGED_FLOATS = 2**27
@@ -44,12 +47,17 @@ class Device:
         self._place = torch.device("cpu" if self._index is None else f"cuda:{self._index}")
 
     def put(self, array: NDArray[Any]) -> torch.Tensor:
-        """Flat, and never empty, since an empty array has no address to pass."""
-        flat = array.ravel() if array.size else np.zeros(1, array.dtype)
+        """Flat. Offsets are signed here, since torch can do little with unsigned ones."""
+        flat = array.ravel().astype(np.int32) if array.dtype == np.uint32 else array.ravel()
         return torch.tensor(flat, device=self._place)
 
+    def put_all(self, fields: _Tuple) -> _Tuple:
+        """A named tuple, with each of its arrays sent once."""
+        sent = {id(field): self.put(field) for field in fields if isinstance(field, np.ndarray)}
+        return type(fields)(*(sent.get(id(field), field) for field in fields))
+
     def zeros(self, size: int, kind: torch.dtype = torch.float32) -> torch.Tensor:
-        return torch.zeros(max(1, size), dtype=kind, device=self._place)
+        return torch.zeros(size, dtype=kind, device=self._place)
 
     def tiles(self, data: Split, batches: Indices) -> Tiles:
         """Each of `batches`, which is steps x rows, starts a new tile."""
@@ -57,22 +65,15 @@ class Device:
         # Spare lanes repeat a real sample, so they overflow only if that does.
         rows = self.put(np.pad(batches, [(0, 0), (0, spare)], "edge"))
         x, y = self._resident(data.x), self._resident(data.y)
-        targets = y[rows].float().view(len(rows) // LANES, LANES, -1).transpose(1, 2).contiguous()
-        classes = y.view(len(y), -1)[rows, 0]
-        labels = torch.zeros_like(rows, dtype=torch.int32) if data.is_regression else classes
-        labels = labels.view(len(batches), -1)
-        labels[:, batches.shape[1] :] = -1
-        weights = (labels.view(-1) >= 0).float()
+        weights = self.put(np.pad(np.ones(batches.shape, np.float32), [(0, 0), (0, spare)]))
         if data.weights is not None:
             weights *= self._resident(data.weights)[rows]
-        inputs = x.new_ones((len(rows) // LANES, 1 + x.shape[1], LANES))
-        inputs[:, 1:] = x[rows].view(len(inputs), LANES, -1).transpose(1, 2)
-        kinds = (
-            int(data.is_regression),
-            int(not (data.is_regression or self.loss)),
-            int(data.is_soft),
-        )
-        return Tiles(inputs.view(-1), labels.view(-1), targets.view(-1), weights, *kinds)
+        shape, label_rows = (len(rows) // LANES, LANES), math.prod(y.shape[1:])
+        labels = y[rows].float().view(*shape, label_rows).transpose(1, 2).reshape(-1)
+        inputs = x.new_ones((shape[0], 1 + x.shape[1], LANES))
+        inputs[:, 1:] = x[rows].view(*shape, -1).transpose(1, 2)
+        kind = loss_kind(data, self.loss)
+        return Tiles(inputs.view(-1), labels, weights, 1 + x.shape[1], label_rows, kind)
 
     def launch(self, kernel: Any, blocks: int, shared_floats: int, *arguments: Any) -> None:
         """On the default stream, which torch uses too, so each waits for the other."""
@@ -85,7 +86,11 @@ class Device:
             return type(argument)(*map(self._for_numba, argument))
         if not isinstance(argument, torch.Tensor):
             return argument
-        return argument.numpy() if self._index is None else cuda.as_cuda_array(argument, sync=False)
+        if self._index is None:
+            return argument.numpy()
+        # An empty tensor has no address to pass.
+        filled = argument if len(argument) else argument.new_zeros(1)
+        return cuda.as_cuda_array(filled, sync=False)[: len(argument)]
 
     def _resident(self, array: NDArray[Any]) -> torch.Tensor:
         return gpu.resident(array, self._place)
@@ -100,40 +105,40 @@ class Device:
                 yield
 
 
-class Population:
-    """Packed networks on the card, each with room for `tables` tables of neurons x lanes."""
+class DeviceNetworks:
+    """Packed networks on the card, each with `tables` tables of neurons, and one for the softmax.
 
-    def __init__(self, networks: Sequence[Network], device: Device, tables: int = 1) -> None:
-        packed, self.functions = pack(networks, device.loss)
-        self.packed = packed
-        self.count, self._device = len(networks), device
-        neurons = np.diff(packed.first_neuron).astype(np.int64)
-        self.operations = np.diff(packed.first_incoming[packed.first_neuron]) + neurons
+    Their rows count from the first neuron's, since the inputs have a table of their own.
+    """
+
+    def __init__(self, packed: Packed, device: Device, tables: int = 1) -> None:
+        self.packed, self._device, wiring = packed, device, packed.wiring
+        neurons = np.diff(wiring.first_neuron).astype(np.int64)
+        self.operations = np.diff(packed.first_connection) + neurons
         """Of each network's pass over one tile."""
-        places = np.arange(neurons.sum()) - np.repeat(packed.first_neuron[:-1], neurons)
-        arrays = packed._asdict() | {"target": np.repeat(places, np.diff(packed.first_incoming))}
-        self.wiring = Wiring(
-            1 + packed.num_inputs,
-            packed.num_outputs,
-            *(device.put(arrays[name].astype(np.int32)) for name in Wiring._fields[2:]),
-        )
-        floats = tables * LANES * neurons
+        rows = {name: getattr(wiring, name) - packed.input_rows for name in ("row", "output_row")}
+        self.wiring = device.put_all(wiring._replace(**rows))
+        floats = LANES * (tables * neurons + wiring.num_outputs)
         fits = floats <= SHARED_FLOATS
         self._shared_floats = int(floats.max(initial=0, where=fits))
         first = np.cumsum([0, *np.where(fits, 0, floats)])
         self._scratch = Scratch(device.zeros(int(first[-1])), device.put(first))
 
-    def values(self, per_network: Sequence[Floats]) -> torch.Tensor:
-        return self._device.put(pack_values(self.packed, per_network))
+    def __len__(self) -> int:
+        return len(self.operations)
 
-    def use(self, **functions: Any) -> None:
-        self.functions = self.functions._replace(**functions)
+    def outgoing(self) -> Outgoing:
+        outgoing = self.packed.outgoing()
+        rows = outgoing.target_row - self.packed.input_rows
+        return self._device.put_all(outgoing._replace(target_row=rows))
 
-    def launch(self, kernel: Kernel, *arguments: Any) -> None:
-        own = self.wiring, self._scratch
-        self._device.launch(
-            kernel.using(self.functions), self.count, self._shared_floats, *own, *arguments
-        )
+    def values(self, per_connection: Floats) -> torch.Tensor:
+        return self._device.put(self.packed.in_order(per_connection))
+
+    def launch(self, kernel: Kernel, *arguments: Any, **functions: Any) -> None:
+        compiled = kernel.using(self.packed.functions._replace(**functions))
+        first = self.wiring, self._scratch
+        self._device.launch(compiled, len(self), self._shared_floats, *first, *arguments)
 
 
 def passes_per_launch(operations: Indices) -> int:

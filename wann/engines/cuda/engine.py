@@ -1,25 +1,26 @@
 """The cuda engine's face to Python: pack, stage the rows, launch a kernel."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
 
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
-from wann.engines.contract import NO_CONTINUAL_ON_CUDA, Elastic, Episodes, Policy, Signals
-from wann.engines.cpu.agents import Program, program_of
-from wann.engines.cpu.control import in_lanes
-from wann.engines.cpu.packing import Offsets
-from wann.engines.cuda import agents, control, inference
+from wann.engines.contract import NO_CONTINUAL_ON_CUDA, UNSCALED, Elastic, Episodes, Policy, Signals
+from wann.engines.cuda import inference
 from wann.engines.cuda.compiling import LANES
-from wann.engines.cuda.device import Device, Population, passes_per_launch, spans
+from wann.engines.cuda.device import Device, DeviceNetworks, passes_per_launch, spans
 from wann.engines.cuda.training import CudaTrainer
 from wann.engines.learning import Learning
+from wann.engines.packing import PackedAgent, pack, pack_agent
+from wann.engines.passes.episodes import RUNNING, ended_episodes, in_lanes, starting_tables
 from wann.errors import InputError
 from wann.functions.losses import Loss
 from wann.functions.motion import Motion
 from wann.network.network import Network
+from wann.network.population import Population
 from wann.network.unrolling import Unrolled
 
 
@@ -31,100 +32,96 @@ class CudaEngine:
 
     def trainer(
         self,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
-        feedback: Sequence[Floats] | None,
+        networks: Population,
+        feedback: Floats | None,
         training: Learning,
         elastic: Elastic | None = None,
     ) -> CudaTrainer:
         if elastic is not None:
             raise InputError(NO_CONTINUAL_ON_CUDA)
-        return CudaTrainer(networks, weights, feedback, training, self._device)
+        return CudaTrainer(networks, feedback, training, self._device)
 
     def classify(
-        self, networks: Sequence[Network], weights: Sequence[Floats], scales: Floats, data: Split
+        self, networks: Population, scales: Floats, data: Split
     ) -> tuple[Doubles, Doubles]:
-        device, population = self._device, Population(networks, self._device)
-        arguments = population.values(weights), device.put(scales)
-        totals = device.zeros(len(networks) * len(scales) * 2 * LANES, torch.float64)
-        for rows in _in_order(data, len(scales) * population.operations):
-            population.launch(inference.classify, *arguments, device.tiles(data, rows), totals)
-        # On the host, since torch's order of summing depends on the number of networks.
-        sums = totals.cpu().numpy().reshape(len(networks), len(scales), 2, LANES).sum(axis=3)
+        sums, _ = self._classified(networks, scales, data, keeps_rows=False)
         return sums[..., 0] / len(data.y), sums[..., 1] / len(data.y)
 
+    def row_losses(self, networks: Population, data: Split, rows: Indices | None = None) -> Floats:
+        data = data if rows is None else data.at(rows)
+        return self._classified(networks, UNSCALED, data, keeps_rows=True)[1]
+
+    def _classified(
+        self, networks: Population, scales: Floats, data: Split, keeps_rows: bool
+    ) -> tuple[Doubles, Floats]:
+        device, placed, losses = self._device, self._placed(networks), []
+        arguments = placed.values(networks.connections["weight"]), device.put(scales)
+        totals = device.zeros(len(networks) * len(scales) * 2 * LANES, torch.float64)
+        for rows in _in_order(data, len(scales) * placed.operations):
+            tiles = device.tiles(data, rows)
+            per_row = device.zeros(len(networks) * len(tiles.weights) * keeps_rows)
+            placed.launch(inference.classify, *arguments, tiles, totals, per_row, keeps_rows)
+            losses.append(per_row.cpu().numpy().reshape(len(networks), -1)[:, : rows.size])
+        # On the host, since torch's order of summing depends on the number of networks.
+        sums = totals.cpu().numpy().reshape(len(networks), len(scales), 2, LANES).sum(axis=3)
+        return sums, np.concatenate(losses, axis=1)
+
     def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
-        return self.policy(network, weights, np.ones(len(x), np.float32))(x)
+        unlabelled = Split(x, np.zeros((len(x), 0), np.float32))
+        return self._signals(network, weights, unlabelled, network.num_outputs)[0, :].T
 
     def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
         raise InputError(NO_CONTINUAL_ON_CUDA)
 
-    def row_losses(
-        self,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
-        data: Split,
-        rows: Indices | None = None,
-    ) -> Floats:
-        data = data if rows is None else data.at(rows)
-        population, parts = Population(networks, self._device), []
-        values = population.values(weights)
-        for some in _in_order(data, population.operations):
-            tiles = self._device.tiles(data, some)
-            losses = self._device.zeros(len(networks) * len(tiles.labels))
-            population.launch(inference.row_losses, values, tiles, losses)
-            parts.append(losses.cpu().numpy().reshape(len(networks), -1)[:, : some.size])
-        return np.concatenate(parts, axis=1)
-
     def signals(self, network: Network, weights: Floats, data: Split) -> Signals:
-        population, ones = Population([network], self._device, 0), np.ones(len(data.y), np.float32)
-        own = population.values([weights])
-        values, errors = self._signals(population, own, ones, data, population.packed.place)
-        return Signals(np.vstack([data.x.T, values, ones]), errors)
+        values, errors = self._signals(network, weights, data, len(network.neuron_columns))
+        return Signals(np.vstack([data.x.T, values, np.ones_like(values[0])]), errors)
 
-    def policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
-        population = Population([network], self._device, 0)
-        own, outputs = population.values([weights]), population.packed.place[: network.num_outputs]
-
-        def act(observations: Floats) -> Floats:
-            unlabelled = Split(observations, np.full(len(observations), -1, np.int32))
-            return self._signals(population, own, scales, unlabelled, outputs)[0, :].T
-
-        return act
+    def _signals(self, network: Network, weights: Floats, data: Split, count: int) -> Floats:
+        """Values and errors of the first `count` neurons after the inputs: 2 x neurons x rows."""
+        device, placed, neurons = self._device, self._placed(network), len(network.neuron_columns)
+        packed, result = placed.packed, np.empty((2, count, len(data.y)), np.float32)
+        wanted = device.put(packed.row_of[:count].astype(np.int64) - packed.input_rows)
+        kernel = inference.signals.using(packed.functions)
+        arguments = placed.wiring, placed.outgoing(), placed.values(weights)
+        for rows in _in_order(data, placed.operations, 3 * neurons):
+            tiles = device.tiles(data, rows)
+            tables = device.zeros(3 * neurons * len(tiles.weights))
+            device.launch(kernel, len(tiles.weights) // LANES, 0, *arguments, tiles, tables)
+            lines = tables.view(-1, 3, neurons, LANES)[:, :2, wanted].permute(1, 2, 0, 3).flatten(2)
+            result[..., rows[0]] = lines[..., : rows.size].cpu().numpy()
+        return result
 
     def play(
-        self,
-        motion: Motion,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
-        scales: Floats,
-        starts: Doubles,
-        max_steps: int,
+        self, motion: Motion, networks: Population, scales: Floats, starts: Doubles, max_steps: int
     ) -> Episodes:
-        device, population = self._device, Population(networks, self._device)
-        episodes = device.put(np.column_stack([starts, scales]).astype(np.float32))
-        results = device.zeros(len(networks) * len(starts) * 2)
-        size = motion.state_size
-        tables = device.zeros(len(networks) * (1 + motion.num_observed + size) * LANES)
-        population.use(motion=motion)
-        arguments = population.values(weights), episodes, size, tables, results
-        operations = population.operations + len(motion.advance.steps)
-        has_ended = results.view(len(networks), len(starts), 2)[..., 1]
-        for first in range(0, len(starts), LANES):
-            for steps in _stretches(max_steps, operations, has_ended[:, first : first + LANES]):
-                population.launch(control.play, *arguments, first, *steps)
-        played = results.cpu().numpy().reshape(len(networks), len(starts), 2)
-        return Episodes(played[..., 0].astype(float), played[..., 1] > 0)
+        device, placed, ends = self._device, self._placed(networks), []
+        weights, input_rows = (
+            placed.values(networks.connections["weight"]),
+            placed.packed.input_rows,
+        )
+        operations = placed.operations + len(motion.advance.steps)
+        for tile in _without_spare_lanes(starting_tables(starts, scales, LANES), len(starts)):
+            with_inputs = np.vstack([tile, np.ones((input_rows, LANES), np.float32)])
+            tables = device.put(with_inputs).repeat(len(networks))
+            shaped, sizes = tables.view(len(networks), -1, LANES), (len(tile), input_rows)
+            for steps in _stretches(max_steps, operations, shaped[:, RUNNING]):
+                placed.launch(inference.play, weights, tables, *sizes, *steps, motion=motion)
+            ends.append(shaped[:, : RUNNING + 1].cpu().numpy())
+        return ended_episodes(np.stack(ends, axis=1), len(starts))
 
     def agents(self, wiring: Unrolled, parameters: Floats) -> Policy:
-        program, device = program_of(wiring), self._device
-        own = _on_device(device, program, parameters)
-        tables = own.tables.view(-1, program.num_rows, LANES)
+        agent, device = pack_agent(wiring), self._device
+        kernel, arguments = (
+            inference.act.using(agent.packed.functions),
+            self._agent(agent, parameters),
+        )
+        tables = arguments[-1].view(-1, agent.packed.num_rows, LANES)
 
         def act(observations: Floats) -> Floats:
             inputs = in_lanes(observations, LANES)
             tables[:, 1 : 1 + inputs.shape[1]] = device.put(inputs).view(inputs.shape)
-            device.launch(agents.act.using(program.functions), len(tables), 0, own)
+            device.launch(kernel, len(tables), 0, *arguments)
             outputs = tables[:, -wiring.network.num_outputs :].transpose(1, 2).flatten(0, 1)
             return np.array(outputs[: len(parameters)].cpu().numpy())
 
@@ -133,61 +130,47 @@ class CudaEngine:
     def play_agents(
         self, motion: Motion, wiring: Unrolled, parameters: Floats, starts: Doubles, max_steps: int
     ) -> Episodes:
-        program, device = program_of(wiring), self._device
-        worlds = in_lanes(np.pad(starts, [(0, 0), (1 + motion.num_observed, 0)]), LANES)
-        results = device.zeros(2 * len(starts))
-        kernel = agents.play.using(program.functions._replace(motion=motion))
-        arguments = _on_device(device, program, parameters), device.put(worlds)
-        sizes = motion.num_observed, motion.state_size, program.num_rows - motion.num_actions
-        operations = np.full(len(worlds), len(program.order) + len(motion.advance.steps) + 1)
-        for steps in _stretches(max_steps, operations, results[1::2]):
-            device.launch(kernel, len(worlds), 0, *arguments, *sizes, *steps, results)
-        returns, ended = results.cpu().numpy().reshape(-1, 2).T
-        return Episodes(returns.astype(float), ended > 0)
+        agent, device = pack_agent(wiring), self._device
+        first = _without_spare_lanes(starting_tables(starts, 1, LANES), len(starts))
+        kernel = inference.play_agents.using(agent.packed.functions._replace(motion=motion))
+        arguments, states = self._agent(agent, parameters), device.put(first)
+        operations = np.full(len(first), len(agent.order) + len(motion.advance.steps) + 1)
+        for steps in _stretches(max_steps, operations, states.view(first.shape)[:, RUNNING]):
+            device.launch(kernel, len(first), 0, *arguments, states, *steps)
+        return ended_episodes(states.view(first.shape).cpu().numpy(), len(starts))
 
-    def _signals(
-        self, one: Population, weights: torch.Tensor, scales: Floats, data: Split, places: Offsets
-    ) -> Floats:
-        """Values and errors of the neurons at `places`: 2 x neurons x rows."""
-        device, neurons = self._device, len(one.packed.place)
-        result = np.empty((2, len(places), len(data.y)), np.float32)
-        wanted = device.put(places.astype(np.int64))
-        for rows in _in_order(data, one.operations, 2 * neurons):
-            tiles = device.tiles(data, rows)
-            count = len(tiles.labels)
-            tables = device.zeros(2 * neurons * count).view(2, -1)
-            own_scales = device.put(np.resize(scales[rows[0]], count))
-            arguments = one.wiring, weights, own_scales, tiles, *tables
-            device.launch(inference.signals.using(one.functions), count // LANES, 0, *arguments)
-            lines = tables.view(2, -1, neurons, LANES)[:, :, wanted].transpose(1, 2).flatten(2)
-            result[..., rows[0]] = lines[..., : rows.size].cpu().numpy()
-        return result
+    def _placed(self, networks: Population | Network) -> DeviceNetworks:
+        return DeviceNetworks(pack(networks, self._device.loss), self._device)
+
+    def _agent(self, agent: PackedAgent, parameters: Floats) -> tuple[Any, ...]:
+        device, tables = self._device, agent.tables(parameters, LANES)
+        return (
+            device.put_all(agent.packed.wiring),
+            device.put_all(agent.memory),
+            *map(device.put, tables),
+        )
 
 
-def _on_device(device: Device, program: Program, parameters: Floats) -> agents.Agents:
-    own = in_lanes(parameters[:, program.order], LANES)
-    tables = device.zeros(len(own) * program.num_rows * LANES)
-    tables.view(len(own), -1)[:, :LANES] = 1
-    wiring = [device.put(array.astype(np.int32)) for array in program[:4]]
-    sizes = [len(array) for array in program[:4]]
-    return agents.Agents._make([*wiring, *sizes, device.put(own), tables, program.num_rows])
+def _without_spare_lanes(tables: Floats, num_episodes: int) -> Floats:
+    """Their threads then end at once."""
+    tables[-1, RUNNING, (num_episodes - 1) % LANES + 1 :] = 0
+    return tables
 
 
 def _in_order(data: Split, operations: Indices, more_per_row: int = 0) -> Iterator[Indices]:
     """All rows, as batches of 1 x as many as one launch takes."""
     count, width = data.x.shape
-    for tiles in spans(
-        -(-count // LANES), LANES, width + more_per_row, passes_per_launch(operations)
-    ):
+    most_tiles = passes_per_launch(operations)
+    for tiles in spans(-(-count // LANES), LANES, width + more_per_row, most_tiles):
         yield np.arange(tiles.start * LANES, min(count, tiles.stop * LANES))[None]
 
 
 def _stretches(
-    max_steps: int, operations: Indices, has_ended: torch.Tensor
+    max_steps: int, operations: Indices, running: torch.Tensor
 ) -> Iterator[tuple[int, int]]:
     """The first step and the end of each launch, until all the episodes have ended."""
     length = passes_per_launch(operations)
     for first in range(0, max_steps, length):
-        if first and bool(has_ended.all()):
+        if first and not running.any():
             return
         yield first, min(max_steps, first + length)

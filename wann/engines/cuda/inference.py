@@ -1,59 +1,139 @@
 """Kernels that change no weights. Threads share nothing in them, so they have no barriers."""
 
-from numba import cuda
+from numba import cuda, float32
 
-from wann.engines.cuda import passes
-from wann.engines.cuda.compiling import FLOAT, LANES, ONE, Array, cell, kernel
-from wann.engines.cuda.passes import Scratch, Tiles, Wiring
+from wann.engines.cuda.compiling import LANES, Array, kernel
+from wann.engines.cuda.memory import Scratch, Tiles, lane_in_block, lane_of, workspace
+from wann.engines.passes import derived, episodes, losses
+from wann.engines.passes.episodes import RUNNING, SCALE, Memory
+from wann.engines.passes.lanes import ONE, ZERO
+from wann.engines.passes.network import backward, forward
+from wann.engines.passes.wiring import Outgoing, Wiring, neurons_of
 
 
 @kernel
 def classify(
-    wiring: Wiring, scratch: Scratch, weights: Array, scales: Array, tiles: Tiles, totals: Array
+    wiring: Wiring,
+    scratch: Scratch,
+    weights: Array,
+    scales: Array,
+    tiles: Tiles,
+    totals: Array,
+    row_losses: Array,
+    keeps_rows: bool,
 ) -> None:
-    """Add to `totals`: networks x scales x (loss, right) x lanes, in double precision."""
-    network, lane = cuda.blockIdx.x, cuda.threadIdx.x
-    values = passes.workspace(scratch, network, cuda.shared.array(0, FLOAT))
-    for tile in range(len(tiles.labels) // LANES):
-        inputs, label = passes.tile_of(wiring, tiles.inputs, tile), tiles.labels[cell(tile, lane)]
-        for scale in range(len(scales) if label >= 0 else 0):
-            passes.forward(wiring, network, weights, scales[scale], inputs, values, None, lane)
-            loss, is_right, _ = passes.loss_of(wiring, network, values, tiles, tile, lane)
-            row = 2 * (network * len(scales) + scale)
-            totals[row * LANES + lane] += loss * tiles.weights[cell(tile, lane)]
-            totals[(row + 1) * LANES + lane] += is_right * tiles.weights[cell(tile, lane)]
+    """Add to `totals`: networks x scales x (loss, merit) x lanes, in double precision.
 
-
-@kernel
-def row_losses(
-    wiring: Wiring, scratch: Scratch, weights: Array, tiles: Tiles, losses: Array
-) -> None:
-    """Fill `losses`: networks x tiles x lanes."""
+    If it `keeps_rows`, fill `row_losses` too: networks x tiles x lanes.
+    """
     network, lane = cuda.blockIdx.x, cuda.threadIdx.x
-    values = passes.workspace(scratch, network, cuda.shared.array(0, FLOAT))
-    for tile in range(len(tiles.labels) // LANES):
-        inputs, label = passes.tile_of(wiring, tiles.inputs, tile), tiles.labels[cell(tile, lane)]
-        if label >= 0:
-            passes.forward(wiring, network, weights, ONE, inputs, values, None, lane)
-            loss, _, _ = passes.loss_of(wiring, network, values, tiles, tile, lane)
-            losses[network * len(tiles.labels) + cell(tile, lane)] = loss
+    first, _, end = neurons_of(wiring, network)
+    tables = workspace(scratch, network, cuda.shared.array(0, float32))
+    rows = lane_of(tables, 0, end - first, lane)
+    exps, num_tiles = (
+        lane_of(tables, end - first, wiring.num_outputs, lane),
+        len(tiles.weights) // LANES,
+    )
+    for tile in range(num_tiles):
+        inputs = lane_of(tiles.inputs, tile * tiles.input_rows, tiles.input_rows, lane)
+        labels = lane_of(tiles.labels, tile * tiles.label_rows, tiles.label_rows, lane)
+        for scale in range(len(scales)):
+            forward(wiring, network, weights, inputs, rows, scales[scale], None)
+            loss, merit, _ = losses.loss_of(wiring, network, tiles.kind, rows, labels, exps)
+            sums = lane_of(totals, 2 * (network * len(scales) + scale), 2, lane)
+            sums[0] += loss * tiles.weights[tile * LANES + lane]
+            sums[1] += merit * tiles.weights[tile * LANES + lane]
+            if keeps_rows:
+                row_losses[(network * num_tiles + tile) * LANES + lane] = loss
 
 
 @kernel
 def signals(
-    wiring: Wiring, weights: Array, scales: Array, tiles: Tiles, values: Array, errors: Array
+    wiring: Wiring, outgoing: Outgoing, weights: Array, tiles: Tiles, tables: Array
 ) -> None:
-    """For one network, with a block for each tile and a scale for each sample.
+    """For one network, with a block for each tile. Without labels, it finds only values.
 
-    Fill `values` and `errors`: tiles x neurons x lanes. A sample without a label gets only values.
+    `tables` is tiles x (values, errors, and room for the softmax) x neurons x lanes.
     """
-    tile, lane = cuda.blockIdx.x, cuda.threadIdx.x
-    start = tile * passes.neurons_of(wiring, 0)[1] * LANES
-    own_values, own_errors = values[start:], errors[start:]
-    inputs, label = passes.tile_of(wiring, tiles.inputs, tile), tiles.labels[cell(tile, lane)]
-    scale = scales[cell(tile, lane)]
-    passes.forward(wiring, 0, weights, scale, inputs, own_values, own_errors, lane)
-    if label >= 0:
-        _, _, from_loss = passes.loss_of(wiring, 0, own_values, tiles, tile, lane)
-        passes.output_errors(wiring, 0, own_values, own_errors, tiles, tile, from_loss, ONE, lane)
-        passes.backward(wiring, 0, weights, own_errors, lane)
+    tile, lane, count = cuda.blockIdx.x, cuda.threadIdx.x, len(wiring.row)
+    rows, errors = (
+        lane_of(tables, 3 * tile * count, count, lane),
+        lane_of(tables, (3 * tile + 1) * count, count, lane),
+    )
+    inputs = lane_of(tiles.inputs, tile * tiles.input_rows, tiles.input_rows, lane)
+    forward(wiring, 0, weights, inputs, rows, None, errors)
+    if tiles.label_rows:
+        labels = lane_of(tiles.labels, tile * tiles.label_rows, tiles.label_rows, lane)
+        exps = lane_of(tables, (3 * tile + 2) * count, count, lane)
+        _, _, denominator = losses.loss_of(wiring, 0, tiles.kind, rows, labels, exps)
+        losses.output_errors(
+            wiring, 0, tiles.kind, rows, errors, labels, exps, denominator, ONE, errors
+        )
+        backward(wiring, outgoing, 0, weights, rows, errors, errors, None)
+
+
+@kernel
+def play(
+    wiring: Wiring,
+    scratch: Scratch,
+    weights: Array,
+    tables: Array,
+    episode_rows: int,
+    input_rows: int,
+    first_step: int,
+    end_step: int,
+) -> None:
+    """`tables` has a tile of episodes for each network, and after it their inputs.
+
+    By these, the episodes go on where the last launch stopped.
+    """
+    network, lane = cuda.blockIdx.x, cuda.threadIdx.x
+    first, first_output, end = neurons_of(wiring, network)
+    rows = lane_of(workspace(scratch, network, cuda.shared.array(0, float32)), 0, end - first, lane)
+    first_row = network * (episode_rows + input_rows)
+    episode = lane_of(tables, first_row, episode_rows, lane)
+    inputs = lane_of(tables, first_row + episode_rows, input_rows, lane)
+    for step in range(first_step, end_step):
+        if episode[RUNNING] == ZERO:
+            break
+        if step == 0:
+            derived.observe(episode, inputs)
+        forward(wiring, network, weights, inputs, rows, episode[SCALE], None)
+        episodes.move(episode, inputs, rows, first_output - first)
+
+
+@kernel
+def act(wiring: Wiring, memory: Memory, parameters: Array, tables: Array) -> None:
+    """One step of agents. The observations are in the tables, and the outputs are read from there."""
+    block, blocks, lane = cuda.blockIdx.x, cuda.gridDim.x, cuda.threadIdx.x
+    weights, rows = (
+        lane_in_block(parameters, block, blocks, lane),
+        lane_in_block(tables, block, blocks, lane),
+    )
+    episodes.act(wiring, memory, weights, rows)
+
+
+@kernel
+def play_agents(
+    wiring: Wiring,
+    memory: Memory,
+    parameters: Array,
+    tables: Array,
+    states: Array,
+    first_step: int,
+    end_step: int,
+) -> None:
+    """`states` is the episodes' tables."""
+    block, blocks, lane = cuda.blockIdx.x, cuda.gridDim.x, cuda.threadIdx.x
+    weights, rows = (
+        lane_in_block(parameters, block, blocks, lane),
+        lane_in_block(tables, block, blocks, lane),
+    )
+    episode = lane_in_block(states, block, blocks, lane)
+    for step in range(first_step, end_step):
+        if episode[RUNNING] == ZERO:
+            break
+        if step == 0:
+            derived.observe(episode, rows)
+        episodes.act(wiring, memory, weights, rows)
+        episodes.move(episode, rows, rows, wiring.output_row[0])

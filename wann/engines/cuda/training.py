@@ -1,174 +1,170 @@
 """The training of a population, with many steps in each launch."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba import cuda
+from numba import cuda, float32
 
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
-from wann.engines.cpu.packing import unpack_values
-from wann.engines.cuda import passes, updates
-from wann.engines.cuda.compiling import FLOAT, LANES, ONE, ZERO, Array, at, cell, kernel, piece
-from wann.engines.cuda.device import Device, Population, passes_per_launch, spans
-from wann.engines.cuda.passes import Scratch, Tiles, Wiring
-from wann.engines.cuda.updates import PARTS, State
-from wann.engines.learning import BETA1, BETA2, Learning, Rule, rule_and_optimizer
-from wann.network.network import Network
+from wann.engines.compiling import piece
+from wann.engines.cuda.compiling import LANES, Array, kernel
+from wann.engines.cuda.device import Device, DeviceNetworks, passes_per_launch, spans
+from wann.engines.cuda.memory import Scratch, Tiles, lane_of, workspace
+from wann.engines.fused_training import Steps, first_state
+from wann.engines.learning import Learning
+from wann.engines.packing import pack
+from wann.engines.passes import derived, losses
+from wann.engines.passes.lanes import ZERO
+from wann.engines.passes.network import backward, forward
+from wann.engines.passes.updates import RATES_PER_STEP, Rule, State, learning_connections, update
+from wann.engines.passes.wiring import Outgoing, Wiring, neurons_of
+from wann.network.population import Population
 
+PARTS = 8
+"""Threads that share a connection's sum. Each keeps its own part, so that no atomics are needed and
+the order is fixed. Eight floats are one sector of global memory."""
 _TALLIES = 2 * LANES
 
 
 class CudaTrainer:
     def __init__(
-        self,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
-        feedback: Sequence[Floats] | None,
-        training: Learning,
-        device: Device,
+        self, networks: Population, feedback: Floats | None, training: Learning, device: Device
     ) -> None:
-        self._device, self._lr, self._steps_taken = device, training.lr, 0
-        self._population = population = Population(networks, device, tables=2)
-        population.use(rule=training.local_rule or population.functions.rule)
-        own = population.values(weights)
-        self._learning = State(
-            *rule_and_optimizer(training),
-            weight_decay=np.float32(training.weight_decay),
-            weights=own,
-            feedback=own if feedback is None else population.values(feedback),
-            parts=device.zeros(len(own) * PARTS),
-            first_moment=device.zeros(len(own)),
-            second_moment=device.zeros(len(own)),
-            largest_local_update=device.zeros(len(own)),
+        packed, self._steps = pack(networks, device.loss), Steps(training.lr)
+        self._device, self._networks = device, DeviceNetworks(packed, device, tables=2)
+        self._rule = training.local_rule or packed.functions.rule
+        state = first_state(packed, networks.connections["weight"], feedback, training, None)
+        self._state: Any = device.put_all(state)
+        self._ways_back = (
+            self._networks.outgoing(),
+            device.put(packed.target_row - packed.input_rows),
         )
+        self._parts = device.zeros(len(packed.origin) * PARTS)
 
     def run(
         self, data: Split, batches: Indices, rates: Doubles | None = None
     ) -> tuple[Floats, Floats]:
-        rates = np.full(len(batches), self._lr) if rates is None else rates
-        steps = self._steps_taken + 1 + np.arange(len(batches))
-        self._steps_taken += len(batches)
-        schedule = np.stack(
-            [rates, rates / (1 - BETA1**steps), (1 - BETA2**steps) ** -0.5],
-            axis=1,
-            dtype=np.float32,
-        )
-        self._learning.largest_local_update.zero_()
-        count, batch_size, parts = self._population.count, batches.shape[1], []
-        most_tiles = passes_per_launch(3 * self._population.operations)
+        device, networks = self._device, self._networks
+        schedule = self._steps.schedule(batches, rates).reshape(-1, RATES_PER_STEP)
+        self._state.largest_local_update.zero_()
+        batch_size, launches = batches.shape[1], []
+        most_tiles = passes_per_launch(3 * networks.operations)
         for span in spans(len(batches), batch_size, data.x.shape[1], most_tiles):
-            curves = self._device.zeros(count * len(batches[span]) * 2)
-            tiles, own_rates = self._device.tiles(data, batches[span]), schedule[span]
-            arguments = self._learning, tiles, batch_size, self._device.put(own_rates), curves
-            self._population.launch(train, *arguments)
-            parts.append(curves.cpu().numpy().reshape(count, -1, 2))
-        losses, accuracies = np.moveaxis(np.concatenate(parts, axis=1), 2, 0)
+            curves = device.zeros(len(networks) * len(batches[span]) * 2)
+            steps = (
+                device.tiles(data, batches[span]),
+                batch_size,
+                device.put(schedule[span]),
+                curves,
+            )
+            networks.launch(
+                train, *self._ways_back, self._state, self._parts, *steps, rule=self._rule
+            )
+            launches.append(curves.cpu().numpy().reshape(len(networks), -1, 2))
+        losses, accuracies = np.moveaxis(np.concatenate(launches, axis=1), 2, 0)
         return losses, accuracies
 
-    def weights(self) -> list[Floats]:
-        return self._per_network(self._learning.weights)
+    def weights(self) -> Floats:
+        weights = np.empty(len(self._state.weights), np.float32)
+        weights[self._networks.packed.origin] = self._state.weights.cpu().numpy()
+        return weights
 
-    def largest_local_updates(self) -> list[float]:
-        largest = self._per_network(self._learning.largest_local_update)
-        return [float(values.max(initial=0)) for values in largest]
-
-    def _per_network(self, values: Array) -> list[Floats]:
-        packed = self._population.packed
-        return unpack_values(packed, values.cpu().numpy()[: len(packed.origin)])
+    def largest_local_update(self) -> float:
+        return float(self._state.largest_local_update.cpu().numpy().max(initial=0))
 
 
 @kernel
 def train(
     wiring: Wiring,
     scratch: Scratch,
-    learning: State,
+    outgoing: Outgoing,
+    target_row: Array,
+    state: State,
+    parts: Array,
     tiles: Tiles,
     batch_size: int,
     schedule: Array,
     curves: Array,
 ) -> None:
-    """`schedule` is steps x (rate, Adam's rate and correction), `curves` networks x steps x 2."""
+    """`parts` is connections x PARTS, and `curves` networks x steps x (loss, merit)."""
     network, lane = cuda.blockIdx.x, cuda.threadIdx.x
-    shared = cuda.shared.array(0, FLOAT)
-    tallies = cuda.shared.array(_TALLIES, FLOAT)
-    tables = passes.workspace(scratch, network, shared)
-    size = passes.neurons_of(wiring, network)[1] * LANES
-    values, errors = tables[:size], tables[size:]
-    first, first_optimized, end = _learning_connections(wiring, network, learning.rule)
-    num_steps, tiles_per_step = len(schedule) // 3, (batch_size + LANES - 1) // LANES
+    tallies = cuda.shared.array(_TALLIES, float32)
+    tables = workspace(scratch, network, cuda.shared.array(0, float32))
+    first_neuron, first_output, end_neuron = neurons_of(wiring, network)
+    count, kind = end_neuron - first_neuron, tiles.kind
+    rows, errors = lane_of(tables, 0, count, lane), lane_of(tables, count, count, lane)
+    exps = lane_of(tables, 2 * count, wiring.num_outputs, lane)
+    first, first_optimized, end = connections = learning_connections(wiring, network, state.rule)
+    num_steps, tiles_per_step = len(schedule) // RATES_PER_STEP, (batch_size + LANES - 1) // LANES
 
     for step in range(num_steps):
-        loss, right = ZERO, ZERO
+        total_loss, total_merit = ZERO, ZERO
         for tile in range(step * tiles_per_step, (step + 1) * tiles_per_step):
-            inputs, label = (
-                passes.tile_of(wiring, tiles.inputs, tile),
-                tiles.labels[cell(tile, lane)],
-            )
-            weight = tiles.weights[cell(tile, lane)]
+            inputs = lane_of(tiles.inputs, tile * tiles.input_rows, tiles.input_rows, lane)
+            labels = lane_of(tiles.labels, tile * tiles.label_rows, tiles.label_rows, lane)
+            weight = tiles.weights[tile * LANES + lane]
             share = weight / np.float32(batch_size)
-            own_loss, is_right = _there_and_back(
-                wiring, network, learning, tiles, tile, share, values, errors, lane
+            forward(wiring, network, state.weights, inputs, rows, None, errors)
+            loss, merit, denominator = losses.loss_of(wiring, network, kind, rows, labels, exps)
+            losses.output_errors(
+                wiring, network, kind, rows, errors, labels, exps, denominator, share, errors
             )
-            if label >= 0:
-                loss, right = loss + weight * own_loss, right + weight * is_right
+            if state.rule == Rule.BACKPROP:
+                backward(wiring, outgoing, network, state.feedback, rows, errors, errors, None)
+            for row in range(first_output - first_neuron if state.rule == Rule.LOCAL else 0):
+                errors[row] = share
+            total_loss, total_merit = total_loss + weight * loss, total_merit + weight * merit
             cuda.syncthreads()  # From a thread for each sample, to PARTS for each connection.
             for connection in range(first + lane // PARTS, end, LANES // PARTS):
-                is_local = connection < first_optimized
-                updates.add_tile(
-                    wiring, learning, connection, is_local, inputs, values, errors, lane
+                ends = wiring.source_row[connection], target_row[connection], count
+                weight, is_local = state.weights[connection], connection < first_optimized
+                parts[connection * PARTS + lane % PARTS] += _part(
+                    ends, weight, is_local, tiles, tile, tables, lane
                 )
-            tallies[cell(0, lane)], tallies[cell(1, lane)] = loss, right
+            tallies[lane], tallies[LANES + lane] = total_loss, total_merit
             cuda.syncthreads()  # The tables may now be overwritten, and parts and tallies read.
 
-        lr, adam_lr, correction = schedule[3 * step], schedule[3 * step + 1], schedule[3 * step + 2]
         for connection in range(first + lane, end, LANES):
-            total = updates.take_sum(learning, connection)
-            if connection < first_optimized:
-                updates.follow_local_rule(learning, connection, total, lr)
-            else:
-                updates.optimize(learning, connection, total, lr, adam_lr, correction)
+            state.gradients[connection] = _taken_sum(parts, connection * PARTS, PARTS)
+        update(state, connections, schedule, step, lane, LANES)
         if lane < 2:
-            total = ZERO
-            for other in range(LANES):
-                total += tallies[cell(lane, other)]
+            total = _taken_sum(tallies, lane * LANES, LANES)
             curves[(network * num_steps + step) * 2 + lane] = total / np.float32(batch_size)
         cuda.syncthreads()  # Every thread reads every weight.
 
 
 @piece
-def _learning_connections(wiring: Wiring, network: int, rule: int) -> tuple[Any, Any, Any]:
-    """Their start, the start of those that the optimizer trains, and the end."""
-    first, count = passes.neurons_of(wiring, network)
-    start, end = wiring.first_incoming[at(first)], wiring.first_incoming[at(first + count)]
-    into_outputs = wiring.first_incoming[at(first + count - wiring.num_outputs)]
-    if rule == Rule.NONE:
-        return end, end, end
-    if rule == Rule.LAST_LAYER:
-        return into_outputs, into_outputs, end
-    return start, into_outputs if rule == Rule.LOCAL else start, end
+def _part(
+    ends: tuple[int, int, int],
+    weight: Any,
+    is_local: bool,
+    tiles: Tiles,
+    tile: int,
+    tables: Array,
+    lane: int,
+) -> Any:
+    """This thread's part of pre x error. Under a local rule, the errors are each sample's share.
+
+    It takes every PARTS-th sample. Starting at its own lane keeps a warp on 32 different banks.
+    """
+    (source, target, count), total = ends, ZERO
+    is_input = source < tiles.input_rows
+    table = tiles.inputs if is_input else tables
+    row = source + tile * tiles.input_rows if is_input else source - tiles.input_rows
+    for turn in range(LANES // PARTS):
+        sample = (lane + turn * PARTS) & (LANES - 1)
+        pre = table[np.uint32(row * LANES + sample)]
+        if is_local:
+            pre = derived.change(pre, tables[np.uint32(target * LANES + sample)], weight)
+        total += pre * tables[np.uint32((count + target) * LANES + sample)]
+    return total
 
 
 @piece
-def _there_and_back(
-    wiring: Wiring,
-    network: int,
-    learning: State,
-    tiles: Tiles,
-    tile: int,
-    share: Any,
-    values: Array,
-    errors: Array,
-    lane: int,
-) -> tuple[Any, Any]:
-    inputs = passes.tile_of(wiring, tiles.inputs, tile)
-    passes.forward(wiring, network, learning.weights, ONE, inputs, values, errors, lane)
-    loss, is_right, from_loss = passes.loss_of(wiring, network, values, tiles, tile, lane)
-    passes.output_errors(wiring, network, values, errors, tiles, tile, from_loss, share, lane)
-    if learning.rule == Rule.BACKPROP or learning.rule == Rule.FEEDBACK_ALIGNMENT:
-        passes.backward(wiring, network, learning.feedback, errors, lane)
-    elif learning.rule == Rule.LOCAL:
-        for place in range(passes.neurons_of(wiring, network)[1] - wiring.num_outputs):
-            errors[cell(place, lane)] = share
-    return loss, is_right
+def _taken_sum(terms: Array, first: int, count: int) -> Any:
+    """They are then 0."""
+    total = ZERO
+    for index in range(first, first + count):
+        total, terms[index] = total + terms[index], ZERO
+    return total

@@ -1,7 +1,5 @@
 """The torch engine, on the CPU or a CUDA device."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 
@@ -24,7 +22,9 @@ from wann.functions.formula import NUMPY
 from wann.functions.losses import Loss
 from wann.functions.motion import Motion
 from wann.network.network import Network
+from wann.network.population import Population
 from wann.network.unrolling import Step, Unrolled
+from wann.network.weights import own_weights
 
 
 class TorchEngine:
@@ -36,25 +36,22 @@ class TorchEngine:
 
     def trainer(
         self,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
-        feedback: Sequence[Floats] | None,
+        networks: Population,
+        feedback: Floats | None,
         training: Learning,
         elastic: Elastic | None = None,
     ) -> TorchTrainer:
-        return TorchTrainer(
-            networks, weights, feedback, training, elastic, self._loss, self._device
-        )
+        return TorchTrainer(networks, feedback, training, elastic, self._loss, self._device)
 
     @one_thread()
     def classify(
-        self, networks: Sequence[Network], weights: Sequence[Floats], scales: Floats, data: Split
+        self, networks: Population, scales: Floats, data: Split
     ) -> tuple[Doubles, Doubles]:
         x, y, row_weights = as_tensors(data, self._device)
         losses, accuracies = np.empty((2, len(networks), len(scales)))
         for i, network in enumerate(networks):
             layers = layers_of(network, self._device)
-            matrices = layers.matrices(weights[i])
+            matrices = layers.matrices(own_weights(network))
             for j, scale in enumerate(scales.tolist()):
                 loss, accuracy = loss_and_merit(
                     layers.outputs(x, matrices, scale), y, row_weights, self._loss
@@ -63,7 +60,7 @@ class TorchEngine:
         return losses, accuracies
 
     def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
-        return self.policy(network, weights, np.ones(len(x), np.float32))(x)
+        return self._policy(network, weights, np.ones(len(x), np.float32))(x)
 
     @one_thread()
     def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
@@ -77,8 +74,7 @@ class TorchEngine:
     @one_thread()
     def row_losses(
         self,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
+        networks: Population,
         data: Split,
         rows: Indices | None = None,
     ) -> Floats:
@@ -86,7 +82,7 @@ class TorchEngine:
         row_losses = np.empty((len(networks), len(y)), np.float32)
         for i, network in enumerate(networks):
             layers = layers_of(network, self._device)
-            outputs = layers.outputs(x, layers.matrices(weights[i]))
+            outputs = layers.outputs(x, layers.matrices(own_weights(network)))
             row_losses[i] = losses_of(outputs, y, self._loss).cpu().numpy()
         return row_losses
 
@@ -117,7 +113,7 @@ class TorchEngine:
         errors = torch.autograd.grad(loss, [activity.sums for activity in activities])
         return list(zip(activities, errors, strict=True))
 
-    def policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
+    def _policy(self, network: Network, weights: Floats, scales: Floats) -> Policy:
         layers = layers_of(network, self._device)
         matrices, scale = layers.matrices(weights), torch.tensor(scales, device=self._device)
 
@@ -131,15 +127,16 @@ class TorchEngine:
     def play(
         self,
         motion: Motion,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
+        networks: Population,
         scales: Floats,
         starts: Doubles,
         max_steps: int,
     ) -> Episodes:
         played = [
-            played_by(motion, self.policy(network, its_weights, scales), starts, max_steps)
-            for network, its_weights in zip(networks, weights, strict=True)
+            played_by(
+                motion, self._policy(network, own_weights(network), scales), starts, max_steps
+            )
+            for network in networks
         ]
         return Episodes(*map(np.stack, zip(*played, strict=True)))
 

@@ -18,6 +18,8 @@ from wann.engines.torch.layers import Activity, layers_of
 from wann.functions.local_rules import LocalRule
 from wann.functions.losses import Loss, squared_error
 from wann.network.network import Network
+from wann.network.population import Population
+from wann.network.weights import own_weights
 
 OPTIMIZERS = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam, "adadelta": torch.optim.Adadelta}
 
@@ -72,11 +74,10 @@ def loss_and_merit(
     ).double().mean()
 
 
-class _Student:
+class _NetworkInTraining:
     def __init__(
         self,
         network: Network,
-        weights: Floats,
         feedback: Floats | None,
         training: Learning,
         loss: Loss | None,
@@ -84,7 +85,7 @@ class _Student:
     ) -> None:
         self.training, self._loss = training, loss
         self.layers = layers_of(network, device)
-        self.weights = self.layers.matrices(weights)
+        self.weights = self.layers.matrices(own_weights(network))
         self.feedback = None if feedback is None else self.layers.matrices(feedback)
         self.largest_local_update = torch.zeros((), device=device)
         optimized = [
@@ -143,22 +144,23 @@ class _Student:
 class TorchTrainer:
     def __init__(
         self,
-        networks: Sequence[Network],
-        weights: Sequence[Floats],
-        feedback: Sequence[Floats] | None,
+        networks: Population,
+        feedback: Floats | None,
         training: Learning,
         elastic: Elastic | None,
         loss: Loss | None,
         device: torch.device,
     ) -> None:
         self._device, self._lr = device, training.lr
-        self._students = [
-            _Student(network, weights[i], feedback[i] if feedback else None, training, loss, device)
-            for i, network in enumerate(networks)
+        each = [None] * len(networks) if feedback is None else networks.divided(feedback)
+        self._networks = [
+            _NetworkInTraining(network, its_feedback, training, loss, device)
+            for network, its_feedback in zip(networks, each, strict=True)
         ]
         if elastic is not None:
-            for i, student in enumerate(self._students):
-                student.make_elastic(elastic.stiffness[i], elastic.anchors[i], elastic.momentum)
+            springs = networks.divided(elastic.stiffness), networks.divided(elastic.anchors)
+            for trained, stiffness, anchors in zip(self._networks, *springs, strict=True):
+                trained.make_elastic(stiffness, anchors, elastic.momentum)
 
     @one_thread()
     @torch.enable_grad()
@@ -169,17 +171,17 @@ class TorchTrainer:
         x, y, row_weights = as_tensors(data, self._device)
         steps = torch.tensor(batches, device=self._device)
         # Allocated once, since small results kept among large temporaries fragment the heap.
-        curves = torch.empty((2, len(self._students), len(steps)), device=self._device)
-        for i, student in enumerate(self._students):
-            student.largest_local_update.zero_()
+        curves = torch.empty((2, len(self._networks), len(steps)), device=self._device)
+        for i, trained in enumerate(self._networks):
+            trained.largest_local_update.zero_()
             for step, rows in enumerate(steps):
                 batch = x[rows], y[rows], row_weights[rows]
-                curves[:, i, step] = student.step(*batch, float(rates[step]))
+                curves[:, i, step] = trained.step(*batch, float(rates[step]))
         losses, accuracies = curves.cpu().numpy()
         return losses, accuracies
 
-    def weights(self) -> list[Floats]:
-        return [student.layers.per_connection(student.weights) for student in self._students]
+    def weights(self) -> Floats:
+        return np.concatenate([each.layers.per_connection(each.weights) for each in self._networks])
 
-    def largest_local_updates(self) -> list[float]:
-        return [student.largest_local_update.item() for student in self._students]
+    def largest_local_update(self) -> float:
+        return max(trained.largest_local_update.item() for trained in self._networks)

@@ -15,6 +15,7 @@ from wann.data.split import Split
 from wann.engines.contract import UNSCALED, Elastic, Engine
 from wann.files import MAX_EPOCHS
 from wann.network.network import Network
+from wann.network.population import Population
 from wann.network.weights import own_weights
 from wann.randomness import Stream, generator
 from wann.scoring.continual import wiring
@@ -99,25 +100,27 @@ def attempt(
     learners: Sequence[Knowledge], data: Dataset, settings: Consolidation, seed: int, engine: Engine
 ) -> list[Attempt]:
     """Train a new head on the task, and the other weights under their penalty."""
-    task, networks = len(learners[0].heads), [learner.network for learner in learners]
+    task, networks = len(learners[0].heads), Population.of(each.network for each in learners)
     starts = []
     for network in networks:
         drawn = wiring.xavier_weights(network, generator(seed, Stream.HEADS, task))
         starts.append(np.where(wiring.in_head(network), drawn, own_weights(network)))
     elastic = Elastic(
-        [np.float32(settings.ewc_lambda) * learner.penalty.fisher for learner in learners],
-        [learner.penalty.anchor for learner in learners],
+        np.float32(settings.ewc_lambda)
+        * np.concatenate([each.penalty.fisher for each in learners]),
+        np.concatenate([learner.penalty.anchor for learner in learners]),
         settings.momentum,
     )
     sgd = Training(
         optimizer="sgd", **settings.model_dump(include={"lr", "batch_size", "num_epochs"})
     )
-    trainer = engine.trainer(networks, starts, None, sgd, elastic)
+    trainer = engine.trainer(networks.with_weights(np.concatenate(starts)), None, sgd, elastic)
     order = randomness.derived_seed(seed, Stream.BATCHES, task)
     batch_losses, _ = run_epochs(trainer, len(networks), data.train, sgd, order)
 
-    weights = trainer.weights()
-    losses, accuracies = engine.classify(networks, weights, UNSCALED, data.for_selection().held_out)
+    trained = networks.with_weights(trainer.weights())
+    weights = trained.divided(trained.connections["weight"])
+    losses, accuracies = engine.classify(trained, UNSCALED, data.for_selection().held_out)
     attempts = []
     for i, learner in enumerate(learners):
         with np.errstate(invalid="ignore"):

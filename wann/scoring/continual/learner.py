@@ -8,7 +8,7 @@ from pydantic import Field
 
 from wann.arrays import Floats
 from wann.encoding.inputs import as_pair
-from wann.engines.choice import choose_engine, engine_for_continual
+from wann.engines.choice import engine_for_continual
 from wann.engines.contract import EngineName
 from wann.errors import InputError, blaming
 from wann.files import PathLike
@@ -133,8 +133,8 @@ class Learner:
                 f" but {data.name} needs {data.num_inputs} and {data.num_outputs}"
             )
         knowledge, expansions = self.knowledge, 0
+        engine = engine_for_continual(self.engine, self.use_cuda)
         while True:
-            engine = choose_engine(self._engine_for(knowledge.network), self.use_cuda)
             [tried] = attempt([knowledge], data, self.settings, self.seed, engine)
             if tried.failure:
                 raise DivergenceError(tried.failure)
@@ -165,15 +165,13 @@ class Learner:
 
     def predict(self, x: Any, task: int) -> Floats:
         """The outputs for one task, as rows x outputs."""
-        network = self.network_for(task)
-        return predict(network, x, engine=self._engine_for(network))
+        return predict(self.network_for(task), x, engine=self._engine_name)
 
     def accuracy(self, rows: Any, task: int) -> float:
         """On a pair (x, y), such as a data set's `test`. 0 if the outputs overflow."""
         network = self.network_for(task)
         data = Dataset(*as_pair(rows), num_classes=network.num_outputs)
-        engine = self._engine_for(network)
-        [score] = evaluate([network], data, FixedWeights(), 0, engine, self.use_cuda)
+        [score] = evaluate([network], data, FixedWeights(), 0, self._engine_name, self.use_cuda)
         return score.accuracy or 0.0
 
     def save(self, path: PathLike) -> None:
@@ -193,8 +191,9 @@ class Learner:
         learner.knowledge, learner.metadata = knowledge, saved.metadata
         return learner
 
-    def _engine_for(self, network: Network) -> str:
-        return engine_for_continual(network, self.engine, self.use_cuda)
+    @property
+    def _engine_name(self) -> str:
+        return engine_for_continual(self.engine, self.use_cuda).name
 
 
 def _should_grow(network: Network, accuracy: float, growth: Growth) -> bool:

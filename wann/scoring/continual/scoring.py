@@ -1,17 +1,14 @@
 """Scoring topologies by how well they know all tasks after learning the last."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from wann.data.split import SplitName
-from wann.engines.choice import choose_engine, engine_for_continual
+from wann.engines.choice import engine_for_continual
 from wann.engines.contract import UNSCALED, Engine
 from wann.errors import InputError
-from wann.network.network import Network
-from wann.network.weights import own_weights
+from wann.network.population import Population
 from wann.scoring.continual.knowledge import Consolidation, Knowledge, attempt, consolidate
-from wann.scoring.score import Score
+from wann.scoring.score import Score, Scores
 from wann.scoring.scoring import Conditions, Scoring, require_split
 from wann.tasks.sequences import ONLY_CONTINUAL, TaskSequence
 from wann.tasks.task import Task
@@ -34,15 +31,12 @@ class Continual(Consolidation, Scoring):
     split: SplitName = "validation"
     """What a search's reward is measured on."""
 
-    def score(self, networks: Sequence[Network], task: Task, given: Conditions) -> list[Score]:
+    def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
         if not isinstance(task, TaskSequence):
             raise InputError(ONLY_CONTINUAL)
-        names = [engine_for_continual(net, given.engine, given.use_cuda) for net in networks]
-        scores: dict[int, Score] = {}
-        for name in sorted(set(names)):
-            group = {i: network for i, network in enumerate(networks) if names[i] == name}
-            scores |= _score(group, task, self, given.seed, choose_engine(name, given.use_cuda))
-        return [scores[i] for i in range(len(networks))]
+        engine = engine_for_continual(given.engine, given.use_cuda)
+        scores = _score(networks, task, self, given.seed, engine)
+        return Scores.of(scores[place] for place in range(len(networks)))
 
     def describe(self) -> str:
         return "EWC over the tasks"
@@ -52,13 +46,13 @@ class Continual(Consolidation, Scoring):
 
 
 def _score(
-    networks: dict[int, Network],
+    networks: Population,
     tasks: TaskSequence,
     settings: Continual,
     seed: int,
     engine: Engine,
 ) -> dict[int, Score]:
-    learners = {i: Knowledge.none(network, seed) for i, network in networks.items()}
+    learners = {i: Knowledge.none(network, seed) for i, network in enumerate(networks)}
     scores = {}
     for task in range(tasks.num_tasks):
         tasks.required_split(task, settings.split, seed)
@@ -76,9 +70,8 @@ def _score(
     results = []
     for task in range(tasks.num_tasks):
         split = tasks.required_split(task, settings.split, seed)
-        answering = [learner.network_for(task) for learner in learners.values()]
-        weights = [own_weights(network) for network in answering]
-        results.append(engine.classify(answering, weights, UNSCALED, split))
+        answering = Population.of(learner.network_for(task) for learner in learners.values())
+        results.append(engine.classify(answering, UNSCALED, split))
     for i, losses, accuracies in zip(learners, *np.concatenate(results, axis=2), strict=True):
         scores[i] = (
             Score(

@@ -15,6 +15,7 @@ from wann.engines.contract import Engine
 from wann.network.addition import Addition
 from wann.network.graph import BIAS
 from wann.network.network import Network
+from wann.network.population import Population
 from wann.scoring.hints import sampling
 from wann.scoring.hints.advice import Hinting, Hints, by_promise
 
@@ -86,7 +87,7 @@ def _parts(
     count = max(1, sampling.affordable_rows(network, _ROWS) // len(values))
     ones, parts = np.ones(network.num_connections, np.float32), []
     for weight in values:
-        [losses] = engine.row_losses([network], [ones * weight], *scan)
+        [losses] = engine.row_losses(Population.of([network]).with_weights(ones * weight), *scan)
         parts.append(_Part(weight, sampling.hard_rows(scan, losses, count, _LEAST_CHANCE, rng)))
     return parts
 
@@ -146,11 +147,14 @@ def _try_in_turn(
     extended = network.with_additions(additions)
     lasts = network.num_connections - 1 + np.cumsum([each.num_connections for each in additions])
     is_on = np.ones(extended.num_connections, bool)
-    is_on[lasts.astype(int)] = False
+    is_on[lasts.astype(int)], alone = False, Population.of([extended])
 
     def loss() -> float:
         return sum(
-            float(engine.row_losses([extended], [is_on * weight], sample.rows)[0] @ sample.shares)
+            float(
+                engine.row_losses(alone.with_weights(is_on * weight), sample.rows)[0]
+                @ sample.shares
+            )
             for weight, sample in parts
         ) / len(parts)
 

@@ -21,6 +21,7 @@ from wann.functions.activations import Activation
 from wann.network.addition import Addition
 from wann.network.graph import BIAS
 from wann.network.network import Network
+from wann.network.population import Population
 from wann.network.weights import own_weights
 from wann.scoring.hints import sampling
 from wann.scoring.hints.advice import Hinting, Hints, by_promise
@@ -82,7 +83,7 @@ def hints_for_trained(
     if hinting.path_length:
         raise InputError("path_length is for shared weights")
     weights = list(map(own_weights, networks))
-    all_losses, hints = engine.row_losses(networks, weights, *scan), []
+    all_losses, hints = engine.row_losses(Population.of(networks), *scan), []
     for network, own, losses, rng in zip(networks, weights, all_losses, generators, strict=True):
         deadline.check()
         count = sampling.affordable_rows(network, hinting.num_rows)

@@ -1,18 +1,16 @@
-"""The pieces that are written from formulas. All their values are vectors as wide as `like`."""
+"""The pieces that are written from formulas. Their sources see this module's names."""
 
-import math
-from collections.abc import Callable
+from math import inf, nan  # noqa: F401
 
-import numpy as np
+from numpy import float32 as single  # noqa: F401
 
 from wann.engines.compiling import Derived, Functions
-from wann.engines.cpu import functions as elementary
-from wann.engines.cpu import vectors
-from wann.engines.cpu.compiling import inlined
-from wann.engines.source import Lines
+from wann.engines.passes import lanes  # noqa: F401
+from wann.engines.passes.lanes import ONE, ZERO, dot, filled, fma, where  # noqa: F401
 from wann.functions.activations import IDS
 from wann.functions.formula import Formula
 from wann.functions.plasticity import COEFFICIENTS
+from wann.functions.source import Lines
 from wann.network.numbering import by_id
 
 _TABLE = {
@@ -21,37 +19,34 @@ _TABLE = {
     "multiply": "{} * {}",
     "divide": "{} / {}",
     "fma": "fma({}, {}, {})",
-    "power": "power(filled(like, {}), filled(like, {}))",
+    "power": "lanes.power(filled(like, {}), filled(like, {}))",
     "maximum": "where(filled(like, {1}) == {1}, where({0} < {1}, {1}, {0}), {1})",
     "minimum": "where(filled(like, {1}) == {1}, where({0} > {1}, {1}, {0}), {1})",
-    "less": "where({} < {}, 1.0, 0.0)",
-    "less_equal": "where({} <= {}, 1.0, 0.0)",
-    "equal": "where({} == {}, 1.0, 0.0)",
-    "where": "where(filled(like, {0}) == 0.0, {2}, {1})",
-    "negative": "0.0 - {}",
-    "abs": "absolute({})",
-    "floor": "floor({})",
-    "sqrt": "square_root({})",
-    "exp": "any_exp({})",
-    "log": "any_log({})",
-    "sinpi": "sin_pi({})",
-    "cospi": "cos_pi({})",
-    "arctan": "arctan({})",
-    "tanh": "tanh({})",
-    "logistic": "1.0 / (1.0 + exp(0.0 - {}))",
-    "erf": "erf({})",
+    "less": "where({} < {}, ONE, ZERO)",
+    "less_equal": "where({} <= {}, ONE, ZERO)",
+    "equal": "where({} == {}, ONE, ZERO)",
+    "where": "where(filled(like, {0}) == ZERO, {2}, {1})",
+    "negative": "ZERO - {}",
+    "abs": "lanes.absolute({})",
+    "floor": "lanes.floor({})",
+    "sqrt": "lanes.square_root({})",
+    "exp": "lanes.exp({})",
+    "log": "lanes.log({})",
+    "sinpi": "lanes.sin_pi({})",
+    "cospi": "lanes.cos_pi({})",
+    "arctan": "lanes.arctan({})",
+    "tanh": "lanes.tanh({})",
+    "logistic": "lanes.logistic({})",
+    "erf": "lanes.erf({})",
 }
-_SCOPE = vars(vectors) | vars(elementary) | {"inf": math.inf, "nan": math.nan, "single": np.float32}
 RELU, LINEAR = IDS["relu"], IDS["linear"]
 """The two commonest need no table of slopes, which saves a quarter of the memory traffic."""
-
-
-def _derived(write: Callable[[Functions], str]) -> Derived:
-    return Derived(write, _SCOPE, inlined)
+FIRST_STATE = 3
+"""The row of an episode's table at which its state begins."""
 
 
 def _body(like: str) -> Lines:
-    lines = Lines(_TABLE)
+    lines = Lines(_TABLE, "single({})")
     lines.append(f"like = {like}")
     return lines
 
@@ -71,14 +66,14 @@ def _by_activation(formulas: dict[int, Formula], *inputs: str) -> Lines:
     return lines
 
 
-@_derived
+@Derived
 def activate(functions: Functions) -> str:
     each = by_id(functions.activations)
     formulas = {number: each[number].formula for number in (RELU, LINEAR, *each)}
     return _by_activation(formulas, "x").function("activate(activation, x)")
 
 
-@_derived
+@Derived
 def slope(functions: Functions) -> str:
     """The derivative at x, where `value` is the activation of x."""
     each = by_id(functions.activations)
@@ -86,13 +81,13 @@ def slope(functions: Functions) -> str:
     return _by_activation(formulas, "x", "value").function("slope(activation, x, value)")
 
 
-@_derived
+@Derived
 def loss(functions: Functions) -> str:
     lines = _give(_body("output"), functions.loss.formula, "output", "target")
     return lines.function("loss(output, target)")
 
 
-@_derived
+@Derived
 def loss_slope(functions: Functions) -> str:
     lines = _body("output")
     [value] = lines.run(functions.loss.formula, "output", "target")
@@ -100,9 +95,19 @@ def loss_slope(functions: Functions) -> str:
     return lines.function("loss_slope(output, target)")
 
 
-@_derived
+@Derived
+def change(functions: Functions) -> str:
+    """The local rule."""
+    lines = _give(_body("pre"), functions.rule.formula, "pre", "post", "weight")
+    return lines.function("change(pre, post, weight)")
+
+
+@Derived
 def add_changes(functions: Functions) -> str:
-    """For the connections into one neuron: the local rule's sum over the lanes, times `share`."""
+    """The same for the connections into one neuron, summed over the lanes by their shares.
+
+    What does not depend on the connection is worked out once.
+    """
     lines, terms, inputs = _body("post"), functions.rule.terms, ("pre", "post", "wide")
     shares = [lines.let(f"{lines.run(term.of_post, 'post')[0]} * share") for term in terms]
 
@@ -130,37 +135,36 @@ def add_changes(functions: Functions) -> str:
     )
 
 
-@_derived
+@Derived
 def observe(functions: Functions) -> str:
-    """From the rows of `state` to the inputs' rows."""
-    motion = functions.motion
+    """From an episode's state to the inputs' rows."""
+    motion, lines = functions.motion, _body("inputs")
     assert motion is not None
-    lines = _body("rows")
-    seen = lines.run(motion.observe, *(f"state[{at}]" for at in range(motion.state_size)))
-    lines += [f"rows[{1 + at}] = filled(like, {own})" for at, own in enumerate(seen)]
-    return lines.function("observe(state, rows)")
+    state = (f"episode[{FIRST_STATE + at}]" for at in range(motion.state_size))
+    seen = lines.run(motion.observe, *state)
+    lines += [f"inputs[{1 + at}] = filled(like, {value})" for at, value in enumerate(seen)]
+    return lines.function("observe(episode, inputs)")
 
 
-@_derived
+@Derived
 def advance(functions: Functions) -> str:
-    """Move `state` and the inputs on, by the outputs from row `first`. Gives reward and end."""
-    motion = functions.motion
+    """Move the state and the inputs on, by the outputs from row `first`. Gives reward and end."""
+    motion, lines = functions.motion, _body("rows")
     assert motion is not None
-    lines = _body("rows")
-    places = [f"state[{at}]" for at in range(motion.state_size)]
-    places += [f"rows[{1 + at}]" for at in range(motion.num_observed)]
+    places = [f"episode[{FIRST_STATE + at}]" for at in range(motion.state_size)]
+    places += [f"inputs[{1 + at}]" for at in range(motion.num_observed)]
     actions = [lines.let(f"rows[first + {at}]") for at in range(motion.num_actions)]
     *moved, reward, ended = lines.run(motion.advance, *list(map(lines.let, places)), *actions)
-    lines += [f"{place} = filled(like, {own})" for place, own in zip(places, moved, strict=True)]
+    lines += [f"{place} = filled(like, {new})" for place, new in zip(places, moved, strict=True)]
     for action in actions:  # Zero times one that is not finite makes the return NaN.
-        reward = lines.let(f"fma({action}, 0.0, {reward})")
+        reward = lines.let(f"fma({action}, ZERO, {reward})")
     lines.append(f"return {reward}, filled(like, {ended})")
-    return lines.function("advance(state, rows, first)")
+    return lines.function("advance(episode, inputs, rows, first)")
 
 
-@_derived
+@Derived
 def plastic_change(functions: Functions) -> str:
     """The coefficients are the rows of `parameters` from `first` on."""
-    own = (f"parameters[first + {at}]" for at in range(len(COEFFICIENTS)))
-    lines = _give(_body("pre"), functions.change, "pre", "post", "weight", *own)
+    coefficients = (f"parameters[first + {at}]" for at in range(len(COEFFICIENTS)))
+    lines = _give(_body("pre"), functions.change, "pre", "post", "weight", *coefficients)
     return lines.function("plastic_change(pre, post, weight, parameters, first)")
