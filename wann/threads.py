@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from wann import deadline
 
 _Result = TypeVar("_Result")
+_LOCK, _limits = threading.Lock(), list[Any]()
 
 
 @functools.cache
@@ -54,9 +55,19 @@ if hasattr(os, "register_at_fork"):  # A child process has none of its parent's 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Threads would split a matrix product's sums, and its result would depend on the machine."""
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    """Threads would split a matrix product's sums, and its result would depend on the machine.
+
+    The limit is the whole process's, so only the last thread to leave lifts it.
+    """
+    with _LOCK:
+        _limits.append(_limits[0] if _limits else _thread_pools().limit(limits=1, user_api="blas"))
+    try:
         yield
+    finally:
+        with _LOCK:
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()
 
 
 @functools.cache

@@ -71,14 +71,14 @@ class WorkerPool:
         self._here = InProcess(task, engine, self._settings.on_gpu and num_workers == 0)
 
     @classmethod
-    def from_settings(
-        cls, task: Any, settings: PoolSettings, stays_in_kernels: bool = False
-    ) -> Self:
-        """Work that `stays_in_kernels` runs on this process's threads, if the settings leave the
-        choice. That spares starting Ray, and sending every generation there and back."""
+    def from_settings(cls, task: Any, settings: PoolSettings, suits_threads: bool = False) -> Self:
+        """Work that `suits_threads` runs on this process's, if the settings leave the choice.
+
+        That spares starting Ray, and sending every generation there and back.
+        """
         given = settings.model_dump(include=set(PoolSettings.model_fields))
         if not (
-            stays_in_kernels and settings.suit_threads and connection.would_embed(settings.address)
+            suits_threads and settings.leave_choice and connection.would_embed(settings.address)
         ):
             return cls(task, given.pop("workers"), **given)
         pool = cls(task, 0, settings.engine)

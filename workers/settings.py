@@ -12,10 +12,10 @@ from wann.settings import Settings
 
 class PoolSettings(Settings):
     workers: int | None = Field(None, ge=0, le=100_000)
-    """null is one per core or GPU, and 0 runs without Ray.
+    """This many workers score the networks. null is one per core or GPU, and 0 runs without Ray.
 
-    With null on one machine, generations of shared weights that take only moments are scored by
-    the driver's own threads. The results are the same.
+    With null on one machine, work that stays inside the kernels runs on the command's own threads,
+    and no Ray is started. The results are the same.
     """
     engine: EngineName = "auto"
     """auto, cpu, torch or cuda.
@@ -50,7 +50,7 @@ class PoolSettings(Settings):
         return self.use_cuda or self.gpus_per_worker is not None or self.engine == "cuda"
 
     @property
-    def suit_threads(self) -> bool:
+    def leave_choice(self) -> bool:
         """Whether they ask for nothing that only a worker can give."""
         is_plain = self.workers is None and self.worker_timeout is None and not self.on_gpu
         return is_plain and self.engine != "torch"

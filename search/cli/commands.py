@@ -30,6 +30,8 @@ from wann import DataWarning, InputError, SettingWarning
 from wann.files import OUT_OF_SPACE
 from workers import NoWorkersError
 
+_OBJECTS_PER_COLLECTION = 20_000
+"""At Python's default, writing a checkpoint would set off one full collection after another."""
 _COMMANDS: dict[str, Callable[..., None] | Typer] = {
     "init": init.init,
     "search": runs.search,
@@ -71,6 +73,7 @@ def _plain_warnings() -> Iterator[None]:
 
 
 def run() -> None:
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:
         with _plain_warnings():
             try:

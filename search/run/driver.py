@@ -18,6 +18,7 @@ from search.run.summary import summarise
 from search.run.time_limit import NoResultError, TimeLimit
 from wann.randomness import Stream, derived_seed
 from wann.tasks.task import Task
+from wann.threads import num_cores
 from workers import WorkerPool
 
 Watcher = Callable[[Checkpoint], object]
@@ -28,6 +29,7 @@ Announcer = Callable[[str], None]
 # Checkpoints are at least a second apart, and take at most about 3% of the time.
 _LEAST_SECONDS_BETWEEN_CHECKPOINTS = 1.0
 WORK_PER_CHECKPOINT_TIME = 30
+_MOST_THREADS_WITH_HINTS = 2
 
 
 def start(
@@ -89,11 +91,22 @@ def _pool(config: Config, task: Task, announce: Announcer = lambda _: None) -> W
     config.require_searchable(task)
     if config.run.tensorboard:
         tensorboard.require_installed()
-    if config.augmentation:
-        announce("making up rows")
-    is_plain = config.evolution.islands == 1 and not config.evolution.hinting
-    stays_in_kernels = is_plain and config.scoring.stays_in_kernels(task)
-    return WorkerPool.from_settings(config.with_made_up_rows(task), config.run, stays_in_kernels)
+    with contextlib.ExitStack() as meanwhile:
+        if config.augmentation and config.augmentation.num_rows:
+            from wann.engines.cpu.ahead import compiling_ahead  # It loads Numba.
+
+            announce("making up rows")
+            meanwhile.enter_context(compiling_ahead())
+        task = config.with_made_up_rows(task)
+    return WorkerPool.from_settings(task, config.run, _suits_threads(config, task))
+
+
+def _suits_threads(config: Config, task: Task) -> bool:
+    """Only one thread at a time runs Python, as islands do, and hints in part."""
+    if config.evolution.islands > 1 or not config.scoring.stays_in_kernels(task):
+        return False
+    has_few_cores = num_cores() <= _MOST_THREADS_WITH_HINTS
+    return not config.evolution.hinting or (has_few_cores and config.training is not None)
 
 
 def drive(

@@ -8,7 +8,7 @@ import numpy as np
 from search.config.schema import Config
 from search.strategies.guided.ladder import Guided
 from search.strategies.search import Search
-from wann import FixedWeights, Scores, Training
+from wann import Scores
 from workers.scheduling.worker import Request, Scorer
 
 
@@ -17,10 +17,6 @@ def start_scoring(search: Search, config: Config, pool: Scorer) -> Callable[[], 
     networks, strategy = search.population, config.evolution
     scoring = config.scoring.in_generation(search.generation)
     request = Request(scoring, search.scoring_seed, hints=strategy.hinting)
-    if request.hints and isinstance(scoring, Training) and not search.generation:
-        # Nobody waits for this. One worker compiles the other kernels while another trains.
-        blank = networks[:1].with_weights(np.zeros(networks.num_connections[0], np.float32))
-        pool.score(blank, request._replace(scoring=FixedWeights(loss=scoring.loss)))
     if not (isinstance(strategy, Guided) and strategy.has_few_parents):
         return pool.score(networks, request)
     wait_for_scores = pool.score(networks, request._replace(hints=None))

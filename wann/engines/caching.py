@@ -1,6 +1,7 @@
 """Keeping compiled kernels on disk. Whatever is wrong with the cache only costs a compilation."""
 
 import contextlib
+import gc
 import logging
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ from filelock import FileLock
 _LONGEST_WAIT = 30
 
 
-def cache_on_disk(kernel: Any) -> None:
+def cache_on_disk(kernel: Any) -> bool:
+    """Says whether some version of it is there already."""
     try:
         kernel.enable_caching()
     except RuntimeError:
@@ -18,7 +20,7 @@ def cache_on_disk(kernel: Any) -> None:
             "No folder can hold the kernel %s, so each process compiles it. Set NUMBA_CACHE_DIR.",
             kernel.__name__,
         )
-        return
+        return False
     cache = kernel._cache
     load, save, build = cache.load_overload, cache.save_overload, kernel.compile
 
@@ -43,11 +45,16 @@ def cache_on_disk(kernel: Any) -> None:
             save(*arguments)
 
     def build_and_end_turn(*arguments: Any) -> Any:
+        was_collecting = gc.isenabled()
+        gc.disable()  # Collecting takes a seventh of the compiler's time.
         try:
             return build(*arguments)
         finally:
+            if was_collecting:
+                gc.enable()
             turn.release(force=True)
 
     turn = FileLock(Path(cache.cache_path, f"{kernel.py_func.__qualname__}.lock"), _LONGEST_WAIT)
     cache.load_overload, cache.save_overload = load_or_take_turn, save_if_possible
     kernel.compile = build_and_end_turn
+    return any(Path(cache.cache_path).glob(f"*.{kernel.py_func.__qualname__}-*.nbi"))

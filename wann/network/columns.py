@@ -34,7 +34,7 @@ class Columns:
         self.as_bytes = {
             name: as_bytes[name]
             for name in TYPES
-            if name in as_bytes and (name not in _LEFT_OUT_IF_ZERO or as_bytes[name].strip(b"\0"))
+            if name in as_bytes and (name not in _LEFT_OUT_IF_ZERO or not _is_zero(as_bytes[name]))
         }
 
     @classmethod
@@ -91,3 +91,7 @@ class Columns:
 
     def __hash__(self) -> int:
         return hash(tuple(self.as_bytes.items()))
+
+
+def _is_zero(column: bytes) -> bool:
+    return column == bytes(len(column))

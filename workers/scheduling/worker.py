@@ -3,7 +3,6 @@
 import functools
 import time
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -19,9 +18,8 @@ from workers.cluster.gpus import Monitor, Usage
 from workers.cluster.modules import Modules
 from workers.scheduling import cores
 from workers.scheduling.pickled_function import PickledFunction
-from workers.scheduling.throughput import estimated_costs
+from workers.scheduling.throughput import equal_shares
 
-_LEAST_COST_PER_THREAD = 1000
 _LARGE_BLOCK = 30_000_000
 
 
@@ -70,6 +68,8 @@ class InProcess:
     def __init__(self, task: Any, engine: str, has_gpu: bool, num_threads: int = 0) -> None:
         self.task, self._engine, self._num_threads = task, engine, num_threads
         self._monitor = Monitor() if has_gpu else None
+        # Once glibc has freed so large a block, it keeps a call's memory for the next call.
+        bytes(_LARGE_BLOCK)
 
     @property
     def kernel_seconds(self) -> float:
@@ -83,20 +83,14 @@ class InProcess:
         scoring, seed, engine, hints = request
         how = self.task, scoring, seed, engine or self._engine, self._monitor is not None
 
-        def score_share(start: int, end: int) -> Scores:
-            return Scores.of(evaluate(networks[start:end], *how, hints=hints))
+        def score_share(places: Sequence[int]) -> Scores:
+            return Scores.of(evaluate(networks.taken(places), *how, hints=hints))
 
         if not (self._num_threads and networks):
-            return functools.partial(score_share, 0, len(networks))
-        # Neighbours tend to be relatives, so they stay together.
-        totals = estimated_costs(networks).cumsum()
-        count = max(1, min(self._num_threads, totals[-1] // _LEAST_COST_PER_THREAD))
-        cuts = totals.searchsorted(totals[-1] * np.arange(1, count) / count)
-        bounds = np.unique([0, *cuts, len(networks)]).tolist()
-        wait = start_in_threads(
-            [functools.partial(score_share, *ends) for ends in pairwise(bounds)]
-        )
-        return lambda: Scores.joined(wait())
+            return functools.partial(score_share, range(len(networks)))
+        shares = equal_shares(networks, self._num_threads)
+        wait = start_in_threads([functools.partial(score_share, share) for share in shares])
+        return lambda: Scores.joined(wait()).taken(np.concatenate(shares).argsort())
 
 
 class Worker:
@@ -108,8 +102,6 @@ class Worker:
         import ray
 
         self._core = core
-        # Once glibc has freed so large a block, it keeps a call's memory for the next call.
-        bytes(_LARGE_BLOCK)
         modules.make_importable()
         self._scorer = InProcess(ray.get(task[0]), engine, has_gpu)
         if has_gpu:

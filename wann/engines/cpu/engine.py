@@ -1,5 +1,7 @@
 """The cpu engine's face to Python: pack, allocate, call a kernel."""
 
+import functools
+
 import numpy as np
 
 from wann import deadline
@@ -23,6 +25,7 @@ from wann.network.population import Population
 from wann.network.unrolling import Unrolled
 
 _NO_ROWS = np.zeros(0, np.uint32)
+_FEWEST_TO_SHARE = 24
 _OPERATIONS_AT_ONCE = 2**25
 """On whole vectors. They take about a tenth of a second."""
 
@@ -45,75 +48,80 @@ class CpuEngine:
     def classify(
         self, networks: Population, scales: Floats, data: Split
     ) -> tuple[Doubles, Doubles]:
-        packed, kind, count = pack(networks, self._loss), loss_kind(data, self._loss), len(data.y)
-        how = Sharing(len(scales) > 1, kind.has_softmax and not kind.is_soft)
-        nodes = shared(packed, packed.in_order(networks.connections["weight"]), how)
-        tile = new_tile(nodes.num_rows, packed.wiring.num_outputs, data, self._loss)
+        packed, count = pack(networks, self._loss), len(data.y)
         totals = np.zeros((2, len(networks), len(scales)))
-        kernel = inference.classify.using(packed.functions)
-        tiles_at_once = max(1, _OPERATIONS_AT_ONCE // (len(packed.origin) * len(scales) + 1))
+        weights = packed.in_order(networks.connections["weight"])
+        if len(networks) < _FEWEST_TO_SHARE and scales.tolist() == [1]:
+            add = functools.partial(self._examine, packed, weights, data, totals=totals[..., 0])
+        else:
+            kind = loss_kind(data, self._loss)
+            nodes = shared(
+                packed, weights, Sharing(len(scales) > 1, kind.has_softmax and not kind.is_soft)
+            )
+            tile = new_tile(nodes.num_rows, packed.wiring.num_outputs, data, self._loss)
+            kernel = inference.classify.using(packed.functions)
+            add = functools.partial(kernel, nodes, read_only(scales), tile, totals)
+        tiles_at_once = max(1, _OPERATIONS_AT_ONCE // (len(weights) * len(scales) + 1))
         for span in deadline.spans(-(-count // LANES), tiles_at_once):
-            samples = np.arange(span.start * LANES, min(count, span.stop * LANES))
-            kernel(nodes, read_only(scales), tile, samples, totals)
+            add(read_only(np.arange(span.start * LANES, min(count, span.stop * LANES))))
         return totals[0] / count, totals[1] / count
 
     def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
         packed, unlabelled = pack(network), Split(x, np.zeros((len(x), 0), np.float32))
-        values, _, _ = self._examined(packed, weights, unlabelled, None, packed.wiring.output_row)
+        values, _, _ = self._examine(
+            packed,
+            packed.in_order(weights),
+            unlabelled,
+            np.arange(len(x)),
+            packed.wiring.output_row,
+        )
         return np.ascontiguousarray(values.T)
 
     def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
         packed, count = pack(network, self._loss), len(data.y)
-        rows, sums = np.arange(packed.num_rows, dtype=np.uint32), np.zeros_like(weights)
-        outgoing, ends = packed.outgoing(), (packed.wiring.source_row, packed.target_row)
+        rows, sums = np.arange(packed.num_rows, dtype=np.uint32), np.zeros(len(weights), np.float32)
+        weights, outgoing = packed.in_order(weights), packed.outgoing()
+        ends = packed.wiring.source_row, packed.target_row
         for start in range(0, count, LANES):
             some = np.arange(start, min(count, start + LANES))
-            tables = self._examined(packed, weights, data, some, rows, rows, outgoing)[:2]
-            squares = (
-                np.pad(np.square(table), [(0, 0), (0, LANES - len(some))]) for table in tables
-            )
-            inference.add_squared_products.using()(*squares, *ends, sums)
+            tables = self._examine(packed, weights, data, some, rows, rows, outgoing)[:2]
+            squares = (np.pad(np.square(each), [(0, 0), (0, LANES - len(some))]) for each in tables)
+            inference.add_products.using()(*squares, *ends, sums)
         sums[packed.origin] = sums / np.float32(count)
         return sums
 
     def row_losses(self, networks: Population, data: Split, rows: Indices | None = None) -> Floats:
-        packed = pack(networks, self._loss)
-        return self._examined(packed, networks.connections["weight"], data, rows)[2]
+        packed, rows = pack(networks, self._loss), np.arange(len(data.y)) if rows is None else rows
+        return self._examine(packed, packed.in_order(networks.connections["weight"]), data, rows)[2]
 
     def signals(self, network: Network, weights: Floats, data: Split) -> Signals:
-        packed = pack(network, self._loss)
+        packed, samples = pack(network, self._loss), np.arange(len(data.y))
         rows = np.concatenate([range(1, packed.input_rows), packed.row_of, [0]]).astype(np.uint32)
-        found = self._examined(packed, weights, data, None, rows, packed.row_of, packed.outgoing())
-        return Signals(*found[:2])
+        values, errors, _ = self._examine(
+            packed, packed.in_order(weights), data, samples, rows, packed.row_of, packed.outgoing()
+        )
+        return Signals(values, errors)
 
-    def _examined(
+    def _examine(
         self,
         packed: Packed,
         weights: Floats,
         data: Split,
-        samples: Indices | None,
+        samples: Indices,
         value_rows: Offsets = _NO_ROWS,
         error_rows: Offsets = _NO_ROWS,
         outgoing: Outgoing = NO_OUTGOING,
+        totals: Doubles | None = None,
     ) -> list[Floats]:
-        """Those rows' values and errors and, with labels, each network's losses: lines x samples."""
-        wiring, samples = packed.wiring, np.arange(len(data.y)) if samples is None else samples
-        num_losses, num_tiles = (
-            (len(wiring.first_neuron) - 1) * bool(data.y.size),
-            -(-len(samples) // LANES),
-        )
-        lines = len(value_rows), len(error_rows), num_losses
-        tables = [np.empty((count, num_tiles, LANES), np.float32) for count in lines]
+        """Those rows' values and errors and, unless they go to `totals`, each network's losses."""
+        wiring, num_tiles = packed.wiring, -(-len(samples) // LANES)
+        count = len(wiring.first_neuron) - 1
+        lines = len(value_rows), len(error_rows), count * (totals is None and data.y.size > 0)
+        tables = [np.empty((each, num_tiles, LANES), np.float32) for each in lines]
         tile = new_tile(packed.num_rows, wiring.num_outputs, data, self._loss)
         inference.examine.using(packed.functions)(
-            wiring,
-            outgoing,
-            packed.in_order(weights),
-            tile,
-            samples,
-            value_rows,
-            error_rows,
-            *tables,
+            *(wiring, outgoing, weights, tile, read_only(samples), value_rows, error_rows),
+            *(*tables, np.zeros((2, count)) if totals is None else totals),
         )
         return [table.reshape(len(table), num_tiles * LANES)[:, : len(samples)] for table in tables]
 

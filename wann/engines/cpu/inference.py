@@ -16,13 +16,13 @@ from wann.engines.passes.wiring import Offsets, Outgoing, Wiring
 
 
 @kernel
-def classify(shared: Shared, scales: Floats, tile: Tile, samples: Indices, totals: Doubles) -> None:
+def classify(shared: Shared, scales: Floats, tile: Tile, totals: Doubles, samples: Indices) -> None:
     """Add up `totals`: (loss, merit) x networks x scales."""
     wiring, count = shared.wiring, len(shared.starts_group)
-    rows, results = vectors(tile.activities, LANES), vectors(tile.results, LANES)
+    rows = vectors(tile.activities, LANES)
     for start in range(0, len(samples), LANES):
         tiles.load(tile, samples[start:])
-        occupied, first = vectors(tile.occupied, LANES), 0
+        first = 0
         for end in range(1, count + 1):
             if end < count and not shared.starts_group[end]:
                 continue
@@ -40,8 +40,7 @@ def classify(shared: Shared, scales: Floats, tile: Tile, samples: Indices, total
                             compute(wiring, node, shared.weights, rows, rows, scale, None)
                     if not _has_losses_from_exponentials(shared, network, tile):
                         tiles.work_out_losses(wiring, network, tile)
-                    totals[0, network, index] += dot(results[LOSS], occupied[0])
-                    totals[1, network, index] += dot(results[MERIT], occupied[0])
+                    tiles.add_results(tile, totals[:, network, index])
             first = end
 
 
@@ -81,31 +80,34 @@ def examine(
     values: Floats,
     errors: Floats,
     row_losses: Floats,
+    totals: Doubles,
 ) -> None:
-    """Fill the last three, which are lines x tiles x lanes, and may have no lines.
+    """Fill the three tables of lines x tiles x lanes, which may have no lines, and add up `totals`.
 
-    The losses have a line for each network. The others are for a single one.
+    The losses have a line for each network. The values and errors are for a single one.
     """
     rows, slopes = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
-    num_tiles = values.shape[1]
+    results, num_tiles = vectors(tile.results, LANES), values.shape[1]
     for index in range(num_tiles):
         tiles.load(tile, samples[index * LANES :])
         for network in range(len(wiring.first_neuron) - 1):
             forward(wiring, network, weights, rows, rows, None, slopes)
+            if tile.y.size:
+                tiles.work_out_losses(wiring, network, tile)
+                tiles.add_results(tile, totals[:, network])
             if len(row_losses):
-                results = tiles.work_out_losses(wiring, network, tile)
                 vectors(row_losses, LANES)[network * num_tiles + index] = results[LOSS]
-        for line in range(len(values)):
-            vectors(values, LANES)[line * num_tiles + index] = rows[value_rows[line]]
-        if len(errors):
-            tiles.put_output_errors(wiring, 0, tile, ONE, tile.slopes)
-            backward(wiring, outgoing, 0, weights, rows, slopes, slopes, None)
+            for line in range(len(values)):
+                vectors(values, LANES)[line * num_tiles + index] = rows[value_rows[line]]
+            if len(errors):
+                tiles.put_output_errors(wiring, network, tile, ONE, tile.slopes)
+                backward(wiring, outgoing, network, weights, rows, slopes, slopes, None)
         for line in range(len(errors)):
             vectors(errors, LANES)[line * num_tiles + index] = slopes[error_rows[line]]
 
 
 @kernel
-def add_squared_products(
+def add_products(
     values: Floats, errors: Floats, sources: Offsets, targets: Offsets, sums: Floats
 ) -> None:
     """For the Fisher, from one tile of squared values and errors."""

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wann.arrays import Floats, Indices
+from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
 from wann.engines.compiling import piece
-from wann.engines.cpu.vectors import BLOCK, Rows, narrowed, prefetch, transpose_block, vectors
+from wann.engines.cpu.vectors import BLOCK, Rows, dot, narrowed, prefetch, transpose_block, vectors
 from wann.engines.passes import losses
 from wann.engines.passes.losses import LossKind, loss_kind
 from wann.engines.passes.wiring import Wiring
@@ -98,15 +98,22 @@ def load(tile: Tile, samples: Indices) -> None:
 
 
 @piece
-def work_out_losses(wiring: Wiring, network: int, tile: Tile) -> Rows:
-    """Fill the results' rows from the outputs', and give them."""
+def work_out_losses(wiring: Wiring, network: int, tile: Tile) -> None:
+    """Fill the results' rows from the outputs'."""
     for lane in range(0, LANES, NARROW):
         rows, labels = some_lanes(tile.activities, lane), some_lanes(tile.labels, lane)
         results = some_lanes(tile.results, lane)
         results[LOSS], results[MERIT], results[DENOMINATOR] = losses.loss_of(
             wiring, network, tile.kind, rows, labels, some_lanes(tile.exps, lane)
         )
-    return vectors(tile.results, LANES)
+
+
+@piece
+def add_results(tile: Tile, totals: Doubles) -> None:
+    """The weighted sums of the losses and the merits."""
+    results, occupied = vectors(tile.results, LANES), vectors(tile.occupied, LANES)
+    totals[LOSS] += dot(results[LOSS], occupied[0])
+    totals[MERIT] += dot(results[MERIT], occupied[0])
 
 
 @piece
@@ -114,19 +121,24 @@ def put_output_errors(
     wiring: Wiring, network: int, tile: Tile, factor: Any, errors: Floats
 ) -> None:
     """After `work_out_losses`. A lane's error counts by its weight times the factor."""
-    for lane in range(0, LANES, NARROW):
-        losses.output_errors(
-            wiring,
-            network,
-            tile.kind,
-            some_lanes(tile.activities, lane),
-            some_lanes(tile.slopes, lane),
-            some_lanes(tile.labels, lane),
-            some_lanes(tile.exps, lane),
-            some_lanes(tile.results, lane)[DENOMINATOR],
-            some_lanes(tile.occupied, lane)[0] * factor,
-            some_lanes(errors, lane),
-        )
+    rows, slopes = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
+    labels, exps = vectors(tile.labels, LANES), vectors(tile.exps, LANES)
+    denominator, share = (
+        vectors(tile.results, LANES)[DENOMINATOR],
+        vectors(tile.occupied, LANES)[0] * factor,
+    )
+    losses.output_errors(
+        wiring,
+        network,
+        tile.kind,
+        rows,
+        slopes,
+        labels,
+        exps,
+        denominator,
+        share,
+        vectors(errors, LANES),
+    )
 
 
 @piece

@@ -10,8 +10,8 @@ from wann.engines.cpu import tiles
 from wann.engines.cpu.compiling import kernel
 from wann.engines.cpu.pruning import live_part
 from wann.engines.cpu.sharing import Sharing, shared
-from wann.engines.cpu.tiles import LANES, LOSS, MERIT, Tile, new_tile, read_only
-from wann.engines.cpu.vectors import Rows, Vector, dot, vectors
+from wann.engines.cpu.tiles import LANES, Tile, new_tile, read_only
+from wann.engines.cpu.vectors import Rows, Vector, vectors
 from wann.engines.fused_training import Steps, first_state
 from wann.engines.learning import Learning
 from wann.engines.packing import pack
@@ -38,7 +38,7 @@ class CpuTrainer:
         self._packed, self._steps = pack(networks, loss), Steps(training.lr)
         self._state = first_state(self._packed, self._given, feedback, training, elastic)
         functions = self._packed.functions
-        self._train = _train.using(functions._replace(rule=training.local_rule or functions.rule))
+        self._train = train.using(functions._replace(rule=training.local_rule or functions.rule))
         # Only where a weight without a gradient stays down.
         self._prunes = not (elastic or training.weight_decay or training.local_rule)
         self._outgoing: Outgoing | None = None
@@ -94,7 +94,7 @@ class CpuTrainer:
 
 
 @kernel
-def _train(
+def train(
     wiring: Wiring,
     outgoing: Outgoing,
     state: State,
@@ -114,9 +114,8 @@ def _train(
             tiles.load(tile, batches[step, start:])
             for network in range(count):
                 forward(wiring, network, state.weights, rows, rows, None, slopes)
-                results = tiles.work_out_losses(wiring, network, tile)
-                curves[step, 0, network] += dot(results[LOSS], occupied[0])
-                curves[step, 1, network] += dot(results[MERIT], occupied[0])
+                tiles.work_out_losses(wiring, network, tile)
+                tiles.add_results(tile, curves[step, :, network])
                 tiles.put_output_errors(wiring, network, tile, factor, tile.activities)
                 if state.rule == Rule.BACKPROP:
                     backward(

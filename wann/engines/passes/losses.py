@@ -113,12 +113,14 @@ def output_errors(
 ) -> None:
     """Fill in `share` times the gradient of the loss at each output's sum."""
     _, first_output, _ = neurons_of(wiring, network)
-    reciprocal = ONE / (denominator if kind.has_softmax else filled(rows, wiring.num_outputs))
+    factor = share / (denominator if kind.has_softmax else filled(rows, wiring.num_outputs))
     for output in range(wiring.num_outputs):
-        row, target = output_row(wiring, network, output), _target(kind, labels, output)
-        if kind.has_softmax:
-            error = exps[output] * reciprocal - target
+        row = output_row(wiring, network, output)
+        if not kind.has_softmax:
+            error = derived.loss_slope(rows[row], _target(kind, labels, output)) * factor
+        elif kind.is_soft:
+            error = exps[output] * factor - _target(kind, labels, output) * share
         else:
-            error = derived.loss_slope(rows[row], target) * reciprocal
+            error = exps[output] * factor - where(labels[0] == single(output), share, ZERO)
         activation = wiring.activation[np.uint32(first_output + output)]
-        errors[row] = through_activation(activation, error * share, rows[row], slopes, row)
+        errors[row] = through_activation(activation, error, rows[row], slopes, row)
