@@ -132,3 +132,15 @@ def run_python(script, cwd=None):
 def preprocess(images, size, deskew):
     pictures = {"white": 255, "size": size, "deskew": deskew}
     return wann.Preprocessing(pictures=pictures).inputs(images)
+
+
+def mutants(network, strategy, seed, count=1, mutations=1):
+    parents, counts = np.zeros(count, int), np.full(count, mutations)
+    return strategy.mutated(
+        wann.Population.of([network]), parents, counts, np.random.default_rng(seed)
+    )
+
+
+def alone(network, weights=None):
+    """As the engines take it."""
+    return wann.Population.of([network if weights is None else network.with_weights(weights)])

@@ -9,7 +9,7 @@ import wann
 import workers
 from docs import generate
 from search.config import descriptions
-from search.run.checkpoint import Generation
+from search.run.checkpoint import HistoryRow
 from tests.builders import ROOT, run_python
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -78,5 +78,5 @@ def test_every_setting_is_described():
 
 
 def test_every_field_of_the_history_is_documented():
-    fields = {name.replace("_score", "_accuracy") for name in Generation.model_fields}
+    fields = {name.replace("_score", "_accuracy") for name in HistoryRow.model_fields}
     assert fields <= set(re.findall(r"`(\w+)`", PAGES["files.md"]))

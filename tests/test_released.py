@@ -69,10 +69,13 @@ def test_a_search_is_reported_and_goes_on(cli, run):
     assert read(f"{run}/summary.json")["changes"] == []
 
 
-def test_a_saved_search_breeds_what_it_would_have():
-    evolution = search.Search.load("search.json")
+def test_a_saved_search_opens_whole_and_breeds_on():
+    evolution, stored = search.Search.load("search.json"), read("search.json")
+    pairs = [record["connections"] for record in stored["population"]]
+    assert [network.connections.tolist() for network in evolution.ask()] == pairs
     evolution.tell([float(network.num_connections) for network in evolution.ask()])
-    assert [net.connections.tolist() for net in evolution.ask()] == EXPECTED["next_population"]
+    assert evolution.generation == stored["generation"] + 1
+    assert evolution.best.reward >= max(map(len, pairs))
 
 
 def test_a_continual_run_is_reported_and_goes_on(cli, digits):

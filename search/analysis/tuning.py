@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from wann import FixedWeights, InputError, Network, Training, deadline
+from search.strategies.weights.distribution import Distribution
+from wann import FixedWeights, InputError, Network, Population, Scores, Training, deadline
 from wann.errors import blaming
 from wann.files import MAX_EPOCHS, MAX_TRIALS, require_count
-from wann.randomness import Stream, derived_seed
+from wann.randomness import Stream, derived_seed, generator
 from wann.scoring.measures import Measurer, WeightMeasurer
 from wann.settings import Settings
+from wann.threads import one_blas_thread
 
 # Gradient tuning runs in rounds whose learning rate falls to a hundredth.
 _ROUNDS = 10
@@ -134,20 +136,15 @@ def _descend(network: Network, measurer: WeightMeasurer, settings: Tuning) -> It
 def _evolve_weights(
     network: Network, measurer: WeightMeasurer, settings: Tuning
 ) -> Iterator[_Step]:
-    from cmaes import CMA
-
-    evaluate, seed = measurer.evaluate, measurer.seed
-    optimizer = CMA(
-        np.array(network.weights, float),
-        settings.sigma,
-        population_size=settings.population_size,
-        seed=derived_seed(seed, Stream.TUNING, 0) % 2**32,
-    )
-    scoring = FixedWeights(num_trials=settings.num_trials)
+    evaluate, seed, weights = measurer.evaluate, measurer.seed, np.array(network.weights, float)
+    distribution = Distribution.around(weights, np.eye(len(weights)) * settings.sigma**2)
+    scoring, rng = FixedWeights(num_trials=settings.num_trials), generator(seed, Stream.TUNING)
     for generation in range(1, settings.generations + 1):
-        samples = [optimizer.ask() for _ in range(settings.population_size)]
-        candidates = [network.with_weights(sample) for sample in samples]
+        with one_blas_thread():
+            samples = distribution.samples(settings.population_size, rng)
+        candidates = Population.of(map(network.with_weights, samples))
         scores = evaluate(candidates, scoring, derived_seed(seed, Stream.TUNING, generation))
-        optimizer.tell([(sample, -s.reward) for sample, s in zip(samples, scores, strict=True)])
+        with one_blas_thread():
+            distribution = distribution.after(samples, Scores.of(scores).reward, least_width=0)
         ends_round = generation % _GENERATIONS_PER_ROUND == 0 or generation == settings.generations
-        yield network.with_weights(optimizer.mean), generation / settings.generations, ends_round
+        yield network.with_weights(distribution.mean), generation / settings.generations, ends_round

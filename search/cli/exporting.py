@@ -10,6 +10,7 @@ import wann
 from search.cli import options
 from search.cli.saved import config_of, fitting_task
 from search.cli.using import LearnersTask, usable
+from search.config.reading import naming_task
 from search.metrics import NAMES, ranked_columns, shown_as
 from search.report.names import names_for_equations
 from wann import Dataset, InputError, Network
@@ -166,7 +167,7 @@ def _score(twin: wann.IntegerNetwork, rows: Dataset, split: SplitName) -> float:
 def _rows_for(network: Network, file: Path, data: str | None) -> Dataset:
     if data is None and not network.metadata.keys() & {"data", "tasks"}:
         raise InputError(f"{file} does not say which rows it was found on; name them with --data")
-    config = config_of(network, file, options.overrides(None, data))
+    config = config_of(network, file, naming_task(data))
     if not isinstance(rows := fitting_task(network, file, config), Dataset):
         raise InputError(f"this needs one data set, which {rows.name} is not")
     return rows

@@ -13,21 +13,15 @@ from wann import InputError
 from wann.files import write_atomically
 
 
+@options.with_flags(*options.NEW_DATA)
 def init(
     file: Annotated[Path, Argument(help="The new file.")] = Path("wann.yaml"),
     source: Annotated[
         Path | None,
         Option("--from", metavar="CONFIG", help="A shipped config's name, or a file."),
     ] = None,
-    data: options.Data = None,
-    target: options.Target = None,
-    ignore: options.Ignore = None,
-    task: options.TaskKind = None,
-    test: options.Test = None,
-    group: options.Group = None,
-    time_column: options.Time = None,
-    weight: options.Weight = None,
-    assignments: options.Assignments = None,
+    *,
+    overrides: options.Overrides,
 ) -> None:
     """Write a config with every setting that applies, and a comment on each.
 
@@ -37,17 +31,6 @@ def init(
     """
     if file.exists():
         raise InputError(f"{file} already exists; name another file")
-    overrides = options.overrides(
-        assignments,
-        data,
-        target=target,
-        ignore=ignore,
-        test=test,
-        group=group,
-        time=time_column,
-        weight=weight,
-        task=task,
-    )
     _, config, _ = config_and_task(source, overrides)
     write_atomically(file, commented(config).encode())
     command = "continual" if config.network or config.growth else "search"

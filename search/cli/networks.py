@@ -36,18 +36,15 @@ _WEIGHTS = {
 }
 
 
+@options.with_flags(*options.KNOWN_DATA, "seed", "engine")
 def evaluate(
     file: options.NetworkFile,
-    data: options.Data = None,
-    target: options.Target = None,
-    test: options.Test = None,
     trials: options.Trials = 100,
-    seed: options.Seed = None,
-    engine: options.Engine = None,
     inputs: options.Size = None,
     outputs: options.Size = None,
-    assignments: options.Assignments = None,
     as_json: options.AsJson = False,
+    *,
+    overrides: options.Overrides,
 ) -> None:
     """Score a saved network, by default on the task that it was found on.
 
@@ -57,30 +54,21 @@ def evaluate(
     Example: wann evaluate runs/mnist/champion.json
     """
     network = Network.load(file, inputs, outputs)
-    overrides = options.overrides(
-        assignments, data, target=target, test=test, seed=seed, engine=engine
-    )
     config = config_of(network, file, overrides)
     # A shared weight is chosen on some rows and measured on others, so those need their splits.
     task = fitting_task(network, file, config, splits_new_rows=network.weights is None)
     _show(_measured(network, file, config, _local_measurer(config, task, trials)), config, as_json)
 
 
+@options.with_flags(*options.KNOWN_DATA, "time_limit", "seed", *options.POOL)
 def tune(
     file: options.NetworkFile,
     out: options.OutFile = None,
-    data: options.Data = None,
-    target: options.Target = None,
-    test: options.Test = None,
     trials: options.Trials = 100,
-    time_limit: options.TimeLimit = None,
-    seed: options.Seed = None,
-    workers: options.Workers = None,
-    address: options.Address = None,
-    engine: options.Engine = None,
     inputs: options.Size = None,
     outputs: options.Size = None,
-    assignments: options.Assignments = None,
+    *,
+    overrides: options.Overrides,
 ) -> None:
     """Fit each connection's weight: by gradients on data, and by CMA-ES in an environment.
 
@@ -90,24 +78,13 @@ def tune(
 
     started, out = time.monotonic(), options.new_file(out, "tuned")
     network = Network.load(file, inputs, outputs)
-    overrides = options.overrides(
-        assignments,
-        data,
-        target=target,
-        test=test,
-        seed=seed,
-        time_limit=time_limit,
-        workers=workers,
-        address=address,
-        engine=engine,
-    )
     config = config_of(network, file, overrides, leave_out=("continual", "tasks"))
     task = fitting_task(network, file, config)
     # Gradient descent on one network is a single job.
     pool = (
         _in_this_process(config, task)
         if config.data
-        else WorkerPool.from_settings(task, config.run)
+        else WorkerPool.from_settings(task, config.run, suits_threads=not task.is_slow)
     )
     limit = TimeLimit(config.run.time_limit, started, is_slow=task.is_slow)
     best, is_interrupted = None, False
@@ -141,6 +118,7 @@ def tune(
         print(f"The time limit was reached at {best.progress:.0%}. To go on, tune {out}")
 
 
+@options.with_flags(*options.KNOWN_DATA, "seed", "engine")
 def train(
     file: Annotated[
         Path | None,
@@ -154,15 +132,11 @@ def train(
         Option("--config", metavar="FILE", help="By default, the settings saved with the network."),
     ] = None,
     out: options.OutFile = None,
-    data: options.Data = None,
-    target: options.Target = None,
-    test: options.Test = None,
-    seed: options.Seed = None,
-    engine: options.Engine = None,
     verbose: Annotated[
         int, Option(min=0, max=2, help="0 is silent, 1 logs each epoch, 2 adds the weights.")
     ] = 1,
-    assignments: options.Assignments = None,
+    *,
+    overrides: options.Overrides,
 ) -> None:
     """Train one network, from its weights if it has any, and save the result.
 
@@ -172,9 +146,6 @@ def train(
         file, config_file = None, file
     config_file = config_file and find_config(config_file)
     out = options.new_file(out, "trained")
-    overrides = options.overrides(
-        assignments, data=data, target=target, test=test, seed=seed, engine=engine
-    )
     if file is not None:
         network = Network.load(file)
         config = (

@@ -1,7 +1,11 @@
 """The options that several commands share, and the overrides that they stand for."""
 
+import functools
+import inspect
+from collections.abc import Callable
+from inspect import Parameter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
@@ -10,57 +14,84 @@ from search.run.naming import unused_path
 from wann import InputError
 from wann.files import MAX_TRIALS, require_writable
 
-Data = Annotated[
-    str | None,
-    Option(
-        metavar="NAME|PATH",
-        help="A table, an NPZ or HDF5 file, an IDX folder, digits, mnist, fashion-mnist, swingup"
-        ", a Gymnasium id or my_module:MyDynamics.",
+
+class _Flag(NamedTuple):
+    setting: str
+    kind: Any
+    metavar: str | None
+    help: str
+
+
+_FLAGS = {
+    "data": _Flag(
+        "",
+        str,
+        "NAME|PATH",
+        "A table, an NPZ or HDF5 file, an IDX folder, digits, mnist, fashion-mnist, swingup, a"
+        " Gymnasium id or my_module:MyDynamics.",
     ),
-]
-Target = Annotated[
-    list[str] | None,
-    Option(
-        metavar="COLUMN", help="What to predict, in your own file. Repeat it for several amounts."
+    "target": _Flag(
+        "data.target", list[str], "COLUMN", "Predict this column. Repeat it for several amounts."
     ),
-]
-Test = Annotated[
-    str | None, Option(metavar="FILE", help="The test split, in place of held-out rows.")
-]
-Group = Annotated[
-    str | None, Option(metavar="COLUMN", help="Rows that share its value stay in one split.")
-]
-Time = Annotated[str | None, Option("--time", metavar="COLUMN", help="Hold out the latest rows.")]
-Weight = Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts.")]
-Ignore = Annotated[
-    list[str] | None, Option(metavar="COLUMN", help="Not a feature. May be repeated.")
-]
-TaskKind = Annotated[
-    str | None,
-    Option(metavar="KIND", help="classification or regression. By default the target decides."),
-]
+    "ignore": _Flag(
+        "data.ignore", list[str], "COLUMN", "Leave this column out. It may be repeated."
+    ),
+    "task": _Flag(
+        "data.task",
+        str,
+        "KIND",
+        "Choose classification or regression. By default the target decides.",
+    ),
+    "test": _Flag("data.test", str, "FILE", "Test on this file, in place of held-out rows."),
+    "group": _Flag("data.group", str, "COLUMN", "Keep rows that share its value in one split."),
+    "time": _Flag("data.time", str, "COLUMN", "Hold out the rows that are latest by this column."),
+    "weight": _Flag("data.weight", str, "COLUMN", "Count each row by its value in this column."),
+    "generations": _Flag("run.generations", int, "N", "Stop when the run has this many in all."),
+    "time_limit": _Flag(
+        "run.time_limit",
+        float,
+        "SECONDS",
+        "End within this time, the report included. In a sweep it holds for each run.",
+    ),
+    "seed": _Flag("seed", int, "N", "Draw all random numbers from this seed."),
+    "workers": _Flag(
+        "run.workers",
+        int,
+        "N",
+        "Use this many workers, by default one per core. 0 runs without Ray.",
+    ),
+    "address": _Flag(
+        "run.address",
+        str,
+        "HOST:PORT",
+        "Join this Ray cluster. It may also be auto, or local for none.",
+    ),
+    "engine": _Flag(
+        "run.engine", str, "NAME", "Compute with this engine: auto, cpu, torch or cuda."
+    ),
+    "start_from": _Flag(
+        "run.start_from",
+        list[str],
+        "PATH",
+        "Begin with a saved network, or a run's front. It may be repeated.",
+    ),
+    "baseline": _Flag(
+        "run.baseline", bool, None, "Also learn the tasks with lambda 0, for comparison."
+    ),
+    "tensorboard": _Flag("run.tensorboard", bool, None, "Also log to the folder's tensorboard/."),
+    "set": _Flag("", list[str], "SECTION.KEY=VALUE", "Change a setting. It may be repeated."),
+}
+NEW_DATA = "data", "target", "ignore", "task", "test", "group", "time", "weight"
+KNOWN_DATA = "data", "target", "test"
+"""For a saved network, which knows how its file is read."""
+POOL = "workers", "address", "engine"
+Overrides = dict[str, Any]
+
 SharedWeight = Annotated[
     float | None,
     Option(metavar="W", help="One weight for all connections. By default, what the file holds."),
 ]
-Generations = Annotated[int | None, Option(metavar="N", help="The run's total.")]
-TimeLimit = Annotated[
-    float | None,
-    Option(metavar="SECONDS", help="For the whole command, its report included."),
-]
-Seed = Annotated[int | None, Option(metavar="N", help="Decides every random draw.")]
-Workers = Annotated[
-    int | None, Option(metavar="N", help="By default one per core. 0 runs without Ray.")
-]
-Address = Annotated[
-    str | None,
-    Option(metavar="HOST:PORT", help="A Ray cluster to join. Or auto, or local for none."),
-]
-Engine = Annotated[str | None, Option(metavar="NAME", help="auto, cpu, torch or cuda.")]
-Assignments = Annotated[
-    list[str] | None,
-    Option("--set", metavar="SECTION.KEY=VALUE", help="Change a setting. May be repeated."),
-]
+Address = Annotated[str | None, Option(metavar="HOST:PORT", help=_FLAGS["address"].help)]
 NetworkFile = Annotated[
     Path, Argument(metavar="NETWORK", help="Our JSON, Rieke's JSON or a WANN .out file.")
 ]
@@ -72,44 +103,46 @@ Size = Annotated[int | None, Option(metavar="N", help="For a .out file, if infer
 Trials = Annotated[
     int, Option(min=1, max=MAX_TRIALS, metavar="N", help="Episodes or random draws per figure.")
 ]
-TensorBoard = Annotated[
-    bool, Option("--tensorboard", help="Also log to the folder's tensorboard/.")
-]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
-_SETTINGS = {
-    "generations": "run.generations",
-    "time_limit": "run.time_limit",
-    "seed": "seed",
-    "workers": "run.workers",
-    "address": "run.address",
-    "baseline": "run.baseline",
-    "engine": "run.engine",
-    "start_from": "run.start_from",
-    "tensorboard": "run.tensorboard",
-    "target": "data.target",
-    "ignore": "data.ignore",
-    "task": "data.task",
-    "test": "data.test",
-    "group": "data.group",
-    "time": "data.time",
-    "weight": "data.weight",
-}
+
+def with_flags(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these flags and --set. It gets them as its last argument, `overrides`."""
+    flags = {name: _FLAGS[name] for name in (*names, "set")}
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            command(
+                **{key: given[key] for key in given.keys() - flags}, overrides=_overrides(given)
+            )
+
+        parameters = list(inspect.signature(command).parameters.values())[:-1]
+        for name, (_, kind, metavar, text) in flags.items():
+            option = Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+            annotation, default = Annotated[kind | None, option], None
+            parameters.append(
+                Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+            )
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
 
 
-def overrides(
-    assignments: list[str] | None, data: str | None = None, **flags: Any
-) -> dict[str, Any]:
-    given = {
-        _SETTINGS[name]: value
-        for name, value in flags.items()
-        if value is not None and value is not False and value != []
+def _overrides(given: dict[str, Any]) -> Overrides:
+    overrides = {
+        flag.setting: value
+        for name, flag in _FLAGS.items()
+        if flag.setting
+        and (value := given.get(name)) is not None
+        and value is not False
+        and value != []
     }
-    if len(targets := given.get("data.target", ())) == 1:
-        given["data.target"] = targets[0]
-    return (
-        parse_assignments(assignments or []) | given | ({} if data is None else naming_task(data))
-    )
+    if len(targets := overrides.get("data.target", ())) == 1:
+        overrides["data.target"] = targets[0]
+    return parse_assignments(given["set"] or []) | overrides | naming_task(given.get("data"))
 
 
 def new_file(out: Path | None, stem: str, suffix: str = ".json") -> Path:

@@ -7,12 +7,14 @@ from typer import Option
 
 from search.cli import options
 from search.cli.saved import config_of, fitting_task
+from search.config.reading import naming_task
 from wann import InputError, Network
 from wann.errors import blaming
 from wann.files import write_atomically
 from wann.tasks.task import Environment
 
 
+@options.with_flags("seed")
 def play(
     file: options.NetworkFile,
     out: Annotated[
@@ -23,10 +25,10 @@ def play(
         Option(metavar="ENVIRONMENT", help="By default, the one that it was found in."),
     ] = None,
     weight: options.SharedWeight = None,
-    seed: options.Seed = None,
     inputs: options.Size = None,
     outputs: options.Size = None,
-    assignments: options.Assignments = None,
+    *,
+    overrides: options.Overrides,
 ) -> None:
     """Record one episode as an animated picture.
 
@@ -38,7 +40,7 @@ def play(
     if out.suffix.lower() != ".gif":
         raise InputError(f"{out} must end in .gif")
     network = Network.load(file, inputs, outputs)
-    config = config_of(network, file, options.overrides(assignments, data, seed=seed))
+    config = config_of(network, file, overrides | naming_task(data))
     if config.task_section != "environment":
         raise InputError(f"{file} names no environment; give one with --data")
     task = fitting_task(network, file, config).reported

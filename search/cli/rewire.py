@@ -18,23 +18,18 @@ from workers import WorkerPool
 _LEAST_EPOCHS = 30
 
 
+@options.with_flags(*options.KNOWN_DATA, "seed", *options.POOL)
 def rewire(
     file: options.NetworkFile,
     copies: Annotated[int, Option(min=1, max=10_000, metavar="N", help="Of each kind.")] = 20,
     repeats: Annotated[
         int, Option(min=1, max=10_000, metavar="N", help="Seeds that each network is scored with.")
     ] = 3,
-    data: options.Data = None,
-    target: options.Target = None,
-    test: options.Test = None,
-    seed: options.Seed = None,
-    workers: options.Workers = None,
-    address: options.Address = None,
-    engine: options.Engine = None,
     inputs: options.Size = None,
     outputs: options.Size = None,
-    assignments: options.Assignments = None,
     as_json: options.AsJson = False,
+    *,
+    overrides: options.Overrides,
 ) -> None:
     """Set a network's wiring against random wiring of the same size and shape.
 
@@ -43,16 +38,6 @@ def rewire(
     Example: wann rewire runs/mnist/champion.json --copies 50
     """
     network = Network.load(file, inputs, outputs)
-    overrides = options.overrides(
-        assignments,
-        data,
-        target=target,
-        test=test,
-        seed=seed,
-        workers=workers,
-        address=address,
-        engine=engine,
-    )
     config = config_of(network, file, overrides)
     if config.own_weights:
         raise InputError(

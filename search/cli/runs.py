@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from search.cli import options, printing, sweep
 from search.cli.resuming import how_to_go_on, resumable
@@ -24,32 +24,23 @@ if TYPE_CHECKING:
     from search.cli.progress import SearchProgress
 
 
+@options.with_flags(
+    *options.NEW_DATA,
+    "generations",
+    "time_limit",
+    "seed",
+    *options.POOL,
+    "start_from",
+    "tensorboard",
+)
 def search(
     config: Annotated[
         Path | None,
         Argument(help="A YAML file, or a shipped config's name. By default, one for the data."),
     ] = None,
     out: options.OutFolder = None,
-    data: options.Data = None,
-    target: options.Target = None,
-    ignore: options.Ignore = None,
-    task: options.TaskKind = None,
-    test: options.Test = None,
-    group: options.Group = None,
-    time_column: options.Time = None,
-    weight: options.Weight = None,
-    generations: options.Generations = None,
-    time_limit: options.TimeLimit = None,
-    seed: options.Seed = None,
-    workers: options.Workers = None,
-    address: options.Address = None,
-    engine: options.Engine = None,
-    assignments: options.Assignments = None,
-    start_from: Annotated[
-        list[str] | None,
-        Option(metavar="PATH", help="A saved network, or a run for its front. May be repeated."),
-    ] = None,
-    tensorboard: options.TensorBoard = False,
+    *,
+    overrides: options.Overrides,
 ) -> None:
     """Evolve networks, and keep the run in a folder.
 
@@ -57,25 +48,6 @@ def search(
 
     Example: wann search mnist-guided --generations 200 --out runs/mnist
     """
-    overrides = options.overrides(
-        assignments,
-        data=data,
-        target=target,
-        ignore=ignore,
-        task=task,
-        test=test,
-        group=group,
-        time=time_column,
-        weight=weight,
-        generations=generations,
-        time_limit=time_limit,
-        seed=seed,
-        workers=workers,
-        address=address,
-        engine=engine,
-        start_from=start_from,
-        tensorboard=tensorboard,
-    )
     started = time.monotonic()
     path, settings, loaded = config_and_task(config, overrides)
     folder = RunFolder(out or unused_path(path.stem))
@@ -84,30 +56,21 @@ def search(
     )
 
 
+@options.with_flags("generations", "time_limit", "workers", "address")
 def resume(
     directory: Annotated[Path, Argument(metavar="DIR", help="The run's or the sweep's folder.")],
-    generations: options.Generations = None,
-    time_limit: options.TimeLimit = None,
-    workers: options.Workers = None,
-    address: options.Address = None,
-    assignments: options.Assignments = None,
+    *,
+    overrides: options.Overrides,
 ) -> None:
     """Go on from a run's checkpoint, exactly as if it had never stopped.
 
     Example: wann resume runs/mnist --generations 200
     """
-    overrides = options.overrides(
-        assignments,
-        generations=generations,
-        time_limit=time_limit,
-        workers=workers,
-        address=address,
-    )
     folder = RunFolder(directory)
     if folder.holds_sweep():
         sweep.follow(directory, lambda watch: sweep_driver.resume(directory, overrides, watch))
     elif folder.holds_learner():
-        if generations is not None:
+        if "run.generations" in overrides:
             raise InputError("a continual run has no generations; use --set tasks.num_tasks=N")
         _follow_learner(folder, lambda watch: continual_driver.resume(folder, overrides, watch))
     else:
@@ -116,38 +79,19 @@ def resume(
         )
 
 
+@options.with_flags(
+    "baseline", "data", "target", "ignore", "task", "time_limit", "seed", "engine", "tensorboard"
+)
 def continual(
     config: Annotated[Path, Argument(help="A YAML file, or a shipped config's name.")],
     out: options.OutFolder = None,
-    baseline: Annotated[
-        bool, Option("--baseline", help="Also learn the tasks with lambda 0, for comparison.")
-    ] = False,
-    data: options.Data = None,
-    target: options.Target = None,
-    ignore: options.Ignore = None,
-    task: options.TaskKind = None,
-    time_limit: options.TimeLimit = None,
-    seed: options.Seed = None,
-    engine: options.Engine = None,
-    assignments: options.Assignments = None,
-    tensorboard: options.TensorBoard = False,
+    *,
+    overrides: options.Overrides,
 ) -> None:
     """Teach one network a sequence of tasks, protecting the earlier ones by EWC.
 
     Example: wann continual permuted-mnist --baseline --out runs/permuted
     """
-    overrides = options.overrides(
-        assignments,
-        data,
-        target=target,
-        ignore=ignore,
-        task=task,
-        baseline=baseline,
-        tensorboard=tensorboard,
-        time_limit=time_limit,
-        seed=seed,
-        engine=engine,
-    )
     settings = load_config(find_config(config), overrides)
     folder = Folder(out or unused_path(config.stem))
     _follow_learner(folder, lambda watch: continual_driver.start(settings, folder, watch))

@@ -25,34 +25,19 @@ Name = Annotated[str, Argument(help="The service's name.")]
 
 
 @app.command()
+@options.with_flags("data", "target", "ignore", "task", *options.POOL)
 def start(
     name: Name,
     config_file: Annotated[
         Path | None, Option("--config", metavar="FILE", help="For its task and its 'run' section.")
     ] = None,
-    data: options.Data = None,
-    target: options.Target = None,
-    ignore: options.Ignore = None,
-    task: options.TaskKind = None,
-    workers: options.Workers = None,
-    address: options.Address = None,
-    engine: options.Engine = None,
-    assignments: options.Assignments = None,
+    *,
+    overrides: options.Overrides,
 ) -> None:
     """Load a task, by default digits, and keep workers ready to score on it.
 
     Example: wann service start mnist --data mnist
     """
-    overrides = options.overrides(
-        assignments,
-        data,
-        target=target,
-        ignore=ignore,
-        task=task,
-        workers=workers,
-        address=address,
-        engine=engine,
-    )
     config = (
         load_config(find_config(config_file), overrides)
         if config_file

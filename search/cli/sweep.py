@@ -20,6 +20,7 @@ from wann import InputError
 from wann.files import write_atomically
 
 
+@options.with_flags(*options.NEW_DATA, "generations", "time_limit", *options.POOL)
 def sweep(
     config: Annotated[
         Path | None,
@@ -31,43 +32,13 @@ def sweep(
         Option(metavar="SECTION.KEY=A,B", help="Values to try. Several give every combination."),
     ] = None,
     out: options.OutFolder = None,
-    data: options.Data = None,
-    target: options.Target = None,
-    ignore: options.Ignore = None,
-    task: options.TaskKind = None,
-    test: options.Test = None,
-    group: options.Group = None,
-    time_column: options.Time = None,
-    weight: options.Weight = None,
-    generations: options.Generations = None,
-    time_limit: Annotated[
-        float | None, Option(metavar="SECONDS", help="For each run, from its own start.")
-    ] = None,
-    workers: options.Workers = None,
-    address: options.Address = None,
-    engine: options.Engine = None,
-    assignments: options.Assignments = None,
+    *,
+    overrides: options.Overrides,
 ) -> None:
     """Run a search for each seed and setting, side by side, and compare them.
 
     Example: wann sweep digits --seeds 0,1,2 --vary training.lr=0.01,0.03 --out runs/rates
     """
-    overrides = options.overrides(
-        assignments,
-        data=data,
-        target=target,
-        ignore=ignore,
-        task=task,
-        test=test,
-        group=group,
-        time=time_column,
-        weight=weight,
-        generations=generations,
-        time_limit=time_limit,
-        workers=workers,
-        address=address,
-        engine=engine,
-    )
     variations = parse_variations(vary or [])
     for key in overrides.keys() & {"seed", *variations}:
         raise InputError(f"{key} is both varied and set")

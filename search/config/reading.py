@@ -104,8 +104,10 @@ def config_and_task(
     return *search_config(name or DEFAULT, overrides), None
 
 
-def naming_task(name: str) -> dict[str, str]:
-    """The override for a data set's name, a path, or an environment."""
+def naming_task(name: str | None) -> dict[str, str]:
+    """The override for a data set's name, a path, or an environment, if one is given."""
+    if name is None:
+        return {}
     is_id = re.search(r"-v\d+$|^[\w.]+:[\w/-]+$", name) and not Path(name).exists()
     if name in BUILT_IN or is_id:
         return {"environment.id": name}

@@ -22,6 +22,8 @@ STRATEGIES: tuple[type[Strategy], ...] = (
 OWNERS = {key: kind for kind in reversed(STRATEGIES) for key in kind.model_fields}
 """Each key, with the first strategy that has it."""
 _BLIND_KEYS = Blind.model_fields.keys() - Mutating.model_fields.keys()
+_LISTED_BY_EARLIER_RUNS = {"tournament_size", "cull_ratio", "connect_to_outputs", "num_sizes"}
+"""Their configs have every strategy's keys."""
 _FOR_SHARED_WEIGHTS = {
     "p_initial_split": 0.0,
     "activations": tuple(NAMES[number] for number in range(1, 11)),
@@ -60,16 +62,14 @@ def Evolution(**settings: Any) -> Strategy:
     True
     """
     kind = _Choice.model_validate(settings).kind
+    is_of_earlier_run = settings.keys() >= _LISTED_BY_EARLIER_RUNS
     for key in [key for key in settings if key not in kind.model_fields]:
         if key not in OWNERS:
             raise unknown("key", key, OWNERS)
-        # The configs of earlier runs list every strategy's keys.
-        usual = OWNERS[key].model_fields[key].default
-        if (value := settings.pop(key)) not in (None, usual, _FOR_SHARED_WEIGHTS.get(key)):
-            message = (
-                f"evolution.{key} has no effect: this search is {kind.title}, and a value of"
-                f" {value} is for one that is {OWNERS[key].title}"
-            )
+        value, usual = settings.pop(key), OWNERS[key].model_fields[key].default
+        is_untouched = is_of_earlier_run and value in (usual, _FOR_SHARED_WEIGHTS.get(key))
+        if value is not None and not is_untouched and (key, value) != ("grow", False):
+            message = f"evolution.{key} has no effect: this search is {kind.title}, and the key is for one that is {OWNERS[key].title}"
             warnings.warn(message, SettingWarning, stacklevel=3)
     return kind(**settings)
 
@@ -102,11 +102,12 @@ def with_defaults_for(task: str, scoring: str, given: dict[str, Any]) -> dict[st
         return {"evolve_weights": True, "memory": memory} | settings
     if scoring == "training":
         return settings
-    is_layered = settings["guided"] and settings.get("path_length")
-    defaults = {} if is_layered or scoring == "continual" else _FOR_SHARED_WEIGHTS
-    if scoring == "agnostic" and not settings["guided"]:
+    settings = {"inherit_weights": False} | settings
+    kind = _Choice.model_validate(settings).kind
+    defaults = {} if kind is Layered or scoring == "continual" else _FOR_SHARED_WEIGHTS
+    if scoring == "agnostic" and kind is Blind:
         defaults = defaults | {"migration_interval": 16}  # Its generations are short.
-    return {"inherit_weights": False} | defaults | settings
+    return {key: value for key, value in defaults.items() if key in kind.model_fields} | settings
 
 
 def require_blindness_stated(given: Collection[str], in_file: Collection[str] = ()) -> None:

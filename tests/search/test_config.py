@@ -90,7 +90,10 @@ def test_a_wrong_override_is_blamed_on_the_command_line(tmp_path):
     [
         ("evolution: {tournament_size: 8}", "blind, because evolution.tournament_size is"),
         ("evolution: {tournament_size: 8, guided: true}", "tournament_size has no effect"),
-        ("evolution: {num_sizes: 3, guided: false}", "num_sizes has no effect in a blind"),
+        (
+            "evolution: {num_sizes: 3, guided: false}",
+            "num_sizes has no effect: this search is blind",
+        ),
     ],
 )
 def test_a_setting_with_no_effect_or_a_hidden_one_is_warned_of(tmp_path, text, message):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import search
 import wann
-from search.config.reading import FOR_TABLES, config_for_table, search_config
+from search.config.reading import config_for_table
 from search.strategies.guided.widening import widened
 from tests.builders import random_data
 from tests.search.runs import results
@@ -108,7 +108,6 @@ def test_many_classes():
 
 
 def test_which_config_a_table_gets():
-    assert search_config(Path("own-data-large"), {})[0] == FOR_TABLES
     assert config_for_table({"training.loss": "examples.own_loss:quantile"})[1].augmentation is None
     assert config_for_table({"run.time_limit": 20})[1].augmentation.teacher_effort == 0.2
     run = config_for_table({"run.generations": 9})[1].run

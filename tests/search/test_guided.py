@@ -7,16 +7,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from search.strategies.guided.strategy import rungs
 
 import wann
 from search import Evolution, Search
 from search.config.reading import SHIPPED, build_config, load_config
 from search.run.checkpoint import Checkpoint
 from search.run.generation import generations
-from search.strategies.blind import mutation
-from search.strategies.random_networks import sparse_network
-from tests.builders import random_data
+from tests.builders import mutants, random_data
 from wann import InputError, Network, Training, WeightAgnostic
 from workers.scheduling.worker import InProcess
 
@@ -53,10 +50,9 @@ def test_no_network_is_over_budget_or_has_dead_parts(budget, guided, is_shared, 
 @given(st.sampled_from(["none", "evolved", "all"]), st.integers(0, 99))
 def test_blind_mutations_leave_no_dead_parts(biases, seed):
     options = Evolution(biases=biases, p_change_activation=0.3, activations=("relu", "cosine"))
-    rng = np.random.default_rng(seed)
-    network = sparse_network(8, 3, options, rng)
-    for _ in range(20):
-        network = mutation.mutator(options)(network, rng)
+    [network] = mutants(
+        options.first_network((8, 3), np.random.default_rng(seed)), options, seed, 1, 20
+    )
     assert network == network.without_dead_parts()
 
 
@@ -71,7 +67,7 @@ def test_guided_search_beats_blind_search_on_as_many_networks(digits):
 
 def test_every_rung_of_the_ladder_reaches_the_front(digits):
     options = {"guided": True, "population_size": 3, "max_connections": 60, "num_sizes": 3}
-    assert rungs(64, 10, Evolution(**options)) == [60, 42, 30]
+    assert Evolution(**options).rungs(64, 10) == [60, 42, 30]
     search, _ = evolve(digits, TRAINING, 30, **options)
     sizes = np.array([found.network.num_connections for found in search.front])
     assert all(((0.85 * rung < sizes) & (sizes <= rung)).any() for rung in (60, 42, 30))
@@ -92,7 +88,7 @@ def test_a_run_that_asks_for_only_its_parents_hints_breeds_as_if_it_had_all(sect
     scoring = {"training": {"num_epochs": 1}, "agnostic": {"num_samples": 100}}[section]
     document = {"evolution": ladder, section: scoring, "run": {"generations": 3}}
     config = build_config(document | {"data": {"name": "digits"}}, {}, "test")
-    assert config.evolution.strategy.has_few_parents
+    assert config.evolution.has_few_parents
     first = Checkpoint.first(config, digits)
     *_, last = generations(first, InProcess(digits, "auto", False))
     search = Search.from_state(first.search)

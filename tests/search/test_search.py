@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 import wann
 from search import Evolution, Search
 from search.strategies.blind import mutation
-from search.strategies.blind.strategy import breed
 from search.strategies.search import GenerationFailedError
-from tests.builders import networks, random_network
+from tests.builders import mutants, networks, random_network
 from wann import BIAS, InputError, Network, Score
 
 
@@ -31,19 +30,18 @@ def test_mutations_keep_a_network_valid(network, biases, to_outputs, seed):
         p_change_activation=0.3,
         activations=("relu", "sine"),
     )
-    rng, child = np.random.default_rng(seed), network
-    for _ in range(25):
-        child = mutation.mutator(settings)(child, rng)
+    [child] = mutants(network, settings, seed, mutations=25)
     assert child == rebuilt(child)
     assert np.array_equal(child.weights[: network.num_connections], network.weights)
 
 
-def test_mutations_come_in_proportion_to_weights_that_need_not_add_up_to_one():
+@pytest.mark.parametrize("more", [{}, {"mutations": [lambda *_: None]}], ids=["arrays", "networks"])
+def test_mutations_come_in_proportion_to_weights_that_need_not_add_up_to_one(more):
     settings = Evolution(
-        p_add_connection=1, p_add_node=2, p_change_activation=5, activations=("sine", "abs")
+        **more, p_add_connection=1, p_add_node=2, p_change_activation=5, activations=("sine", "abs")
     )
-    parent, rng = random_network(0), np.random.default_rng(0)
-    children = [mutation.mutator(settings)(parent, rng) for _ in range(4000)]
+    parent = random_network(0)
+    children = mutants(parent, settings, 0, 4000)
     growth = Counter(
         (child.num_connections - parent.num_connections, child.num_hidden - parent.num_hidden)
         for child in children
@@ -56,13 +54,63 @@ def test_mutations_come_in_proportion_to_weights_that_need_not_add_up_to_one():
 def test_a_removal_takes_the_neurons_that_it_leaves_useless():
     chain = wann.Network(1, 1, [[0, 2], [2, 1]], ["linear", "tanh"])
     settings = Evolution(p_add_connection=0, p_add_node=1e-9, p_remove_connection=1)
-    assert mutation.mutator(settings)(chain, np.random.default_rng(0)) == wann.Network(1, 1)
+    assert mutants(chain, settings, 0)[0] == wann.Network(1, 1)
+
+
+@given(networks(), st.integers(0, 99))
+def test_a_compiled_removal_is_a_removal_and_then_without_dead_parts(network, seed):
+    network = network.with_delayed_connection(network.num_inputs, network.num_inputs, 2)
+    network = network.with_plasticity(
+        np.random.default_rng(seed).random((network.num_connections, 5))
+    )
+    settings = Evolution(p_add_connection=0, p_add_node=1e-30, p_remove_connection=1)
+    possible = {
+        network.without_connections([at]).without_dead_parts()
+        for at in range(network.num_connections)
+    }
+    assert set(mutants(network, settings, seed, 10)) <= possible
+
+
+@given(networks(), st.integers(0, 99))
+def test_mutations_with_memory_keep_a_network_valid_and_within_its_limit(network, seed):
+    limit = network.num_connections + 9
+    settings = Evolution(
+        p_add_delay=1, p_remove_connection=0.1, biases="all", max_connections=limit
+    )
+    for child in mutants(network, settings, seed, 5, 30):
+        parts = child.connections, child.activations, child.weights, None, child.delayed
+        assert child == Network(child.num_inputs, child.num_outputs, *parts)
+        assert child.num_connections <= limit
+
+
+def test_children_do_not_depend_on_the_number_of_threads(monkeypatch):
+    arguments = random_network(0), Evolution(p_remove_connection=0.3), 0, 50, 3
+    on_one = mutants(*arguments)
+    monkeypatch.setattr(mutation, "_LEAST_CONNECTIONS_PER_THREAD", 1)
+    monkeypatch.setattr(mutation, "num_cores", lambda: 7)
+    assert mutants(*arguments) == on_one
+    assert len(set(on_one)) == 50
+
+
+def test_a_blind_generation_makes_networks_only_for_its_front(digits):
+    search = Search.for_task(digits, wann.WeightAgnostic(), guided=False, population_size=200)
+    for _ in range(3):
+        population = search.population
+        search.tell(wann.evaluate(population, digits, wann.WeightAgnostic(num_samples=50)))
+    assert len(population._made) <= 1 + len(search.front) < 50
+
+
+def test_a_strategy_has_only_its_own_keys():
+    assert not hasattr(Evolution(guided=True), "tournament_size")
+    with pytest.warns(wann.SettingWarning, match="num_sizes has no effect: this search is blind"):
+        assert "num_sizes" not in Evolution(num_sizes=3).model_dump()
+    with pytest.raises(InputError, match="num_sizes"):
+        Evolution(num_size=3)
 
 
 def test_connections_can_be_kept_from_the_outputs():
-    network, rng = random_network(0), np.random.default_rng(0)
-    settings = Evolution(connect_to_outputs=False)
-    added = [mutation.add_connection(network, settings, rng).connections[-1] for _ in range(200)]
+    settings = Evolution(connect_to_outputs=False, p_add_node=0)
+    added = [child.connections[-1] for child in mutants(random_network(0), settings, 0, 200)]
     assert {target for _, target in added} == set(range(74, 80))
 
 
@@ -74,7 +122,7 @@ def test_the_first_networks_follow_their_settings():
 
 
 def test_every_neuron_keeps_a_bias_when_asked():
-    search = Search(4, 2, population_size=8, biases=True, p_initial_connection_enabled=0.5)
+    search = Search(4, 2, population_size=8, biases="all", p_initial_connection_enabled=0.5)
     for _ in range(20):
         search.tell([network.num_hidden for network in search.ask()])
     best = search.best.network
@@ -83,13 +131,17 @@ def test_every_neuron_keeps_a_bias_when_asked():
 
 
 def test_the_elite_pass_unchanged_and_the_culled_never_breed():
-    ranked = [random_network(seed) for seed in range(10)]
+    ranked = [random_network(seed).without_dead_parts() for seed in range(10)]
     settings = {"population_size": 100, "elite_ratio": 0.03, "cull_ratio": 0.5}
-    rng = np.random.default_rng(0)
-    clones = Evolution(**settings, tournament_size=1, num_mutations_per_generation=0)
-    assert set(breed(ranked, clones, rng)) == set(ranked[:5])
-    # A tournament larger than the pool that culling leaves.
-    population = breed(ranked, Evolution(**settings, tournament_size=200), rng)
+
+    def bred(**more):
+        search = Search(64, 10, start_from=ranked, inherit_weights=True, **settings | more)
+        search.tell([np.nan if at > 9 else -at for at in range(100)])
+        return search.ask()
+
+    settings["p_complexity_objective"] = 0
+    assert set(bred(tournament_size=1, num_mutations_per_generation=0)) == set(ranked[:5])
+    population = bred(tournament_size=200)  # Larger than the pool that culling leaves.
     assert population[:3] == ranked[:3]
     assert sizes(population[3:]) == [ranked[0].num_connections + 1] * 97
 

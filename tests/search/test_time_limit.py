@@ -3,12 +3,11 @@
 import json
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import wann
-import workers
-from search.cli import progress
 from search.run import time_limit
 from tests.builders import random_network
 from tests.search.runs import QUICK, results, undisturbed
@@ -19,7 +18,17 @@ SLOW = "--data=tests.environments:Slow-v0"
 
 
 @pytest.fixture(autouse=True)
-def short_limits_are_kept(monkeypatch):
+def counted_time(monkeypatch):
+    """The clock moves only with sleep and with each look at the deadline, on any machine alike."""
+    now, check = [time.monotonic()], deadline.check
+
+    def sleep(seconds):
+        now[0] += seconds
+
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    monkeypatch.setattr("tests.environments.time", SimpleNamespace(sleep=sleep))
+    monkeypatch.setattr(deadline, "check", lambda: sleep(0.002) or check())
+    monkeypatch.setattr(deadline, "_QUICK_SECONDS", 0)
     monkeypatch.setattr(time_limit, "SHORTEST_KEPT", 1)
     monkeypatch.setattr(time_limit, "_SECONDS_TO_EXIT", 0)
     monkeypatch.setattr(time_limit, "_LEAST_FOR_REPORT", 0.5)
@@ -50,14 +59,12 @@ def test_the_report_takes_the_trials_that_there_is_time_for(cli, monkeypatch, pa
     small = "--set=evolution.population_size=4", "--set=run.confirmation_trials=2", "--workers=0"
     cli("search", "cartpole", SLOW, *small, "--generations=1", "--out=run")
     monkeypatch.setattr("tests.environments.Slow.pause", pause)
-    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
     more = "--time-limit=4", "--set=run.confirmation_trials=100000"
     printed = cli("resume", "run", *more, status=0 if outcome else 1)
     if outcome:
         assert summary()["report"] == outcome and "the report was shortened" in printed.out
     else:
         assert "before the result was scored" in printed.err and Path("run/champion.json").exists()
-    assert "measuring the champion and the front  (at 0:00:0" in printed.err
     monkeypatch.setattr("tests.environments.Slow.pause", 0)
     cli("report", "run")
 
@@ -81,10 +88,3 @@ def test_a_task_that_outlasts_the_limit_is_dropped_whole(cli):
     more = "--set=tasks.num_tasks=2", "--set=continual.num_epochs=300000", "--time-limit=1"
     cli("resume", "run", *more)
     assert (summary()["tasks_learnt"], summary()["finished"]) == (1, False)
-
-
-def test_workers_are_taken_off_what_outlasts_a_deadline(digits):
-    with workers.WorkerPool(digits, 1) as pool:
-        with pytest.raises(deadline.OutOfTimeError), deadline.at(time.monotonic() + 1):
-            pool.evaluate([random_network(0)], lambda *_: time.sleep(1000))
-        assert pool.evaluate([random_network(0)], lambda *_: 1)[0].reward == 1

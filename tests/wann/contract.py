@@ -3,7 +3,7 @@
 import numpy as np
 
 import wann
-from tests.builders import ACTIVATIONS
+from tests.builders import ACTIVATIONS, alone
 from wann import Network
 from wann.engines.choice import choose_engine
 
@@ -38,11 +38,11 @@ def assert_signals_agree(contender, network, rows):
     signals = [engine.signals(network, network.weights, rows) for engine in engines]
     for got, expected in zip(*signals, strict=True):
         np.testing.assert_allclose(got, expected, atol=2e-4)
-    losses = [engine.row_losses([network], [network.weights], rows) for engine in engines]
+    losses = [engine.row_losses(alone(network), rows) for engine in engines]
     np.testing.assert_allclose(*losses, atol=2e-4)
     some = np.arange(len(rows.y))[::-2].copy()
     for engine, of_all in zip(engines, losses, strict=True):
-        of_some = engine.row_losses([network], [network.weights], rows, some)
+        of_some = engine.row_losses(alone(network), rows, some)
         np.testing.assert_allclose(of_some, of_all[:, some], atol=2e-4)
 
 

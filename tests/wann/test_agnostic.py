@@ -3,17 +3,15 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
-from wann.engines.cpu.packing import pack, pack_values
 
 import wann
 from search import Evolution
-from search.strategies.blind.mutation import mutator
-from tests.builders import ACTIVATIONS, networks, random_data, random_network
+from tests.builders import ACTIVATIONS, mutants, networks, random_data, random_network
 from tests.wann.contract import DEFINITION
 from wann import BIAS, InputError, Network, WeightAgnostic
-from wann.engines.cpu.sharing import shared_nodes
+from wann.engines.cpu import sharing
 from wann.scoring.measures import Measurer
 
 # A step would turn a rounding error in its sum into a whole unit.
@@ -144,17 +142,30 @@ def test_the_released_champions_load(shared, name, sizes):
     assert (network.num_inputs, network.num_outputs, network.num_connections) == sizes
 
 
-@given(st.integers(0, 999), st.booleans())
-def test_relatives_score_to_the_bit_as_each_does_alone(seed, has_weights):
+@given(st.integers(0, 999), st.booleans(), st.sampled_from([1, 30, 768]))
+def test_relatives_score_to_the_bit_as_each_does_alone(seed, has_weights, sums_per_group):
     rng, data = np.random.default_rng(seed), random_data(seed, 150, 16, 3)
     settings = Evolution(activations=ACTIVATIONS, p_change_activation=1, p_remove_connection=0.2)
     family = [random_network(seed, 16, 3, 12, 0.3, ACTIVATIONS)] * 4
     while len(family) < 40:
-        family.append(mutator(settings)(family[rng.integers(len(family))], rng))
+        family += mutants(family[rng.integers(len(family))], settings, rng.integers(2**32))
     family[5] = family[0].with_weights(family[0].weights * 2)
     scoring = wann.FixedWeights() if has_weights else wann.WeightAgnostic()
-    packed, _ = pack(family)
-    assume(shared_nodes(packed, pack_values(packed, [own.weights for own in family])))
-    for network, score in zip(family, wann.evaluate(family, data, scoring), strict=True):
+    family[6] = family[0].with_weights(family[0].weights * 100)  # Its softmax needs a shift.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sharing, "_INPUT_SUMS_PER_GROUP", sums_per_group)
+        scores = wann.evaluate(family, data, scoring)
+    for network, score in zip(family, scores, strict=True):
         [alone] = wann.evaluate([network], data, scoring)
         assert (score.rewards, score.accuracies) == (alone.rewards, alone.accuracies)
+
+
+def test_relatives_keep_their_last_layers_apart_and_share_the_rest(digits):
+    parent = random_network(0, num_hidden=20).with_weights(None)
+    family, training = (
+        mutants(parent, Evolution(), 0, 30),
+        wann.Training(learning_rule="last_layer"),
+    )
+    for network, score in zip(family, wann.evaluate(family, digits, training), strict=True):
+        [single] = wann.evaluate([network], digits, training)
+        assert (score.reward, score.network) == (single.reward, single.network)

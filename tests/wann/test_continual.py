@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wann
-from tests.builders import networks, random_data, random_network
+from tests.builders import alone, networks, random_data, random_network
 from wann import Continual, Growth, InputError, Learner, Permuted, Training, dense_network
 from wann.data.split import Split
-from wann.engines.choice import choose_engine, engine_for_continual
+from wann.engines.choice import choose_engine
 from wann.engines.contract import Elastic
 from wann.scoring.continual import wiring
 from wann.scoring.continual.knowledge import sampled_labels
@@ -60,11 +60,11 @@ def test_fisher_penalty_and_step_match_the_original_code(shared, engine):
     assert penalty.value(weights, strength) == pytest.approx(step["penalty"], rel=1e-5)
 
     sgd = Training(optimizer="sgd", lr=reference["lr"])
-    elastic = Elastic([strength * penalty.fisher], [penalty.anchor], momentum=0.0)
-    trainer = engine.trainer([SMALL], [weights], None, sgd, elastic)
+    elastic = Elastic(strength * penalty.fisher, penalty.anchor, momentum=0.0)
+    trainer = engine.trainer(alone(SMALL, weights), None, sgd, elastic)
     losses, _ = trainer.run(Split(x, y), np.arange(*step["batch_rows"])[None])
     assert losses.item() == pytest.approx(step["cross_entropy"], abs=1e-5)
-    np.testing.assert_allclose(trainer.weights()[0], flat(step["parameters_after_step"]), atol=1e-6)
+    np.testing.assert_allclose(trainer.weights(), flat(step["parameters_after_step"]), atol=1e-6)
 
 
 @given(st.integers(0, 999), st.integers(1, 30), st.sampled_from([0, 1000]))
@@ -87,9 +87,9 @@ def test_the_fisher_is_the_mean_over_single_rows_on_both_engines(network, count)
     cpu, torch = (choose_engine(name) for name in ("cpu", "torch"))
     gradients = []
     for row in range(count):
-        trainer = cpu.trainer([network], [network.weights], None, Training(optimizer="sgd", lr=64))
+        trainer = cpu.trainer(alone(network), None, Training(optimizer="sgd", lr=64))
         trainer.run(Split(x, y), np.array([[row]]))
-        gradients.append((network.weights - trainer.weights()[0]) / 64)
+        gradients.append((network.weights - trainer.weights()) / 64)
     for engine in (cpu, torch):
         fisher = engine.fisher(network, network.weights, Split(x, y))
         np.testing.assert_allclose(fisher, np.square(gradients).mean(axis=0), rtol=2e-3, atol=1e-6)
@@ -238,14 +238,6 @@ def test_mistakes_are_named(tasks, digits, tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match=r"learner\.h5: not a whole"):
             Learner.load(path)
-
-
-def test_auto_gives_only_wide_and_dense_networks_to_matrix_products():
-    wide = dense_network(784, [400, 400], 10)
-    sparse = wann.Network(784, 10, wide.connections[::3], wide.activations)
-    chosen = [engine_for_continual(net, "auto", use_cuda=False) for net in (wide, sparse, SMALL)]
-    assert chosen == ["torch", "cpu", "cpu"]
-    assert engine_for_continual(wide, "cpu", use_cuda=False) == "cpu"
 
 
 def test_permuted_tasks(digits):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wann
-from tests.builders import ACTIVATIONS, random_network
+from tests.builders import ACTIVATIONS, alone, random_network
 from tests.environments import Probe
 from tests.wann.contract import DEFINITION
 from wann import BIAS, GymTask, InputError, Network, SwingUp, WeightAgnostic
@@ -42,7 +42,7 @@ def test_the_first_100_steps_match_the_original_code(champion, engine):
     ones = np.ones(52, np.float32)
     for count in (1, 10, 50, 100):
         played = choose_engine(engine).play(
-            wann.SwingUp().motion, [network], [ones], ones[:1], np.array([start]), count
+            wann.SwingUp().motion, alone(network, ones), ones[:1], np.array([start]), count
         )
         expected = sum(step["reward"] for step in steps[:count])
         assert played.returns.item() == pytest.approx(expected, rel=1e-4)
@@ -54,8 +54,7 @@ def test_mean_returns_match_the_original_code(champion, engine):
     scales = np.repeat(np.float32(list(reference["returns"])), len(starts))
     played = choose_engine(engine).play(
         wann.SwingUp().motion,
-        [network],
-        [np.ones(52, np.float32)],
+        alone(network, np.ones(52, np.float32)),
         scales,
         np.tile(starts, (6, 1)),
         1000,
@@ -95,9 +94,9 @@ def test_networks_that_play_side_by_side_return_to_the_bit_what_each_does_alone(
     networks = [random_network(seed + at, 2, 2, at % 7, 0.5, ACTIVATIONS) for at in range(20)]
     how = Drift(), wann.WeightAgnostic(weight_values=(-1, 2), num_trials=trials), seed
     for network, score in zip(networks, wann.evaluate(networks, *how), strict=True):
-        [alone] = wann.evaluate([network], *how)
-        np.testing.assert_array_equal(score.returns, alone.returns)
-        np.testing.assert_array_equal(score.terminated, alone.terminated)
+        [single] = wann.evaluate([network], *how)
+        np.testing.assert_array_equal(score.returns, single.returns)
+        np.testing.assert_array_equal(score.terminated, single.terminated)
 
 
 def test_all_networks_and_weights_meet_the_same_episodes():

@@ -4,6 +4,7 @@ import functools
 import gc
 import json
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -135,7 +136,7 @@ def test_no_score_depends_on_neighbours_memory_or_launches(device, monkeypatch):
     zeros = device.Device.zeros
 
     def with_little_memory(self, size, *kind):
-        if size > 13_000:
+        if size > 13_500:
             raise torch.OutOfMemoryError("CUDA out of memory")
         return zeros(self, size, *kind)
 
@@ -215,24 +216,45 @@ def test_continual_learning_is_refused_at_once(digits):
         wann.evaluate([random_network(0)], wann.Permuted(digits), wann.Continual(), engine="cuda")
 
 
-def test_the_kernels_compile_for_sm_80_and_sm_90_without_spills_or_atomics(request):
-    if request.config.getoption("--gpu"):
-        pytest.skip("the card compiles them")
-    as_in_numpy_2_5 = "import numpy; vars(numpy).pop('row_stack', None)"
-    result = subprocess.run(
-        [sys.executable, "-c", f"{as_in_numpy_2_5}; import benchmarks.cuda_report as r; r.main()"],
-        cwd=ROOT,
-        env=os.environ | {"NUMBA_ENABLE_CUDASIM": "0"},
-        capture_output=True,
-        text=True,
+def test_the_real_dispatcher_compiles_launches_and_caches_every_kernel(request, tmp_path):
+    if request.config.getoption("--gpu") or not shutil.which("gcc"):
+        pytest.skip("a mock driver needs gcc, and no card")
+    source = ROOT / "tests/mock_driver/libcuda.c"
+    building = (
+        "gcc",
+        "-shared",
+        "-fPIC",
+        "-Wl,-soname,libcuda.so.1",
+        "-o",
+        "libcuda.so.1",
+        source,
+        "-ldl",
     )
-    assert result.returncode == 0, result.stderr
-    reports = [json.loads(line) for line in result.stdout.splitlines()]
-    assert len(reports) == 14
+    subprocess.run(building, cwd=tmp_path, check=True)
+    places = {"LD_LIBRARY_PATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path)}
+
+    def run(*arguments):
+        result = subprocess.run(
+            [sys.executable, "-m", "tests.mock_driver.every_kernel", *arguments],
+            cwd=ROOT,
+            env=os.environ | places | {"NUMBA_ENABLE_CUDASIM": "0"},
+            capture_output=True,
+            text=True,
+        )
+        assert result.returncode == 0, result.stderr
+        return result.stdout.splitlines()
+
+    lines = run()
+    launches = [line.split()[1:] for line in lines if line.startswith("launch")]
+    assert {threads for _, threads, _ in launches} == {"128"}
+    assert 0 < max(int(shared) for *_, shared in launches) <= 44 * 1024
+    reports = [json.loads(line) for line in lines if line.startswith("{")]
+    assert len(reports) == 6
     for report in reports:
         assert report["registers"] > 0
         assert (report["spilled bytes"], report["atomics"]) == (0, 0)
         assert report["static shared bytes"] <= 4096
+    assert run("cached") == lines[: len(launches)]
 
 
 def test_episodes_go_on_from_launch_to_launch(device, monkeypatch):

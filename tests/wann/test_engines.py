@@ -10,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import wann
-from tests.builders import ACTIVATIONS, networks, random_data, random_network
+from tests.builders import ACTIVATIONS, alone, networks, random_data, random_network
 from tests.wann.contract import AWKWARD, assert_engines_agree, assert_overflows_agree
 from wann import Network, Training, randomness
 from wann.engines.choice import choose_engine
@@ -114,13 +114,13 @@ def test_training_matches_the_original_code(shared, engine):
     assert sum("feedback_weights" in case for case in cases) == 2
     for case in cases:
         network, training = Network.load(folder / case["network"]), Training(**case["params"])
-        feedback = [np.float32(case["feedback_weights"])] if "feedback_weights" in case else None
-        trainer = choose_engine(engine).trainer([network], [network.weights], feedback, training)
+        feedback = np.float32(case["feedback_weights"]) if "feedback_weights" in case else None
+        trainer = choose_engine(engine).trainer(alone(network), feedback, training)
         epochs = len(case["batch_losses"])
         batches = np.tile(next(randomness.epochs(1000, training.batch_size, False, 0)), (epochs, 1))
         losses, _ = trainer.run(data.train, batches)
         np.testing.assert_allclose(losses[0], np.ravel(case["batch_losses"]), atol=1e-4)
-        np.testing.assert_allclose(trainer.weights()[0], case["final_weights"], atol=2e-4)
+        np.testing.assert_allclose(trainer.weights(), case["final_weights"], atol=2e-4)
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -133,8 +133,12 @@ def test_a_score_does_not_depend_on_the_other_networks(digits, engine, rule):
     assert "diverged" in first.failure
     assert (first.reward, first.accuracy, first.network) == (-np.inf, None, None)
     for network, score in zip(population, together, strict=True):
-        [alone] = wann.evaluate([network], digits, training, 7, engine)
-        assert (alone.reward, alone.network, alone.engine) == (score.reward, score.network, engine)
+        [single] = wann.evaluate([network], digits, training, 7, engine)
+        assert (single.reward, single.network, single.engine) == (
+            score.reward,
+            score.network,
+            engine,
+        )
 
 
 def test_testing_predates_hashes(engine):

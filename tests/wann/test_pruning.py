@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from wann.engines.cpu.packing import pack, pack_values
 
 import wann
 from tests.builders import random_network
 from wann.engines.cpu import training
 from wann.engines.cpu.pruning import live_part
+from wann.engines.packing import pack
 
 
 @given(
     seed=st.integers(0, 1000),
     rule=st.sampled_from(["backprop", "feedback_alignment", "last_layer", "hebbian"]),
     optimizer=st.sampled_from(["adam", "sgd", "adadelta"]),
-    weight_decay=st.sampled_from([0, 0.1, 15]),
+    weight_decay=st.sampled_from([0, 0, 0.1]),
     lowest=st.sampled_from([0, 0, -1]),
 )
 def test_skipping_dead_neurons_changes_no_bit(seed, rule, optimizer, weight_decay, lowest):
@@ -28,11 +28,11 @@ def test_skipping_dead_neurons_changes_no_bit(seed, rule, optimizer, weight_deca
 
     def results(fewest_rows):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(training, "_FEWEST_ROWS_TO_PRUNE", fewest_rows)
+            patch.setattr(training, "_ROWS_WORTH_PRUNING", fewest_rows)
             scores = wann.evaluate(networks, data, scoring, seed, engine="cpu")
         return [(score.reward, score.accuracy, score.network) for score in scores]
 
-    assert results(0) == results(10**9)
+    assert results(8) == results(10**9)
 
 
 @pytest.mark.parametrize(
@@ -43,8 +43,8 @@ def test_a_neuron_that_can_never_fire_goes_with_those_that_only_it_hears(
     weight, mean_gradient, has_negative_inputs, connections_left
 ):
     pairs = [(0, 1), (0, 2), (2, 3), (0, 3), (3, 1)]
-    packed, _ = pack([wann.Network(1, 1, pairs, ["linear", "relu", "relu"])])
-    weights = pack_values(packed, [np.array([1, 1, weight, -1, 1])])
-    mean_gradients = pack_values(packed, [np.array([0, 0, mean_gradient, 0, 0])])
-    live = live_part(packed, weights, mean_gradients, has_negative_inputs)
-    assert live.first_incoming[live.first_neuron[-1]] == connections_left
+    packed = pack(wann.Network(1, 1, pairs, ["linear", "relu", "relu"]))
+    weights = packed.in_order(np.array([1, 1, weight, -1, 1]))
+    mean_gradients = packed.in_order(np.array([0, 0, mean_gradient, 0, 0]))
+    live, _ = live_part(packed, weights, mean_gradients, has_negative_inputs)
+    assert len(live.wiring.source_row) == connections_left

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wann
-from tests.builders import ROOT, preprocess
+from tests.builders import ROOT, alone, preprocess
 from wann.engines.choice import choose_engine
 from wann.engines.contract import Elastic
 from wann.scoring.continual.penalty import Penalty
@@ -24,11 +24,11 @@ def assert_close(got, expected):
 @pytest.mark.parametrize("case", PINNED["training"], ids="{0[rule]}-{0[optimizer]}".format)
 def test_each_rule_and_optimizer(engine, case):
     training = wann.Training(learning_rule=case["rule"], optimizer=case["optimizer"], lr=case["lr"])
-    feedback = [np.float32(PINNED["feedback"])] if case["rule"] == "feedback_alignment" else None
-    trainer = choose_engine(engine).trainer([NETWORK], [NETWORK.weights], feedback, training)
+    feedback = np.float32(PINNED["feedback"]) if case["rule"] == "feedback_alignment" else None
+    trainer = choose_engine(engine).trainer(alone(NETWORK), feedback, training)
     losses, _ = trainer.run(DATA.train, np.arange(len(DATA.y)).reshape(2, -1))
     assert_close(losses[0], case["losses"])
-    assert_close(trainer.weights()[0], case["weights"])
+    assert_close(trainer.weights(), case["weights"])
 
 
 def test_shared_weights(engine):
@@ -40,7 +40,7 @@ def test_swing_up(engine):
     policy, starts = wann.Network(*PINNED["policy"]), np.tile(PINNED["start"], (len(SHARED), 1))
     ones = np.ones(policy.num_connections, np.float32)
     played = choose_engine(engine).play(
-        wann.SwingUp().motion, [policy], [ones], np.float32(SHARED), starts, 20
+        wann.SwingUp().motion, alone(policy, ones), np.float32(SHARED), starts, 20
     )
     assert_close(played.returns[0], PINNED["returns in 20 steps"])
 
@@ -53,11 +53,11 @@ def test_fisher_penalty_and_step(engine):
     assert_close(fisher, case["fisher"])
     penalty = Penalty.none(len(anchor)).with_task(fisher, anchor)
     assert_close(penalty.value(NETWORK.weights, strength), case["penalty"])
-    elastic = Elastic([strength * penalty.fisher], [penalty.anchor], momentum=0.0)
+    elastic = Elastic(strength * penalty.fisher, penalty.anchor, momentum=0.0)
     sgd = wann.Training(optimizer="sgd", lr=case["lr"])
-    trainer = engine.trainer([NETWORK], [NETWORK.weights], None, sgd, elastic)
+    trainer = engine.trainer(alone(NETWORK), None, sgd, elastic)
     trainer.run(DATA.train, np.arange(len(DATA.y))[None])
-    assert_close(trainer.weights()[0], case["weights"])
+    assert_close(trainer.weights(), case["weights"])
 
 
 def test_resizing_and_deskewing():

@@ -12,6 +12,7 @@ from torch.utils.data import TensorDataset
 import wann
 import workers
 from tests.builders import random_network
+from wann import deadline
 from workers.scheduling.sizing import Sizing
 
 NETWORKS = [random_network(seed, num_hidden=seed).with_weights(None) for seed in range(7)]
@@ -119,3 +120,9 @@ def test_a_missed_look_at_the_cluster_fails_no_job(pool, monkeypatch):
         if not misses:
             return
     pytest.fail("the pool never looked")
+
+
+def test_workers_are_taken_off_what_outlasts_a_deadline(pool):
+    with pytest.raises(deadline.OutOfTimeError), deadline.at(time.monotonic() + 1):
+        pool.evaluate(NETWORKS[:1], lambda *_: time.sleep(1000))
+    assert pool.evaluate(NETWORKS[:1], lambda *_: 1)[0].reward == 1

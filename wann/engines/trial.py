@@ -23,14 +23,14 @@ _ROWS, _MANY_NEURONS = 160, 90
 
 def first_difference(engine: Engine, reference: Engine) -> str | None:
     """In words, or None if they agree."""
-    for (what, got), (_, expected) in zip(_results(engine), _results(reference), strict=True):
+    for (what, got), (_, expected) in zip(results(engine), results(reference), strict=True):
         if not np.allclose(got, expected, _TOLERANCE, _TOLERANCE):
             difference = np.abs(np.subtract(got, expected)).max()
             return f"{what} differs from the {reference.name} engine's by {difference:.2g}"
     return None
 
 
-def _results(engine: Engine) -> Iterator[tuple[str, Any]]:
+def results(engine: Engine) -> Iterator[tuple[str, Any]]:
     rng = np.random.default_rng(0)
     x = rng.standard_normal((_ROWS, _INPUTS), np.float32)
     rows, amounts = Split(x, rng.integers(2, size=_ROWS, dtype=np.int32)), Split(x, x[:, :2].copy())

@@ -20,7 +20,8 @@ class DynamicsEnv(gymnasium.Env[Floats, Floats]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Floats, Any]:
         super().reset(seed=seed)
-        self.state, self._steps = _numbers(self.dynamics.start(self.np_random)), 0
+        drawn = self.dynamics.start(self.np_random)
+        self.state, self._steps = _numbers((options or {}).get("state", drawn)), 0
         return self._observation(), {}
 
     def step(self, action: Floats) -> tuple[Floats, float, bool, bool, dict[str, Any]]:

@@ -58,7 +58,7 @@ class CpuEngine:
             nodes = shared(
                 packed, weights, Sharing(len(scales) > 1, kind.has_softmax and not kind.is_soft)
             )
-            tile = new_tile(nodes.num_rows, packed.wiring.num_outputs, data, self._loss)
+            tile = new_tile(nodes.num_rows, packed.wiring.num_outputs, data, kind)
             kernel = inference.classify.using(packed.functions)
             add = functools.partial(kernel, nodes, read_only(scales), tile, totals)
         tiles_at_once = max(1, _OPERATIONS_AT_ONCE // (len(weights) * len(scales) + 1))
@@ -118,7 +118,7 @@ class CpuEngine:
         count = len(wiring.first_neuron) - 1
         lines = len(value_rows), len(error_rows), count * (totals is None and data.y.size > 0)
         tables = [np.empty((each, num_tiles, LANES), np.float32) for each in lines]
-        tile = new_tile(packed.num_rows, wiring.num_outputs, data, self._loss)
+        tile = new_tile(packed.num_rows, wiring.num_outputs, data, loss_kind(data, self._loss))
         inference.examine.using(packed.functions)(
             *(wiring, outgoing, weights, tile, read_only(samples), value_rows, error_rows),
             *(*tables, np.zeros((2, count)) if totals is None else totals),

@@ -66,7 +66,9 @@ def shared(packed: Packed, weights: Floats, how: Sharing) -> Shared:
     )
     known = np.zeros(1 << nodes.bit_length() + 1, np.uint32)
     new_row, bits = np.arange(packed.num_rows, dtype=np.uint32), result.weights.view(np.uint32)
-    _share.using()(old, weights, packed.input_rows, how, result, bits, known, new_row)
+    _share.using()(
+        old, weights, packed.input_rows, _INPUT_SUMS_PER_GROUP, how, result, bits, known, new_row
+    )
     num_nodes = int(wiring.first_neuron[-1])
     scratch = np.zeros((4, max(first_reused + num_nodes, len(old.first_neuron))), np.uint32)
     _reuse_rows.using()(result, scratch)
@@ -78,6 +80,7 @@ def _share(
     old: Wiring,
     weights: Floats,
     input_rows: int,
+    sums_per_group: int,
     how: Sharing,
     new: Shared,
     bits: Offsets,
@@ -87,10 +90,10 @@ def _share(
     """`known` is a hash table of nodes, counted from 1. Here each node has a row of its own."""
     wiring, num_nodes, first_of_group = new.wiring, 0, 0
     first_sum = input_rows + old.num_outputs
-    next_sum = first_sum + _INPUT_SUMS_PER_GROUP
+    next_sum = first_sum + sums_per_group
     for network in range(len(new.starts_group)):
         first, first_output, end = neurons_of(old, network)
-        if next_sum >= first_sum + _INPUT_SUMS_PER_GROUP:
+        if next_sum >= first_sum + sums_per_group:
             new.starts_group[network], next_sum, first_of_group = True, first_sum, num_nodes
         for neuron in range(first, end):
             start = middle = np.int64(old.first_incoming[np.uint64(neuron)])

@@ -11,9 +11,8 @@ from wann.data.split import Split
 from wann.engines.compiling import piece
 from wann.engines.cpu.vectors import BLOCK, Rows, dot, narrowed, prefetch, transpose_block, vectors
 from wann.engines.passes import losses
-from wann.engines.passes.losses import LossKind, loss_kind
+from wann.engines.passes.losses import LossKind
 from wann.engines.passes.wiring import Wiring
-from wann.functions.losses import Loss
 
 LANES, NARROW = 128, 32
 """A loss has too many running values for a whole tile's to fit in the registers."""
@@ -43,13 +42,13 @@ class Tile(NamedTuple):
     samples: Indices
 
 
-def new_tile(num_rows: int, num_outputs: int, data: Split, loss: Loss | None) -> Tile:
+def new_tile(num_rows: int, num_outputs: int, data: Split, kind: LossKind) -> Tile:
     y = np.asarray(data.y, np.float32).reshape(len(data.y), math.prod(data.y.shape[1:]))
     weights = np.zeros(0, np.float32) if data.weights is None else data.weights
     activities, slopes = (new_table(num_rows, LANES) for _ in range(2))
     exps, results, labels = (new_table(max(3, num_outputs), LANES) for _ in range(3))
     return Tile(
-        *(read_only(data.x), read_only(y), read_only(weights), loss_kind(data, loss)),
+        *(read_only(data.x), read_only(y), read_only(weights), kind),
         *(activities, slopes, exps, results, labels),
         *(np.zeros(LANES, np.float32), np.zeros(LANES, np.int64)),
     )

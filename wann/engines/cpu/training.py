@@ -16,6 +16,7 @@ from wann.engines.fused_training import Steps, first_state
 from wann.engines.learning import Learning
 from wann.engines.packing import pack
 from wann.engines.passes import derived
+from wann.engines.passes.losses import loss_kind
 from wann.engines.passes.network import add_gradients, backward, forward
 from wann.engines.passes.updates import Rule, State, learning_connections, reordered, update
 from wann.engines.passes.wiring import NO_OUTGOING, Outgoing, Wiring, neurons_of
@@ -77,7 +78,12 @@ class CpuTrainer:
         wiring, self._rows_seen = self._packed.wiring, self._rows_seen + batches.size
         self._state.largest_local_update.fill(0)
         curves = np.zeros((len(batches), 2, len(wiring.first_neuron) - 1))
-        tile = new_tile(self._packed.num_rows, wiring.num_outputs, data, self._loss)
+        tile = new_tile(
+            self._packed.num_rows,
+            wiring.num_outputs,
+            data,
+            loss_kind(data, self._loss, is_training=True),
+        )
         self._train(wiring, outgoing, self._state, tile, read_only(batches), schedule, curves)
         with np.errstate(over="ignore"):
             means = curves.transpose(1, 2, 0) / batches.shape[1]

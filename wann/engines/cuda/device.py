@@ -72,7 +72,7 @@ class Device:
         labels = y[rows].float().view(*shape, label_rows).transpose(1, 2).reshape(-1)
         inputs = x.new_ones((shape[0], 1 + x.shape[1], LANES))
         inputs[:, 1:] = x[rows].view(*shape, -1).transpose(1, 2)
-        kind = loss_kind(data, self.loss)
+        kind = loss_kind(data, self.loss, is_training=True)  # No exp is shared here.
         return Tiles(inputs.view(-1), labels, weights, 1 + x.shape[1], label_rows, kind)
 
     def launch(self, kernel: Any, blocks: int, shared_floats: int, *arguments: Any) -> None:

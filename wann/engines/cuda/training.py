@@ -127,6 +127,7 @@ def train(
 
         for connection in range(first + lane, end, LANES):
             state.gradients[connection] = _taken_sum(parts, connection * PARTS, PARTS)
+        cuda.syncthreads()  # Under a local rule, another thread takes a connection's step.
         update(state, connections, schedule, step, lane, LANES)
         if lane < 2:
             total = _taken_sum(tallies, lane * LANES, LANES)

@@ -20,10 +20,12 @@ class LossKind(NamedTuple):
     is_regression: bool
     has_softmax: bool
     is_soft: bool
+    always_shifts: bool
+    """In training, so that a certain answer has an error of exactly 0, which Adam would magnify."""
 
 
-def loss_kind(data: Split, loss: Loss | None) -> LossKind:
-    return LossKind(data.is_regression, not (data.is_regression or loss), data.is_soft)
+def loss_kind(data: Split, loss: Loss | None, is_training: bool = False) -> LossKind:
+    return LossKind(data.is_regression, not (data.is_regression or loss), data.is_soft, is_training)
 
 
 @piece
@@ -86,7 +88,8 @@ def loss_of(
             squares += (value - target) * (value - target)
         merit = squares / single(count) if kind.is_regression else is_right
         return losses / single(count), merit, filled(rows, ONE)
-    shift, denominator, largest = softmax_shift(highest), filled(rows, ZERO), filled(rows, ZERO)
+    shift = highest if kind.always_shifts else softmax_shift(highest)
+    denominator, largest = filled(rows, ZERO), filled(rows, ZERO)
     for output in range(count):
         exps[output] = numerator = small_exp(rows[output_row(wiring, network, output)] - shift)
         denominator += numerator
