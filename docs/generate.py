@@ -4,13 +4,17 @@ import dataclasses
 import inspect
 import pkgutil
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import typer
+from pydantic_core import to_jsonable_python
 
 from search.cli.commands import app
 from search.config.descriptions import as_yaml, descriptions, section_models
 from search.config.schema import Config
+from search.strategies.evolution import OWNERS, STRATEGIES
+from search.strategies.strategy import Strategy
 from wann.settings import Settings
 
 WRITTEN_BY = "This page is written from the source by `python -m docs.generate`."
@@ -21,15 +25,18 @@ API = {
         "search.choose": "",
         "search.WannClassifier": "",
         "search.WannRegressor": "",
-        "search.Search": "for_task ask tell generation scoring_seed hinting best front save load",
+        "search.Search": """for_task ask population tell generation scoring_seed hinting best front
+            save load""",
         "search.Evolution": "",
     },
     "Networks": {
-        "wann.Network": """load save to_torch connections weights activations num_connections
-            num_hidden used_inputs has_memory metadata preprocessing with_weights with_connection
+        "wann.Network": """load save to_torch connections sources targets weights activations
+            num_connections with_inputs with_outputs num_hidden
+            used_inputs has_memory metadata preprocessing with_weights with_connection
             with_delayed_connection with_split with_activation with_biases with_additions
             with_plasticity with_metadata with_preprocessing without_connections
             without_dead_parts""",
+        "wann.Population": "of num_hidden taken",
         "wann.dense_network": "",
         "wann.predict": "",
         "wann.predict_labels": "",
@@ -39,6 +46,7 @@ API = {
     "Scoring": {
         "wann.evaluate": "",
         "wann.Score": "best_reward succeeded failed",
+        "wann.Scores": "reward",
         "wann.Training": "",
         "wann.WeightAgnostic": "",
         "wann.FixedWeights": "",
@@ -141,12 +149,13 @@ def member(owner: object, name: str) -> list[str]:
 def has_fields(thing: object) -> bool:
     """Whether its arguments are described where they are declared."""
     is_record = dataclasses.is_dataclass(thing) and "Args:" not in thing.__doc__
+    is_record = is_record and not issubclass(thing, Sequence)
     return inspect.isclass(thing) and (issubclass(thing, Settings) or is_record)
 
 
 def takes_arguments(thing: object) -> bool:
-    is_error = inspect.isclass(thing) and issubclass(thing, Exception)
-    return callable(thing) and not is_error and not has_fields(thing)
+    is_only_received = inspect.isclass(thing) and issubclass(thing, Exception | Sequence)
+    return callable(thing) and not is_only_received and not has_fields(thing)
 
 
 def entry(name: str, members: str) -> list[str]:
@@ -197,15 +206,31 @@ def commands() -> str:
     return page("Command reference", introduction, command("wann", typer.main.get_command(app)))
 
 
+def setting(key: str, model: type[Settings]) -> list[str]:
+    field = model.model_fields[key]
+    default = None if field.is_required() else field.get_default(call_default_factory=True)
+    return [f"`{key}`", f"`{as_yaml(to_jsonable_python(default))}`", " ".join(descriptions(model)[key])]
+
+
+def strategies() -> list[str]:
+    """The keys of `evolution` that only some strategies have."""
+    blocks = []
+    for kind in STRATEGIES:
+        keys = [key for key in kind.model_fields if key not in Strategy.model_fields]
+        blocks += [f"### A search that is {kind.title}", inspect.getdoc(kind).split("\n\n")[0]]
+        if earlier := [f"`{key}`" for key in keys if OWNERS[key] is not kind]:
+            blocks[-1] += f" Of the keys above, it also has {', '.join(earlier)}."
+        if rows := [setting(key, kind) for key in keys if OWNERS[key] is kind]:
+            blocks.append(table(["key", "default", "meaning"], rows))
+    return blocks
+
+
 def settings() -> str:
     blocks = []
     for name, model in ({"Outside the sections": Config} | section_models()).items():
-        defaults = model().model_dump(mode="json")
-        rows = [
-            [f"`{key}`", f"`{as_yaml(defaults[key])}`", " ".join(text)]
-            for key, text in descriptions(model).items()
-        ]
+        rows = [setting(key, model) for key in descriptions(model)]
         blocks += [f"## {name}", table(["key", "default", "meaning"], rows)]
+        blocks += strategies() if model is Strategy else []
     introduction = (
         "Every key of [a config](configuration.md#configs). A Python class takes the keys of its"
         " section, as\n`wann.Training` those of `training`."

@@ -10,6 +10,7 @@ import workers
 from docs import generate
 from search.config import descriptions
 from search.run.checkpoint import HistoryRow
+from search.strategies.evolution import STRATEGIES
 from tests.builders import ROOT, run_python
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -73,8 +74,8 @@ def test_the_examples_of_the_reference_give_what_they_show(tmp_path, monkeypatch
 
 
 def test_every_setting_is_described():
-    for model in descriptions.section_models().values():
-        assert descriptions.descriptions(model).keys() == model.model_fields.keys()
+    for model in [*descriptions.section_models().values(), *STRATEGIES]:
+        assert descriptions.descriptions(model).keys() == model.model_fields.keys() - {"overhead"}
 
 
 def test_every_field_of_the_history_is_documented():

@@ -12,38 +12,32 @@ from wann.settings import Settings
 
 class PoolSettings(Settings):
     workers: int | None = Field(None, ge=0, le=100_000)
-    """This many workers score the networks. null is one per core or GPU, and 0 runs without Ray.
+    """This many workers score the networks. With 0, no Ray is started.
 
-    With null on one machine, work that stays inside the kernels runs on the command's own threads,
-    and no Ray is started. The results are the same.
+    With null there is one per core or GPU. On one machine, work that stays inside the kernels then
+    runs on the command's own threads, without Ray. The results are the same.
     """
     engine: EngineName = "auto"
-    """auto, cpu, torch or cuda.
+    """The engine is auto, cpu, torch or cuda.
 
-    auto is cpu, or with use_cuda the cuda engine if that passes its trial.
+    With auto it is cpu, or with use_cuda the cuda engine if that passes its trial.
     """
     use_cuda: bool = False
-    """Score on GPUs."""
+    """With true, the workers score on GPUs."""
     gpus_per_worker: float | None = Field(None, ge=0.001, le=1)
-    """Up to 1.
-
-    It is 1 with use_cuda, and setting it implies use_cuda.
-    """
+    """Each worker takes this share of a GPU, up to 1. Setting it implies use_cuda."""
     address: str | None = None
-    """A Ray cluster to join.
+    """The run joins the Ray cluster at this address.
 
-    null is $RAY_ADDRESS, or else an embedded Ray.
+    With null it is $RAY_ADDRESS, and without that the run stays on this machine.
     """
     worker_timeout: float | None = Field(None, gt=0)
-    """Seconds for a worker's share. null is automatic.
+    """A worker is replaced if its share takes more than this many seconds.
 
-    The worker is then replaced.
+    With null, the limit follows from the times so far.
     """
     wait_limit: float = Field(600.0, gt=0)
-    """Seconds to wait with no worker.
-
-    The run then checkpoints and exits.
-    """
+    """With no worker for this many seconds, the run writes a checkpoint and exits."""
 
     @property
     def on_gpu(self) -> bool:

@@ -30,24 +30,24 @@ _Step = tuple[Network, float, bool]
 class Tuning(Settings):
     # Data sets: Adam.
     num_epochs: int = Field(50, ge=1, le=MAX_EPOCHS)
-    """Of Adam, in `wann tune`."""
+    """On data, `wann tune` trains with Adam for this many epochs."""
     lr: float = Field(0.03, gt=0)
-    """It falls to a hundredth of this.
+    """The first learning rate of Adam.
 
-    That takes ten rounds.
+    It falls to a hundredth of this in ten rounds.
     """
     batch_size: int = Field(256, ge=1)
-    """Rows per step."""
+    """Each step of Adam takes this many rows."""
 
     # Environments: CMA-ES.
     generations: int = Field(500, ge=1)
-    """Of CMA-ES, in `wann tune`."""
+    """In an environment, `wann tune` runs CMA-ES for this many generations."""
     population_size: int = Field(64, ge=4, le=10_000)
-    """Weight vectors per generation."""
+    """Each generation of CMA-ES tries this many sets of weights."""
     num_trials: int = Field(32, ge=1, le=MAX_TRIALS // 4)
-    """Episodes for each."""
+    """Each set of weights plays this many episodes."""
     sigma: float = Field(0.3, gt=0, le=1e6)
-    """The first step size."""
+    """The first step size of CMA-ES."""
 
 
 class Tuned(NamedTuple):

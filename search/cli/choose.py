@@ -17,10 +17,10 @@ def choose(
         Option(metavar="POINTS", help="Take the smallest that is this close to the best."),
     ] = None,
     max_connections: Annotated[
-        int | None, Option(min=0, metavar="N", help="The most that it may have.")
+        int | None, Option(min=0, metavar="N", help="Take none with more connections.")
     ] = None,
     max_columns: Annotated[
-        int | None, Option(min=0, metavar="N", help="The most that it may use.")
+        int | None, Option(min=0, metavar="N", help="Take none that uses more inputs.")
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Copy it to a new file.")] = None,
 ) -> None:

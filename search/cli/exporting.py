@@ -31,20 +31,25 @@ _TOLERATED_LOSS = 0.001
 """In accuracy or R² on the training rows, for weights of 8 bits in place of 16."""
 _Rows = Annotated[
     str | None,
-    Option(metavar="NAME|PATH", help="The rows, if not those that the network was found on."),
+    Option(metavar="NAME|PATH", help="Use these rows, and not those that it was found on."),
 ]
 
 
 def export(
     file: options.NetworkFile,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="A new .onnx, .h or .py. By default under runs/.")
+        Path | None,
+        Option(metavar="FILE", help="Write this new .onnx, .h or .py, by default under runs/."),
     ] = None,
     integer: Annotated[
-        bool, Option("--integer", help="For a .h: use no floating point at all.")
+        bool, Option("--integer", help="Write a C header that uses no floating point at all.")
     ] = False,
     bits: Annotated[
-        int | None, Option(metavar="8|16", help="Of an integer weight. By default 8, if as good.")
+        int | None,
+        Option(
+            metavar="8|16",
+            help="Give each integer weight this many bits, by default 8 if that is as good.",
+        ),
     ] = None,
     data: _Rows = None,
     weight: options.SharedWeight = None,
@@ -52,7 +57,7 @@ def export(
         bool, Option("--bare", help="Leave out the encoding of the features and the target.")
     ] = False,
     probabilities: Annotated[
-        bool, Option("--probabilities", help="For ONNX: add an output of that name.")
+        bool, Option("--probabilities", help="Add an output of that name to an ONNX model.")
     ] = False,
     task: LearnersTask = None,
     inputs: options.Size = None,
@@ -175,10 +180,12 @@ def _rows_for(network: Network, file: Path, data: str | None) -> Dataset:
 
 def explain(
     file: options.NetworkFile,
-    notation: Annotated[NotationName, Option("--format", help="sympy is Python code.")] = "text",
-    digits: Annotated[int, Option(metavar="N", help="Of each weight.")] = 7,
+    notation: Annotated[
+        NotationName, Option("--format", help="Write in this notation, where sympy is Python code.")
+    ] = "text",
+    digits: Annotated[int, Option(metavar="N", help="Print this many digits of each weight.")] = 7,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="A new file. By default, printed.")
+        Path | None, Option(metavar="FILE", help="Write this new file, in place of printing.")
     ] = None,
     data: _Rows = None,
     weight: options.SharedWeight = None,

@@ -15,7 +15,7 @@ from wann.files import write_atomically
 
 @options.with_flags(*options.NEW_DATA)
 def init(
-    file: Annotated[Path, Argument(help="The new file.")] = Path("wann.yaml"),
+    file: Annotated[Path, Argument(help="Write this new file.")] = Path("wann.yaml"),
     source: Annotated[
         Path | None,
         Option("--from", metavar="CONFIG", help="A shipped config's name, or a file."),

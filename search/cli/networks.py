@@ -129,7 +129,11 @@ def train(
     ] = None,
     config_file: Annotated[
         Path | None,
-        Option("--config", metavar="FILE", help="By default, the settings saved with the network."),
+        Option(
+            "--config",
+            metavar="FILE",
+            help="Train by this config, in place of the network's own settings.",
+        ),
     ] = None,
     out: options.OutFile = None,
     verbose: Annotated[

@@ -27,7 +27,7 @@ _FLAGS = {
         "",
         str,
         "NAME|PATH",
-        "A table, an NPZ or HDF5 file, an IDX folder, digits, mnist, fashion-mnist, swingup, a"
+        "Use this table, NPZ or HDF5 file, IDX folder, digits, mnist, fashion-mnist, swingup,"
         " Gymnasium id or my_module:MyDynamics.",
     ),
     "target": _Flag(
@@ -89,19 +89,30 @@ Overrides = dict[str, Any]
 
 SharedWeight = Annotated[
     float | None,
-    Option(metavar="W", help="One weight for all connections. By default, what the file holds."),
+    Option(metavar="W", help="Give all connections this weight, in place of what the file holds."),
 ]
 Address = Annotated[str | None, Option(metavar="HOST:PORT", help=_FLAGS["address"].help)]
 NetworkFile = Annotated[
     Path, Argument(metavar="NETWORK", help="Our JSON, Rieke's JSON or a WANN .out file.")
 ]
-OutFile = Annotated[Path | None, Option(metavar="FILE", help="A new file. By default under runs/.")]
-OutFolder = Annotated[
-    Path | None, Option(metavar="DIR", help="A new folder. By default under runs/.")
+OutFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Write this new file, by default under runs/.")
 ]
-Size = Annotated[int | None, Option(metavar="N", help="For a .out file, if inferred wrongly.")]
+OutFolder = Annotated[
+    Path | None, Option(metavar="DIR", help="Write this new folder, by default under runs/.")
+]
+Size = Annotated[
+    int | None,
+    Option(metavar="N", help="State this size of a .out file, if it is inferred wrongly."),
+]
 Trials = Annotated[
-    int, Option(min=1, max=MAX_TRIALS, metavar="N", help="Episodes or random draws per figure.")
+    int,
+    Option(
+        min=1,
+        max=MAX_TRIALS,
+        metavar="N",
+        help="Take each figure over this many episodes or random draws.",
+    ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 

@@ -19,11 +19,13 @@ def draw(
     file: options.NetworkFile,
     out: Annotated[
         Path | None,
-        Option(metavar="FILE", help="A new .svg, .png or .pdf. By default an SVG under runs/."),
+        Option(metavar="FILE", help="Write this new .svg, .png or .pdf, by default under runs/."),
     ] = None,
     data: Annotated[
         str | None,
-        Option(metavar="NAME", help="For a file that names no task: swingup, digits or mnist."),
+        Option(
+            metavar="NAME", help="Name the task, if the file does not: swingup, digits or mnist."
+        ),
     ] = None,
     inputs: options.Size = None,
     outputs: options.Size = None,
@@ -47,10 +49,14 @@ def draw(
 
 
 def report(
-    directories: Annotated[list[Path], Argument(metavar="DIR...", help="Run or sweep folders.")],
+    directories: Annotated[
+        list[Path], Argument(metavar="DIR...", help="The folders of runs or sweeps.")
+    ],
     out: Annotated[
         Path | None,
-        Option(metavar="FILE", help="By default report.html: in the folder, or here for several."),
+        Option(
+            metavar="FILE", help="Write this page, by default report.html in the folder or here."
+        ),
     ] = None,
 ) -> None:
     """Write one HTML page on a run, finished or not. Several runs are compared.

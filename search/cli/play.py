@@ -18,11 +18,11 @@ from wann.tasks.task import Environment
 def play(
     file: options.NetworkFile,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="A new .gif. By default under runs/.")
+        Path | None, Option(metavar="FILE", help="Write this new .gif, by default under runs/.")
     ] = None,
     data: Annotated[
         str | None,
-        Option(metavar="ENVIRONMENT", help="By default, the one that it was found in."),
+        Option(metavar="ENVIRONMENT", help="Play here, and not where the network was found."),
     ] = None,
     weight: options.SharedWeight = None,
     inputs: options.Size = None,

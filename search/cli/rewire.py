@@ -21,9 +21,11 @@ _LEAST_EPOCHS = 30
 @options.with_flags(*options.KNOWN_DATA, "seed", *options.POOL)
 def rewire(
     file: options.NetworkFile,
-    copies: Annotated[int, Option(min=1, max=10_000, metavar="N", help="Of each kind.")] = 20,
+    copies: Annotated[
+        int, Option(min=1, max=10_000, metavar="N", help="Make this many copies of each kind.")
+    ] = 20,
     repeats: Annotated[
-        int, Option(min=1, max=10_000, metavar="N", help="Seeds that each network is scored with.")
+        int, Option(min=1, max=10_000, metavar="N", help="Score each network with this many seeds.")
     ] = 3,
     inputs: options.Size = None,
     outputs: options.Size = None,

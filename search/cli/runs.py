@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 def search(
     config: Annotated[
         Path | None,
-        Argument(help="A YAML file, or a shipped config's name. By default, one for the data."),
+        Argument(help="A YAML file, or a shipped config's name. By default the data decides."),
     ] = None,
     out: options.OutFolder = None,
     *,

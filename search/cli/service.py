@@ -21,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _CALLS_SHOWN = 50
-Name = Annotated[str, Argument(help="The service's name.")]
+Name = Annotated[str, Argument(help="The name of the service.")]
 
 
 @app.command()
@@ -29,7 +29,10 @@ Name = Annotated[str, Argument(help="The service's name.")]
 def start(
     name: Name,
     config_file: Annotated[
-        Path | None, Option("--config", metavar="FILE", help="For its task and its 'run' section.")
+        Path | None,
+        Option(
+            "--config", metavar="FILE", help="The config that gives its task and its 'run' section."
+        ),
     ] = None,
     *,
     overrides: options.Overrides,
@@ -75,7 +78,7 @@ def status(name: Name, address: options.Address = None, as_json: options.AsJson 
 @app.command()
 def cancel(
     name: Name,
-    call: Annotated[int, Argument(help="Its number, from `wann service status`.")],
+    call: Annotated[int, Argument(help="The job's number, as `wann service status` shows it.")],
     address: options.Address = None,
 ) -> None:
     """Withdraw one call, and free its workers.

@@ -24,12 +24,16 @@ from wann.files import write_atomically
 def sweep(
     config: Annotated[
         Path | None,
-        Argument(help="A YAML file, or a shipped config's name. By default, one for the data."),
+        Argument(help="A YAML file, or a shipped config's name. By default the data decides."),
     ] = None,
-    seeds: Annotated[str, Option(metavar="0,1,2", help="Each setting runs with each.")] = "0,1,2",
+    seeds: Annotated[
+        str, Option(metavar="0,1,2", help="Run every setting with each of these seeds.")
+    ] = "0,1,2",
     vary: Annotated[
         list[str] | None,
-        Option(metavar="SECTION.KEY=A,B", help="Values to try. Several give every combination."),
+        Option(
+            metavar="SECTION.KEY=A,B", help="Try these values. Several keys give every combination."
+        ),
     ] = None,
     out: options.OutFolder = None,
     *,

@@ -18,7 +18,7 @@ from wann.scoring.prediction import preprocessing_of, weights_for
 _NOT_TEXT = (*reading.OTHER_TABLE_SUFFIXES, *bundles.SUFFIXES, ".gz", ".zip", ".json", ".xls")
 LearnersTask = Annotated[
     int | None,
-    Option(min=1, metavar="N", help="For a learner.h5: the task that answers, counted from 1."),
+    Option(min=1, metavar="N", help="Let this task of a learner.h5 answer, counted from 1."),
 ]
 
 
@@ -26,24 +26,27 @@ def predict(
     file: options.NetworkFile,
     data: Annotated[Path, Argument(metavar="DATA", help="A table, or an NPZ, HDF5 or IDX file.")],
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="A new CSV or TSV file. By default, printed.")
+        Path | None,
+        Option(metavar="FILE", help="Write this new CSV or TSV file, in place of printing."),
     ] = None,
     keep: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN", help="Copy it to the result, as for an id. May be repeated."),
+        Option(metavar="COLUMN", help="Copy this column to the result. It may be repeated."),
     ] = None,
     probabilities: Annotated[
         bool, Option("--probabilities", help="Add a column for each class.")
     ] = False,
     weight: options.SharedWeight = None,
     decimal: Annotated[
-        DecimalMark | None, Option(help="For numbers like 1.234. By default as in training.")
+        DecimalMark | None,
+        Option(help="Read 1.234 with this decimal mark, and not as in training."),
     ] = None,
     dates: Annotated[
-        DateOrder | None, Option(help="For dates like 01/02/2024. By default as in training.")
+        DateOrder | None, Option(help="Read 01/02/2024 in this order, and not as in training.")
     ] = None,
     encoding: Annotated[
-        str | None, Option(metavar="NAME", help="The file's, if not UTF-8.")
+        str | None,
+        Option(metavar="NAME", help="Read the file in this encoding, in place of UTF-8."),
     ] = None,
     task: LearnersTask = None,
     inputs: options.Size = None,

@@ -23,21 +23,21 @@ class Tasks(Settings):
     """How the tasks are made: from the `data` section, or for a list from `datasets`."""
 
     kind: Literal["permuted", "split", "list"] = "permuted"
-    """permuted, split or list."""
-    num_tasks: int = Field(10, ge=1, le=10_000)
-    """The first is the data as it is."""
-    percent: float = Field(100.0, ge=0, le=100)
-    """Of the features, shuffled anew for each task."""
-    classes_per_task: int = Field(2, ge=2)
-    """Consecutive classes form a task.
+    """The tasks are permuted copies of the data, a split of its classes, or a list.
 
-    They are relabelled from 0.
+    The values are permuted, split and list.
     """
+    num_tasks: int = Field(10, ge=1, le=10_000)
+    """The number of permuted tasks. The first is the data as it is."""
+    percent: float = Field(100.0, ge=0, le=100)
+    """This percentage of the features is shuffled anew for each task."""
+    classes_per_task: int = Field(2, ge=2)
+    """This many consecutive classes form a task, and are relabelled from 0."""
     datasets: tuple[DataSource, ...] = ()
-    """A data section for each task.
+    """A list of tasks has a data section for each of them.
 
-    As in [{name: mnist}, {name: fashion-mnist}], with one number of features. For your own arrays,
-    use wann.TaskList.
+    An example is [{name: mnist}, {name: fashion-mnist}]. All must have the same number of features.
+    For your own arrays, use wann.TaskList.
     """
 
     @model_validator(mode="after")
@@ -71,14 +71,14 @@ class StartingNetwork(Settings):
     """What `wann continual` starts from: a saved network, or else a dense one."""
 
     file: str | None = None
-    """A saved network, in place of a dense one."""
+    """Learning starts from this saved network, in place of a dense one."""
     hidden: tuple[PositiveInt, ...] = (20, 20)
-    """The dense layers' widths.
+    """The widths of the dense network's hidden layers.
 
-    It has biases, and at most 50 million connections.
+    The network has biases, and at most 50 million connections.
     """
     activation: AnyActivation = "relu"
-    """Of the dense layers."""
+    """The activation of the dense network's hidden layers."""
 
     @field_validator("file")
     @classmethod

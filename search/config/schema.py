@@ -53,31 +53,36 @@ class Run(PoolSettings):
     """How long and where a search runs."""
 
     generations: int = Field(100, ge=1)
-    """The run's total. `wann resume` can raise it."""
+    """The run stops after this many generations in all. `wann resume` can raise it."""
     patience: int | None = Field(None, ge=1)
-    """Stop once the champion's reward has gained under 0.5% in this many generations, or null."""
+    """The run stops once its champion has gained under 0.5% in this many generations."""
     budget: float | None = Field(None, gt=0)
-    """Stop after this much counted work, or null. A unit is roughly a second of one core.
+    """The run stops after this much counted work.
 
-    It depends on no clock, so every machine stops at the same generation.
+    A unit is roughly a second of one core. It depends on no clock, so every machine stops at the
+    same generation.
     """
     time_limit: float | None = Field(None, gt=0)
-    """Seconds for the whole command, or null. The result then depends on the machine's speed."""
-    confirmation_trials: int = Field(100, ge=1, le=MAX_TRIALS)
-    """Episodes per weight for a would-be champion.
+    """The whole command ends within this many seconds.
 
-    Also the trials of the closing report. With own_weights a would-be champion gets ten times as
-    many in a fused environment, and at most 24 in Gymnasium.
+    The result then depends on the machine's speed.
+    """
+    confirmation_trials: int = Field(100, ge=1, le=MAX_TRIALS)
+    """A network plays this many episodes per weight before it may become the champion.
+
+    The closing report has as many trials. With own_weights, the network plays ten times as many in
+    a fused environment, and at most 24 in Gymnasium.
     """
     baseline: bool = False
-    """Also learn the tasks with lambda 0."""
+    """With true, the tasks are also learnt with lambda 0, for comparison."""
     tensorboard: bool = False
-    """Also log to the run folder's tensorboard/."""
+    """With true, the run also logs to its folder's tensorboard/."""
     start_from: tuple[str, ...] = ()
-    """Saved networks or runs to begin with.
+    """The search begins with these saved networks.
 
-    Network files, folders of them, or run folders for their fronts. A guided search prunes one that
-    is over max_connections by a tenth each generation, and keeps none until it fits.
+    Each entry is a network's file, a folder of them, or a run's folder, which stands for its front.
+    A guided search prunes one that is over max_connections by a tenth each generation, and keeps
+    none until it fits.
     """
 
     @property
@@ -112,7 +117,7 @@ class Config(Settings):
     """One of the `TASK_SECTIONS`, and one of the `SCORING_SECTIONS`."""
 
     seed: int = Field(0, ge=0)
-    """Decides every random draw but the data's split."""
+    """The seed decides every random draw except the data's split."""
     data: DataSource | None = None
     environment: EnvironmentSource | None = None
     given: Given | None = None
@@ -122,7 +127,7 @@ class Config(Settings):
     own_weights: FixedWeights | None = None
     continual: Continual | None = None
     fitness: OwnFunction | None = None
-    """my_module:function of a network, the task and a seed, in place of a scoring."""
+    """Your own my_module:function of a network, the task and a seed replaces the scoring."""
     tasks: Tasks | None = None
     network: StartingNetwork | None = None
     growth: Growth | None = None

@@ -32,7 +32,7 @@ _FOR_SHARED_WEIGHTS = {
     "p_add_node": 0.25,
     "p_change_activation": 0.5,
 }
-"""Where Gaier and Ha's search differs from the strategies' defaults, which suit trained networks."""
+"""Where Gaier and Ha's search differs from the defaults, which suit trained networks."""
 
 
 class _Choice(BaseModel):
@@ -69,7 +69,10 @@ def Evolution(**settings: Any) -> Strategy:
         value, usual = settings.pop(key), OWNERS[key].model_fields[key].default
         is_untouched = is_of_earlier_run and value in (usual, _FOR_SHARED_WEIGHTS.get(key))
         if value is not None and not is_untouched and (key, value) != ("grow", False):
-            message = f"evolution.{key} has no effect: this search is {kind.title}, and the key is for one that is {OWNERS[key].title}"
+            message = (
+                f"evolution.{key} has no effect: this search is {kind.title}, and the key is for"
+                f" one that is {OWNERS[key].title}"
+            )
             warnings.warn(message, SettingWarning, stacklevel=3)
     return kind(**settings)
 

@@ -80,7 +80,10 @@ class Strategy(IslandSettings):
     In a config, a search on a data set defaults to true.
     """
     evolve_weights: bool = False
-    """With true, the weights evolve with the wiring. The section own_weights makes it the default."""
+    """With true, the weights evolve with the wiring.
+
+    The section own_weights makes that the default.
+    """
     population_size: int = Field(64, ge=1, le=1_000_000)
     """Each generation has this many networks."""
     max_connections: int | None = Field(None, ge=1, le=1_000_000)
@@ -112,7 +115,7 @@ class Strategy(IslandSettings):
     mutations: Annotated[dict[OwnFunction, PositiveFloat], BeforeValidator(_with_weights)] = Field(
         default_factory=dict
     )
-    """These are your own mutations with their weights, as in {my_module:rewire: 0.25}."""
+    """Your own mutations have these relative chances, as in {my_module:rewire: 0.25}."""
 
     @property
     def hinting(self) -> Hinting | None:

@@ -29,18 +29,18 @@ class Augmentation(Settings):
     """
 
     num_rows: int = Field(150_000, ge=0, le=10_000_000)
-    """Training rows in all, real and made up. 0 makes up none.
+    """Networks train on this many rows in all, real and made up. With 0, none are made up.
 
     There are at most 100 for each real one, and fewer if they would take over 130 MB, or as images
     540 MB. None are made up unless this is twice the real rows. Without a validation split, there
     are then as many as real ones, whatever room that takes.
     """
     teacher_effort: float = Field(1.0, gt=0, le=100)
-    """Scales the teacher's numbers of trees and of training steps."""
+    """This factor scales the teacher's numbers of trees and of training steps."""
     teacher_worth: float = Field(2000, ge=0)
     """In selection, the teacher's labels count as this many validation rows."""
     distortion: float = Field(0.0, ge=0, le=4)
-    """For images. Above 0, copies are turned, stretched and shifted, and there is no teacher.
+    """Above 0, copies of images are turned, stretched and shifted, and there is no teacher.
 
     At 1 the deviations are 6 degrees, 6% and 3% of the width.
     """

@@ -33,54 +33,58 @@ Names = Annotated[tuple[Name, ...], BeforeValidator(_one_or_several)]
 
 class Preparation(Settings):
     target: Name | tuple[Name, ...] | None = None
-    """The column or array to predict, or a list of columns of amounts."""
+    """The name of the column or array to predict. Several columns of amounts may be listed."""
     ignore: Names = ()
-    """Columns that are not features, such as [id]."""
+    """These columns are left out of the features, as in [id]."""
     group: Name | None = None
-    """A column. Rows that share its value stay in one split."""
+    """Rows that share this column's value stay in one split."""
     time: Name | None = None
-    """A column. The latest rows are held out."""
+    """The rows that are latest by this column are held out."""
     weight: Name | None = None
-    """A column that says how much each row counts."""
+    """This column says how much each row counts."""
     task: TaskKind | None = None
-    """classification or regression. With null, the target decides."""
+    """The task is classification or regression. With null, the target decides."""
     class_weights: Literal["balanced"] | dict[Name, PositiveFloat] | None = None
-    """balanced, or a weight for some of the classes.
+    """Classes count by these weights, as in {fraud: 20}, or alike with balanced.
 
-    As in {fraud: 20}. They move the decision, and leave the probabilities as they are.
+    The weights move the decision, and leave the probabilities as they are.
     """
     merge_case: bool = False
-    """Whether words like AA, Aa and aa are one class or category. Otherwise wann asks."""
+    """With true, words like AA, Aa and aa are one class or category. Otherwise wann asks."""
     keep_case: Names = ()
-    """Columns in which letter case tells the classes or categories apart."""
+    """In these columns, letter case tells the classes or categories apart."""
 
     columns: dict[Name, ColumnChoice] = Field(default_factory=dict)
-    """Overrules what a column is, as in {zip: category}."""
+    """These kinds overrule what wann takes a column for, as in {zip: category}."""
     gaps: Names | None = None
-    """What stands for no value, in place of ?, NA and the like."""
+    """These cells stand for no value, in place of ?, NA and the like."""
     decimal: DecimalMark | None = None
-    """point or comma, for a file that leaves it open."""
+    """The decimal mark is point or comma, where a file leaves that open."""
     dates: DateOrder | None = None
-    """day-first, month-first or year-first, for a file that leaves it open."""
+    """Dates are day-first, month-first or year-first, where a file leaves that open."""
     last_year: int | None = Field(None, ge=100, le=9999)
-    """The latest year that two digits can mean. With null, the dates decide."""
+    """Two digits mean no year later than this. With null, the dates decide."""
     max_categories: int | None = Field(None, ge=1)
-    """Of one column, that get an input. null is up to 100."""
+    """This many categories of a column get an input of their own. With null, up to 100 do."""
     standardise: bool | None = None
-    """To mean 0 and deviation 1. With null, files are and IDX images not.
+    """With true, inputs are scaled to mean 0 and deviation 1.
 
-    It is fitted on the training rows: each column by itself, and all pixels alike.
+    With null, files are scaled and IDX images are not. The scale is fitted on the training rows,
+    for each column by itself and for all pixels alike.
     """
 
     test_fraction: float = Field(0.2, ge=0, le=0.5)
-    """Held out for reports alone, unless there is a test split. May be 0."""
-    validation_fraction: float | None = Field(0.1, ge=0, le=0.5)
-    """Of the other rows, for evaluation_period validation.
+    """This share of the rows is held out for reports alone.
 
-    null is a twentieth, or none of fewer than 500 rows or 20 groups.
+    It may be 0, and does not apply if the data has a test split.
+    """
+    validation_fraction: float | None = Field(0.1, ge=0, le=0.5)
+    """This share of the other rows is held out for evaluation_period validation.
+
+    With null it is a twentieth, or none if there are fewer than 500 rows or 20 groups.
     """
     split_seed: int = Field(0, ge=0)
-    """Decides which rows are held out."""
+    """This seed decides which rows are held out."""
 
     @model_validator(mode="after")
     def _several_targets_are_amounts(self) -> Self:

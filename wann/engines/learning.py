@@ -35,18 +35,19 @@ class Learning(Settings):
     learning_rule: Annotated[str | LocalRule, PlainValidator(_rule), PlainSerializer(as_record)] = (
         "backprop"
     )
-    """backprop, feedback_alignment, hebbian, last_layer or my_module:rule."""
+    """The rule is backprop, feedback_alignment, hebbian, last_layer or my_module:rule."""
     optimizer: Annotated[OptimizerName | None, BeforeValidator(_none_from_text)] = "adam"
-    """adam, sgd, adadelta or null."""
+    """The optimizer is adam, sgd, adadelta or null."""
     lr: float = Field(0.01, ge=0)
-    """The learning rate.
+    """The learning rate of the optimizer, and of a local rule.
 
-    It is also a local rule's. With 0 or no optimizer, one epoch runs and nothing changes.
+    With 0 or no optimizer, one epoch runs and nothing changes.
     """
     weight_decay: float = Field(0.0, ge=0)
-    """Each step shrinks the weights by this times the rate.
+    """Each step shrinks the weights by this times the learning rate.
 
-    As in AdamW, for the weights that the optimizer trains. A guided search defaults to 0.02.
+    As in AdamW, it applies to the weights that the optimizer trains. A guided search defaults to
+    0.02.
     """
 
     @property

@@ -15,14 +15,14 @@ class Priced(OnOutputs):
     """By how much a connection must lower the loss, summed over the training rows, to pay."""
 
     direct_cost: float = Field(0.0, ge=0)
-    """By how much a connection must lower the loss, summed over the rows.
+    """A connection from an input straight to an output is charged this much.
 
-    It is charged for each connection straight to an output.
+    To pay, it must lower the loss, summed over the training rows, by more.
     """
     hidden_cost: float = Field(0.0, ge=0)
-    """The same for one into or out of a hidden neuron."""
+    """A connection into or out of a hidden neuron is charged this much, in the same way."""
     size_cost: float = Field(0.0, ge=0, le=1)
-    """Times the root of the connections per output, it is added to the root of the loss."""
+    """This times the root of the connections per output is added to the root of the loss."""
 
     def charged(self, scores: Scores, networks: Population, data: Dataset) -> Scores:
         """As in an information criterion, the cost adds to the rows' negative log-likelihood.

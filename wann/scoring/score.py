@@ -87,7 +87,7 @@ class Scores(Sequence[Score]):
     """
 
     def __init__(self, **columns: Any) -> None:
-        """Each is a field of `Score`, with an entry for every network. Or `score` has whole ones."""
+        """Each is a field of `Score`, with an entry per network. Or `score` has whole ones."""
         self._columns = {name: column for name, column in columns.items() if column is not None}
 
     @classmethod

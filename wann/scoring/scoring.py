@@ -79,7 +79,7 @@ class OnOutputs(Scoring):
     """A scoring that, on a data set, is a loss of the outputs."""
 
     loss: AnyLoss | None = None
-    """my_module:loss. null is cross-entropy, or for amounts squared error."""
+    """Your own my_module:loss replaces cross-entropy, or for amounts the squared error."""
 
     def stays_in_kernels(self, task: Task) -> bool:
         return not task.is_slow

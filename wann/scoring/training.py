@@ -61,23 +61,23 @@ class Training(Learning, Priced):
     section = "training"
 
     lr_schedule: Literal["constant", "linear"] = "constant"
-    """constant, or linear to fall toward 0 in each training.
+    """The learning rate stays constant, or with linear falls toward 0 in each training.
 
     A guided search defaults to linear.
     """
     batch_size: int = Field(256, ge=1)
-    """Rows per step."""
+    """Each step takes this many rows."""
     num_epochs: int = Field(5, ge=1, le=MAX_EPOCHS)
-    """Per network and generation."""
+    """Each network trains for this many epochs in each generation."""
     min_steps: int = Field(0, ge=0, le=1_000_000)
     """Epochs are added until there are this many steps."""
     evaluation_period: EvaluationPeriod = "last_epoch"
-    """What the reward is measured on, such as last_epoch or validation.
+    """The reward is the negative loss over this period, such as last_epoch or validation.
 
     The others are last_batch, last_ten_batches, first_ten_batches and integral.
     """
     shuffle: bool = True
-    """A fresh order in every epoch."""
+    """With true, every epoch takes the rows in a fresh order."""
 
     def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
         data = _rows_of(task)
@@ -191,7 +191,8 @@ def _divergence(losses: Floats, has_wild_weights: bool) -> str:
     if not np.isfinite(losses).all():
         epoch, batch = np.argwhere(~np.isfinite(losses))[0] + 1
         return f"diverged: the loss is not finite in epoch {epoch}, batch {batch}"
-    return f"diverged: {'a trained weight' if has_wild_weights else 'the validation loss'} is not finite"
+    culprit = "a trained weight" if has_wild_weights else "the validation loss"
+    return f"diverged: {culprit} is not finite"
 
 
 def epochs_and_batches(training: Training, num_rows: int, num_networks: int) -> tuple[int, int]:

@@ -57,13 +57,13 @@ class WeightAgnostic(OnOutputs):
     With evolution.path_length they default to -0.6 and 0.6.
     """
     weight_jitter: float = Field(0.0, ge=0, le=4)
-    """Octaves by which each generation may move a value."""
+    """Each generation may move a value by this many octaves."""
     num_samples: int | None = Field(1000, ge=1)
-    """Rows per generation, or null for all."""
+    """Each generation is scored on this many rows, or with null on all."""
     split: SplitName = "train"
-    """Where those rows come from."""
+    """Those rows come from this split."""
     num_trials: int = Field(3, ge=1, le=MAX_TRIALS)
-    """Episodes per weight, in an environment."""
+    """In an environment, a network plays this many episodes at each weight."""
 
     def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
         """To an engine, a shared weight is a scale on weights of 1."""
@@ -116,11 +116,14 @@ class FixedWeights(Priced):
     section = "own_weights"
 
     split: RowsName = "train"
-    """The rows, on a data set. held_out is what evaluation_period validation scores."""
+    """On a data set, networks are scored on this split.
+
+    The split held_out is the one that evaluation_period validation scores.
+    """
     num_trials: int = Field(3, ge=1, le=MAX_TRIALS)
-    """Episodes per network, in an environment."""
+    """In an environment, each network plays this many episodes."""
     more_trials_every: int | None = Field(None, ge=1)
-    """Generations after which a search adds as many episodes again, or null.
+    """After this many generations, a search adds as many episodes again.
 
     It does so three times. Few episodes suit the start, and many show the rare failures.
     """

@@ -39,23 +39,24 @@ def is_path(name: str) -> bool:
 
 class DataSource(Preparation):
     name: str = Field("digits", min_length=1)
-    """A file, a folder of Parquet parts or IDX files, digits, mnist or fashion-mnist.
+    """The data is a file, a folder of Parquet parts or IDX files, or a known name.
 
-    A path is taken from the current folder. digits is scikit-learn's, 8x8.
+    The names are digits, mnist and fashion-mnist, where digits is scikit-learn's set of 8x8 images.
+    A path is taken from the current folder.
     """
     root: str | None = None
-    """The folder with mnist/ or fashion-mnist/. null is $WANN_DATA.
+    """This folder holds mnist/ or fashion-mnist/. With null it is $WANN_DATA.
 
-    Each holds the four IDX files, gzipped or not.
+    Each of those holds the four IDX files, gzipped or not.
     """
     size: int = Field(16, ge=1, le=256)
     """Images are resized to this many pixels a side."""
     deskew: bool = True
-    """Stand slanted images upright."""
+    """With true, slanted images are stood upright."""
     test: str | None = None
-    """A file with the test split."""
+    """This file holds the test split."""
     encoding: str | None = None
-    """Of a text file. null is UTF-8."""
+    """A text file has this encoding. With null it is UTF-8."""
 
     @field_validator("root", "test")
     @classmethod

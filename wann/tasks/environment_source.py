@@ -21,25 +21,26 @@ class EnvironmentSource(Settings):
     """A control task, as configs and saved networks hold it."""
 
     id: str = SwingUp.name
-    """A built-in one, a Gymnasium id, or your own Dynamics as my_module:Name.
+    """The environment is a built-in one, a Gymnasium id, or your Dynamics as my_module:Name.
 
-    The built-in ones are swingup, cartpole, pendulum, acrobot, mountain-car and double-pole.
-    my_module:MyEnv-v0 first imports the module, which may be in the current folder.
+    The built-in ones are swingup, cartpole, pendulum, acrobot, mountain-car and double-pole. An id
+    like my_module:MyEnv-v0 first imports the module, which may be in the current folder.
     """
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
-    """Passed to gymnasium.make, or to the Dynamics.
+    """These arguments are passed to gymnasium.make, or to the Dynamics.
 
-    swingup takes max_steps, and cartpole velocities. num_envs makes a vector environment.
+    Of the built-in ones, swingup takes max_steps, and cartpole takes velocities. With num_envs,
+    Gymnasium makes a vector environment.
     """
     fused: bool = False
-    """Search on the built-in twin of a Gymnasium environment, if it has one.
+    """With true, the search plays a Gymnasium environment's built-in twin, if it has one.
 
     Results are reported on the real one. With arguments, the twin is not used.
     """
     standardise: bool | None = None
-    """Scale the observations and actions, so that their units make no difference.
+    """With true, observations and actions are scaled, so that their units do not matter.
 
-    By default a search does, except in the built-in environments.
+    By default a search scales them, except in the built-in environments.
     """
     step_limit: int = Field(STEP_LIMIT, ge=1)
     """An episode is truncated after this many steps.
@@ -47,10 +48,10 @@ class EnvironmentSource(Settings):
     An environment's own longer time limit takes precedence.
     """
     step_timeout: float = Field(STEP_TIMEOUT, gt=0)
-    """Seconds that one step may take.
+    """A network fails if one step takes more than this many seconds.
 
-    That is of up to 32 episodes side by side, and the network then fails. It relies on SIGALRM, so
-    it cannot stop native code that never returns to Python, and has no effect on Windows.
+    That is a step of up to 32 episodes side by side. The limit relies on SIGALRM, so it cannot stop
+    native code that never returns to Python, and has no effect on Windows.
     """
 
     @field_validator("arguments")

@@ -19,24 +19,27 @@ _LEAST_CONNECTIONS_PER_THREAD = 100_000
 
 class Mutations(Mutating):
     p_add_connection: float = Field(0.8, ge=0)
-    """This is the weight, among the mutations, of adding a connection.
+    """The relative chance that a mutation adds a connection.
 
     With shared weights it defaults to 0.25.
     """
     p_add_node: float = Field(0.2, ge=0)
-    """This is the weight of splitting a connection with a new neuron.
+    """The relative chance that a mutation splits a connection with a new neuron.
 
     With shared weights it defaults to 0.25.
     """
     p_change_activation: float = Field(0.0, ge=0)
-    """This is the weight of changing a hidden neuron's activation.
+    """The relative chance that a mutation changes a hidden neuron's activation.
 
     With shared weights it defaults to 0.5.
     """
     p_add_delay: float = Field(0.0, ge=0)
-    """This is the weight of adding a delayed connection, in an environment."""
+    """The relative chance that a mutation adds a delayed connection, in an environment."""
     p_remove_connection: float = Field(0.0, ge=0)
-    """This is the weight of removing a connection, with the neurons that then have no use."""
+    """The relative chance that a mutation removes a connection.
+
+    Neurons that then have no use go with it.
+    """
     connect_to_outputs: bool = True
     """With false, connections are added only into hidden neurons."""
     num_mutations_per_generation: int = Field(1, ge=0, le=10_000)

@@ -20,6 +20,8 @@ _MOST_GRAFTED, _MOST_ENTRANTS = 64, 100_000_000
 
 
 class Blind(Mutations, SparseStart):
+    """It mutates at random, and is chosen if neither `guided` nor `evolve_weights` is true."""
+
     title = "blind"
 
     p_complexity_objective: float = Field(0.8, ge=0, le=1)

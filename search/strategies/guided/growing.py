@@ -37,7 +37,10 @@ class Ladder(Settings):
 
 
 class Growing(Guided):
-    """The rungs have equal shares of the population. Those left over go to the lowest rungs."""
+    """It finds its own sizes, and is chosen by `guided` with `grow`.
+
+    The rungs have equal shares of the population. Those left over go to the lowest rungs.
+    """
 
     title = "guided, on a ladder that grows"
 

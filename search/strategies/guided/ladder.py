@@ -28,6 +28,8 @@ _LEAST_GROWTH = 32
 
 
 class Guided(Mutating):
+    """It follows hints on a ladder of sizes, and is chosen by `guided`."""
+
     title = "guided"
 
     guided: bool = True
@@ -42,7 +44,10 @@ class Guided(Mutating):
     With 1, all the effort goes to max_connections.
     """
     hinted_rows: int = Field(2048, ge=1, le=1_000_000)
-    """A trained network's hints come from this many rows. More give better hints, and take longer."""
+    """A trained network's hints come from this many rows.
+
+    More give better hints, and take longer.
+    """
 
     @model_validator(mode="after")
     def _chooses_its_biases(self) -> Self:
@@ -140,7 +145,7 @@ class Guided(Mutating):
 
 
 class GuidedFromScratch(Guided, SparseStart):
-    """Its children do not inherit weights, so its lineages start small."""
+    """Its lineages start small. It is chosen by `guided` where no weights are inherited."""
 
     title = "guided, with fresh or shared weights"
 
@@ -150,6 +155,8 @@ class GuidedFromScratch(Guided, SparseStart):
 
 
 class Layered(Guided):
+    """It is chosen by `guided` with a `path_length`, and is for shared weights."""
+
     title = "guided, with paths of one length"
 
     activations: tuple[AnyActivation, ...] = Field(
@@ -157,10 +164,7 @@ class Layered(Guided):
     )
     inherit_weights: bool = False
     path_length: int
-    """Every path from an input to an output has this even number of connections.
-
-    Setting it chooses this strategy, which is for shared weights.
-    """
+    """Every path from an input to an output has this even number of connections."""
 
     @model_validator(mode="after")
     def _has_whole_paths(self) -> Self:

@@ -16,7 +16,10 @@ class WeightSettings(Strategy):
     biases: Literal["none", "evolved", "all"] = "evolved"
     migration_interval: int = Field(32, ge=1)
     num_lineages: int = Field(4, ge=1, le=1000)
-    """The weights of this many topologies evolve at once, with at least five networks each."""
+    """The weights of this many topologies evolve at once.
+
+    Each needs at least five networks of the population.
+    """
     noisy_rewards: bool = False
     """With true, weights follow the rewards' gradient, and not CMA-ES.
 
@@ -31,7 +34,7 @@ class WeightSettings(Strategy):
         Annotated[str | LocalRule, PlainValidator(LocalRule.setting), PlainSerializer(as_record)]
         | None
     ) = None
-    """Plastic connections follow this my_module:rule at rates that evolve. null is the ABCD rule."""
+    """Plastic connections follow this my_module:rule, in place of the ABCD rule."""
 
     @property
     def may_add_memory(self) -> bool:

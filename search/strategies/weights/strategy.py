@@ -38,7 +38,9 @@ _EVIDENCE = 2.5
 
 
 class EvolvedWeights(WeightSettings):
-    title = "one of evolved weights"
+    """It evolves the weights of a few lineages, and is chosen by `evolve_weights`."""
+
+    title = "evolving weights"
 
     @model_validator(mode="after")
     def _has_room_for_a_lineage(self) -> Self:

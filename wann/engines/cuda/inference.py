@@ -104,7 +104,7 @@ def play(
 
 @kernel
 def act(wiring: Wiring, memory: Memory, parameters: Array, tables: Array) -> None:
-    """One step of agents. The observations are in the tables, and the outputs are read from there."""
+    """One step of agents. The tables hold the observations, and then the outputs."""
     block, blocks, lane = cuda.blockIdx.x, cuda.gridDim.x, cuda.threadIdx.x
     weights, rows = (
         lane_in_block(parameters, block, blocks, lane),

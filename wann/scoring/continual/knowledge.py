@@ -31,17 +31,17 @@ class Consolidation(Settings):
     """How each task is learnt, and then protected."""
 
     ewc_lambda: float = Field(15.0, ge=0)
-    """How firmly earlier tasks are protected."""
+    """The larger this is, the more firmly earlier tasks are protected."""
     lr: float = Field(0.1, gt=0)
-    """The learning rate of SGD."""
+    """The learning rate of the SGD optimizer."""
     momentum: float = Field(0.0, ge=0, lt=1)
-    """Of SGD."""
+    """The momentum of the SGD optimizer."""
     batch_size: int = Field(100, ge=1)
-    """Rows per step."""
+    """Each step takes this many rows."""
     num_epochs: int = Field(1, ge=1, le=MAX_EPOCHS)
-    """Per task."""
+    """Each task is learnt for this many epochs."""
     fisher_rows: int = Field(200, ge=1)
-    """Held-out rows that give a task's Fisher."""
+    """A task's Fisher information comes from this many held-out rows."""
 
 
 class Head(NamedTuple):

@@ -36,17 +36,14 @@ class Growth(Settings):
     """
 
     accuracy_threshold: float = Field(0.9, gt=0, le=1)
-    """Below this, the task is learnt again by a larger network.
+    """Below this accuracy, a task is learnt again by a larger network.
 
     Without this section, the size is fixed.
     """
     scale_factor: int = Field(2, ge=2, le=16)
-    """By which the hidden neurons multiply."""
+    """Each growth multiplies the number of hidden neurons by this."""
     max_connections: int = Field(2_000_000, ge=1, le=wiring.MAX_DENSE_CONNECTIONS)
-    """Growth stops here.
-
-    One head counts.
-    """
+    """The network grows to at most this many connections, counted with one head."""
 
 
 class DivergenceError(ArithmeticError):

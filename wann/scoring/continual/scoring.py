@@ -29,7 +29,7 @@ class Continual(Consolidation, Scoring):
     section = "continual"
 
     split: SplitName = "validation"
-    """What a search's reward is measured on."""
+    """A search's reward is measured on this split of every task."""
 
     def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
         if not isinstance(task, TaskSequence):

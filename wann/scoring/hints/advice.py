@@ -28,15 +28,15 @@ class Hinting(Settings):
     """
 
     activations: tuple[AnyActivation, ...] = Field(("relu",), min_length=1)
-    """What new neurons draw from."""
+    """New neurons draw their activations from these."""
     biases: bool = True
-    """Whether the constant may be a source."""
+    """With true, the constant may be a source."""
     thresholds: bool = False
-    """Also propose neurons that respond to one input near one value, and more neurons in all."""
+    """With true, more neurons are proposed, and some respond to one input near one value."""
     num_rows: int = Field(2048, ge=1)
-    """That the hints of a network with weights are worked out on. They are the hardest of many."""
+    """The hints for a network with weights come from this many rows, the hardest of many."""
     path_length: int | None = Field(None, ge=2, le=32, multiple_of=2)
-    """The length that every path keeps, or None."""
+    """Every path keeps this length, if it is given."""
 
     @model_validator(mode="after")
     def _check_activations(self) -> Self:
