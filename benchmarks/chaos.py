@@ -163,8 +163,10 @@ class Continual(Victim):
         return 0
 
     def findings(self, folder: Path) -> dict[str, object]:
-        files = [Path(own, name) for own in ("", "baseline") for name in (*LEARNER, *METRICS)]
-        found = {f"{f}: {key}": own for f in files for key, own in arrays(folder / f).items()}
+        files = [
+            Path(subfolder, name) for subfolder in ("", "baseline") for name in (*LEARNER, *METRICS)
+        ]
+        found = {f"{f}: {key}": array for f in files for key, array in arrays(folder / f).items()}
         summary = json.loads((folder / "summary.json").read_text())
         return found | {"summary": (summary["accuracy"], summary["baseline"]["accuracy"])}
 
@@ -228,7 +230,9 @@ def main() -> int:
     given, for_run = parser.parse_known_args()
     shares = (Continual if given.continual else Search).shares
     if given.mix:
-        shares = dict(zip(shares, (float(own) / 100 for own in given.mix.split(",")), strict=True))
+        shares = dict(
+            zip(shares, (float(percent) / 100 for percent in given.mix.split(",")), strict=True)
+        )
     faults = [kind for kind, share in shares.items() for _ in range(round(share * given.faults))]
     random.Random(given.seed).shuffle(faults)
     cluster = contextlib.nullcontext() if given.continual else loopback_cluster(**QUICK_CHECKS)

@@ -63,7 +63,7 @@ def follow_many_tasks(data: wann.Dataset) -> None:
             sizes.append(path.stat().st_size)
     medians = " ".join(f"{s:.3f}" for s in np.median(np.reshape(seconds, (5, -1)), axis=1))
     print(f"Seconds to learn a task, median of each fifth of {NUM_TASKS} tasks: {medians}")
-    head = learner.knowledge.heads[0].weights.nbytes
+    head = learner.state.heads[0].weights.nbytes
     growth = (sizes[-1] - sizes[0]) / (NUM_TASKS - 1)
     print(f"learner.h5: {sizes[0]:,} bytes, then {growth:,.0f} more per task; a head is {head:,}")
 

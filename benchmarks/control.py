@@ -18,8 +18,8 @@ WANN = Path(sys.executable).with_name("wann")
 
 def searched(name: str, seconds: float, seed: int, more: list[str]) -> tuple[float, int]:
     with tempfile.TemporaryDirectory() as folder:
-        own = f"--data={name}", f"--time-limit={seconds}", f"--seed={seed}", f"--out={folder}"
-        subprocess.run([WANN, "search", *own, *more], check=True, capture_output=True)
+        flags = f"--data={name}", f"--time-limit={seconds}", f"--seed={seed}", f"--out={folder}"
+        subprocess.run([WANN, "search", *flags, *more], check=True, capture_output=True)
         # The run's own report may have had time for fewer episodes.
         command = WANN, "evaluate", f"{folder}/champion.json", "--json"
         report = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)

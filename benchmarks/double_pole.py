@@ -69,8 +69,8 @@ def evaluations(seed: int, changes: dict) -> tuple[int, wann.Network | None]:
 
 
 def main() -> None:
-    seeds = [int(own) for own in sys.argv[1:] if own.isdecimal()] or range(20)
-    changes = parse_assignments(own for own in sys.argv[1:] if not own.isdecimal())
+    seeds = [int(word) for word in sys.argv[1:] if word.isdecimal()] or range(20)
+    changes = parse_assignments(word for word in sys.argv[1:] if not word.isdecimal())
     counts, networks = zip(*(evaluations(seed, changes) for seed in seeds), strict=True)
     sizes = [network.num_connections for network in networks if network]
     print(

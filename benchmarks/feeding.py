@@ -33,8 +33,10 @@ class Recording(workers.WorkerPool):
 
         def recorded(seconds, assignment):
             future = start(seconds, assignment)
-            own = self.calls[assignment.island]
-            future.add_done_callback(lambda ended: own.append((assignment.first, *ended.result())))
+            its_calls = self.calls[assignment.island]
+            future.add_done_callback(
+                lambda ended: its_calls.append((assignment.first, *ended.result()))
+            )
             return future
 
         return recorded
@@ -48,11 +50,11 @@ class StandIns(workers.WorkerPool):
     def on_workers(self, function):
         def sleep(scorer, assignment):
             island, _, first, last = assignment[:4]
-            own = scorer.task[island % REAL_ISLANDS]
-            real = own[hash((island, first)) % len(own)]
+            recorded = scorer.task[island % REAL_ISLANDS]
+            real = recorded[hash((island, first)) % len(recorded)]
             time.sleep(seconds := real.seconds / len(real.rows) * (last - first))
             rows = [real.rows[-1] | {"generation": at + 1} for at in range(first, last)]
-            return real._replace(rows=rows, seconds=seconds, emigrants=own[-1].emigrants)
+            return real._replace(rows=rows, seconds=seconds, emigrants=recorded[-1].emigrants)
 
         start = super().on_workers(sleep)
 
@@ -81,7 +83,7 @@ def measure(name: str, count: int, seconds: float) -> list[str]:
         for _ in steps(first_checkpoint(REAL_ISLANDS, length), real):
             pass
     outcomes = Outcomes(
-        [own for first, own in real.calls[island] if first >= length / 2]
+        [call for first, call in real.calls[island] if first >= length / 2]
         for island in range(REAL_ISLANDS)
     )
     marks = []
@@ -97,9 +99,13 @@ def measure(name: str, count: int, seconds: float) -> list[str]:
         try:
             driver.drive(first_checkpoint(count, 10**9), pool, RunFolder(Path(folder)), watch)
         except Measured:
-            wall, busy, own, calls = (b - a for a, b in zip(marks[2], marks[-1], strict=True))
-    figures = f"{busy / wall / count:.1%}", f"{busy / calls:.2f} s", f"{own / calls * 1e3:.1f} ms"
-    return [f"`{name}`", *figures, f"{busy / own:,.0f}"]
+            wall, busy, of_driver, calls = (b - a for a, b in zip(marks[2], marks[-1], strict=True))
+    figures = (
+        f"{busy / wall / count:.1%}",
+        f"{busy / calls:.2f} s",
+        f"{of_driver / calls * 1e3:.1f} ms",
+    )
+    return [f"`{name}`", *figures, f"{busy / of_driver:,.0f}"]
 
 
 def main() -> None:

@@ -29,12 +29,12 @@ class Host:
 
     def start(self, script: str) -> subprocess.Popen:
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-        own = {"HOME": str(self.home), "RAY_TMPDIR": str(self.home), "PATH": path}
-        own |= {"RAY_AUTH_MODE": "token", "RAY_USAGE_STATS_ENABLED": "0"}
+        variables = {"HOME": str(self.home), "RAY_TMPDIR": str(self.home), "PATH": path}
+        variables |= {"RAY_AUTH_MODE": "token", "RAY_USAGE_STATS_ENABLED": "0"}
         entering = "nsenter", f"--target={self.pid}", "--net", "--uts", "--mount", "--pid"
         with (self.home / "log").open("a") as log:
             command = *entering, "bash", "-ec", f"cd; {script}"
-            return subprocess.Popen(command, env=os.environ | own, stdout=log, stderr=log)
+            return subprocess.Popen(command, env=os.environ | variables, stdout=log, stderr=log)
 
     def run(self, script: str) -> None:
         self.wait(self.start(script))

@@ -60,7 +60,7 @@ def rival(kind: str, data: wann.Dataset) -> str:
             else ensemble.RandomForestClassifier
         )
         model, options = make(10, max_leaf_nodes=64, random_state=0), {"method": "inline"}
-        x, tested = (np.rint(1000 * own).clip(-32767, 32767) for own in (x, tested))
+        x, tested = (np.rint(1000 * rows).clip(-32767, 32767) for rows in (x, tested))
     else:
         make = neural_network.MLPRegressor if data.is_regression else neural_network.MLPClassifier
         model, options = make(hidden_layer_sizes=[16], random_state=0), {"method": "loadable"}

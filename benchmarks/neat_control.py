@@ -34,7 +34,7 @@ EVOLVED = {
 
 def config_for(spaces: Spaces, is_recurrent: bool) -> neat.Config:
     genes = {"weight": EVOLVED, "bias": EVOLVED, "response": FIXED, "time_constant": FIXED}
-    genes = {name: own | {"min_value": -30, "max_value": 30} for name, own in genes.items()}
+    genes = {name: gene | {"min_value": -30, "max_value": 30} for name, gene in genes.items()}
     genes |= {
         "activation": {"default": "tanh", "options": "tanh", "mutate_rate": 0},
         "aggregation": {"default": "sum", "options": "sum", "mutate_rate": 0},
@@ -44,7 +44,7 @@ def config_for(spaces: Spaces, is_recurrent: bool) -> neat.Config:
         "compatibility": {"disjoint_coefficient": 1, "weight_coefficient": 0.5},
         "num": {"inputs": spaces.num_inputs, "outputs": spaces.num_outputs, "hidden": 0},
     }
-    genome = {f"{name}_{key}": value for name, own in genes.items() for key, value in own.items()}
+    genome = {f"{name}_{key}": value for name, gene in genes.items() for key, value in gene.items()}
     genome |= {"feed_forward": not is_recurrent, "initial_connection": "full_direct"}
     genome |= {"single_structural_mutation": False, "structural_mutation_surer": "default"}
     sections = configparser.ConfigParser()
@@ -83,8 +83,8 @@ def searched(name: str, seconds: float, seed: int, is_recurrent: bool) -> tuple[
 
     def mean_return(genome, seeds) -> float:
         returns = []
-        for own in seeds:
-            network, seen = kind.create(genome, config), environment.reset(seed=int(own))[0]
+        for episode in seeds:
+            network, seen = kind.create(genome, config), environment.reset(seed=int(episode))[0]
             total, is_over = 0.0, False
             while not is_over:
                 outputs = network.activate(seen.tolist())
@@ -98,14 +98,16 @@ def searched(name: str, seconds: float, seed: int, is_recurrent: bool) -> tuple[
         seeds = rng.integers(2**31, size=TRIALS)
         for _, genome in genomes:
             genome.fitness = mean_return(genome, seeds)
-        winners.append(copy.deepcopy(max(dict(genomes).values(), key=lambda own: own.fitness)))
+        winners.append(
+            copy.deepcopy(max(dict(genomes).values(), key=lambda member: member.fitness))
+        )
 
     winners, population = deque(maxlen=FINALISTS), neat.Population(config, seed=seed)
     end = time.process_time() + seconds
     while time.process_time() < end:
         population.run(score, 1)
     seeds = rng.integers(2**31, size=24)
-    champion = max(winners, key=lambda own: mean_return(own, seeds))
+    champion = max(winners, key=lambda member: mean_return(member, seeds))
     return mean_return(champion, rng.integers(2**31, size=100)), sum(champion.size())
 
 
@@ -118,7 +120,7 @@ def main() -> None:
     given = parser.parse_args()
     name, seconds = given.environment, given.seconds
     print(
-        row(name, seconds, [searched(name, seconds, own, given.recurrent) for own in given.seeds])
+        row(name, seconds, [searched(name, seconds, seed, given.recurrent) for seed in given.seeds])
     )
 
 

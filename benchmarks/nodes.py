@@ -57,8 +57,8 @@ def loopback_cluster(**system_config) -> Iterator[Nodes]:
 
 def _processes(node) -> list[psutil.Process]:
     found = []
-    for own in (own for group in node.all_processes.values() for own in group):
+    for info in (member for group in node.all_processes.values() for member in group):
         with contextlib.suppress(psutil.Error):
-            process = psutil.Process(own.process.pid)
+            process = psutil.Process(info.process.pid)
             found += [process, *process.children(recursive=True)]
     return found

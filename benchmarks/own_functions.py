@@ -37,14 +37,14 @@ def steps_a_second(task: wann.Dynamics) -> float:
 def comparisons():
     networks, classes = workload.classifiers(48, 600), workload.random_rows(30_000)
     amounts, usual = wann.Dataset(classes.x, classes.x[:, : workload.OUTPUTS]), wann.Training()
-    own = seconds(all_hidden(networks, softsign), classes, usual)
+    example = seconds(all_hidden(networks, softsign), classes, usual)
     for name in "tanh", "relu":
-        yield "softsign", name, own / seconds(all_hidden(networks, name), classes, usual)
-    own = seconds(networks, amounts, wann.Training(loss=quantile))
-    yield "quantile", "squared error", own / seconds(networks, amounts, usual)
+        yield "softsign", name, example / seconds(all_hidden(networks, name), classes, usual)
+    example = seconds(networks, amounts, wann.Training(loss=quantile))
+    yield "quantile", "squared error", example / seconds(networks, amounts, usual)
     rules = (wann.Training(learning_rule=rule) for rule in (instar, "hebbian"))
-    own, oja = (seconds(networks, classes, rule) for rule in rules)
-    yield "instar", "Oja's rule", own / oja
+    example, oja = (seconds(networks, classes, rule) for rule in rules)
+    yield "instar", "Oja's rule", example / oja
     yield "Pendulum", "swing-up", steps_a_second(wann.SwingUp(200)) / steps_a_second(Pendulum())
 
 
@@ -56,7 +56,7 @@ def gymnasium_steps_a_second(count: int = 20_000) -> float:
 
 
 def main() -> None:
-    rows = ([own, other, f"{ratio:.2f}"] for own, other, ratio in comparisons())
+    rows = ([example, other, f"{ratio:.2f}"] for example, other, ratio in comparisons())
     workload.print_table(["example", "against", "ratio of times"], rows)
     ours, theirs = steps_a_second(Pendulum()), gymnasium_steps_a_second()
     print(f"Pendulum: {ours:,.0f} steps a second, Gymnasium {theirs:,.0f}: {ours / theirs:,.0f}x")

@@ -40,8 +40,8 @@ def pruned(
             min_steps=STEPS_PER_ROUND,
         )
         rows = data.learnt.at(rng.choice(len(data.learnt.y), count, replace=False))
-        own = data.with_made_up(rows)
-        network = wann.evaluate([network], own, training, seed * 10**6 + round_)[0].network
+        augmented = data.with_made_up(rows)
+        network = wann.evaluate([network], augmented, training, seed * 10**6 + round_)[0].network
         left = np.clip((PRUNING_ENDS - done) / (PRUNING_ENDS - PRUNING_BEGINS), 0, 1)
         excess = network.num_connections - round(size + (dense - size) * left**3)
         if excess > 0:

@@ -100,16 +100,18 @@ def slurm(head: Host, node: Host) -> str:
     (head.home / "slurm").mkdir()
     (head.home / "slurm.conf").write_text(SLURM.format(home=head.home))
     (head.home / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
-    own = f"export SLURM_CONF={head.home}/slurm.conf;"
+    exported = f"export SLURM_CONF={head.home}/slurm.conf;"
     files = " ".join(f"--{kind}-file=$HOME/munge.{kind}" for kind in ("key", "pid", "log", "seed"))
     head.run(f"mungekey -k munge.key; munged --force --socket=$HOME/munge.socket {files}")
-    head.run(f"{own} slurmctld; slurmd")
-    node.run(f"{own} slurmd; scontrol ping || {{ cat slurm/controller.log; false; }}")
-    submit = f"{own} sbatch --wait --nodes=2 --output=log --open-mode=append slurm.sh run {SEARCH}"
+    head.run(f"{exported} slurmctld; slurmd")
+    node.run(f"{exported} slurmd; scontrol ping || {{ cat slurm/controller.log; false; }}")
+    submit = (
+        f"{exported} sbatch --wait --nodes=2 --output=log --open-mode=append slurm.sh run {SEARCH}"
+    )
     first = head.start(f"{submit} --generations 400 || [ $? = 130 ]")
     head.run("timeout 90 sh -c 'until [ -e run/champion.json ]; do sleep 0.2; done'")
     node.run("timeout 60 sh -c 'until pgrep ray::Worker; do sleep 0.2; done'")
-    head.run(f"{own} scancel --batch --signal=TERM --user=root")
+    head.run(f"{exported} scancel --batch --signal=TERM --user=root")
     head.wait(first)
     head.run(f"[ ! -e run/summary.json ]; {submit}")
     return require_as_without_ray(head, "run")
@@ -157,7 +159,7 @@ def autoscaler(head: Host, node: Host) -> str:
 
 
 def main() -> None:
-    recipes = {own.__name__: own for own in (by_hand, job, slurm, sharing, autoscaler)}
+    recipes = {recipe.__name__: recipe for recipe in (by_hand, job, slurm, sharing, autoscaler)}
     for name in sys.argv[1:] or recipes:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
             shutil.copytree(EXAMPLES / "cluster", home, dirs_exist_ok=True)

@@ -44,9 +44,9 @@ _ROWS: dict[str, wann.Dataset] = {}
 
 def searched(path: Path, changes: dict) -> tuple[wann.Dataset, Checkpoint]:
     """A key without a dot replaces something in the strategy's module."""
-    own = {"name": str(path), "task": path.name.split(".")[1], "test_fraction": 0.25}
-    own["target"] = "target"
-    overrides = {f"data.{key}": value for key, value in own.items()}
+    source = {"name": str(path), "task": path.name.split(".")[1], "test_fraction": 0.25}
+    source["target"] = "target"
+    overrides = {f"data.{key}": value for key, value in source.items()}
     overrides |= {key: value for key, value in changes.items() if "." in key}
     config = config_for_table(overrides | {"run.generations": GENERATIONS})[1]
     if (alike := repr([config.data, config.augmentation])) not in _ROWS:

@@ -118,7 +118,11 @@ def page(title: str, introduction: str, blocks: list[str]) -> str:
 
 def parameters(thing: object) -> list[inspect.Parameter]:
     given = inspect.signature(thing).parameters.values()
-    return [own.replace(annotation=own.empty) for own in given if own.name != "self"]
+    return [
+        parameter.replace(annotation=parameter.empty)
+        for parameter in given
+        if parameter.name != "self"
+    ]
 
 
 def parts(thing: object) -> tuple[str, dict[str, str], str]:
@@ -141,9 +145,9 @@ def fields_of(kind: type) -> str:
 
 
 def member(owner: object, name: str) -> list[str]:
-    own = getattr(owner, name)
-    call = "" if isinstance(own, property) else inspect.Signature(parameters(own))
-    return [f"`{name}{call}`", inspect.getdoc(own)]
+    attribute = getattr(owner, name)
+    call = "" if isinstance(attribute, property) else inspect.Signature(parameters(attribute))
+    return [f"`{name}{call}`", inspect.getdoc(attribute)]
 
 
 def has_fields(thing: object) -> bool:
@@ -171,7 +175,7 @@ def entry(name: str, members: str) -> list[str]:
     if has_fields(thing) and descriptions(thing):
         blocks.append(fields_of(thing))
     if members:
-        blocks.append(table(["member", "meaning"], [member(thing, own) for own in members.split()]))
+        blocks.append(table(["member", "meaning"], [member(thing, key) for key in members.split()]))
     return blocks + [f"```pycon\n{example}\n```"] * bool(example)
 
 
@@ -186,11 +190,11 @@ def api() -> str:
     return page("API reference", introduction, blocks)
 
 
-def command(name: str, own: typer.core.TyperCommand) -> list[str]:
-    if members := getattr(own, "commands", None):
+def command(name: str, entry: typer.core.TyperCommand) -> list[str]:
+    if members := getattr(entry, "commands", None):
         return [block for key, one in members.items() for block in command(f"{name} {key}", one)]
-    context, (prose, *examples) = typer.Context(own), own.help.split("Example: ")
-    records = filter(None, (parameter.get_help_record(context) for parameter in own.params))
+    context, (prose, *examples) = typer.Context(entry), entry.help.split("Example: ")
+    records = filter(None, (parameter.get_help_record(context) for parameter in entry.params))
     return [
         f"## {name}",
         prose.strip(),
@@ -209,7 +213,11 @@ def commands() -> str:
 def setting(key: str, model: type[Settings]) -> list[str]:
     field = model.model_fields[key]
     default = None if field.is_required() else field.get_default(call_default_factory=True)
-    return [f"`{key}`", f"`{as_yaml(to_jsonable_python(default))}`", " ".join(descriptions(model)[key])]
+    return [
+        f"`{key}`",
+        f"`{as_yaml(to_jsonable_python(default))}`",
+        " ".join(descriptions(model)[key]),
+    ]
 
 
 def strategies() -> list[str]:

@@ -8,7 +8,7 @@ from wann import InputError, Network
 from wann.errors import blaming, counted
 from wann.files import PathLike, read_json
 from wann.scoring.breakdown import is_rare
-from wann.scoring.prediction import used_features
+from wann.using.prediction import used_features
 
 _ROWS = {
     "train": "the training rows, where larger networks look better than they are",
@@ -55,7 +55,7 @@ def front_in(folder: Path) -> Front:
     if not found:
         raise InputError(f"the front in {folder} was not scored; `wann resume` scores it")
     classes = (summary["champion"] or {}).get("splits", {}).get("train", {}).get("classes", ())
-    hides = metric == "accuracy" and is_rare([own["rows"] for own in classes])
+    hides = metric == "accuracy" and is_rare([entry["rows"] for entry in classes])
     rows = _ROWS[summary["selection"].get("split", "train")]
     return Front(found, metric, "what selected it" if metric == "reward" else rows, hides)
 
@@ -75,17 +75,17 @@ def chosen_among(
         )
     fitting = front.candidates
     if max_connections is not None:
-        sizes = [own.network.num_connections for own in fitting]
+        sizes = [candidate.network.num_connections for candidate in fitting]
         setting = f"max_connections={max(1, max_connections)}"
         fitting = _at_most(max_connections, sizes, fitting, "connection", setting)
     if max_columns is not None:
-        sizes = [own.columns for own in fitting]
+        sizes = [candidate.columns for candidate in fitting]
         fitting = _at_most(max_columns, sizes, fitting, "column", "objective=inputs")
-    best = max(fitting, key=lambda own: own.reward)
+    best = max(fitting, key=lambda candidate: candidate.reward)
     if within is None:
         return best
-    close = (own for own in fitting if own.score >= best.score - within)
-    return min(close, key=lambda own: own.network.num_connections)
+    close = (candidate for candidate in fitting if candidate.score >= best.score - within)
+    return min(close, key=lambda candidate: candidate.network.num_connections)
 
 
 def _at_most(
@@ -96,7 +96,7 @@ def _at_most(
             f"no network of the front has fewer than {counted(min(sizes), noun)}; search again with"
             f" --set evolution.{setting}"
         )
-    return [own for own, size in zip(candidates, sizes, strict=True) if size <= most]
+    return [candidate for candidate, size in zip(candidates, sizes, strict=True) if size <= most]
 
 
 def choose(

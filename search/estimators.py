@@ -27,8 +27,8 @@ from wann.encoding.options import Preparation, TaskKind
 from wann.encoding.words import codes_among
 from wann.errors import blaming
 from wann.files import PathLike
-from wann.scoring.prediction import feature_matrix, finite_outputs, preprocessing_of
 from wann.tasks.preparing import prepare, with_roles
+from wann.using.prediction import feature_matrix, finite_outputs, preprocessing_of
 from workers import WorkerPool
 
 

@@ -43,9 +43,11 @@ def ranked_columns(
     shares = importances(network, inputs, shared_weight).tolist()
     names = network.preprocessing and network.preprocessing.features
     columns = [
-        (at, names[at] if names else f"input {at}", own) for at, own in enumerate(shares) if own
+        (at, names[at] if names else f"input {at}", share)
+        for at, share in enumerate(shares)
+        if share
     ]
-    return sorted(columns, key=lambda own: -own[2])
+    return sorted(columns, key=lambda entry: -entry[2])
 
 
 def about_made_up_rows(summary: dict[str, Any]) -> list[str]:
@@ -65,12 +67,14 @@ def is_lopsided(figure: dict[str, Any]) -> bool:
 def breakdown_rows(figure: dict[str, Any]) -> list[list[str]]:
     """A header and rows: each target's R², or lopsided classes' recalls from the lowest up."""
     if "targets" in figure:
-        rows = [[str(own["name"]), shown_as(own["r2"], "r2")] for own in figure["targets"]]
+        rows = [[str(target["name"]), shown_as(target["r2"], "r2")] for target in figure["targets"]]
         return [["target", NAMES["r2"]], *rows]
     if not is_lopsided(figure):
         return []
-    classes = sorted(figure["classes"], key=lambda own: own["recall"])
-    rows = [[str(own["label"]), str(own["rows"]), f"{own['recall']:.2%}"] for own in classes]
+    classes = sorted(figure["classes"], key=lambda entry: entry["recall"])
+    rows = [
+        [str(entry["label"]), str(entry["rows"]), f"{entry['recall']:.2%}"] for entry in classes
+    ]
     balanced = ["balanced accuracy", "", f"{figure['balanced_accuracy']:.2%}"]
     auc = [[NAMES["auc"], "", shown_as(figure["auc"], "auc")]] if figure.get("auc") else []
     return [["class", "rows", "recall"], *rows, balanced, *auc]

@@ -4,7 +4,7 @@ import graphlib
 
 import grimp
 
-UPWARD = {"wann.network.network": {"wann.io.networks", "wann.io.torch_module"}}
+UPWARD = {"wann.network.network": {"wann.formats.networks", "wann.export.torch_module"}}
 
 
 def test_no_files_import_each_other_in_a_circle():

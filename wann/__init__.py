@@ -1,7 +1,14 @@
 """What a network is, and how one is scored. Importing this loads neither torch, Numba nor Ray."""
 
 from wann.augmentation.settings import Augmentation
+from wann.continual.learner import DivergenceError, Growth, Learner
+from wann.continual.scoring import Continual
+from wann.continual.wiring import dense_network
 from wann.encoding.preprocessing import Preprocessing
+from wann.environments.built_in import Acrobot, CartPole, DoublePole, MountainCar, Pendulum, SwingUp
+from wann.environments.dynamics import Dynamics
+from wann.environments.gym import GymTask
+from wann.environments.swingup_env import SwingUpEnv
 from wann.errors import DataWarning, InputError, SettingWarning
 from wann.export.c_floats import to_c
 from wann.export.equations import equations
@@ -12,28 +19,21 @@ from wann.export.numpy_module import to_python
 from wann.functions.activations import activation
 from wann.functions.local_rules import local_rule
 from wann.functions.losses import loss
+from wann.hints.advice import Hinting, Hints
 from wann.network.graph import BIAS
 from wann.network.network import Network
 from wann.network.population import Population
-from wann.scoring.agent import Agent
-from wann.scoring.continual.learner import DivergenceError, Growth, Learner
-from wann.scoring.continual.scoring import Continual
-from wann.scoring.continual.wiring import dense_network
 from wann.scoring.evaluation import evaluate, train_and_evaluate
-from wann.scoring.hints.advice import Hinting, Hints
-from wann.scoring.influence import importances
-from wann.scoring.prediction import feature_matrix, predict, predict_labels
 from wann.scoring.score import Score, Scores
 from wann.scoring.training import Training
 from wann.scoring.untrained import FixedWeights, WeightAgnostic
 from wann.tasks.data_source import load_dataset
 from wann.tasks.dataset import Dataset
-from wann.tasks.dynamics import Dynamics
-from wann.tasks.environments import Acrobot, CartPole, DoublePole, MountainCar, Pendulum, SwingUp
-from wann.tasks.gym import GymTask
 from wann.tasks.preparing import prepare_dataset
 from wann.tasks.sequences import Permuted, SplitByClass, TaskList
-from wann.tasks.swingup_env import SwingUpEnv
+from wann.using.agent import Agent
+from wann.using.influence import importances
+from wann.using.prediction import feature_matrix, predict, predict_labels
 
 __all__ = [
     "BIAS",

@@ -39,7 +39,7 @@ class Result(NamedTuple):
 
 def missing_for(device: str) -> str | None:
     needed = COMPILERS[device][0], _ALSO_NEEDED.get(device, "gcc")
-    return next((own for own in needed if not (shutil.which(own) or Path(own).exists())), None)
+    return next((tool for tool in needed if not (shutil.which(tool) or Path(tool).exists())), None)
 
 
 def _call(*command: object, cwd: Path) -> str:
@@ -52,8 +52,8 @@ def _call(*command: object, cwd: Path) -> str:
 @functools.cache
 def _simulator() -> tuple[Path, object]:
     folder = tempfile.TemporaryDirectory()
-    own = "-O2", "-I/usr/include/simavr", HERE / "simulator.c", "-lsimavr", "-o", "simulator"
-    _call("gcc", *own, cwd=Path(folder.name))
+    flags = "-O2", "-I/usr/include/simavr", HERE / "simulator.c", "-lsimavr", "-o", "simulator"
+    _call("gcc", *flags, cwd=Path(folder.name))
     return Path(folder.name, "simulator"), folder
 
 

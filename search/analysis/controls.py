@@ -29,17 +29,19 @@ def against_rewired(
     networks = [net.with_preprocessing(network.preprocessing) for net in [network, *rewired]]
     networks[0] = networks[0].with_weights(None)
     seeds = [derived_seed(seed, Stream.REWIRING, repeat) for repeat in range(repeats)]
-    scores = zip(*(scoring.tested(networks, evaluate, own) for own in seeds), strict=True)
+    scores = zip(
+        *(scoring.tested(networks, evaluate, scoring_seed) for scoring_seed in seeds), strict=True
+    )
     original, *results = map(_result, scores)
     report: dict[str, Any] = {"copies": copies, "repeats": repeats, "original": original}
     for place, kind in enumerate(KINDS):
-        own = [each for each in results[place * copies :][:copies] if each is not None]
+        of_kind = [each for each in results[place * copies :][:copies] if each is not None]
         report[kind] = {
-            "mean": fmean(own) if own else None,
-            "spread": float(np.std(own)) if own else None,
-            "best": max(own, default=None),
-            "as_good": sum(original is None or each >= original for each in own),
-            "failed": copies - len(own),
+            "mean": fmean(of_kind) if of_kind else None,
+            "spread": float(np.std(of_kind)) if of_kind else None,
+            "best": max(of_kind, default=None),
+            "as_good": sum(original is None or each >= original for each in of_kind),
+            "failed": copies - len(of_kind),
         }
     return report
 

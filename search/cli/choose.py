@@ -33,9 +33,11 @@ def choose(
     chosen = chosen_among(front, within, max_connections, max_columns)
     print(f"The scores are for {front.rows}.")
     print(f"{'connections':>13}{'columns':>9}{NAMES[front.metric]:>16}")
-    for own in front.candidates:
-        mark = "*" if own is chosen else " "
-        print(f"{mark}{own.network.num_connections:>12}{own.columns:>9}{own.score:>16.2f}")
+    for candidate in front.candidates:
+        mark = "*" if candidate is chosen else " "
+        print(
+            f"{mark}{candidate.network.num_connections:>12}{candidate.columns:>9}{candidate.score:>16.2f}"
+        )
     if out:
         chosen.network.save(out)
     print(f"Chosen: {chosen.file}" + f", copied to {out}" * bool(out))

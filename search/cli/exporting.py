@@ -23,8 +23,8 @@ from wann.export.integer.footprint import flash_bytes, ram_bytes
 from wann.export.notations import NotationName, printable
 from wann.export.program import Program, is_policy
 from wann.files import write_atomically
-from wann.scoring.prediction import preprocessing_of, weights_for
 from wann.tasks.task import Environment
+from wann.using.prediction import preprocessing_of, weights_for
 
 _ONNX = ".onnx", ".pb", ""
 _TOLERATED_LOSS = 0.001
@@ -112,7 +112,7 @@ def _with_policy_form(network: Network, file: Path) -> Network:
 def _as_onnx(
     network: Network, weight: float | None, bare: bool, probabilities: bool
 ) -> tuple[bytes, list[str]]:
-    from wann.io.onnx_model import ports_of, to_onnx
+    from wann.export.onnx_model import ports_of, to_onnx
 
     model, known = to_onnx(network, weight, not bare, probabilities), preprocessing_of(network)
     lines = [f"from {ports_of(model.graph.input)} to {ports_of(model.graph.output)}"]
@@ -141,7 +141,7 @@ def _as_integers(
     with_weights = network.with_weights(weights_for(network, weight))
     [exact] = wann.evaluate([with_weights], rows, wann.FixedWeights(split=split))
     scores = _score(twin, rows, split), exact.accuracy
-    ours, theirs = (shown_as(own or 0, rows.metric) for own in scores)
+    ours, theirs = (shown_as(score or 0, rows.metric) for score in scores)
     lines = [
         f"{twin.bits}-bit weights, and no floating point",
         f"  {NAMES[rows.metric]} on the {split} split: {ours}, against {theirs} in floating point",
@@ -157,7 +157,7 @@ def chosen_twin(
     """By default with 8 bits, unless 16 do better and fit in the search's budget."""
     if bits is not None:
         return wann.quantise(network, rows, bits, weight)
-    narrow, wide = (wann.quantise(network, rows, own, weight) for own in (8, 16))
+    narrow, wide = (wann.quantise(network, rows, width, weight) for width in (8, 16))
     if isinstance(budget := network.metadata.get("max_bytes"), int) and flash_bytes(wide) > budget:
         return narrow
     loss = _score(wide, rows, "train") - _score(narrow, rows, "train")
@@ -165,8 +165,8 @@ def chosen_twin(
 
 
 def _score(twin: wann.IntegerNetwork, rows: Dataset, split: SplitName) -> float:
-    own = rows.splits[split]
-    return twin.score(twin.in_units(rows.features(split)), own.y, own.weights)
+    scored = rows.splits[split]
+    return twin.score(twin.in_units(rows.features(split)), scored.y, scored.weights)
 
 
 def _rows_for(network: Network, file: Path, data: str | None) -> Dataset:

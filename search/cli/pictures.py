@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from search.cli import options
 from search.run.folder_base import Folder
-from search.sweep.plan import Plan
+from search.sweep.plan import SweepPlan
 from wann import InputError, Network
 from wann.errors import blaming
 from wann.files import require_writable, write_atomically
@@ -72,6 +72,8 @@ def report(
     runs = []
     for path in directories:
         is_sweep = Folder(path).holds_sweep()
-        runs += [path / own.folder for own in Plan.load(path).runs] if is_sweep else [path]
+        runs += (
+            [path / member.folder for member in SweepPlan.load(path).runs] if is_sweep else [path]
+        )
     write_atomically(out, page.html_for(runs).encode())
     print(f"Wrote {out}")

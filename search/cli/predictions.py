@@ -15,7 +15,7 @@ from wann.data.reading import read_features
 from wann.encoding.options import Preparation
 from wann.errors import counted, warn
 from wann.export.program import is_policy
-from wann.scoring.prediction import (
+from wann.using.prediction import (
     finite_outputs,
     preprocessing_of,
     table_features,
@@ -47,8 +47,8 @@ def read_rows(
         )
     kept = {name: rows.cells(name) for name in map(rows.find, options.ignore)}
     columns = [
-        (name, list(map(_inert, own.texts.take(own.codes).to_pylist())))
-        for name, own in kept.items()
+        (name, list(map(_inert, column.texts.take(column.codes).to_pylist())))
+        for name, column in kept.items()
     ]
     return columns, table_features(rows, network, options)
 
@@ -83,21 +83,23 @@ def _columns(network: Network, outputs: Floats, with_probabilities: bool) -> lis
     known = preprocessing_of(network)
     if is_policy(network):
         columns: list[Column] = [
-            (f"output {i}", _short(own)) for i, own in enumerate(known.amounts(outputs).T)
+            (f"output {i}", _short(amounts)) for i, amounts in enumerate(known.amounts(outputs).T)
         ]
         actions: Any = known.answers(outputs).reshape(len(outputs), -1).T if known.policy else []
-        return columns + [(f"action {i}", list(map(str, own))) for i, own in enumerate(actions)]
+        return columns + [
+            (f"action {i}", list(map(str, action))) for i, action in enumerate(actions)
+        ]
     answers = known.answers(outputs)
     if known.classes is None:
         digits = 15 if known.needs_double_outputs else 9
         if answers.ndim == 1:
             return [("prediction", _short(answers, digits))]
         amounts = zip(known.target_names or range(known.num_outputs), answers.T, strict=True)
-        return [(f"prediction({name})", _short(own, digits)) for name, own in amounts]
+        return [(f"prediction({name})", _short(values, digits)) for name, values in amounts]
     columns = [("prediction", list(map(_inert, answers.tolist())))]
     if with_probabilities:
         chances = zip(known.classes, known.probabilities(outputs).T, strict=True)
-        columns += [(f"p({label})", _short(own)) for label, own in chances]
+        columns += [(f"p({label})", _short(column)) for label, column in chances]
     return columns
 
 

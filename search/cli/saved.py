@@ -25,7 +25,7 @@ def config_of(
         key: metadata[key] for key in metadata.keys() & Config.model_fields.keys() - set(leave_out)
     }
     if "environment.id" in overrides:  # What was saved about training has no use there.
-        saved = {key: own for key, own in saved.items() if key not in _OF_ROWS}
+        saved = {key: value for key, value in saved.items() if key not in _OF_ROWS}
         for name in filter(saved.__contains__, ("agnostic", "own_weights")):
             saved[name] = saved[name] | {"loss": None}
     if metadata.get("engine") not in (None, "cuda"):  # Opening a network must not need a GPU.
@@ -35,8 +35,8 @@ def config_of(
     # The user's flags may name code, and the file may not.
     of_code = ("fitness", "loss", "learning_rule")
     overrides = {
-        key: imported(own) if key.endswith(of_code) and names_code(str(own)) else own
-        for key, own in overrides.items()
+        key: imported(value) if key.endswith(of_code) and names_code(str(value)) else value
+        for key, value in overrides.items()
     }
     with without_imports():
         return build_config(saved, overrides, source=f"{file}: metadata")
@@ -48,7 +48,9 @@ def _located(name: str, network_file: Path) -> str:
     candidates = [Path(name), *(folder / name for folder in folders), Path(Path(name).name)]
     for config in (folder / "config.yaml" for folder in folders[:2] if Folder(folder).holds_run()):
         with contextlib.suppress(InputError):
-            paths = (Path(own[key]) for own, key in paths_in(load_config(config).sections()))
+            paths = (
+                Path(section[key]) for section, key in paths_in(load_config(config).sections())
+            )
             candidates[:0] = [path for path in paths if path.match(glob.escape(name))]
     return str(next(filter(Path.exists, candidates), Path(name)).absolute())
 

@@ -15,7 +15,7 @@ from search.metrics import shown_as
 from search.run.folder_base import Folder
 from search.run.naming import unused_path
 from search.sweep import driver
-from search.sweep.plan import Plan, parse_seeds, parse_variations
+from search.sweep.plan import SweepPlan, parse_seeds, parse_variations
 from wann import InputError
 from wann.files import write_atomically
 
@@ -46,7 +46,7 @@ def sweep(
     variations = parse_variations(vary or [])
     for key in overrides.keys() & {"seed", *variations}:
         raise InputError(f"{key} is both varied and set")
-    plan, path = Plan.of(parse_seeds(seeds), variations), out or unused_path("sweep")
+    plan, path = SweepPlan.of(parse_seeds(seeds), variations), out or unused_path("sweep")
     follow(path, lambda watch: driver.start(path, plan, config, overrides, watch))
 
 
@@ -58,7 +58,7 @@ def follow(path: Path, run: Callable[[driver.Watcher], dict[str, str]]) -> None:
     from search.report.page import html_for  # Matplotlib takes a while to import.
     from search.sweep.results import with_results
 
-    plan = with_results(Plan.load(path), path)
+    plan = with_results(SweepPlan.load(path), path)
     plan.save(path)
     print(_table(plan))
     page = html_for([path / member.folder for member in plan.runs], has_details=False)
@@ -70,23 +70,25 @@ def follow(path: Path, run: Callable[[driver.Watcher], dict[str, str]]) -> None:
         raise typer.Exit(1)
 
 
-def _table(plan: Plan) -> str:
+def _table(plan: SweepPlan) -> str:
     def cell(spread: dict[str, float] | None, shown: Callable[[float], str]) -> str:
         if spread is None:
             return "-"
         return "{} ({} to {})".format(*map(shown, spread.values()))
 
-    def row(own: dict[str, Any]) -> list[str]:
+    def row(result: dict[str, Any]) -> list[str]:
         return [
-            own["settings"] or "as configured",
-            f"{own['measured']} of {own['runs']}",
-            cell(own["selection_reward"], "{:.4g}".format),
-            cell(own["result"], lambda value: shown_as(value, own["metric"])),
-            cell(own["connections"], "{:g}".format),
+            result["settings"] or "as configured",
+            f"{result['measured']} of {result['runs']}",
+            cell(result["selection_reward"], "{:.4g}".format),
+            cell(result["result"], lambda value: shown_as(value, result["metric"])),
+            cell(result["connections"], "{:g}".format),
         ]
 
-    names = " or ".join(sorted({own["result_name"] for own in plan.results} - {None})) or "result"
+    names = (
+        " or ".join(sorted({result["result_name"] for result in plan.results} - {None})) or "result"
+    )
     rows = [["settings", "runs", "selection reward", names, "connections"], *map(row, plan.results)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, own, widths)).rstrip() for own in rows]
+    lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in rows]
     return "\n".join(["The champions' medians over the seeds, with their ranges:", *lines])

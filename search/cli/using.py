@@ -13,7 +13,7 @@ from wann.data import bundles, reading
 from wann.encoding.options import DateOrder, DecimalMark, Preparation
 from wann.errors import blaming
 from wann.files import write_atomically
-from wann.scoring.prediction import preprocessing_of, weights_for
+from wann.using.prediction import preprocessing_of, weights_for
 
 _NOT_TEXT = (*reading.OTHER_TABLE_SUFFIXES, *bundles.SUFFIXES, ".gz", ".zip", ".json", ".xls")
 LearnersTask = Annotated[

@@ -89,13 +89,15 @@ def changes_between(
                 f"{change.setting} cannot change from {change.old} to {change.new} within a run;"
                 " start a new one"
             )
-    return [_without_paths(own) if own.setting in _PATHS else own for own in changes]
+    return [_without_paths(change) if change.setting in _PATHS else change for change in changes]
 
 
 def _without_paths(change: Change) -> Change:
     """The summary and the report have the changes."""
     ends = {
-        key: own and short_path(own) for key, own in dict(change).items() if key in ("old", "new")
+        key: path and short_path(path)
+        for key, path in dict(change).items()
+        if key in ("old", "new")
     }
     return change.model_copy(update=ends)
 

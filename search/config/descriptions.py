@@ -16,7 +16,7 @@ from wann.settings import Settings
 def descriptions(model: type) -> dict[str, list[str]]:
     """Each documented field's paragraphs. The first is short enough to stand beside its value."""
     found = {}
-    for kind in [own for own in reversed(model.__mro__) if own not in Settings.__mro__]:
+    for kind in [base for base in reversed(model.__mro__) if base not in Settings.__mro__]:
         [definition] = ast.parse(inspect.getsource(kind)).body
         for pair in itertools.pairwise(typing.cast(ast.ClassDef, definition).body):
             match pair:

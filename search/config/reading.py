@@ -13,10 +13,10 @@ from search.config import rieke
 from search.config.schema import SCORING_SECTIONS, TASK_SECTIONS, Config
 from search.strategies.evolution import require_blindness_stated
 from wann.data.named import NAMES
+from wann.environments.built_in import BUILT_IN
 from wann.errors import InputError, blaming, unknown
 from wann.files import MAX_CONFIG_BYTES, MAX_NESTING, read_bytes
 from wann.tasks.data_source import is_path
-from wann.tasks.environments import BUILT_IN
 from wann.tasks.task import Task
 
 SHIPPED = Path(__file__).parents[2] / "configs"
@@ -60,13 +60,13 @@ def config_for_table(overrides: Mapping[str, Any]) -> tuple[Path, Config]:
     )
     if has_loss or overrides.keys() & set(SCORING_SECTIONS) - {"training"}:
         return _FIXED_LADDER, load_config(_FIXED_LADDER, overrides)
-    own = lifted_limits(overrides)
-    config = load_config(FOR_TABLES, own | dict(overrides))
+    implied = lifted_limits(overrides)
+    config = load_config(FOR_TABLES, implied | dict(overrides))
     share = (config.run.time_limit or math.inf) / _SECONDS_FOR_A_WHOLE_TEACHER
     if share < 1 and config.augmentation:
-        own["augmentation.teacher_effort"] = effort = max(0.05, round(share, 2))
-        own["augmentation.num_rows"] = round(effort * config.augmentation.num_rows)
-        config = load_config(FOR_TABLES, own | dict(overrides))
+        implied["augmentation.teacher_effort"] = effort = max(0.05, round(share, 2))
+        implied["augmentation.num_rows"] = round(effort * config.augmentation.num_rows)
+        config = load_config(FOR_TABLES, implied | dict(overrides))
     return FOR_TABLES, config
 
 
@@ -79,14 +79,14 @@ def search_config(name: Path, overrides: Mapping[str, Any]) -> tuple[Path, Confi
 
 def config_for_environment(task: Task, overrides: Mapping[str, Any]) -> tuple[Path, Config]:
     path = SHIPPED / ("own-environment.yaml" if task.is_slow else "own-dynamics.yaml")
-    own = lifted_limits(overrides)
+    implied = lifted_limits(overrides)
     if overrides.keys() & set(SCORING_SECTIONS) - {"own_weights"} or any(
         key.startswith("agnostic.") for key in overrides
     ):
-        path, own = SHIPPED / "own-environment-agnostic.yaml", {}
+        path, implied = SHIPPED / "own-environment-agnostic.yaml", {}
     elif not task.is_random:
-        own |= _WITHOUT_NOISE
-    return path, load_config(path, own | dict(overrides))
+        implied |= _WITHOUT_NOISE
+    return path, load_config(path, implied | dict(overrides))
 
 
 def config_and_task(
@@ -97,9 +97,11 @@ def config_and_task(
         path, config = config_for_table(overrides)
         return path, config, config.load_task()
     if name is None and "environment.id" in overrides:
-        own = {key: value for key, value in overrides.items() if key.startswith("environment.")}
+        of_environment = {
+            key: value for key, value in overrides.items() if key.startswith("environment.")
+        }
         path, _ = config_for_environment(Task(), overrides)
-        task = load_config(path, own).load_task()
+        task = load_config(path, of_environment).load_task()
         return *config_for_environment(task, overrides), task
     return *search_config(name or DEFAULT, overrides), None
 

@@ -29,6 +29,7 @@ from wann import (
 from wann.data.named import NAMES
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import NO_CONTINUAL_ON_CUDA
+from wann.environments.source import EnvironmentSource
 from wann.errors import blaming, warn
 from wann.export.integer.footprint import Overhead
 from wann.files import MAX_TRIALS, absolute, short_path
@@ -38,7 +39,6 @@ from wann.scoring.measures import Measurer
 from wann.scoring.scoring import Evaluator, Scoring
 from wann.settings import Settings
 from wann.tasks.data_source import OWN_DATA_KEYS, DataSource
-from wann.tasks.environment_source import EnvironmentSource
 from wann.tasks.task import Task
 from workers.settings import PoolSettings
 
@@ -140,23 +140,25 @@ class Config(Settings):
     def _fill_in_defaults(cls, document: Any) -> Any:
         if not isinstance(document, dict):
             return document
-        own = {key: value for key, value in document.items() if value is not None}
-        if not own.keys() & set(TASK_SECTIONS):
-            own["data"] = {}
-        task = "environment" if "environment" in own else "data"
-        if "given" in own:
-            task = Given.model_validate(own["given"]).section
-        elif own.keys() & {"continual", "tasks", "network", "growth"}:
-            task, own = "tasks", {"continual": {}, "tasks": {}} | own
+        sections = {key: value for key, value in document.items() if value is not None}
+        if not sections.keys() & set(TASK_SECTIONS):
+            sections["data"] = {}
+        task = "environment" if "environment" in sections else "data"
+        if "given" in sections:
+            task = Given.model_validate(sections["given"]).section
+        elif sections.keys() & {"continual", "tasks", "network", "growth"}:
+            task, sections = "tasks", {"continual": {}, "tasks": {}} | sections
         usual = {"environment": "agnostic", "tasks": "continual"}.get(task, "training")
-        own.setdefault(scoring := next((key for key in SCORING_SECTIONS if key in own), usual), {})
-        if isinstance(evolution := own.get("evolution", {}), dict):
-            own["evolution"] = evolution = with_defaults_for(task, scoring, evolution)
-            if evolution["guided"] and isinstance(own[scoring], dict):
+        sections.setdefault(
+            scoring := next((key for key in SCORING_SECTIONS if key in sections), usual), {}
+        )
+        if isinstance(evolution := sections.get("evolution", {}), dict):
+            sections["evolution"] = evolution = with_defaults_for(task, scoring, evolution)
+            if evolution["guided"] and isinstance(sections[scoring], dict):
                 layered = _LAYERED_AGNOSTIC if evolution.get("path_length") else {}
                 defaults: dict[str, Any] = {"training": _GUIDED_TRAINING, "agnostic": layered}
-                own[scoring] = defaults.get(scoring, {}) | own[scoring]
-        return own
+                sections[scoring] = defaults.get(scoring, {}) | sections[scoring]
+        return sections
 
     @model_validator(mode="after")
     def _refuse_impossible_mixes(self) -> Self:
@@ -234,8 +236,8 @@ class Config(Settings):
         earlier = {}
         for file, network in saved_networks(self.run.start_from):
             with blaming(file):
-                if own := self.preprocessing_of(network):
-                    earlier[own.as_json] = own
+                if encoding := self.preprocessing_of(network):
+                    earlier[encoding.as_json] = encoding
         return source.load(earlier=list(earlier.values()))
 
     def preprocessing_of(self, network: Network) -> Preprocessing | None:
@@ -304,7 +306,7 @@ class Config(Settings):
         if self.tasks and self.tasks.datasets:
             left_out.append("data")
         sections = {key: value for key, value in self.shareable().items() if key not in left_out}
-        return sections | ({"max_bytes": own} if (own := self.evolution.max_bytes) else {})
+        return sections | ({"max_bytes": budget} if (budget := self.evolution.max_bytes) else {})
 
     def shareable(self) -> dict[str, Any]:
         """All the sections, without full paths or a cluster's address."""
@@ -330,7 +332,7 @@ def paths_in(sections: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
     tasks = sections.get("tasks")
     listed = tasks.get("datasets") if isinstance(tasks, dict) else None
     sources = [sections.get("data"), *(listed if isinstance(listed, list) else [])]
-    places = [(own, key) for own in sources for key in ("name", "test")]
+    places = [(source, key) for source in sources for key in ("name", "test")]
     return [
         (section, key)
         for section, key in [*places, (sections.get("network"), "file")]

@@ -17,12 +17,12 @@ def commented(config: Config) -> str:
     for key, text in descriptions(Config).items():
         lines += [_line(key, sections.pop(key), text[0])] if key in sections else []
     for name, section in sections.items():
-        own = [
+        entries = [
             _line(f"  {key}", section[key], text[0])
             for key, text in descriptions(type(getattr(config, name))).items()
             if _applies(name, key, config) or section[key] != _default(config, name, key)
         ]
-        lines += ["", f"{name}:", *own] if own else []
+        lines += ["", f"{name}:", *entries] if entries else []
     return "\n".join(lines) + "\n"
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from search.config.continual import StartingNetwork
 from search.config.schema import Config
-from search.continual.course import Course, Saved
+from search.continual.learner_folder import LearnerFolder, Saved
 from search.continual.origin import Origin
 from search.run import same_rows, tensorboard
 from search.run.folder_base import LEARNER, Folder
@@ -37,11 +37,11 @@ def start(config: Config, folder: Folder, watch: Watcher) -> dict[str, Any]:
     if not isinstance(tasks, TaskSequence):
         raise InputError("this config has no 'continual' section; run it with `wann search`")
     paths = [folder.path, *[folder.path / _BASELINE] * config.run.baseline]
-    courses = [Course(path, _new_learner(config, tasks)) for path in paths]
+    learners = [LearnerFolder(path, _new_learner(config, tasks)) for path in paths]
     _require_runnable(config, tasks)
     with folder.locked(), terminate_as_interrupt():
         folder.require_unused()
-        return _drive(courses, Origin.of(config, tasks), tasks, folder, watch, limit)
+        return _drive(learners, Origin.of(config, tasks), tasks, folder, watch, limit)
 
 
 def resume(folder: Folder, overrides: dict[str, Any], watch: Watcher) -> dict[str, Any]:
@@ -57,16 +57,16 @@ def resume(folder: Folder, overrides: dict[str, Any], watch: Watcher) -> dict[st
         tasks = same_rows.tasks_again(config, before.preprocessing if before else None)
         origin = Origin.of(config, tasks, changes)
         _require_runnable(config, tasks)
-        courses = [
-            Course.resumed(own, lambda: _new_learner(config, tasks))
-            for own in saved[: 1 + config.run.baseline]
+        learners = [
+            LearnerFolder.resumed(place, lambda: _new_learner(config, tasks))
+            for place in saved[: 1 + config.run.baseline]
         ]
-        if (learnt := courses[0].learner.num_tasks) > tasks.num_tasks:
+        if (learnt := learners[0].learner.num_tasks) > tasks.num_tasks:
             raise InputError(f"tasks.num_tasks cannot be under the {learnt} already learnt")
         if before and not before.preprocessing:
-            _require_recorded_accuracy(courses[0], tasks, config)
+            _require_recorded_accuracy(learners[0], tasks, config)
         limit = TimeLimit(config.run.time_limit, started, has_report=False)
-        return _drive(courses, origin, tasks, folder, watch, limit)
+        return _drive(learners, origin, tasks, folder, watch, limit)
 
 
 def _require_runnable(config: Config, tasks: TaskSequence) -> None:
@@ -77,29 +77,29 @@ def _require_runnable(config: Config, tasks: TaskSequence) -> None:
         take_free_gpu()  # Also refuses a missing GPU in good time.
 
 
-def _require_recorded_accuracy(course: Course, tasks: TaskSequence, config: Config) -> None:
+def _require_recorded_accuracy(kept: LearnerFolder, tasks: TaskSequence, config: Config) -> None:
     """A run of format version 1 has no checksum of its rows, so this stands in for one."""
-    recorded = course.metrics.rows[-1]["accuracy"] if course.metrics.rows else []
-    if not np.allclose(course.accuracies(tasks), recorded, 0, _SAME_ACCURACY):
+    recorded = kept.metrics.rows[-1]["accuracy"] if kept.metrics.rows else []
+    if not np.allclose(kept.accuracies(tasks), recorded, 0, _SAME_ACCURACY):
         raise same_rows.rows_have_changed(config.describe_task())
 
 
 def _drive(
-    courses: list[Course],
+    learners: list[LearnerFolder],
     origin: Origin,
     tasks: TaskSequence,
     folder: Folder,
     watch: Watcher,
     limit: TimeLimit,
 ) -> dict[str, Any]:
-    config, main, learner = origin.config, courses[0], courses[0].learner
+    config, main, learner = origin.config, learners[0], learners[0].learner
     settings = config.continual or Continual()
-    for course in courses:
-        own = settings if course is main else settings.model_copy(update={"ewc_lambda": 0.0})
-        course.follow(own, config)
-        course.learner.metadata = origin.as_metadata()
-        course.save()
-        if course is main:
+    for kept in learners:
+        its_settings = settings if kept is main else settings.model_copy(update={"ewc_lambda": 0.0})
+        kept.follow(its_settings, config)
+        kept.learner.metadata = origin.as_metadata()
+        kept.save()
+        if kept is main:
             folder.write_config(config)
     folder.summary.unlink(missing_ok=True)
 
@@ -111,9 +111,9 @@ def _drive(
     ):
         log(main.metrics.scalars(), first_step=1)
         # The baseline keeps step, so a setting changed on resuming reaches both learners alike.
-        while course_due := _next_course(courses, tasks.num_tasks):
-            course_due.teach(tasks)
-            if course_due is main and not main.metrics.failure:
+        while due := _next_learner(learners, tasks.num_tasks):
+            due.teach(tasks)
+            if due is main and not main.metrics.failure:
                 log(main.metrics.scalars()[-1:], first_step=learner.num_tasks)
                 watch(
                     learner.num_tasks / tasks.num_tasks,
@@ -124,21 +124,21 @@ def _drive(
                 break
     summary = {
         "wann": VERSION,
-        "finished": _next_course(courses, tasks.num_tasks) is None,
+        "finished": _next_learner(learners, tasks.num_tasks) is None,
         **config.provenance(),
         "changes": learner.metadata["changes"],
         **main.figures(),
-        "baseline": courses[1].figures() if config.run.baseline else None,
+        "baseline": learners[1].figures() if config.run.baseline else None,
     }
     folder.write_summary(summary)
     return summary
 
 
-def _next_course(courses: list[Course], num_tasks: int) -> Course | None:
-    main, *others = courses
-    for course in others:
-        if course.learner.num_tasks < main.learner.num_tasks and not course.metrics.failure:
-            return course
+def _next_learner(learners: list[LearnerFolder], num_tasks: int) -> LearnerFolder | None:
+    main, *others = learners
+    for kept in others:
+        if kept.learner.num_tasks < main.learner.num_tasks and not kept.metrics.failure:
+            return kept
     return None if main.metrics.failure or main.learner.num_tasks == num_tasks else main
 
 

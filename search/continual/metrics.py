@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from wann import Learner, hdf5
+from wann.continual.learner import TaskResult
+from wann.continual.wiring import in_head
 from wann.errors import blaming
 from wann.files import Format
-from wann.scoring.continual.learner import Lesson
-from wann.scoring.continual.wiring import in_head
 
 _FORMAT = Format("wann.metrics")
 _KINDS = {
@@ -37,23 +37,23 @@ class Metrics:
     """The task that diverged, counted from 1, or 0."""
 
     def record(
-        self, learner: Learner, lesson: Lesson, accuracy: list[float], seconds: float
+        self, learner: Learner, result: TaskResult, accuracy: list[float], seconds: float
     ) -> None:
-        fisher = learner.knowledge.penalty.fisher[~in_head(learner.network)]
+        fisher = learner.state.penalty.fisher[~in_head(learner.network)]
         values = fisher.astype(float) if len(fisher) else np.zeros(1)
         self.rows.append(
             {
-                "post_training_loss": lesson.loss,
-                "ewc_pen": lesson.penalty,
+                "post_training_loss": result.loss,
+                "ewc_pen": result.penalty,
                 "fisher_total": values.sum(),
                 "fisher_average": values.mean(),
                 "fisher_st_dev": values.std(),
                 "fisher_max": values.max(),
                 "fisher_information": fisher,
-                "expansions": lesson.expansions,
+                "expansions": result.expansions,
                 "hidden_neurons": learner.network.num_hidden,
                 "seconds": seconds,
-                "engine": lesson.engine,
+                "engine": result.engine,
                 "accuracy": accuracy,
             }
         )

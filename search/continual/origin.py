@@ -29,8 +29,8 @@ class Origin(Settings):
     @classmethod
     def saved_with(cls, learner: Learner, path: Path) -> Self:
         with blaming(f"{path} was not written by `wann continual`"), without_imports():
-            own = learner.metadata.keys() & cls.model_fields.keys()
-            return cls.model_validate({key: learner.metadata[key] for key in own})
+            stored = learner.metadata.keys() & cls.model_fields.keys()
+            return cls.model_validate({key: learner.metadata[key] for key in stored})
 
     def as_metadata(self) -> dict[str, Any]:
         return self.model_dump(mode="json") | {"config": self.config.sections()}
@@ -62,13 +62,15 @@ def network_for_task(path: Path, number: int | None) -> Network:
     known = (
         known or Origin.of(origin.config, same_rows.tasks_again(origin.config, ())).preprocessing
     )
-    own, sources = known[task if tasks.kind == "list" else 0], np.arange(network.num_inputs)
+    encoding, sources = known[task if tasks.kind == "list" else 0], np.arange(network.num_inputs)
     if tasks.kind == "permuted":
         sources = permutation(network.num_inputs, tasks.percent, task, learner.seed)
     if tasks.kind == "split":
         first = task * tasks.classes_per_task
-        own = own.changed(classes=(own.classes or ())[first : first + tasks.classes_per_task])
-    return _rewired(network, sources, own.num_outputs).with_preprocessing(own)
+        encoding = encoding.changed(
+            classes=(encoding.classes or ())[first : first + tasks.classes_per_task]
+        )
+    return _rewired(network, sources, encoding.num_outputs).with_preprocessing(encoding)
 
 
 def _rewired(network: Network, sources: Any, num_outputs: int) -> Network:

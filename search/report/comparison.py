@@ -77,11 +77,15 @@ def _compared(entries: list[_Entry]) -> list[Block]:
 def _groups(entries: list[_Entry]) -> dict[str, list[_Entry]]:
     """Named by the settings in which they differ."""
     settings = [method_settings(entry.run.config) for entry in entries]
-    keys = dict.fromkeys(key for own in settings for key in own)
-    differing = [key for key in keys if len({str(own.get(key)) for own in settings}) > 1]
+    keys = dict.fromkeys(key for flat in settings for key in flat)
+    differing = [key for key in keys if len({str(flat.get(key)) for flat in settings}) > 1]
     groups = defaultdict(list)
-    for entry, own in zip(entries, settings, strict=True):
-        parts = [f"{key.rpartition('.')[2]} {own[key]}" for key in differing if key in own]
+    for entry, its_settings in zip(entries, settings, strict=True):
+        parts = [
+            f"{key.rpartition('.')[2]} {its_settings[key]}"
+            for key in differing
+            if key in its_settings
+        ]
         groups[", ".join(parts) or "all the same"].append(entry)
     if len(groups) == 1:
         return groups

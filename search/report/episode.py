@@ -11,8 +11,8 @@ from PIL import Image, ImageDraw
 
 from search.report.canvas import BLUE, COLOURS, GREY
 from wann import Agent, Dynamics, InputError, Network
+from wann.environments.gym import STEP_LIMIT
 from wann.tasks.guard import EpisodeError, Guard
-from wann.tasks.gym import STEP_LIMIT
 from wann.tasks.spaces import Spaces, as_reward
 from wann.tasks.task import Environment
 

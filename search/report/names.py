@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from wann import Network
 from wann.data.named import NAMES
+from wann.environments.built_in import BUILT_IN, TWINS
 from wann.errors import unknown
 from wann.export.program import is_policy
-from wann.tasks.environments import BUILT_IN, TWINS
 
 
 class Names(NamedTuple):
@@ -24,8 +24,8 @@ def names_of(network: Network, task: str | None = None) -> Names:
     for section, key in ("environment", "id"), ("given", "name"):
         if isinstance(described := metadata.get(section), dict):
             task = task or str(described.get(key))
-    if own := (BUILT_IN | TWINS).get(task or ""):
-        names = Names(list(own.observation_names), list(own.action_names))
+    if dynamics := (BUILT_IN | TWINS).get(task or ""):
+        names = Names(list(dynamics.observation_names), list(dynamics.action_names))
         if sizes == (len(names.inputs), len(names.outputs)) and not _has_columns(network):
             return names
     inputs = [f"input {i}" for i in range(network.num_inputs)]

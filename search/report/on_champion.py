@@ -131,7 +131,8 @@ def _episode(network: Network, task: Environment, run: SearchRun) -> list[Block]
     if (known := network.preprocessing) and known.columns:
         names = list(known.features or (f"input {at}" for at in range(len(known.columns))))
     seen = {
-        name: Line(steps, own) for name, own in zip(names, episode.observations.T, strict=False)
+        name: Line(steps, values)
+        for name, values in zip(names, episode.observations.T, strict=False)
     }
     so_far = {"": Line(steps, np.cumsum(episode.rewards).tolist())}
     panels = [

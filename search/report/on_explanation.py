@@ -8,7 +8,7 @@ from search.report.blocks import Block, Grid, Section, Text
 from search.report.charts import Line, Panel, line_charts
 from search.report.names import names_for_equations
 from wann import Dataset, Network
-from wann.scoring.influence import responses
+from wann.using.influence import responses
 
 _MOST_CONNECTIONS, _MOST_LISTED, _SMALL_TABLE, _MOST_CURVES, _MOST_LINES = 300, 20, 60, 6, 8
 
@@ -31,7 +31,7 @@ def influence(network: Network, data: Dataset) -> list[Section]:
     rows = [[name, f"{share:.1%}"] for _, name, share in shown]
     blocks: list[Block] = [Grid(["column", "importance"], rows, note, [[s] for *_, s in shown])]
     if known.columns and len(known.columns) <= _SMALL_TABLE:
-        numbers = [own for own in ranked if known.columns[own[0]].kind == "number"]
+        numbers = [entry for entry in ranked if known.columns[entry[0]].kind == "number"]
         panels = [_panel(network, data, place, name) for place, name, _ in numbers[:_MOST_CURVES]]
         blocks += [line_charts(panels[start : start + 3]) for start in range(0, len(panels), 3)]
         note = "The mean answer over the training rows, if all had that value in the column."
@@ -42,8 +42,8 @@ def influence(network: Network, data: Dataset) -> list[Section]:
 def _panel(network: Network, data: Dataset, place: int, name: str) -> Panel:
     known, features = data.preprocessing, data.features("train")
     assert known.columns is not None
-    own = features[~np.isin(features[:, place], known.columns[place].sentinels), place]
-    low, high = np.nanquantile(own.astype(float), [0.01, 0.99]).tolist()
+    measured = features[~np.isin(features[:, place], known.columns[place].sentinels), place]
+    low, high = np.nanquantile(measured.astype(float), [0.01, 0.99]).tolist()
     values = np.linspace(low, high, 64)
     means = responses(network, features, place, values)
     labels = known.classes or known.target_names or ["amount"] * known.num_outputs

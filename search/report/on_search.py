@@ -51,10 +51,10 @@ def front_line(run: SearchRun, may_test: bool = True) -> tuple[Line, bool]:
     entries, points = run.summary["front"] if run.summary else [], []
     for role in ("test", "selection") if may_test else ("selection",):
         key = f"{role}_{'reward' if run.front_metric == 'return' else run.front_metric}"
-        scored = [(own, own.get(key)) for own in entries]
+        scored = [(entry, entry.get(key)) for entry in entries]
         if points := [
-            (own.get("objective", own["connections"]), score)
-            for own, score in scored
+            (entry.get("objective", entry["connections"]), score)
+            for entry, score in scored
             if score is not None
         ]:
             break

@@ -20,7 +20,7 @@ from wann.tasks.task import Task
 
 
 @dataclass(frozen=True)
-class Run:
+class _ReportedRun:
     name: str
     config: Config
     summary: dict[str, Any] | None
@@ -45,7 +45,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class SearchRun(Run):
+class SearchRun(_ReportedRun):
     checkpoint: Checkpoint
     task: Task | None
 
@@ -75,7 +75,7 @@ class SearchRun(Run):
 
 
 @dataclass(frozen=True)
-class ContinualRun(Run):
+class ContinualRun(_ReportedRun):
     metrics: Metrics
     baseline: Metrics | None
 

@@ -21,7 +21,7 @@ from search.strategies.starting import (
 from search.strategies.weights.lineage import Lineages
 from wann import InputError, Network, Preprocessing
 from wann.data.description import describe_data
-from wann.io.native import StoredNetwork, StoredPopulation
+from wann.formats.native import StoredNetwork, StoredPopulation
 from wann.settings import Settings
 from wann.tasks.task import Task
 from workers.cluster.gpus import Usage

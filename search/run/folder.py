@@ -31,7 +31,7 @@ def _from_version_2(content: dict[str, Any]) -> dict[str, Any]:
         {key.replace("accuracy", "score"): value for key, value in row.items()}
         for row in content.get("history", ())
     ]
-    warnings = [re.sub(r", such as '.*',", "", own) for own in content.get("warnings", ())]
+    warnings = [re.sub(r", such as '.*',", "", warning) for warning in content.get("warnings", ())]
     return content | {"history": history, "warnings": warnings}
 
 

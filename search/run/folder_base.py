@@ -20,7 +20,7 @@ def _from_version_1(summary: dict[str, Any]) -> dict[str, Any]:
     champion = summary.get("champion") or {}
     if champion.get("metric") == "r2":
         for figures in champion, *summary["front"], *champion.get("splits", {}).values():
-            for key in [own for own in figures if own.endswith("accuracy")]:
+            for key in [key for key in figures if key.endswith("accuracy")]:
                 figures[key.replace("accuracy", "r2")] = figures.pop(key)
     return summary | {"front_metric": "r2" if champion.get("metric") == "r2" else "accuracy"}
 

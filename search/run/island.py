@@ -15,8 +15,8 @@ from search.strategies.starting import sizes_of
 from search.strategies.strategy import Candidates, Generation, Offspring
 from search.strategies.weights.lineage import Lineages
 from wann import Network, Preprocessing
-from wann.io.compact import compact, expanded
-from wann.io.native import from_record, to_record
+from wann.formats.compact import compact, expanded
+from wann.formats.native import from_record, to_record
 from wann.randomness import Stream, derived_seed, generator
 from workers.scheduling.worker import Scorer
 

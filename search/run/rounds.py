@@ -25,7 +25,7 @@ from search.strategies.islands import migrants
 from search.strategies.ranking import smallest_for_their_reward
 from search.strategies.search import GenerationFailedError
 from wann import deadline
-from wann.io.compact import compact, expanded
+from wann.formats.compact import compact, expanded
 from workers import WorkerPool
 from workers.scheduling.job import WorkersLostError
 
@@ -110,7 +110,7 @@ class Rounds:
         first = self._reached[island]
         departure = self._settings.departure_for(first)
         has_migrants = departure is None or departure <= self._checkpoint.search.generation
-        if not has_migrants or (own := self._round_after(first)) is None:
+        if not has_migrants or (started := self._round_after(first)) is None:
             self._resting.append(island)
             return
         state, arrivals = self._states[island], self._checkpoint.migrants.get(departure or 0, [])
@@ -118,14 +118,16 @@ class Rounds:
             arrivals = list(self._checkpoint.search.population)
         is_from_file = self._count > 1 and first == self._resumed_at > 0
         encoding = self._checkpoint.search.encoding
-        assignment = Assignment(island, state, first, own.last, arrivals, is_from_file, encoding)
-        future = self._start(self._seconds_each[island] * (own.last - first), assignment)
+        assignment = Assignment(
+            island, state, first, started.last, arrivals, is_from_file, encoding
+        )
+        future = self._start(self._seconds_each[island] * (started.last - first), assignment)
         future.add_done_callback(lambda ended: self._ended.put((assignment, ended)))
 
     def _round_after(self, first: int) -> _Round | None:
-        for own in self._rounds:
-            if own.first == first:
-                return own
+        for started in self._rounds:
+            if started.first == first:
+                return started
         if len(self._rounds) > self._pool.has_workers:
             return None
         last = self._checkpoint.config.run.generations
@@ -165,7 +167,7 @@ class Rounds:
         if isinstance(outcome, GenerationFailedError):
             raise outcome
         island = assignment.island
-        next(own for own in self._rounds if own.first == assignment.first).outcomes[island] = (
+        next(each for each in self._rounds if each.first == assignment.first).outcomes[island] = (
             outcome
         )
         self._states[island], self._reached[island] = outcome.state, assignment.last
@@ -181,8 +183,8 @@ class Rounds:
         each = (now - self._last_merge) / length
         timings = {"seconds": each, "scoring_seconds": min(each, self._waited / length)}
         rows = [
-            merged_row(own, **timings, gpus=self._pool.gpu_usage)
-            for own in zip(*(outcome.rows for outcome in outcomes), strict=True)
+            merged_row(rows, **timings, gpus=self._pool.gpu_usage)
+            for rows in zip(*(outcome.rows for outcome in outcomes), strict=True)
         ]
         # A first round has waited for workers to start and to compile.
         self._wall_each = each if done.first > self._resumed_at else 0.0
@@ -208,7 +210,9 @@ class Rounds:
         if self._settings.is_departure(done.last):
             leaving = migrants([outcome.emigrants for outcome in outcomes])
             oldest = self._settings.departure_for(done.last) or 0
-            under_way = {left: own for left, own in old.migrants.items() if left >= oldest}
+            under_way = {
+                left: networks for left, networks in old.migrants.items() if left >= oldest
+            }
             changes["migrants"] = under_way | {done.last: leaving}
         changes["search"] = old.search.model_copy(update=search)
         self._checkpoint = old.model_copy(update=changes)

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from wann import InputError
 
 
-class Log(Protocol):
+class Writer(Protocol):
     def __call__(self, rows: Iterable[Any], first_step: int) -> None:
         """Each row is anything that `dict` takes. Only its numbers are written."""
 
@@ -20,7 +20,7 @@ def require_installed() -> None:
 
 
 @contextmanager
-def log(folder: Path, is_wanted: bool) -> Iterator[Log]:
+def log(folder: Path, is_wanted: bool) -> Iterator[Writer]:
     """Starts afresh, since after a crash the old events run ahead of the checkpoint."""
     if not is_wanted:
         yield lambda rows, first_step: None

@@ -49,7 +49,9 @@ def spread_over_front(rewards: Doubles, costs: Doubles) -> Indices:
 
 def migrants(of_islands: Sequence[Sequence[Emigrant]]) -> list[Network]:
     """The best islands' leaders, and networks from all along the common front. The best first."""
-    leaders = sorted((own[0] for own in of_islands if own), key=lambda each: -each.reward)
+    leaders = sorted(
+        (emigrants[0] for emigrants in of_islands if emigrants), key=lambda each: -each.reward
+    )
     everyone = [each for emigrants in of_islands for each in emigrants]
     rewards, costs = np.array([each[1:] for each in everyone]).reshape(-1, 2).T
     front = [everyone[place] for place in spread_over_front(rewards, costs)]

@@ -23,8 +23,8 @@ from search.strategies.weights.lineage import Lineages
 from wann import Hinting, InputError, Network, Population, Preprocessing, Score, Scores
 from wann.errors import blaming
 from wann.files import Format, PathLike, gained_optional_keys, read_json, write_json
+from wann.formats.native import StoredNetwork, StoredPopulation
 from wann.functions.imports import without_imports
-from wann.io.native import StoredNetwork, StoredPopulation
 from wann.randomness import Stream, derived_seed, generator
 from wann.scoring.fitness import FitnessFunction
 from wann.scoring.scoring import Scoring
@@ -56,7 +56,7 @@ class Found(Settings):
     def _from_version_2(cls, values: Any) -> Any:
         """Here and not in the file's migration, since the islands' blocks hold some too."""
         if isinstance(values, dict) and "accuracy" in values:
-            return {"score" if key == "accuracy" else key: own for key, own in values.items()}
+            return {"score" if key == "accuracy" else key: value for key, value in values.items()}
         return values
 
     @property

@@ -15,8 +15,8 @@ from wann.data.seen_rows import SeenRows
 from wann.encoding.words import column_key
 from wann.errors import blaming
 from wann.files import MAX_RESULTS, MAX_VALUES, require_count
-from wann.scoring.prediction import weights_for
 from wann.tasks.task import Environment, Task
+from wann.using.prediction import weights_for
 
 
 def first_generation(

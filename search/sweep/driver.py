@@ -18,7 +18,7 @@ from search.run.folder_base import Folder
 from search.run.interruption import terminate_as_interrupt, uninterrupted
 from search.run.time_limit import NoResultError
 from search.strategies.search import GenerationFailedError
-from search.sweep.plan import Plan
+from search.sweep.plan import SweepPlan
 from wann import InputError
 from wann.errors import blaming
 from wann.tasks.data_source import is_path
@@ -39,7 +39,7 @@ class _Run(NamedTuple):
 
 
 def start(
-    path: Path, plan: Plan, name: Path | None, overrides: Mapping[str, Any], watch: Watcher
+    path: Path, plan: SweepPlan, name: Path | None, overrides: Mapping[str, Any], watch: Watcher
 ) -> dict[str, str]:
     """Runs that the folder holds already go on. Gives why runs failed, by their folders' names.
 
@@ -49,12 +49,12 @@ def start(
         Folder(path).require_unused()
     runs, firsts, tasks = [], {}, _Tasks()
     for member in plan.runs:
-        own = dict(overrides) | member.varied | {"seed": member.seed}
+        its_overrides = dict(overrides) | member.varied | {"seed": member.seed}
         with blaming(member.label) if member.varied else contextlib.nullcontext():
-            if name is None and is_path(str(own.get("data.name", "digits"))):
-                _, config = config_for_table(own)  # Which does not load the rows.
+            if name is None and is_path(str(its_overrides.get("data.name", "digits"))):
+                _, config = config_for_table(its_overrides)  # Which does not load the rows.
             else:
-                _, config, _ = config_and_task(name, own)
+                _, config, _ = config_and_task(name, its_overrides)
             folder = RunFolder(path / member.folder)
             if config.run.tensorboard:
                 tensorboard.require_installed()
@@ -68,7 +68,9 @@ def start(
                 with blaming(run.folder.path):
                     run.folder.read_checkpoint().continued_with(run.config)
         with uninterrupted():
-            (Plan.load(path).joined_by(plan) if Folder(path).holds_sweep() else plan).save(path)
+            (SweepPlan.load(path).joined_by(plan) if Folder(path).holds_sweep() else plan).save(
+                path
+            )
             while firsts:
                 folder, checkpoint = firsts.popitem()
                 with folder.locked():
@@ -79,7 +81,7 @@ def start(
 def resume(path: Path, overrides: dict[str, Any], watch: Watcher) -> dict[str, str]:
     with Folder(path).locked(is_nested=True):
         runs = []
-        for member in Plan.load(path).runs:
+        for member in SweepPlan.load(path).runs:
             if not (folder := RunFolder(path / member.folder)).holds_run():
                 raise InputError(f"{folder.path} is missing; repeat the `wann sweep` command")
             checkpoint = folder.read_checkpoint()

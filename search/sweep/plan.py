@@ -33,7 +33,7 @@ class Member(Settings):
         return ", ".join(f"{key}={as_yaml(value)}" for key, value in self.varied.items())
 
 
-class Plan(Settings):
+class SweepPlan(Settings):
     runs: tuple[Member, ...]
     results: tuple[dict[str, Any], ...] = ()
     """The closing table's rows."""
@@ -59,8 +59,10 @@ class Plan(Settings):
     def save(self, folder: Path) -> None:
         write_json(folder / SWEEP, _FORMAT, self.model_dump(mode="json"), indent=2)
 
-    def joined_by(self, later: "Plan") -> "Plan":
-        return Plan(runs=tuple({run.folder: run for run in (*self.runs, *later.runs)}.values()))
+    def joined_by(self, later: "SweepPlan") -> "SweepPlan":
+        return SweepPlan(
+            runs=tuple({run.folder: run for run in (*self.runs, *later.runs)}.values())
+        )
 
 
 def _part(key: str, value: Any) -> str:

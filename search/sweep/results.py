@@ -7,11 +7,11 @@ from typing import Any
 
 from search.report.on_champion import headline
 from search.run.folder_base import SUMMARY_FORMAT, Folder
-from search.sweep.plan import Plan
+from search.sweep.plan import SweepPlan
 from wann.files import read_json
 
 
-def with_results(plan: Plan, path: Path) -> Plan:
+def with_results(plan: SweepPlan, path: Path) -> SweepPlan:
     """Of the runs that have a measured champion."""
     groups = defaultdict(list)
     for member in plan.runs:
@@ -20,8 +20,8 @@ def with_results(plan: Plan, path: Path) -> Plan:
     for label, members in groups.items():
         files = [Folder(path / member.folder).summary for member in members]
         summaries = [SUMMARY_FORMAT.content(read_json(file)) for file in files if file.exists()]
-        summaries = [own for own in summaries if "metric" in (own["champion"] or ())]
-        champions = [own["champion"] for own in summaries]
+        summaries = [summary for summary in summaries if "metric" in (summary["champion"] or ())]
+        champions = [summary["champion"] for summary in summaries]
         rows.append(
             {
                 "settings": label,
@@ -30,9 +30,11 @@ def with_results(plan: Plan, path: Path) -> Plan:
                 "measured": len(champions),
                 "metric": champions[0]["metric"] if champions else None,
                 "result_name": headline(champions[0])[0] if champions else None,
-                "selection_reward": _spread([own["selection_reward"] for own in champions]),
-                "result": _spread([headline(own)[1] for own in champions]),
-                "connections": _spread([own["connections"] for own in champions]),
+                "selection_reward": _spread(
+                    [champion["selection_reward"] for champion in champions]
+                ),
+                "result": _spread([headline(champion)[1] for champion in champions]),
+                "connections": _spread([champion["connections"] for champion in champions]),
             }
         )
     return plan.model_copy(update={"results": tuple(rows)})

@@ -18,7 +18,7 @@ from search.run.idle_workers import IdleWorkers
 from search.run.rounds import steps
 from search.strategies.blind.grafting import Grafting
 from tests.builders import networks, random_network
-from wann.io.compact import compact, expanded
+from wann.formats.compact import compact, expanded
 from wann.network.addition import Addition
 from wann.scoring.fitness import OwnTask
 

@@ -18,7 +18,7 @@ from search.report.on_search import front_line
 from search.report.runs import read_run
 from tests.builders import random_network
 from tests.environments import Follow, Shapes
-from wann.io.onnx_model import to_onnx
+from wann.export.onnx_model import to_onnx
 
 QUICK = {"workers": 0, "settings": {"run.confirmation_trials": 20}}
 
@@ -102,7 +102,7 @@ def test_a_network_that_was_fitted_to_a_log_keeps_its_encoding(cli, name):
     expected = wann.predict_labels(network, seen).clip(-2, 2)
     np.testing.assert_allclose(np.ravel([agent.act(row) for row in seen]), expected, atol=1e-5)
 
-    twin, once = wann.tasks.environments.TWINS[name](), wann.FixedWeights(num_trials=1)
+    twin, once = wann.environments.built_in.TWINS[name](), wann.FixedWeights(num_trials=1)
     short = type("Short", (type(twin),), {"max_steps": 30, "start": lambda *_: START[name]})()
     fused = wann.evaluate([network], short, once)[0].reward
     assert fused == pytest.approx(played(wann.Agent(network, short).act, short.environment()), 1e-3)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from search.sweep.plan import Plan, parse_variations
+from search.sweep.plan import SweepPlan, parse_variations
 from tests.builders import WANN
 
 SMALL = [
@@ -70,6 +70,6 @@ def test_a_mistake_is_found_before_anything_is_written(cli, argument, message):
 
 def test_any_value_gets_a_folder_of_its_own_directly_inside():
     variations = parse_variations(["data.name=../a.csv,../A.csv,a b", "x.y=[p,q],{r: 1}"])
-    folders = [run.folder for run in Plan.of([0], variations).runs]
+    folders = [run.folder for run in SweepPlan.of([0], variations).runs]
     assert len(set(folders)) == 6
     assert all(Path(folder).name == folder for folder in folders)

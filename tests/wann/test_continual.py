@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 import wann
 from tests.builders import alone, networks, random_data, random_network
 from wann import Continual, Growth, InputError, Learner, Permuted, Training, dense_network
+from wann.continual import wiring
+from wann.continual.penalty import Penalty
+from wann.continual.state import sampled_labels
 from wann.data.split import Split
 from wann.engines.choice import choose_engine
 from wann.engines.contract import Elastic
-from wann.scoring.continual import wiring
-from wann.scoring.continual.knowledge import sampled_labels
-from wann.scoring.continual.penalty import Penalty
 
 SETTINGS = Continual(ewc_lambda=20, lr=0.1, momentum=0.5, batch_size=50, num_epochs=4)
 SMALL = dense_network(64, [8, 8], 10)
@@ -32,7 +32,7 @@ def taught(tasks, count, network=SMALL, settings=SETTINGS, **options):
 
 
 def essence(learner):
-    network, penalty, heads = learner.knowledge
+    network, penalty, heads = learner.state
     return network, [np.asarray(part).tolist() for whole in (penalty, *heads) for part in whole]
 
 
@@ -126,7 +126,7 @@ def test_ewc_forgets_less_than_lambda_0(tasks):
         for strength in (20, 0)
     )
     assert protected.accuracy(first, 0) > unprotected.accuracy(first, 0) + 0.1
-    assert not protected.knowledge.penalty.fisher[wiring.in_head(network)].any()
+    assert not protected.state.penalty.fisher[wiring.in_head(network)].any()
 
 
 def test_growth_widens_a_dense_network_and_keeps_it_dense():
@@ -151,7 +151,7 @@ def test_each_twin_is_wired_as_its_original(network, factor):
 def test_growth_leaves_the_penalty_and_old_answers_unchanged(tasks, digits, tmp_path):
     def state(learner):
         answers = [learner.predict(digits.test.x, task).tobytes() for task in range(2)]
-        return pytest.approx(learner.knowledge.penalty.value(learner.network.weights, 1)), answers
+        return pytest.approx(learner.state.penalty.value(learner.network.weights, 1)), answers
 
     learner = taught(tasks, 2)
     before = state(learner)
@@ -184,7 +184,7 @@ def test_weights_added_for_one_task_are_protected_during_the_next(tasks, tmp_pat
     learner.learn(tasks.task(1))
     learner.save(tmp_path / "learner.h5")
     is_new = np.arange(learner.network.num_connections) >= SMALL.num_connections
-    fisher, drift = learner.knowledge.penalty.fisher * is_new, {}
+    fisher, drift = learner.state.penalty.fisher * is_new, {}
     for strength in (0, 1000):
         later = Learner.load(tmp_path / "learner.h5")
         later.settings = SETTINGS.model_copy(update={"ewc_lambda": strength})

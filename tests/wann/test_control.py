@@ -14,8 +14,8 @@ from tests.environments import Probe
 from tests.wann.contract import DEFINITION
 from wann import BIAS, GymTask, InputError, Network, SwingUp, WeightAgnostic
 from wann.engines.choice import choose_engine
+from wann.environments.built_in import TWINS
 from wann.functions.formula import NUMPY
-from wann.tasks.environments import TWINS
 from wann.tasks.spaces import Spaces
 
 AT_ONE = WeightAgnostic(weight_values=[1], num_trials=2)

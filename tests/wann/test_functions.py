@@ -117,7 +117,7 @@ def test_a_saved_network_needs_no_module_and_exports_alike(tmp_path):
     import onnxruntime
     import torch
 
-    from wann.io.onnx_model import to_onnx
+    from wann.export.onnx_model import to_onnx
 
     network, x = wann.Network(1, 1, [[0, 1]], [every_operation], [1]), np.float32([[-2], [0.4]])
     network.save(tmp_path / "net.json")

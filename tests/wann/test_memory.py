@@ -95,7 +95,7 @@ def test_torch_onnx_and_the_file_agree(kind, tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime", reason="a GPU machine may lack it")
     import torch
 
-    from wann.io.onnx_model import to_onnx
+    from wann.export.onnx_model import to_onnx
 
     network = remembering(1, *kind)
     network.save(tmp_path / "net.json")

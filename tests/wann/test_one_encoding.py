@@ -20,7 +20,7 @@ from tests.builders import random_network
 from wann.data.tables.cells import Cells
 from wann.encoding.numbers import numbers_in
 from wann.encoding.options import Preparation
-from wann.io.onnx_model import to_onnx
+from wann.export.onnx_model import to_onnx
 
 pytestmark = pytest.mark.filterwarnings("ignore::wann.DataWarning")
 

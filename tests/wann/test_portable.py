@@ -11,7 +11,7 @@ from hypothesis import example, given
 import wann
 from tests.builders import ACTIVATIONS, mixed_table, networks, random_network
 from tests.wann.contract import AWKWARD
-from wann.io.onnx_model import to_onnx
+from wann.export.onnx_model import to_onnx
 
 
 def through_onnx(network, x, *options):

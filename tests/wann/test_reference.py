@@ -7,9 +7,9 @@ import pytest
 
 import wann
 from tests.builders import ROOT, alone, preprocess
+from wann.continual.penalty import Penalty
 from wann.engines.choice import choose_engine
 from wann.engines.contract import Elastic
-from wann.scoring.continual.penalty import Penalty
 
 SUITS_THE_SIMULATOR = True
 PINNED = json.loads((ROOT / "tests/reference/values.json").read_text())

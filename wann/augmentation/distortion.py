@@ -26,15 +26,15 @@ def with_copies(data: Dataset, count: int, strength: float, rng: Generator) -> S
     shift, scale = np.array([known.shift, known.scale], np.float32)
     pictures, raw_pictures = known.pictures, data.features("train")
     for start in range(len(real.y), len(rows), step):
-        own = rows[start : start + step]
+        chunk = rows[start : start + step]
         if pictures:
-            raw = raw_pictures[own].reshape(-1, *pictures.raw_shape)
+            raw = raw_pictures[chunk].reshape(-1, *pictures.raw_shape)
             copies = _distorted(raw, known.image_shape, strength, rng) / np.float32(pictures.white)
             copies = deskewed(NUMPY, copies, pictures.size) if pictures.deskew else copies
         else:
-            images = (real.x[own] * scale + shift).reshape(-1, *known.image_shape)
+            images = (real.x[chunk] * scale + shift).reshape(-1, *known.image_shape)
             copies = _distorted(images, known.image_shape, strength, rng)
-        x[start : start + step] = (copies.reshape(len(own), -1) - shift) / scale
+        x[start : start + step] = (copies.reshape(len(chunk), -1) - shift) / scale
     return Split.weighted(x, real.y[rows], None if real.weights is None else real.weights[rows])
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from sklearn import ensemble, linear_model
 
 from wann.arrays import Floats
+from wann.continual.wiring import dense_network, xavier_weights
 from wann.data.split import Split
 from wann.engines.choice import choose_engine
 from wann.network.population import Population
 from wann.network.weights import own_weights
-from wann.scoring.continual.wiring import dense_network, xavier_weights
 from wann.scoring.training import Training, run_epochs
 
 Predictor = Callable[[Floats], Floats]
@@ -24,7 +24,7 @@ _WIDTHS, _EPOCHS, _NETWORK_WORK = (96, 48), 120, 1e10
 _LINEAR_STEPS, _LINEAR_WORK = 200, 1e10
 
 
-class Lesson(NamedTuple):
+class Problem(NamedTuple):
     rows: Split
     num_outputs: int
     effort: float
@@ -47,29 +47,29 @@ class Lesson(NamedTuple):
         return predict
 
 
-def linear(lesson: Lesson) -> Predictor:
-    if lesson.rows.is_regression:
-        return lesson.fitted(linear_model.Ridge())
-    work = lesson.rows.x.size * lesson.num_outputs
-    steps = lesson.within(_LINEAR_STEPS, _LINEAR_WORK / work, least=20)
-    return lesson.fitted(linear_model.LogisticRegression(max_iter=steps))
+def linear(problem: Problem) -> Predictor:
+    if problem.rows.is_regression:
+        return problem.fitted(linear_model.Ridge())
+    work = problem.rows.x.size * problem.num_outputs
+    steps = problem.within(_LINEAR_STEPS, _LINEAR_WORK / work, least=20)
+    return problem.fitted(linear_model.LogisticRegression(max_iter=steps))
 
 
-def forest(lesson: Lesson) -> Predictor:
+def forest(problem: Problem) -> Predictor:
     """Of extremely randomised trees. Each node holds a value for every output."""
-    x, is_regression = lesson.rows.x, lesson.rows.is_regression
+    x, is_regression = problem.rows.x, problem.rows.is_regression
     share = max(0.5 if is_regression else 0.25, x.shape[1] ** -0.5)
-    affordable = min(_FOREST_WORK / x.size / share, _FOREST_ENTRIES / len(x) / lesson.num_outputs)
+    affordable = min(_FOREST_WORK / x.size / share, _FOREST_ENTRIES / len(x) / problem.num_outputs)
     kind = ensemble.ExtraTreesRegressor if is_regression else ensemble.ExtraTreesClassifier
-    count = lesson.within(_TREES, affordable)
-    return lesson.fitted(kind(count, max_features=share, random_state=lesson.seed))
+    count = problem.within(_TREES, affordable)
+    return problem.fitted(kind(count, max_features=share, random_state=problem.seed))
 
 
-def boosting(lesson: Lesson) -> Predictor:
-    (x, y), count = lesson.rows, lesson.num_outputs
-    each = 1 if count == 2 and not lesson.rows.is_regression else count
+def boosting(problem: Problem) -> Predictor:
+    (x, y), count = problem.rows, problem.num_outputs
+    each = 1 if count == 2 and not problem.rows.is_regression else count
     work = x.size + 5000 * x.shape[1]  # Each leaf's histograms cost as much as many rows.
-    rounds = lesson.within(_ROUNDS, min(_BOOSTED_TREES, _BOOSTING_WORK / work) / each)
+    rounds = problem.within(_ROUNDS, min(_BOOSTED_TREES, _BOOSTING_WORK / work) / each)
     settings = {
         "max_iter": rounds,
         "learning_rate": min(0.5, 12 / rounds),
@@ -78,27 +78,27 @@ def boosting(lesson: Lesson) -> Predictor:
         "max_features": 0.35,
         "l2_regularization": 1.0,
         "early_stopping": False,
-        "random_state": lesson.seed,
+        "random_state": problem.seed,
     }
-    if not lesson.rows.is_regression:
-        return lesson.fitted(ensemble.HistGradientBoostingClassifier(**settings))
+    if not problem.rows.is_regression:
+        return problem.fitted(ensemble.HistGradientBoostingClassifier(**settings))
     parts = [
-        lesson.fitted(ensemble.HistGradientBoostingRegressor(**settings), target)
+        problem.fitted(ensemble.HistGradientBoostingRegressor(**settings), target)
         for target in y.reshape(len(y), -1).T
     ]
     return lambda x: np.hstack([part(x) for part in parts])
 
 
-def perceptron(lesson: Lesson) -> Predictor:
-    rows, engine = lesson.rows, choose_engine("cpu")
-    network = dense_network(rows.x.shape[1], _WIDTHS, lesson.num_outputs)
-    weights = xavier_weights(network, np.random.default_rng(lesson.seed))
-    epochs = lesson.within(_EPOCHS, _NETWORK_WORK / network.num_connections / len(rows.y))
+def perceptron(problem: Problem) -> Predictor:
+    rows, engine = problem.rows, choose_engine("cpu")
+    network = dense_network(rows.x.shape[1], _WIDTHS, problem.num_outputs)
+    weights = xavier_weights(network, np.random.default_rng(problem.seed))
+    epochs = problem.within(_EPOCHS, _NETWORK_WORK / network.num_connections / len(rows.y))
     training = Training(
         lr=0.01, lr_schedule="linear", weight_decay=0.2, batch_size=128, num_epochs=epochs
     )
     trainer = engine.trainer(Population.of([network.with_weights(weights)]), None, training)
-    run_epochs(trainer, 1, rows, training, lesson.seed)
+    run_epochs(trainer, 1, rows, training, problem.seed)
     network = network.with_weights(np.nan_to_num(trainer.weights(), posinf=0, neginf=0))
 
     def predict(x: Floats) -> Floats:
@@ -111,7 +111,7 @@ def perceptron(lesson: Lesson) -> Predictor:
     return predict
 
 
-Member = Callable[[Lesson], Predictor]
+Member = Callable[[Problem], Predictor]
 
 
 def members_for(num_rows: int, num_outputs: int) -> list[Member]:

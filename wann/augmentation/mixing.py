@@ -30,13 +30,16 @@ def mixed_rows(data: Dataset, count: int, rng: Generator) -> Floats:
     mixed = np.empty((count, data.num_inputs), np.float32)
     for part in np.array_split(mixed, 1 + mixed.size // _VALUES_AT_ONCE):
         rows = rng.choice(len(x), len(part), p=chances)
-        own, other = x[rows], x[neighbours[rows, rng.integers(neighbours.shape[1], size=len(rows))]]
+        original, other = (
+            x[rows],
+            x[neighbours[rows, rng.integers(neighbours.shape[1], size=len(rows))]],
+        )
         draws = rng.random((len(part), column_of.max() + 1), np.float32)[:, column_of]
         reach = rng.random((len(part), 1), np.float32) * _REACH
         shares = reach + _SCATTER * (2 * draws - 1)
-        between = (own + shares * (other - own)).clip(low, high)
+        between = (original + shares * (other - original)).clip(low, high)
         is_between = is_stepless & (rng.random((len(part), 1)) >= _SHARE_SWAPPED)
-        part[:] = np.where(is_between, between, np.where(draws < reach, other, own))
+        part[:] = np.where(is_between, between, np.where(draws < reach, other, original))
     return mixed
 
 

@@ -77,8 +77,8 @@ class Augmentation(Settings):
 
 def _joined(real: Split, made_up: Split, worth: float) -> Split:
     """The made-up rows together count as `worth` real ones."""
-    own = [np.ones(len(s.y)) if s.weights is None else s.weights for s in (real, made_up)]
-    weights = np.append(own[0], own[1] * (worth / len(made_up.y)))
+    row_weights = [np.ones(len(s.y)) if s.weights is None else s.weights for s in (real, made_up)]
+    weights = np.append(row_weights[0], row_weights[1] * (worth / len(made_up.y)))
     labels = np.column_stack([real.y, real.y, 0 * real.y]) if made_up.is_soft else real.y
     x, y = np.concatenate([real.x, made_up.x]), np.concatenate([labels, made_up.y])
     return Split.weighted(x, y, weights)

@@ -17,7 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from wann.arrays import Doubles, Floats, Indices
-from wann.augmentation.members import Lesson, Member, Predictor, members_for
+from wann.augmentation.members import Member, Predictor, Problem, members_for
 from wann.data.split import SHARE_UNIT, Split
 from wann.tasks.dataset import Dataset
 
@@ -44,7 +44,7 @@ class Teacher:
         kept = {member: float(s) for member, s in zip(members, shares, strict=True) if s}
         self.shares = {member.__name__: share for member, share in kept.items()}
         with _threads() as threads:
-            taught = threads.map(lambda own: self._taught(own, self._rows, effort), kept)
+            taught = threads.map(lambda member: self._taught(member, self._rows, effort), kept)
             self._predictors = list(taught)
 
     def labelled(self, x: Floats) -> Split:
@@ -80,8 +80,8 @@ class Teacher:
         real = -np.log(chances[np.arange(len(rows.y)), rows.y].clip(_LEAST_CHANCE))
         weights = np.ones(len(real)) if self._class_weights is None else self._class_weights[rows.y]
         weights = weights * (1 if rows.weights is None else rows.weights)
-        own, own_weights = self._steered(self._blend(x[:_ROWS_PREDICTED]))
-        entropies = -(own * np.log(own.clip(1e-30))).sum(axis=1)
+        steered, own_weights = self._steered(self._blend(x[:_ROWS_PREDICTED]))
+        entropies = -(steered * np.log(steered.clip(1e-30))).sum(axis=1)
         return float(np.average(real, 0, weights)), float(np.average(entropies, 0, own_weights))
 
     def _blend(self, x: Floats) -> Floats:
@@ -112,10 +112,10 @@ class Teacher:
             only = np.arange(self._num_outputs) == rows.y[0]
             return lambda x: np.tile(only.astype(np.float32), (len(x), 1))
         if rows.x.shape[1] <= _MOST_INPUTS:
-            return member(Lesson(rows, self._num_outputs, effort, self._seed))
+            return member(Problem(rows, self._num_outputs, effort, self._seed))
         kept = _most_relevant(rows, self._num_outputs)
         narrow = Split.weighted(np.ascontiguousarray(rows.x[:, kept]), rows.y, rows.weights)
-        predict = member(Lesson(narrow, self._num_outputs, effort, self._seed))
+        predict = member(Problem(narrow, self._num_outputs, effort, self._seed))
         return lambda x: predict(np.ascontiguousarray(x[:, kept]))
 
     def _out_of_fold(self, members: list[Member], effort: float) -> tuple[Floats, Floats, Split]:
@@ -133,7 +133,7 @@ class Teacher:
             return self._taught(member, self._rows.at(others), effort)(self._rows.x[fold])
 
         with _threads() as threads:
-            columns = [threads.map(functools.partial(guessed, own), folds) for own in members]
+            columns = [threads.map(functools.partial(guessed, member), folds) for member in members]
             guesses = np.stack([np.concatenate(list(column)) for column in columns], axis=2)
         held = self._rows.at(np.concatenate(folds))
         truth = held.y.reshape(len(held.y), -1)
@@ -147,7 +147,7 @@ def _most_relevant(rows: Split, num_outputs: int) -> Indices:
     """By their correlations with the outputs."""
     y = rows.y.reshape(len(rows.y), -1)
     y = y if rows.is_regression else y == np.arange(num_outputs)
-    x, y = ((own - own.mean(axis=0)) / (own.std(axis=0) + 1e-12) for own in (rows.x, y))
+    x, y = ((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-12) for values in (rows.x, y))
     relevance = np.square(x.T @ y.astype(np.float32)).sum(axis=1)
     return np.sort(np.argsort(-relevance, kind="stable")[:_INPUTS_KEPT])
 

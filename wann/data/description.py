@@ -16,7 +16,9 @@ _WIDTH = 80
 def describe_data(known: Preprocessing, options: Preparation) -> list[str]:
     targets = " and ".join(map(quoted, known.target_names))
     task = "Regression" + f" of {targets}" * bool(targets)
-    if units := [MEANINGS[own.unit] for own in known.target_columns if own.unit in MEANINGS]:
+    if units := [
+        MEANINGS[column.unit] for column in known.target_columns if column.unit in MEANINGS
+    ]:
         task += f" ({units[0]})"
     if known.classes is not None:
         task = f"{len(known.classes)} classes" + f" of {targets}" * bool(targets)
@@ -31,16 +33,16 @@ def describe_data(known: Preprocessing, options: Preparation) -> list[str]:
         lines.append("  no header, so the columns are named column1, column2 and so on")
     plain = "numbers" + ", standardised" * known.scales_inputs
     kinds: dict[str, Callable[[Column], object]] = {
-        plain: lambda own: own.kind == "number" and not own.log,
-        "heavy tails, on a log scale": lambda own: own.log,
-        "categories, an input for each common one": lambda own: own.kind == "category",
-        "dates, as a trend and cycles": lambda own: own.kind == "date",
-        "trends, which carry on beyond the rows": lambda own: own.reach,
-        "gaps, marked by an input of their own": lambda own: own.has_gaps,
+        plain: lambda column: column.kind == "number" and not column.log,
+        "heavy tails, on a log scale": lambda column: column.log,
+        "categories, an input for each common one": lambda column: column.kind == "category",
+        "dates, as a trend and cycles": lambda column: column.kind == "date",
+        "trends, which carry on beyond the rows": lambda column: column.reach,
+        "gaps, marked by an input of their own": lambda column: column.has_gaps,
     }
     for title, applies in kinds.items():
-        if own := [name + _detail(column, title) for name, column in columns if applies(column)]:
-            lines.append(f"  {title}: {_listed(own)}")
+        if named := [name + _detail(column, title) for name, column in columns if applies(column)]:
+            lines.append(f"  {title}: {_listed(named)}")
     numbers = [column for column in known.columns if column.kind == "number"]
     if codes := {f"{code:.7g}": None for column in numbers for code in column.sentinels}:
         lines.append(f"  numbers that stand for a gap: {_listed(list(codes))}")
@@ -71,7 +73,7 @@ def _detail(column: Column, title: str) -> str:
 
 def _years(seconds: tuple[float, float]) -> str:
     return " to ".join(
-        str(np.datetime64(round(own), "s").astype("datetime64[Y]")) for own in seconds
+        str(np.datetime64(round(moment), "s").astype("datetime64[Y]")) for moment in seconds
     )
 
 

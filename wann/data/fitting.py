@@ -48,11 +48,11 @@ def fit_columns(
     def values_at(place: int) -> Doubles:
         return np.asarray(rows.x[train, place], float)
 
-    numbers = [at for at, own in enumerate(found) if own.kind == "number"]
+    numbers = [at for at, column in enumerate(found) if column.kind == "number"]
     codes, terms = set[float](), set[int]()
     if options.standardise is not False:
         codes = gap_codes.shared_codes(map(values_at, numbers))
-        codes |= {code for own in rows.target_columns for code in own.sentinels}
+        codes |= {code for column in rows.target_columns for code in column.sentinels}
         terms = set() if amounts is None else _terms_of_a_line(rows, train, numbers, amounts, codes)
     columns, shifts, scales = [], [], []
     for place, (name, column) in enumerate(zip(names, found, strict=True)):
@@ -108,7 +108,9 @@ def _category(column: Column, values: Doubles, limit: int) -> Column:
     kept = np.sort(codes[commonest[counts[commonest] >= LEAST_ROWS_PER_CATEGORY]]).tolist()
     categories = [column.categories[int(code)] for code in kept] if column.is_text else kept
     places = codes_among(categories, column.spellings, column.keeps_case)
-    spellings = [own for own, code in zip(column.spellings, places, strict=True) if code != OTHER]
+    spellings = [
+        spelling for spelling, code in zip(column.spellings, places, strict=True) if code != OTHER
+    ]
     changes = {
         "kind": "category",
         "categories": categories,
@@ -164,12 +166,12 @@ def _with_gap_codes(
     codes = numbers_among(options.gaps) if is_number else []
     if options.standardise is not False and choice != "linear" and options.gaps is None:
         found = gap_codes.codes_in(values, shared if is_number else (), not is_number)
-        codes = [own for own, verdict in found.items() if verdict >= Verdict.LIKELY]
+        codes = [value for value, verdict in found.items() if verdict >= Verdict.LIKELY]
         if is_number and len(others := values[~np.isnan(values) & ~np.isin(values, codes)]):
             # A new file may use the others' code here, where it cannot be a real value.
             spare = (reach or _LINE_REACH) * np.ptp(others)
             low, high = min(0, others.min() - spare * (others.min() < 0)), others.max() + spare
-            codes += [own for own in sorted(shared) if own < low or own > max(high, 0)]
+            codes += [code for code in sorted(shared) if code < low or code > max(high, 0)]
         # Software writes 1970-01-01 for a date that it lacks.
         if not is_number and np.nanmin(values, initial=np.inf) > _SURELY_NO_ZERO:
             codes.append(0.0)

@@ -61,15 +61,17 @@ def codes_in(
 def shared_codes(columns: Iterable[Doubles]) -> set[float]:
     """Those that some column shows beyond doubt."""
     found = (codes_in(values).items() for values in columns)
-    return {value for own in found for value, verdict in own if verdict == Verdict.CODE}
+    return {value for verdicts in found for value, verdict in verdicts if verdict == Verdict.CODE}
 
 
 def in_both_precisions(codes: Iterable[float]) -> list[float]:
     """-999.9 is another number in single precision, as Parquet or a tensor may hold it."""
     with np.errstate(over="ignore"):
         singles = [(code, np.float32(code)) for code in codes]
-    twins = (own for code, single in singles for own in (code, float(single), float(str(single))))
-    return [own for own in dict.fromkeys(twins) if np.isfinite(own)]
+    twins = (
+        variant for code, single in singles for variant in (code, float(single), float(str(single)))
+    )
+    return [twin for twin in dict.fromkeys(twins) if np.isfinite(twin)]
 
 
 def _looks_like_one(value: float) -> bool:
@@ -90,7 +92,7 @@ def _verdict(value: float, count: int, others: Doubles, is_known: bool, is_date:
         return Verdict.CODE
     if _looks_like_one(value):
         # Prices end in nines too, and a long tail has wide spaces of its own.
-        has_nines = all(f"{own:g}".endswith("9") for own in nearest[:3])
+        has_nines = all(f"{value:g}".endswith("9") for value in nearest[:3])
         is_scale = are_many or (np.diff(others) == 1).all() or abs(value) >= 999
         if (apart > _FAR and is_scale and not has_nines) or is_only_negative:
             return Verdict.CODE

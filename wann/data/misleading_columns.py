@@ -44,14 +44,14 @@ def misleading_columns(rows: Rows, options: Preparation) -> dict[int, str]:
         is_filled = ~np.isnan(values := values.astype(float))
         if is_filled.sum() < LEAST_ROWS:
             continue
-        values, own = values[is_filled], labels[is_filled]
+        values, its_labels = values[is_filled], labels[is_filled]
         if is_amount and _is_id(values, name if rows.features else None):
-            _require_sure_id(values, own, name)
+            _require_sure_id(values, its_labels, name)
             reasons[place] = "it is a row number or an id"
         elif rows.features and (
-            (is_amount and any(_converts(values, each.astype(float)) for each in own.T))
+            (is_amount and any(_converts(values, each.astype(float)) for each in its_labels.T))
             if is_regression
-            else is_filled.mean() > 0.5 and _renames(values, own)
+            else is_filled.mean() > 0.5 and _renames(values, its_labels)
         ):
             reasons[place] = "it only recodes the target"
     if rows.features and not is_regression:

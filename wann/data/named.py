@@ -49,7 +49,7 @@ def _hold_out(rows: Rows, fraction: float) -> tuple[Rows, Rows]:
     """
     held = np.zeros(len(rows.y), bool)
     for label in np.unique(rows.y):
-        own = np.flatnonzero(rows.y == label)
-        count = round(fraction * len(own))
-        held[own[(2 * np.arange(count) + 1) * len(own) // max(2 * count, 1)]] = True
+        of_class = np.flatnonzero(rows.y == label)
+        count = round(fraction * len(of_class))
+        held[of_class[(2 * np.arange(count) + 1) * len(of_class) // max(2 * count, 1)]] = True
     return rows.at(~held), rows.at(held)

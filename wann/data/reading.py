@@ -63,8 +63,8 @@ def read_splits(
     for name in sorted(tables, key=lambda name: name != "train"):
         table, y = tables[name]
         absent = {role: None for role, column in roles.items() if column and not table.has(column)}
-        own = options if needs_roles else options.model_copy(update=absent)
-        found[name] = labelled_rows(table, own, known, y)
+        applied = options if needs_roles else options.model_copy(update=absent)
+        found[name] = labelled_rows(table, applied, known, y)
         known = known or (describe(found, options.task) if len(tables) > 1 else None)
     del table, tables
     pyarrow.default_memory_pool().release_unused()  # The inputs will need the cells' room.

@@ -33,8 +33,10 @@ class Rows(NamedTuple):
     times: Doubles | None = None
 
     def at(self, chosen: NDArray[Any]) -> "Rows":
-        arrays = {key: own for key, own in self._asdict().items() if isinstance(own, np.ndarray)}
-        return self._replace(**{key: own[chosen] for key, own in arrays.items()})
+        arrays = {
+            key: field for key, field in self._asdict().items() if isinstance(field, np.ndarray)
+        }
+        return self._replace(**{key: array[chosen] for key, array in arrays.items()})
 
     def without(self, is_left_out: NDArray[np.bool_], reason: str) -> "Rows":
         named = self._replace(names=np.arange(len(self.y))) if self.names is None else self

@@ -117,7 +117,7 @@ def _without_false_targets(rows: Rows, options: Preparation) -> Rows:
         ):
             spare = _WILD_WIDTHS * (bulk[1] - bulk[0])
             is_wild |= ~is_code & ((values < bulk[0] - spare) | (values > bulk[1] + spare))
-    if rows.target_columns or any(own.sentinels for own in columns):
+    if rows.target_columns or any(column.sentinels for column in columns):
         rows = rows._replace(target_columns=tuple(columns))
     advice = f"If that is real, use {setting(f'data.columns.{names[0]}=linear')}"
     for is_out, reason in (
@@ -164,7 +164,7 @@ def _without_columns(rows: Rows, reasons: dict[int, str]) -> Rows:
     )
     if rows.features is None or rows.columns is None:
         kinds = ("unused" if at in reasons else "number" for at in range(len(names)))
-        return rows._replace(columns=tuple(Column.model_validate({"kind": own}) for own in kinds))
+        return rows._replace(columns=tuple(Column.model_validate({"kind": kind}) for kind in kinds))
     kept = [at for at in range(len(names)) if at not in reasons]
     return rows._replace(
         x=rows.x.T[kept].T,

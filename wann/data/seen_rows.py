@@ -34,7 +34,7 @@ class RowKeys(NamedTuple):
     """The hash of each row's features."""
     whole: Indices
     """That with its target."""
-    own: Indices
+    identity: Indices
     """The first of the two by which the row is rare, or else the second."""
     is_rare: NDArray[np.bool_]
     copy_of: Indices
@@ -44,7 +44,9 @@ class RowKeys(NamedTuple):
     def of(cls, rows: Rows) -> Self:
         """The codes of categories must count all the texts that the rows have."""
         x, columns = rows.x.reshape(len(rows.y), -1), rows.columns or ()
-        texts = {at: _numbers(own.categories) for at, own in enumerate(columns) if own.is_text}
+        texts = {
+            at: _numbers(column.categories) for at, column in enumerate(columns) if column.is_text
+        }
         used = [at for at in range(x.shape[1]) if not columns or columns[at].kind != "unused"]
         sums, step = np.zeros(len(x), np.uint64), max(1, _VALUES_AT_ONCE // len(x))
         for places in (used[start : start + step] for start in range(0, len(used), step)):
@@ -66,7 +68,7 @@ class RowKeys(NamedTuple):
         return cls(features, whole, keys, is_rare, copy_of)
 
     def at(self, rows: NDArray[Any]) -> "RowKeys":
-        return RowKeys(*(own[rows] for own in self))
+        return RowKeys(*(keys[rows] for keys in self))
 
     @property
     def copies(self) -> Indices | None:
@@ -105,18 +107,20 @@ class SeenRows(NamedTuple):
     @classmethod
     def union(cls, records: Iterable[Self]) -> Self:
         rare, common = cls()
-        for own in records:
-            rare = _first_roles(np.concatenate([rare, own.rare]))
-            common = _by_hash(np.append(common[~np.isin(common >> 2, own.common >> 2)], own.common))
+        for record in records:
+            rare = _first_roles(np.concatenate([rare, record.rare]))
+            common = _by_hash(
+                np.append(common[~np.isin(common >> 2, record.common >> 2)], record.common)
+            )
         return cls(rare, common)
 
     @classmethod
     def all_trained(cls, keys: RowKeys) -> Self:
         """For a network that keeps no record, as it may have trained on any row."""
-        return cls().with_rows(keys, np.full(len(keys.own), TRAIN))
+        return cls().with_rows(keys, np.full(len(keys.identity), TRAIN))
 
     def with_rows(self, keys: RowKeys, roles: Indices) -> Self:
-        entries, is_rare = (keys.own * 4 + roles)[roles != NEW], keys.is_rare[roles != NEW]
+        entries, is_rare = (keys.identity * 4 + roles)[roles != NEW], keys.is_rare[roles != NEW]
         return self.union([self, type(self)(entries[is_rare], entries[~is_rare])])
 
     def with_split(self, keys: RowKeys | None, role: int) -> Self:

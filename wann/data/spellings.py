@@ -45,5 +45,9 @@ def _case_may_matter(spellings: list[str]) -> bool:
     letters = sum(map(str.isalpha, spellings[0]))
     if letters <= 2:
         return spellings[0].casefold() not in _SHORT_WORDS
-    odd = [own for own in spellings if not (own.isupper() or own[1:].islower() or own.istitle())]
+    odd = [
+        spelling
+        for spelling in spellings
+        if not (spelling.isupper() or spelling[1:].islower() or spelling.istitle())
+    ]
     return bool(odd) and (letters <= 4 or len(odd) > 1)

@@ -38,15 +38,15 @@ def require_no_subjects(rows: Rows, options: Preparation, is_regression: bool) -
         is_filled = ~np.isnan(values)
         if (values[is_filled] % 1).any() or not is_filled.any():
             continue
-        levels, own = distinct(values[is_filled])[1], labels[is_filled]
+        levels, its_labels = distinct(values[is_filled])[1], labels[is_filled]
         count, is_named = levels.max() + 1, bool(_NAMES.intersection(name_words(name)[-2:]))
         if not (_FEWEST_NAMED if is_named else _FEWEST) <= count <= len(levels) / 2:
             continue
-        share = _explained(levels, own) if is_regression else _predicted(levels, own)
+        share = _explained(levels, its_labels) if is_regression else _predicted(levels, its_labels)
         if not share >= (_DECIDES_NAMED if is_named else _DECIDES):
             continue
         others = (each[is_filled] for each in islice(number_columns(rows), _MOST_COMPARED))
-        if is_named or column.is_text or _has_no_order(levels, own, others):
+        if is_named or column.is_text or _has_no_order(levels, its_labels, others):
             raise InputError(
                 f"column {quoted(name)} has {count:,} values, and rows that share one mostly share"
                 " their target. If they are subjects and new rows will have other ones, use --group"
@@ -83,6 +83,6 @@ def _has_no_order(levels: Indices, labels: Doubles, others: Iterable[Doubles]) -
         means = _means(levels, values)
         return bool(np.square(np.diff(means)).mean() > 1.2 * means.var() > 0)
 
-    ranks = (distinct(own)[1].astype(float) for own in others if np.isfinite(own).all())
-    marks = (own for own in ranks if _explained(levels, own) > 0.5)
+    ranks = (distinct(other)[1].astype(float) for other in others if np.isfinite(other).all())
+    marks = (ranked for ranked in ranks if _explained(levels, ranked) > 0.5)
     return is_jagged(labels.astype(float)) or any(map(is_jagged, marks))

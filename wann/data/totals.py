@@ -20,15 +20,15 @@ def sums_among(columns: Iterable[Doubles], is_marked: NDArray[np.bool_]) -> NDAr
     places = np.flatnonzero(is_marked)
     filled, matching = np.zeros((2, len(places)), int)
     for values in columns:
-        is_counted, own = ~np.isnan(values) & ~is_marked, values[places]
+        is_counted, candidates = ~np.isnan(values) & ~is_marked, values[places]
         sums, counts = np.where(is_counted, values, 0).cumsum(), is_counted.cumsum()
         parts, sizes = np.diff(sums[places], prepend=0), np.diff(counts[places], prepend=0)
         with np.errstate(all="ignore"):
             parts = np.where(sizes > 1, parts, np.nan)
             expected = np.broadcast_arrays(parts, sums[-1], parts / sizes, sums[-1] / counts[-1])
-            is_close = np.abs(expected - own) <= 5 * _TOLERANCE * np.abs(own)
-        filled += ~np.isnan(own) & (own != 0)
-        matching += is_close.any(axis=0) & (own != 0)
+            is_close = np.abs(expected - candidates) <= 5 * _TOLERANCE * np.abs(candidates)
+        filled += ~np.isnan(candidates) & (candidates != 0)
+        matching += is_close.any(axis=0) & (candidates != 0)
     is_sum = np.zeros_like(is_marked)
     is_sum[places] = (matching > 0) & (2 * matching >= filled)
     # Where most are none, the word is a category such as "average", and the others match by luck.
@@ -39,10 +39,10 @@ def is_total(columns: Iterable[NDArray[np.number]], row: int) -> bool:
     """Of a first or last row, which needs no word to say so."""
     with np.errstate(all="ignore"):
         matches = [
-            abs(np.nansum(values, dtype=float) - 2.0 * own) <= _TOLERANCE * abs(own)
+            abs(np.nansum(values, dtype=float) - 2.0 * total) <= _TOLERANCE * abs(total)
             and np.count_nonzero(values) > _LEAST_ROWS
             for values in columns
-            if (own := float(values[row])) == own != 0
+            if (total := float(values[row])) == total != 0
         ]
     return bool(matches and 2 * sum(matches) >= len(matches))
 

@@ -36,7 +36,7 @@ def amounts(
     if not (is_open := numbers.is_open).any():
         return next(iter(readings.values()))
     mark = stated or files_mark() or column.decimal
-    fitting = [own for own, values in readings.items() if fits(values[is_open], column)]
+    fitting = [reading for reading, values in readings.items() if fits(values[is_open], column)]
     if not stated and len(fitting) == 1 and mark != fitting[0]:
         # The mark and the training range disagree, which only a clear case survives.
         is_clear = not mark or not fits(readings[mark][is_open], column, _CLEARLY_OFF)

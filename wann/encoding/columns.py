@@ -89,5 +89,7 @@ class Column(Settings):
 
     @property
     def num_inputs(self) -> int:
-        own = 1 + 2 * len(self.cycles) if self.kind in ("number", "date") else len(self.categories)
-        return own + self.has_gaps
+        count = (
+            1 + 2 * len(self.cycles) if self.kind in ("number", "date") else len(self.categories)
+        )
+        return count + self.has_gaps

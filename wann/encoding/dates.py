@@ -65,9 +65,11 @@ def _date_and_clock(text: str) -> tuple[str, float]:
 def _days(date: str, order: str, last_year: int) -> float:
     if not date:
         return 0
-    date = re.sub(r"^(\d{4})-?Q([1-4])$", lambda own: f"{own[1]}-{3 * int(own[2]) - 2:02}", date)
+    date = re.sub(
+        r"^(\d{4})-?Q([1-4])$", lambda match: f"{match[1]}-{3 * int(match[2]) - 2:02}", date
+    )
     date = re.sub(r"^(\d{4})[M/](\d\d)$", r"\1-\2", date)
-    date = re.sub(r"^(\d\d?)[-/]((?:19|20)\d\d)$", lambda own: f"{own[2]}-{own[1]:0>2}", date)
+    date = re.sub(r"^(\d\d?)[-/]((?:19|20)\d\d)$", lambda match: f"{match[2]}-{match[1]:0>2}", date)
     date = re.sub(r"^([A-Za-z]{3}-\d\d)$", r"1-\1", date)  # As a spreadsheet shows a month.
     if re.fullmatch(r"\d{4}-?W\d\d", date):
         with contextlib.suppress(ValueError):

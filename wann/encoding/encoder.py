@@ -21,7 +21,9 @@ class Encoder:
     """Works on all the inputs of one kind at once. Each has a source and two parameters."""
 
     def __init__(self, columns: Sequence[Column]) -> None:
-        inputs = [(place, *each) for place, own in enumerate(columns) for each in recipes(own)]
+        inputs = [
+            (place, *each) for place, column in enumerate(columns) for each in recipes(column)
+        ]
         self.sources = np.array([each[0] for each in inputs], int)
         """Per input, the feature that it is made from."""
         self._groups, order = {}, []
@@ -32,16 +34,19 @@ class Encoder:
                 order += places
         self._order = None if order == sorted(order) else np.argsort(order).tolist()
         self._fills = [
-            min([*own.codes, 0]) + OTHER if own.kind == "category" else own.fill for own in columns
+            min([*column.codes, 0]) + OTHER if column.kind == "category" else column.fill
+            for column in columns
         ]
         self._sentinels = [
-            [own.sentinels[at] if at < len(own.sentinels) else math.nan for own in columns]
-            for at in range(max(len(own.sentinels) for own in columns))
+            [column.sentinels[at] if at < len(column.sentinels) else math.nan for column in columns]
+            for at in range(max(len(column.sentinels) for column in columns))
         ]
         self._reaches = None
-        if any(own.reach for own in columns):
+        if any(column.reach for column in columns):
             unlimited = -math.inf, math.inf
-            self._reaches = np.array([own.limits if own.reach else unlimited for own in columns]).T
+            self._reaches = np.array(
+                [column.limits if column.reach else unlimited for column in columns]
+            ).T
 
     def __call__(self, ops: Operations, x: Array) -> Array:
         """Both are in double precision. NaN is a gap."""

@@ -172,14 +172,14 @@ class Preprocessing(Settings):
     @property
     def loses_digits_in_single(self) -> bool:
         """As Unix seconds do, if they differ by no more than hours."""
-        centred = [own.log for own in self.columns or () if own.log]
+        centred = [column.log for column in self.columns or () if column.log]
         shifts, scales = zip(*zip(self.shift, self.scale, strict=True), *centred, strict=True)
-        codes = [code for own in self.columns or () for code in own.codes]
+        codes = [code for column in self.columns or () for code in column.codes]
         return _needs_double(shifts, scales) or max(map(abs, codes), default=0) > 2**24
 
     @property
     def prefers_double(self) -> bool:
-        has_dates = any(own.kind == "date" for own in self.columns or ())
+        has_dates = any(column.kind == "date" for column in self.columns or ())
         return has_dates or self.loses_digits_in_single
 
     @property
@@ -192,7 +192,7 @@ class Preprocessing(Settings):
     @property
     def _codes(self) -> NDArray[Any]:
         return np.array(
-            [v for own in self.columns or () for v in (*own.codes, *own.sentinels)], float
+            [v for column in self.columns or () for v in (*column.codes, *column.sentinels)], float
         )
 
     @property

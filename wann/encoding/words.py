@@ -51,8 +51,8 @@ def codes_among(
 
     def code_of(label: object) -> int:
         for key, table in zip(keys, tables, strict=True):
-            if (own := key(label)) in table:
-                return table[own]
+            if (spelling := key(label)) in table:
+                return table[spelling]
         return OTHER
 
     return list(map(code_of, labels))

@@ -1,1 +1,1 @@
-"""A network as text that stands alone: C, a NumPy module, or equations."""
+"""A network in a form that stands alone: C, NumPy, equations, ONNX or a torch module."""

@@ -14,7 +14,7 @@ from wann.functions.formula import Formula
 from wann.functions.source import Lines
 from wann.network.network import Network
 from wann.network.unrolling import parameters_of, unrolled
-from wann.scoring.prediction import weights_for
+from wann.using.prediction import weights_for
 
 NUM_TEST_VECTORS = 3
 _IN_HALF_TURNS = "(3.14159265f * ({0} - 2.0f * floorf(0.5f * {0} + 0.5f)))"
@@ -73,7 +73,7 @@ def to_c(network: Network, name: str = "model", shared_weight: float | None = No
         **interface(program, name),
         is_double=is_double,
         inputs=[] if known.pictures else _statements(lines, prefix_for(name), is_double),
-        activations=[_body(own.formula) for own in kinds],
+        activations=[_body(kind.formula) for kind in kinds],
         change=_body(program.change),
         kinds=[kinds.index(neuron.activation) for neuron in program.neurons],
         counts=[len(neuron.sources) for neuron in program.neurons],
@@ -82,7 +82,7 @@ def to_c(network: Network, name: str = "model", shared_weight: float | None = No
         scaling=np.column_stack([known.target_scale, known.target_shift]).ravel().tolist(),
         test_features=features.ravel().tolist(),
         test_outputs=_expected(program, features).ravel().tolist(),
-        needs_erf=any(step[0] == "erf" for own in kinds for step in own.formula.steps),
+        needs_erf=any(step[0] == "erf" for kind in kinds for step in kind.formula.steps),
     )
 
 
@@ -98,10 +98,13 @@ def _statements(inputs: dict[int, Input], prefix: str, is_double: bool) -> list[
         return real(value, is_double).join("()" if value < 0 else ("", ""))
 
     lines, feature = [], None
-    for slot, own in inputs.items():
-        column, first, second = own.column, number(own.first), number(own.second)
-        if own.feature != feature:
-            feature, tests = own.feature, "".join(f" || x == {number(s)}" for s in column.sentinels)
+    for slot, read in inputs.items():
+        column, first, second = read.column, number(read.first), number(read.second)
+        if read.feature != feature:
+            feature, tests = (
+                read.feature,
+                "".join(f" || x == {number(s)}" for s in column.sentinels),
+            )
             if column.reach:
                 tests += " || x < {} || x > {}".format(*map(number, column.limits))
             lines.append(
@@ -109,14 +112,16 @@ def _statements(inputs: dict[int, Input], prefix: str, is_double: bool) -> list[
             )
             lines += [f"if (is_gap) x = {number(column.fill)};"] * (column.kind != "category")
         value = {
-            "value": f"{prefix}_limited(x, {first}, {second})" if math.isfinite(own.first) else "x",
+            "value": f"{prefix}_limited(x, {first}, {second})"
+            if math.isfinite(read.first)
+            else "x",
             "log": f"{prefix}_signed_log((x - {first}) / {second})",
             "wave": f"{prefix}_wave(x / {first} + {second})",
             "equals": f"(x == {first})",
             "gap": "is_gap",
-        }[own.kind]
-        if (own.shift, own.scale) != (0, 1):
-            value = f"(({value} - {number(own.shift)}) / {number(own.scale)})"
+        }[read.kind]
+        if (read.shift, read.scale) != (0, 1):
+            value = f"(({value} - {number(read.shift)}) / {number(read.scale)})"
         lines.append(f"values[{slot}] = (float){value};")
     return lines
 

@@ -39,19 +39,19 @@ def _label_word(label: object) -> str:
 
 
 def prefix_for(name: str) -> str:
-    own = word(name)
-    return own if own[:1].isalpha() else f"model_{own}".rstrip("_")
+    identifier = word(name)
+    return identifier if identifier[:1].isalpha() else f"model_{identifier}".rstrip("_")
 
 
 def _constants(stem: str, texts: Sequence[str]) -> list[str]:
     """Those that would be alike are all told apart by their places, so that none misleads."""
     words = [word(text)[:_LONGEST_WORD].rstrip("_").upper() for text in texts]
     counts = Counter(words)
-    while doubtful := [at for at, own in enumerate(words) if counts[own] > 1 or not own]:
+    while doubtful := [at for at, each in enumerate(words) if counts[each] > 1 or not each]:
         for at in doubtful:
             words[at] = f"{words[at]}_AT_{at}".lstrip("_")
         counts = Counter(words)
-    return [f"{stem}_{own}" for own in words]
+    return [f"{stem}_{each}" for each in words]
 
 
 def real(value: float, is_double: bool = False) -> str:
@@ -83,7 +83,7 @@ def interface(program: Program, name: str, units: Sequence[float] | None = None)
     known, prefix = program.known, prefix_for(name)
     upper, used, columns, categories = (
         prefix.upper(),
-        {own.feature for own in program.inputs},
+        {read.feature for read in program.inputs},
         [],
         [],
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from wann.encoding.numbers import PERCENT, SECONDS
 from wann.encoding.policy_form import UNBOUNDED
 from wann.errors import InputError, unknown
-from wann.export.notations import NOTATIONS, NotationName, Text
+from wann.export.notations import NOTATIONS, NotationName, PlainText
 from wann.export.program import Input, Program
 from wann.functions.formula import Formula
 from wann.network.network import Network
@@ -50,7 +50,7 @@ def equations(
 
 class _Writer:
     def __init__(
-        self, program: Program, out: Text, names: tuple[Sequence[str], Sequence[str]] | None
+        self, program: Program, out: PlainText, names: tuple[Sequence[str], Sequence[str]] | None
     ) -> None:
         self._program, self._out, known = program, out, program.known
         inputs = [f"x{at}" for at in range(program.network.num_inputs)]
@@ -67,9 +67,11 @@ class _Writer:
 
     def write(self) -> None:
         program = self._program
-        for own in program.activations:
-            if own.name not in _WELL_KNOWN or own != own.built_in.get(own.name):
-                self._define(own.name, own.formula)
+        for activation in program.activations:
+            if activation.name not in _WELL_KNOWN or activation != activation.built_in.get(
+                activation.name
+            ):
+                self._define(activation.name, activation.formula)
         if program.plastic:
             self._define("change", program.change)
         self._slots += map(self._input, program.inputs)
@@ -105,7 +107,7 @@ class _Writer:
 
     def _labels(self) -> list[str]:
         program = self._program
-        labels = ["1", *(self._inputs[own.place] for own in program.inputs)]
+        labels = ["1", *(self._inputs[read.place] for read in program.inputs)]
         labels += [""] * len(program.remembered)
         labels += [f"h{at}" for at in range(1, 1 + len(program.neurons))]
         for slot, name in zip(program.outputs, self._outputs, strict=True):
@@ -130,25 +132,25 @@ class _Writer:
             written[f"t{at}"] = body
         out.define(out.function(name), formula.variables, text(formula.results[0]))
 
-    def _input(self, own: Input) -> tuple[str, float, float]:
+    def _input(self, read: Input) -> tuple[str, float, float]:
         out, features = self._out, self._program.known.features
-        symbol, shift = out.variable(self._inputs[own.place]), own.shift
-        column = out.variable(features[own.feature] if features else f"input {own.feature}")
-        if own.kind in ("log", "wave"):
-            symbol, do = out.own("z", len(self._slots)), out.operations
-            second = out.number(own.second, _EXACT)
-            if own.kind == "log":
-                distance = self._less(column, own.first)
+        symbol, shift = out.variable(self._inputs[read.place]), read.shift
+        column = out.variable(features[read.feature] if features else f"input {read.feature}")
+        if read.kind in ("log", "wave"):
+            symbol, do = out.symbol("z", len(self._slots)), out.operations
+            second = out.number(read.second, _EXACT)
+            if read.kind == "log":
+                distance = self._less(column, read.first)
                 size = do["log"].format(f"1 + {do['abs'].format(distance)}/{second}")
                 value = do["where"].format(do["less"].format(distance, "0"), f"-{size}", size)
             else:
                 value = do["sinpi"].format(
-                    f"(2{out.times}{column}/{own.first:.0f} + {2 * own.second:g})"
+                    f"(2{out.times}{column}/{read.first:.0f} + {2 * read.second:g})"
                 )
             out.equation(symbol, value)
-        elif abs(shift) > _FURTHEST_FOLDED * own.scale:
-            symbol, shift = self._less(symbol, own.shift), 0
-        return symbol, shift, own.scale
+        elif abs(shift) > _FURTHEST_FOLDED * read.scale:
+            symbol, shift = self._less(symbol, read.shift), 0
+        return symbol, shift, read.scale
 
     def _less(self, symbol: str, amount: float) -> str:
         number = self._out.number(abs(amount), _EXACT)
@@ -167,9 +169,11 @@ class _Writer:
             bias += -weight * shift / scale if source else weight
         texts = self._signed([*terms, (bias, "")])
         gain = "" if inner == 1 else out.number(inner) + out.times
-        for at, own in enumerate(program.plastic, 1):
-            if own.target == slot:
-                texts.append(f"+ {self._weight(at)}{out.times}{gain}{self._as_seen(own.source)}")
+        for at, connection in enumerate(program.plastic, 1):
+            if connection.target == slot:
+                texts.append(
+                    f"+ {self._weight(at)}{out.times}{gain}{self._as_seen(connection.source)}"
+                )
         if not is_linear:
             total, is_named = self._sum(texts), activation.name in _WELL_KNOWN
             if is_named and activation == activation.built_in[activation.name]:
@@ -180,14 +184,14 @@ class _Writer:
         value = self._sum(
             texts + self._signed([(offset, "")], _EXACT if abs(offset) > 1e3 * factor else None)
         )
-        is_plastic = any(own.target == slot for own in program.plastic)
+        is_plastic = any(connection.target == slot for connection in program.plastic)
         if is_linear and offset and abs(offset) <= 1e3 * factor and not is_plastic:
             value = self._sum(self._signed([*terms, (bias + offset, "")]))
         if slot in program.outputs:
             out.result(label, value)
             self._slots.append((out.variable(label), offset, factor))
         else:
-            out.equation(symbol := out.own("h", slot + 1 - program.first_neuron), value)
+            out.equation(symbol := out.symbol("h", slot + 1 - program.first_neuron), value)
             self._slots.append((symbol, 0, 1))
 
     def _signed(self, terms: list[tuple[float, str]], digits: int | None = None) -> list[str]:
@@ -208,12 +212,12 @@ class _Writer:
 
     def _plasticity(self, labels: list[str]) -> None:
         out = self._out
-        for at, own in enumerate(self._program.plastic, 1):
-            ends = map(self._as_seen, (own.source, own.target))
-            numbers = map(out.number, own.coefficients)
+        for at, connection in enumerate(self._program.plastic, 1):
+            ends = map(self._as_seen, (connection.source, connection.target))
+            numbers = map(out.number, connection.coefficients)
             change = out.call(out.function("change"), *ends, self._weight(at), *numbers)
             out.result(f"next weight_{at}", f"{self._weight(at)} + {change}")
-            out.note(f"weight_{at} starts each episode at {own.weight:.{out.digits}g}.")
+            out.note(f"weight_{at} starts each episode at {connection.weight:.{out.digits}g}.")
 
     def _notes(self, labels: list[str]) -> None:
         program, out, known = self._program, self._out, self._program.known
@@ -235,9 +239,9 @@ class _Writer:
             out.note(
                 f"Pixels are from 0 to 1, by row and column, of the prepared {size}x{size} image."
             )
-        if any(own.kind in ("equals", "gap") for own in program.inputs):
+        if any(read.kind in ("equals", "gap") for read in program.inputs):
             out.note("A statement about a category or a gap is 1 if it holds, and otherwise 0.")
-        numeric = {own.feature: own.column for own in program.inputs if own.kind != "equals"}
+        numeric = {read.feature: read.column for read in program.inputs if read.kind != "equals"}
         for place, column in numeric.items():
             facts = ["is in Unix seconds"] * (column.kind == "date")
             facts += {PERCENT: ["is a fraction"], SECONDS: ["is in seconds"]}.get(

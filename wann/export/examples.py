@@ -8,7 +8,7 @@ from wann.encoding.columns import Column
 from wann.encoding.words import OTHER
 from wann.network.network import Network
 from wann.randomness import Stream, generator
-from wann.scoring.prediction import preprocessing_of
+from wann.using.prediction import preprocessing_of
 
 
 def example_features(network: Network, count: int) -> Doubles:

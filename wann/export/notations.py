@@ -11,7 +11,7 @@ def printable(text: object) -> str:
     return "".join(each if each.isprintable() else " " for each in str(text))
 
 
-class Text:
+class PlainText:
     """A name that is no plain word, or could be taken for one of ours, stands in quotes."""
 
     times = "*"
@@ -43,7 +43,7 @@ class Text:
         is_plain = name.isidentifier() and not re.fullmatch(r"[hwz]\d+|pi|sign", name)
         return name if is_plain else repr(printable(name))
 
-    def own(self, letter: str, number: int) -> str:
+    def symbol(self, letter: str, number: int) -> str:
         return f"{letter}{number}"
 
     def function(self, name: str) -> str:
@@ -72,13 +72,13 @@ class Text:
         return "\n".join(self.lines) + "\n"
 
 
-class Latex(Text):
+class Latex(PlainText):
     """It needs amsmath."""
 
     times = r"\,"
     operations = {name: rf"\operatorname{{{{{name}}}}}({{}})" for name in _CALLED}  # noqa: RUF012
     operations = (
-        Text.operations
+        PlainText.operations
         | operations
         | {
             "multiply": r"({} \cdot {})",
@@ -104,7 +104,7 @@ class Latex(Text):
         escaped = re.sub(r"[#$%&_{}]|[\\^~<>|]", _escaped, printable(name))
         return rf"\text{{{escaped}}}"
 
-    def own(self, letter: str, number: int) -> str:
+    def symbol(self, letter: str, number: int) -> str:
         return f"{letter}_{{{number}}}"
 
     def equation(self, left: str, right: str) -> None:
@@ -128,10 +128,10 @@ def _escaped(found: re.Match[str]) -> str:
     return "\\" + found[0] if found[0] in "#$%&_{}" else rf"\texttt{{\char{ord(found[0])}}}"
 
 
-class Sympy(Text):
+class Sympy(PlainText):
     """Python, in which `outputs` ends up with an expression for each output, by its name."""
 
-    operations = Text.operations | {
+    operations = PlainText.operations | {
         "abs": "Abs({})",
         "arctan": "atan({})",
         "maximum": "Max({}, {})",
@@ -168,4 +168,4 @@ class Sympy(Text):
         return f"Add({', '.join(terms)})" if len(terms) > 100 else " ".join(terms)
 
 
-NOTATIONS: dict[str, type[Text]] = {"text": Text, "latex": Latex, "sympy": Sympy}
+NOTATIONS: dict[str, type[PlainText]] = {"text": PlainText, "latex": Latex, "sympy": Sympy}

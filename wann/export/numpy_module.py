@@ -19,9 +19,9 @@ from wann.functions.source import Lines
 from wann.network.network import Network
 
 _OPERATIONS = {
-    name: f"np.{own.__name__}({', '.join(['{}'] * own.nin)})"
-    for name, own in NUMPY.items()
-    if isinstance(own, np.ufunc)
+    name: f"np.{ufunc.__name__}({', '.join(['{}'] * ufunc.nin)})"
+    for name, ufunc in NUMPY.items()
+    if isinstance(ufunc, np.ufunc)
 } | {
     "less": "1.0 * np.less({}, {})",
     "less_equal": "1.0 * np.less_equal({}, {})",
@@ -50,8 +50,8 @@ def to_python(network: Network, shared_weight: float | None = None) -> str:
     program = Program.of(network, shared_weight)
     known, kinds = program.known, program.activations
     neurons = [
-        (kinds.index(own.activation), own.sources.tolist(), own.weights.tolist())
-        for own in program.neurons
+        (kinds.index(neuron.activation), neuron.sources.tolist(), neuron.weights.tolist())
+        for neuron in program.neurons
     ]
     return rendered(
         "module.py.jinja",
@@ -62,15 +62,15 @@ def to_python(network: Network, shared_weight: float | None = None) -> str:
         gaps=sorted({"", *gaps_of(known.gaps)}),
         neurons=neurons,
         plastic=list(map(tuple, program.plastic)),
-        functions=[_function(f"_activation_{at}", own.formula) for at, own in enumerate(kinds)],
+        functions=[_function(f"_activation_{at}", kind.formula) for at, kind in enumerate(kinds)],
         change=_function("_change", program.change),
     )
 
 
 def _encoding(program: Program) -> dict[str, Any]:
     """The records of the features in use, and the very code with which wann reads them."""
-    known, places = program.known, [own.place for own in program.inputs]
-    columns = {own.feature: own.column for own in program.inputs if known.columns}
+    known, places = program.known, [read.place for read in program.inputs]
+    columns = {read.feature: read.column for read in program.inputs if known.columns}
     records: dict[str, Any] = {"CYCLE_SECONDS": CYCLE_SECONDS} if columns else {}
     modules = [words, numbers, dates, cells, operations, encoder] if columns else []
     if known.pictures:
@@ -80,10 +80,10 @@ def _encoding(program: Program) -> dict[str, Any]:
         records["_POLICY"] = known.policy.model_dump()
         modules.append(policies)
     if columns:
-        records["_COLUMNS"] = {place: _record(own) for place, own in columns.items()}
+        records["_COLUMNS"] = {place: _record(column) for place, column in columns.items()}
         sources = encoder.Encoder(known.columns or ()).sources
         places = np.searchsorted(np.flatnonzero(np.isin(sources, list(columns))), places).tolist()
-    inputs = [(at, own.shift, own.scale) for at, own in zip(places, program.inputs, strict=True)]
+    inputs = [(at, read.shift, read.scale) for at, read in zip(places, program.inputs, strict=True)]
     return {"records": records, "inputs": inputs, "sources": list(map(_source, modules))}
 
 
@@ -95,7 +95,7 @@ def _record(column: Column) -> dict[str, Any]:
 def _source(module: ModuleType) -> str:
     """Without its imports from wann, all of which the module holds."""
     tree = ast.parse(inspect.getsource(module))
-    tree.body = [own for own in tree.body if not getattr(own, "module", "").startswith("wann.")]
+    tree.body = [node for node in tree.body if not getattr(node, "module", "").startswith("wann.")]
     return ast.unparse(tree)
 
 

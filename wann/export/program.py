@@ -20,7 +20,7 @@ from wann.network.graph import BIAS
 from wann.network.network import Network
 from wann.network.plan import plan_of
 from wann.network.unrolling import parameters_of, unrolled
-from wann.scoring.prediction import preprocessing_of, weights_for
+from wann.using.prediction import preprocessing_of, weights_for
 
 
 class Input(NamedTuple):
@@ -80,13 +80,17 @@ class Program(NamedTuple):
         fixed = fixed[np.lexsort((sources[fixed], targets[fixed]))]
         groups = np.split(fixed, np.searchsorted(targets[fixed], slot_of[order[1:]]))
         neurons = [
-            Neuron(Activation.of(step.activation_of(n)), sources[own], weights[own].astype(float))
-            for n, own in zip(order, groups, strict=True)
+            Neuron(
+                Activation.of(step.activation_of(n)),
+                sources[incoming],
+                weights[incoming].astype(float),
+            )
+            for n, incoming in zip(order, groups, strict=True)
         ]
         coefficients = parameters_of(network, weights, UNSCALED)[0, len(weights) :]
         changing = [
-            Plastic(int(sources[at]), int(targets[at]), float(weights[at]), own.tolist())
-            for at, own in zip(plastic, coefficients.reshape(-1, len(COEFFICIENTS)), strict=True)
+            Plastic(int(sources[at]), int(targets[at]), float(weights[at]), row.tolist())
+            for at, row in zip(plastic, coefficients.reshape(-1, len(COEFFICIENTS)), strict=True)
         ]
         return cls(
             network,
@@ -95,7 +99,7 @@ class Program(NamedTuple):
             slot_of[list(remembered)].tolist(),
             neurons,
             slot_of[step.num_inputs : step.first_hidden].tolist(),
-            sorted(changing, key=lambda own: own.target),
+            sorted(changing, key=lambda connection: connection.target),
             change,
             is_policy(saved),
         )
@@ -126,5 +130,7 @@ def is_policy(network: Network) -> bool:
 def inputs_of(known: Preprocessing, count: int, used: list[int]) -> list[Input]:
     shifts, scales = np.broadcast_to([known.shift, known.scale], (2, count)).tolist()
     columns = known.columns or [Column()] * count
-    each = [(at, own, *recipe) for at, own in enumerate(columns) for recipe in recipes(own)]
+    each = [
+        (at, column, *recipe) for at, column in enumerate(columns) for recipe in recipes(column)
+    ]
     return [Input(place, *each[place], shifts[place], scales[place]) for place in used]

@@ -30,9 +30,9 @@ def sample_rows(count: int, width: int) -> Doubles:
 
 
 def plain_numbers(results: Sequence[Any]) -> list[float]:
-    if any(isinstance(single(own), Value) for own in results):
+    if any(isinstance(single(result), Value) for result in results):
         raise InputError(f"it keeps a value from an earlier call. {_ADVICE}")
-    return [float(single(own)) for own in results]
+    return [float(single(result)) for result in results]
 
 
 def require_agreement(formula: Formula, rows: Doubles, plain: Sequence[Sequence[float]]) -> None:

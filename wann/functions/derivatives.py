@@ -44,7 +44,7 @@ def derivative(formula: Formula) -> Formula:
     """By its first variable. It takes the formula's own result as a last one, `value`."""
     trace = Trace(Symbol)
     variables = trace.variables(formula.variables)
-    inputs = [(own, float(place == 0)) for place, own in enumerate(variables.values())]
+    inputs = [(variable, float(place == 0)) for place, variable in enumerate(variables.values())]
     table = {name: functools.partial(_with_slope, name) for name in (*_FACTORS, *_CHOICES)}
     [(value, slope)] = formula.run(table, inputs, lambda number: (number, 0.0))
     return trace.formula({**variables, "value": value}, [slope])
@@ -74,4 +74,4 @@ def _times(factor: Any, slope: Any) -> Any:
 def _may_be_zero(slope: Any, depth: int = 3) -> bool:
     """The depth keeps nested choices from multiplying the steps."""
     branches = operands_of(slope, "where")[1:] if depth else ()
-    return any(is_number(own, 0) or _may_be_zero(own, depth - 1) for own in branches)
+    return any(is_number(branch, 0) or _may_be_zero(branch, depth - 1) for branch in branches)

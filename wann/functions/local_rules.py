@@ -45,14 +45,14 @@ class LocalRule(Function):
         terms = []
         for factor, values in _multiplied_out(self(*variables.values()), {}):
             of_post = list(filter(is_of_post, values))
-            rest = [own for own in values if own is not weight and not is_of_post(own)]
+            rest = [value for value in values if value is not weight and not is_of_post(value)]
             if not rest:
                 of_post, rest = of_post[:1], of_post[1:]
             formulas = (
                 trace.formula({"post": post}, [math.prod(of_post)]),
                 trace.formula(variables, [math.prod(rest)]),
             )
-            terms.append(Term(factor, sum(own is weight for own in values), *formulas))
+            terms.append(Term(factor, sum(value is weight for value in values), *formulas))
         return terms
 
 
@@ -62,13 +62,13 @@ def _multiplied_out(value: Any, known: dict[int, list[_Product]]) -> list[_Produ
     if id(value) not in known:
         products: list[_Product] = []
         if value.operation in ("add", "subtract", "negative", "multiply"):
-            *first, last = (_multiplied_out(own, known) for own in value.operands)
+            *first, last = (_multiplied_out(operand, known) for operand in value.operands)
             if value.operation == "multiply":
                 products = [(a * b, left + right) for a, left in first[0] for b, right in last]
             else:
                 sign = 1 if value.operation == "add" else -1
-                products = [*(first or [[]])[0], *((sign * a, own) for a, own in last)]
-        is_short = max([len(products), *(len(own) for _, own in products)]) <= _MOST_TERMS
+                products = [*(first or [[]])[0], *((sign * a, factors) for a, factors in last)]
+        is_short = max([len(products), *(len(factors) for _, factors in products)]) <= _MOST_TERMS
         known[id(value)] = products if products and is_short else [(1.0, [value])]
     return known[id(value)]
 

@@ -43,7 +43,7 @@ class Motion:
         with tracing(f"{name}.step"):
             given = tuple(state.values()), tuple(action.values())
             ends = _ends(observe, without_draws(step, *given), len(state))
-            variables = state | {f"seen{at}": own for at, own in enumerate(seen)} | action
+            variables = state | {f"seen{at}": value for at, value in enumerate(seen)} | action
             if len((advance := trace.formula(variables, ends)).steps) > _MOST_STEPS:
                 raise InputError(f"it has over {_MOST_STEPS:,} operations")
         return cls(trace.formula(state, seen), advance)
@@ -59,8 +59,8 @@ class Motion:
         with np.errstate(invalid="ignore"):  # A little beyond the bounds too.
             spread = (low + high) / 2 + 0.6 * (high - low) * np.sin(100 * actions)
         actions = np.where(is_bounded, spread, actions)
-        for state, own in zip(starts, np.split(actions, len(starts)), strict=True):
-            for action in own:
+        for state, its_actions in zip(starts, np.split(actions, len(starts)), strict=True):
+            for action in its_actions:
                 with tracing(f"{name}.observe"):
                     seen.append(plain_numbers(_several(observe(tuple(state)))))
                 with tracing(f"{name}.step"):
@@ -123,7 +123,7 @@ def _ends(observe: Callable[..., Any], results: Any, state_size: int) -> list[An
         raise InputError("it must give the state, the reward and whether it has terminated")
     if len(moved := _several(results[0])) != state_size:
         raise InputError(f"its state has {len(moved)} values, and start's {state_size}")
-    moved = [own.number if isinstance(own, Value) else np.float64(own) for own in moved]
+    moved = [value.number if isinstance(value, Value) else np.float64(value) for value in moved]
     return [*moved, *_several(observe(tuple(moved))), *map(single, results[1:])]
 
 

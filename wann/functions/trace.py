@@ -44,7 +44,7 @@ class Trace:
     def formula(self, variables: Mapping[str, Any], results: Sequence[Any]) -> Formula:
         """The steps from these values, which may be results themselves, to those."""
         given = reversed(list(variables.items()))
-        names = {id(own.number): name for name, own in given if isinstance(own, Value)}
+        names = {id(value.number): name for name, value in given if isinstance(value, Value)}
         results = list(map(as_number, results))
         needed = set(map(id, results))
         for value in reversed(self._values.values()):

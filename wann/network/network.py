@@ -21,7 +21,7 @@ from wann.network.numbering import is_active_at_zero, numbered
 from wann.network.parts import Attributes, Parts
 
 if TYPE_CHECKING:
-    from wann.io.torch_module import RecurrentModule, SparseModule
+    from wann.export.torch_module import RecurrentModule, SparseModule
 
 MAX_NEURONS = 1_000_000
 
@@ -100,13 +100,13 @@ class Network(Parts):
 
         A `.out` file does not state its sizes. They are inferred, unless they are given here.
         """
-        from wann.io.networks import load_network
+        from wann.formats.networks import load_network
 
         return load_network(Path(path), num_inputs, num_outputs)
 
     def save(self, path: PathLike) -> None:
         """Write it as JSON, with its preprocessing and metadata."""
-        from wann.io.networks import save_network
+        from wann.formats.networks import save_network
 
         save_network(self, Path(path))
 
@@ -114,7 +114,7 @@ class Network(Parts):
         self, shared_weight: float | None = None, preprocess: bool = False
     ) -> "SparseModule | RecurrentModule":
         """A module whose parameter is a weight per connection. It can `preprocess` raw rows."""
-        from wann.io.torch_module import RecurrentModule, SparseModule
+        from wann.export.torch_module import RecurrentModule, SparseModule
 
         if self.has_memory:
             return RecurrentModule(self, shared_weight, preprocess)

@@ -60,13 +60,13 @@ def plan_of(network: Network) -> Plan:
     sources, targets = column_of[network.connections].T
     stages, first, functions = [], 1 + network.num_inputs, by_id(network.own_activations)
     for key, width in zip(*(a.tolist() for a in np.unique(keys, return_counts=True)), strict=True):
-        own = np.flatnonzero((targets >= first) & (targets < first + width))
+        incoming = np.flatnonzero((targets >= first) & (targets < first + width))
         # The constant stands in where there is no source, so that no matrix is empty.
-        columns, rows = np.unique(sources[own] if len(own) else [0], return_inverse=True)
-        entries = rows[: len(own)] * width + targets[own] - first
+        columns, rows = np.unique(sources[incoming] if len(incoming) else [0], return_inverse=True)
+        entries = rows[: len(incoming)] * width + targets[incoming] - first
         is_output = key // 256 > graph.MAX_DEPTH
         members = order[first : first + width]
-        stages.append(Stage(functions[key % 256], members, is_output, columns, own, entries))
+        stages.append(Stage(functions[key % 256], members, is_output, columns, incoming, entries))
         first += width
     with blaming("as matrices, the network"):
         require_count(sum(len(s.columns) * len(s.neurons) for s in stages), MAX_RESULTS, "entries")

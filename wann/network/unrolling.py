@@ -124,13 +124,15 @@ class Step:
 
         values = arrays.with_ones(arrays.joined([x, arrays.columns(state, range(len(remembered)))]))
         for stage in stages:
-            own = stage.connections.tolist()
-            terms = arrays.columns(values, sources[own].tolist()) * arrays.columns(weights, own)
+            its_connections = stage.connections.tolist()
+            terms = arrays.columns(values, sources[its_connections].tolist()) * arrays.columns(
+                weights, its_connections
+            )
             sums = arrays.summed(terms, stage.entries % len(stage.neurons), len(stage.neurons))
             values = arrays.joined([values, arrays.formula(stage.activation.formula, sums)])
 
         if plastic:
-            ends = (arrays.columns(values, own[places].tolist()) for own in (sources, targets))
+            ends = (arrays.columns(values, ends[places].tolist()) for ends in (sources, targets))
             width, end = len(COEFFICIENTS), count + len(COEFFICIENTS) * len(plastic)
             each = (
                 arrays.columns(parameters, range(count + at, end, width)) for at in range(width)

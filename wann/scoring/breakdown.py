@@ -30,12 +30,12 @@ def auc(outputs: Floats, rows: Split) -> float | None:
     """The chance that a row of a class scores higher for it than another row, over the classes."""
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights.astype(float)
     scores, areas = Preprocessing().probabilities(outputs), []
-    for label, own in enumerate(scores.T):
+    for label, of_class in enumerate(scores.T):
         shares = rows.y == label
         if rows.is_soft:
             second = rows.y[:, 2] * SHARE_UNIT
             shares = shares[:, 0] * (1 - second) + shares[:, 1] * second
-        ranks = np.unique(own, return_inverse=True)[1]
+        ranks = np.unique(of_class, return_inverse=True)[1]
         inside, outside = (np.bincount(ranks, weights * each) for each in (shares, 1.0 - shares))
         if inside.sum() > 0 < outside.sum():
             areas.append(inside @ (outside.cumsum() - outside / 2) / inside.sum() / outside.sum())
@@ -53,7 +53,9 @@ def of(outputs: Floats, data: Dataset, name: SplitName) -> dict[str, Any]:
         r2 = 1 - np.divide(errors, variances, out=np.ones_like(errors), where=variances > 0)
         names = known.target_names or range(known.num_outputs)
         return {
-            "targets": [{"name": n, "r2": own} for n, own in zip(names, r2.tolist(), strict=True)]
+            "targets": [
+                {"name": n, "r2": value} for n, value in zip(names, r2.tolist(), strict=True)
+            ]
         }
     count = len(known.classes)
     weights = np.ones(len(split.y)) if split.weights is None else split.weights.astype(float)

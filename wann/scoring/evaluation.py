@@ -12,10 +12,10 @@ from wann.encoding.inputs import as_array, as_pair
 from wann.engines.choice import check_engine
 from wann.errors import InputError, blaming
 from wann.files import PathLike
+from wann.hints.advice import Hinting
 from wann.network.network import Network
 from wann.network.population import Population
 from wann.scoring.fitness import FitnessFunction, scores_by
-from wann.scoring.hints.advice import Hinting
 from wann.scoring.score import Score, Scores
 from wann.scoring.scoring import Conditions, Scoring
 from wann.scoring.training import Training

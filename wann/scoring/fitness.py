@@ -7,8 +7,8 @@ from typing import Any
 from wann import deadline
 from wann.errors import InputError
 from wann.functions.imports import OwnFunction
+from wann.hints.advice import Hinting
 from wann.network.network import Network
-from wann.scoring.hints.advice import Hinting
 from wann.scoring.score import Score, Scores
 from wann.scoring.scoring import Evaluator, Scoring
 from wann.tasks.task import Task

@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
+from wann.hints.advice import Hints
+from wann.hints.sampling import Scan, scanned_rows
 from wann.network.network import Network
 from wann.network.population import Population
 from wann.randomness import Stream, generator
-from wann.scoring.hints.advice import Hints
-from wann.scoring.hints.sampling import Scan, scanned_rows
 from wann.scoring.score import Scores, objects
 from wann.scoring.scoring import Conditions
 from wann.tasks.dataset import Dataset

@@ -12,12 +12,12 @@ from wann.network.network import Network
 from wann.randomness import Stream, derived_seed, generator
 from wann.scoring import breakdown
 from wann.scoring.evaluation import evaluate
-from wann.scoring.prediction import predict
 from wann.scoring.score import Score
 from wann.scoring.scoring import Evaluator, Scoring
 from wann.scoring.untrained import WEIGHT_VALUES, FixedWeights, WeightAgnostic
 from wann.tasks.dataset import Dataset
 from wann.tasks.task import Task
+from wann.using.prediction import predict
 
 _WEIGHT_RANGE = 2.0
 _CANDIDATE_WEIGHTS = [step / 20 for step in range(-40, 41)]

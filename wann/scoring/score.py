@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wann.arrays import Doubles, Floats, Indices
+from wann.hints.advice import Hints
 from wann.network.network import Network
 from wann.network.population import Population
-from wann.scoring.hints.advice import Hints
 
 
 @dataclass(frozen=True, eq=False)

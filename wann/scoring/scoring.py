@@ -7,9 +7,9 @@ from wann.data.split import RowsName
 from wann.engines.contract import Engine
 from wann.errors import InputError
 from wann.functions.losses import AnyLoss, Loss
+from wann.hints.advice import Hinting
 from wann.network.network import Network
 from wann.network.population import Population
-from wann.scoring.hints.advice import Hinting
 from wann.scoring.score import Score, Scores
 from wann.settings import Settings
 from wann.tasks.dataset import Dataset

@@ -16,6 +16,7 @@ from wann.engines.contract import UNSCALED, Engine, Trainer
 from wann.engines.learning import Learning
 from wann.errors import InputError, blaming
 from wann.files import MAX_EPOCHS, MAX_RESULTS, MAX_STEPS, require_count
+from wann.hints.trained import hints_for_trained
 from wann.network.network import Network
 from wann.network.parts import Attributes
 from wann.network.population import Population
@@ -23,7 +24,6 @@ from wann.network.weights import feedback_weights, with_starting_weights
 from wann.scoring import training_log
 from wann.scoring.costs import Priced
 from wann.scoring.hinting import with_hints
-from wann.scoring.hints.trained import hints_for_trained
 from wann.scoring.score import Score, Scores, scores_of
 from wann.scoring.scoring import Conditions, Evaluator, Scoring
 from wann.scoring.untrained import FixedWeights

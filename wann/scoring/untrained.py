@@ -14,16 +14,16 @@ from wann.engines.choice import engine_for_small_steps
 from wann.engines.contract import UNSCALED, Engine
 from wann.engines.learning import Learning
 from wann.files import MAX_TRIALS
+from wann.hints.advice import Hints
+from wann.hints.sampling import Scan
+from wann.hints.shared import hints_for_shared
+from wann.hints.trained import hints_for_trained
 from wann.network.network import Network
 from wann.network.population import Population
 from wann.network.weights import require_weights
 from wann.randomness import Stream, generator
 from wann.scoring.costs import Priced
 from wann.scoring.hinting import with_hints
-from wann.scoring.hints.advice import Hints
-from wann.scoring.hints.sampling import Scan
-from wann.scoring.hints.shared import hints_for_shared
-from wann.scoring.hints.trained import hints_for_trained
 from wann.scoring.score import Score, Scores, scores_of
 from wann.scoring.scoring import Conditions, OnOutputs, require_split
 from wann.tasks.dataset import Dataset

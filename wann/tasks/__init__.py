@@ -1,1 +1,1 @@
-"""What networks are scored on: rows, environments and sequences."""
+"""What networks are scored on: rows, sequences of tasks, and what any environment offers."""

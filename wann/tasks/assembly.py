@@ -32,7 +32,7 @@ class Assembly(NamedTuple):
 
     def dataset(self, known: Preprocessing, name: str, read_test: TestReader | None) -> Dataset:
         given, keys, rows = self.given, self.keys, self.given["train"]
-        warnings = [message for own in given.values() for message in own.warnings]
+        warnings = [message for rows in given.values() for message in rows.warnings]
         if read_test:
             test_file: dict[SplitName, Rows] = {"test": read_test(known)}
             test_file, test_keys = encoded_as(known, test_file, self.options)
@@ -122,8 +122,8 @@ def _weigh_classes(data: Dataset, options: Preparation) -> None:
     data.class_weights = weights
     for name, split in data.splits.items():
         if name != "test":
-            own = weights[split.y] * (1 if split.weights is None else split.weights)
-            data.splits[name] = Split.weighted(split.x, split.y, own)
+            row_weights = weights[split.y] * (1 if split.weights is None else split.weights)
+            data.splits[name] = Split.weighted(split.x, split.y, row_weights)
 
 
 def _class_weights(data: Dataset, options: Preparation) -> Doubles:

@@ -105,7 +105,7 @@ class DataSource(Preparation):
             return Dataset.prepared(
                 {s: (rows, None) for s, rows in splits.items()}, found, self.name
             )
-        path, seen = Path(self.name), [self._seen_by(own) for own in earlier]
+        path, seen = Path(self.name), [self._seen_by(network) for network in earlier]
         with blaming(path):
             splits = reading.read_splits(path, self, self.encoding, known, splits_new_rows)
             if self.test and "test" in splits:

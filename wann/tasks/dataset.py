@@ -106,10 +106,10 @@ class Dataset(Task):
                 self.seen = self.seen.with_split(RowKeys.of(splits[split]), ROLES[split])
             described = described.changed(row_hashes=self.seen.packed())
             described = with_fitted_columns(described, train, np.arange(len(train.y)), options)
-            for own in splits.values():
-                recode(own.x, own.columns or (), described.columns or ())
-        self._fill({split: (own, None) for split, own in splits.items()}, described, name)
-        self.warnings = tuple(message for own in splits.values() for message in own.warnings)
+            for given_rows in splits.values():
+                recode(given_rows.x, given_rows.columns or (), described.columns or ())
+        self._fill({split: (rows, None) for split, rows in splits.items()}, described, name)
+        self.warnings = tuple(message for rows in splits.values() for message in rows.warnings)
         warn(self.warnings)
 
     @classmethod
@@ -240,8 +240,10 @@ class Dataset(Task):
         return vars(self) | {"_features": {}, "seen": SeenRows()}
 
     def checksum(self) -> int:
-        arrays = [own for split in self.splits.values() for own in (*split, split.weights)]
-        parts = [zlib.crc32(np.ascontiguousarray(own).data) for own in arrays if own is not None]
+        arrays = [array for split in self.splits.values() for array in (*split, split.weights)]
+        parts = [
+            zlib.crc32(np.ascontiguousarray(array).data) for array in arrays if array is not None
+        ]
         return zlib.crc32(repr(parts).encode())
 
     def outcomes(

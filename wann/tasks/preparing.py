@@ -86,13 +86,13 @@ def prepare(
     has_own_test = "test" in given or read_test is not None
     if asks_about_groups and any(splitter.fractions.values()) and not has_own_test:
         require_no_subjects(rows, options, splitter.is_regression)
-    keys = {split: RowKeys.of(own) for split, own in given.items()}
-    seen = SeenRows.union(own or SeenRows.all_trained(keys["train"]) for own in earlier)
+    keys = {split: RowKeys.of(rows) for split, rows in given.items()}
+    seen = SeenRows.union(seen or SeenRows.all_trained(keys["train"]) for seen in earlier)
     roles, seen = splitter.honest_roles(rows, keys["train"], seen, any(o is None for o in earlier))
     seen = seen.with_split(keys.get("validation"), VALIDATION)
     known = fitted(described, rows, np.flatnonzero(roles == TRAIN), options, pictures)
-    for own in given.values():
-        recode(own.x, own.columns or (), known.columns or ())
+    for given_rows in given.values():
+        recode(given_rows.x, given_rows.columns or (), known.columns or ())
     known = known.changed(checksum=checksum_of(given), row_hashes=seen.packed())
     data = Assembly(given, keys, roles, seen, options).dataset(known, name, read_test)
     return warning_of(data, *lacking_test(data, splitter), *_of_little_use(rows, known))

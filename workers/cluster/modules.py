@@ -66,10 +66,14 @@ def _own_sources() -> dict[str, tuple[str, bytes]]:
         if "__path__" in known:  # Its functions may import the others only when they run.
             others = (path for path in Path(file).parent.glob("*.py") if path.stem != "__init__")
             files |= {f"{name}.{path.stem}": path for path in others}
-        for own, path in files.items():
-            if own not in sources and path.is_file() and size + path.stat().st_size <= _MOST_BYTES:
-                sources[own] = str(path), path.read_bytes()
-                size += len(sources[own][1])
+        for module_name, path in files.items():
+            if (
+                module_name not in sources
+                and path.is_file()
+                and size + path.stat().st_size <= _MOST_BYTES
+            ):
+                sources[module_name] = str(path), path.read_bytes()
+                size += len(sources[module_name][1])
     return sources
 
 
@@ -79,7 +83,7 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self.seen: set[str] = set()
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
-        is_package = any(own.startswith(f"{name}.") for own in self.sources)
+        is_package = any(module.startswith(f"{name}.") for module in self.sources)
         if is_package or name in self.sources:
             return importlib.util.spec_from_loader(name, self, is_package=is_package)
         return None

@@ -55,7 +55,9 @@ class Throughput:
         self._warm.add(worker)
 
     def keep_only(self, workers: Set[Hashable]) -> None:
-        self._speeds = {worker: own for worker, own in self._speeds.items() if worker in workers}
+        self._speeds = {
+            worker: speed for worker, speed in self._speeds.items() if worker in workers
+        }
         self._warm.intersection_update(workers)
 
     def is_warm(self, worker: Hashable) -> bool:
@@ -140,7 +142,7 @@ def _time_to_finish(
     work: float, speeds: Mapping[Hashable, float], busy: Mapping[Hashable, float]
 ) -> float:
     """If each busy worker joins in when it is free."""
-    speed = sum(own for worker, own in speeds.items() if worker not in busy)
+    speed = sum(speed for worker, speed in speeds.items() if worker not in busy)
     for worker in sorted(busy, key=busy.__getitem__):
         if (seconds := busy[worker] + _SECONDS_PER_CALL) < work / speed:
             work, speed = work + seconds * speeds[worker], speed + speeds[worker]

@@ -35,7 +35,9 @@ class _Wiring:
 
     def into_outputs(self) -> list[tuple[int, int, int]]:
         outputs = range(self.network.num_inputs, self.network.first_hidden)
-        return [(source, own, place) for own in outputs for source, place in self.incoming[own]]
+        return [
+            (source, output, place) for output in outputs for source, place in self.incoming[output]
+        ]
 
 
 class Grafting:
@@ -43,9 +45,11 @@ class Grafting:
 
     def __init__(self, host: Network, donor: Network) -> None:
         known: dict[Hashable, int] = {}
-        self._host, self._donor = own, other = _Wiring(host, known), _Wiring(donor, known)
-        present = {(own.identity[source], target) for source, target, _ in own.into_outputs()}
-        novel = set(other.identity.values()) - set(own.identity.values())
+        self._host, self._donor = of_host, other = _Wiring(host, known), _Wiring(donor, known)
+        present = {
+            (of_host.identity[source], target) for source, target, _ in of_host.into_outputs()
+        }
+        novel = set(other.identity.values()) - set(of_host.identity.values())
         self._grafts = [
             graft
             for graft in other.into_outputs()
@@ -57,9 +61,9 @@ class Grafting:
         """The connections that would come with a donor's neuron, counted up to the limit."""
         size, waiting = 0, [neuron]
         while waiting and size < _LARGEST_GRAFT:
-            if self._donor.identity[own := waiting.pop()] in novel:
-                size += len(self._donor.incoming[own])
-                waiting += [source for source, _ in self._donor.incoming[own]]
+            if self._donor.identity[behind := waiting.pop()] in novel:
+                size += len(self._donor.incoming[behind])
+                waiting += [source for source, _ in self._donor.incoming[behind]]
         return size
 
     def child(self, rng: Generator) -> Network | None:
@@ -76,7 +80,7 @@ class Grafting:
             if (identity := self._donor.identity[source]) not in neuron_of:
                 neuron_of[identity] = new = host.num_inputs + len(activations)
                 activations.append(donor.activation_of(source))
-                waiting += [(own, new, at) for own, at in self._donor.incoming[source]]
+                waiting += [(earlier, new, at) for earlier, at in self._donor.incoming[source]]
             added[neuron_of[identity], target] = place
         weights = None
         if host.weights is not None and donor.weights is not None:

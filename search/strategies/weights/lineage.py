@@ -17,7 +17,7 @@ from search.strategies.weights.parameters import (
 from search.strategies.weights.smoothing import Smoothing
 from wann import Network
 from wann.arrays import Doubles
-from wann.io.native import StoredNetwork
+from wann.formats.native import StoredNetwork
 from wann.settings import Settings
 
 Role = Literal["leader", "explorer", "grower", "pruner"]
@@ -69,8 +69,8 @@ class Lineage(Settings):
         ago = min(max(self.window, len(self.returns) // 3), len(self.returns) - 1)
         span = max(self.window, ago // 2)
         first, second = (
-            fmean(own[-span:]) - fmean(own[: len(own) - ago][-span:])
-            for own in (self.returns, self.of_samples)
+            fmean(history[-span:]) - fmean(history[: len(history) - ago][-span:])
+            for history in (self.returns, self.of_samples)
         )
         return first, second
 
@@ -82,7 +82,7 @@ class Lineage(Settings):
         """A failure counts as the `worst` reward."""
         distribution, network, rewards = self.distribution, self.network, np.maximum(rewards, worst)
         if len(networks) > 2:
-            samples = np.array([vector_of(own) for own in networks[1:]])
+            samples = np.array([vector_of(network) for network in networks[1:]])
             distribution = distribution.after(samples, rewards[1:])
             share, old = max(distribution.averaging, 1 / (1 + self.age / 3)), vector_of(network)
             [network] = with_vectors(network, (old + share * (distribution.mean - old))[None])

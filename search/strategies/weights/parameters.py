@@ -26,13 +26,13 @@ def vector_of(network: Network) -> Doubles:
     weights, table = own_weights(network), network.plasticity
     if table is None:
         return weights.astype(float)
-    own = table[_plastic(network)]
-    return np.append(weights, own if network.plastic_rule else own[:, 1:]).astype(float)
+    rows = table[_plastic(network)]
+    return np.append(weights, rows if network.plastic_rule else rows[:, 1:]).astype(float)
 
 
 def with_vectors(network: Network, vectors: Doubles) -> list[Network]:
     count, table, rule = network.num_connections, network.plasticity, network.plastic_rule
-    networks = [network.with_weights(own) for own in vectors[:, :count].astype(np.float32)]
+    networks = [network.with_weights(vector) for vector in vectors[:, :count].astype(np.float32)]
     if table is None:
         return networks
     places, tables = _plastic(network), np.repeat(table[None], len(vectors), axis=0)
@@ -40,7 +40,9 @@ def with_vectors(network: Network, vectors: Doubles) -> list[Network]:
         tables[:, places] = np.where(np.abs(vectors[:, count:]) < 1e-20, 1e-20, vectors[:, count:])
     else:
         tables[:, places, 1:] = vectors[:, count:].reshape(len(vectors), len(places), -1)
-    return [own.with_plasticity(each, rule) for own, each in zip(networks, tables, strict=True)]
+    return [
+        network.with_plasticity(each, rule) for network, each in zip(networks, tables, strict=True)
+    ]
 
 
 def connection_of_each(network: Network) -> list[int]:
@@ -53,8 +55,11 @@ def names_of(network: Network) -> list[Hashable]:
     pairs = zip(map(tuple, network.connections.tolist()), network.delayed.tolist(), strict=True)
     connections, count = list(pairs), network.num_connections
     return [
-        (connections[own], -1 if at < count else (at - count) % (1 if network.plastic_rule else 4))
-        for at, own in enumerate(connection_of_each(network))
+        (
+            connections[place],
+            -1 if at < count else (at - count) % (1 if network.plastic_rule else 4),
+        )
+        for at, place in enumerate(connection_of_each(network))
     ]
 
 
@@ -93,12 +98,16 @@ def first_distribution(network: Network, moments: Doubles | None) -> Distributio
     (sources, targets), delayed = network.connections.T, network.delayed
     covariance[range(count), range(count)] = 1
     for target in np.unique(targets):
-        own = np.flatnonzero(targets == target)
-        known = own[sources[own] < network.num_inputs]
+        incoming = np.flatnonzero(targets == target)
+        known = incoming[sources[incoming] < network.num_inputs]
         if moments is not None and len(known):
             rows = sources[known] - BIAS + network.num_inputs * delayed[known]
             products = moments[np.ix_(rows, rows)]
             covariance[np.ix_(known, known)] = _whitening(products, bool(delayed[known].any()))
-        is_gain = len(own) == 1 and mean[own[0]] == 1  # A filter's, whose sign does not matter.
-        covariance[np.ix_(own, own)] *= _GAIN_DEVIATION**2 if is_gain else 1 / len(own)
+        is_gain = (
+            len(incoming) == 1 and mean[incoming[0]] == 1
+        )  # A filter's, whose sign does not matter.
+        covariance[np.ix_(incoming, incoming)] *= (
+            _GAIN_DEVIATION**2 if is_gain else 1 / len(incoming)
+        )
     return Distribution.around(mean, (covariance + covariance.T) / 2)

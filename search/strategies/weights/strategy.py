@@ -83,7 +83,9 @@ class EvolvedWeights(WeightSettings):
         if number % _GENERATIONS_PER_CONTEST and number.bit_count() > 1 and number not in (6, 12):
             return None
         lineages, starts = _lineages(generation).all, _starts(_lineages(generation).all)
-        leaders = [at for at, own in zip(starts, lineages, strict=False) if own.role == "leader"]
+        leaders = [
+            at for at, lineage in zip(starts, lineages, strict=False) if lineage.role == "leader"
+        ]
         place = leaders[0] if leaders else int(generation.rewards.argmax())
         return place if generation.scores[place].succeeded else None
 
@@ -93,14 +95,14 @@ class EvolvedWeights(WeightSettings):
         baseline = float(np.median(finite)) if known.baseline is None else known.baseline
         starts, worst = _starts(known.all), min(baseline, float(finite.min()))
         lineages = [
-            own.after(list(generation.parents[start:end]), generation.rewards[start:end], worst)
-            for own, start, end in zip(known.all, starts, starts[1:], strict=False)
+            lineage.after(list(generation.parents[start:end]), generation.rewards[start:end], worst)
+            for lineage, start, end in zip(known.all, starts, starts[1:], strict=False)
         ]
         judged = {
-            start: Score(own.estimate(), generation.scores[start].accuracy)
-            for own, start in zip(lineages, starts, strict=False)
+            start: Score(lineage.estimate(), generation.scores[start].accuracy)
+            for lineage, start in zip(lineages, starts, strict=False)
             if generation.scores[start].succeeded
-            and own.age >= min(own.window, generation.number + 1)
+            and lineage.age >= min(lineage.window, generation.number + 1)
         }
         candidates = Candidates(np.array(list(judged), np.int64), Scores.of(judged.values()))
         known = known.model_copy(update={"all": lineages, "baseline": baseline})
@@ -112,9 +114,9 @@ class EvolvedWeights(WeightSettings):
     ) -> Offspring:
         """The best takes a grower's place, unless that is too young to judge."""
         known = _lineages(now)
-        others = [at for at, own in enumerate(known.all) if own.role != "leader"]
+        others = [at for at, lineage in enumerate(known.all) if lineage.role != "leader"]
         if not others or any(
-            own.role == "grower" and own.age < 2 * own.window for own in known.all
+            lineage.role == "grower" and lineage.age < 2 * lineage.window for lineage in known.all
         ):
             return now
         place = min(others, key=lambda at: (known.all[at].role != "grower", known.all[at].age))
@@ -145,26 +147,28 @@ class EvolvedWeights(WeightSettings):
         leader, role = lineages[place], lineages[place].role
         if role != "leader":
             lineages[place] = leader = leader.model_copy(update={"role": "leader"})
-            for at, own in enumerate(lineages):
-                if own.role == "leader" and at != place:
+            for at, lineage in enumerate(lineages):
+                if lineage.role == "leader" and at != place:
                     # Beaten by a stranger it may yet catch up, but not if by its own offspring.
-                    goes_on = own.model_copy(update={"role": "explorer"})
+                    goes_on = lineage.model_copy(update={"role": "explorer"})
                     heir = None if role == "explorer" else self._offspring(role, leader, known, rng)
                     lineages[at] = heir or goes_on
-        for at, own in enumerate(lineages):
-            if own.role == "leader" or own.age < own.window:
+        for at, lineage in enumerate(lineages):
+            if lineage.role == "leader" or lineage.age < lineage.window:
                 continue
-            is_level = own.estimate() >= leader.estimate() - _SLACK * gain
-            is_stalled = _is_stalled(own, leader, gain)
+            is_level = lineage.estimate() >= leader.estimate() - _SLACK * gain
+            is_stalled = _is_stalled(lineage, leader, gain)
             successor = None
-            if own.role == "pruner" and (is_stalled or (is_level and own.age > 1.5 * own.window)):
-                if own.estimate() > leader.estimate() - 0.5 * gain:
-                    successor = self._offspring("pruner", own, known, rng)
+            if lineage.role == "pruner" and (
+                is_stalled or (is_level and lineage.age > 1.5 * lineage.window)
+            ):
+                if lineage.estimate() > leader.estimate() - 0.5 * gain:
+                    successor = self._offspring("pruner", lineage, known, rng)
             elif not is_stalled:
                 continue
             if successor is None:
-                taken = [other.role for other in lineages if other is not own]
-                after = _ROLES.index(own.role) + 1
+                taken = [other.role for other in lineages if other is not lineage]
+                after = _ROLES.index(lineage.role) + 1
                 wanted = min([*_ROLES[after:], *_ROLES[:after]], key=taken.count)
                 successor = self._offspring(wanted, leader, known, rng)
             if successor is None:
@@ -175,11 +179,13 @@ class EvolvedWeights(WeightSettings):
 
     def _leader(self, lineages: list[Lineage], gain: float) -> int | None:
         """All meet the same episodes, so the differences from the present one are compared."""
-        ready = [at for at, own in enumerate(lineages) if own.age >= own.window]
+        ready = [at for at, lineage in enumerate(lineages) if lineage.age >= lineage.window]
         present = next((at for at in ready if lineages[at].role == "leader"), None)
 
-        def merits(own: Lineage, span: int) -> Doubles:
-            return own.returns[-span:] - _CHARGE * gain * math.log2(1 + self._size(own.network))
+        def merits(lineage: Lineage, span: int) -> Doubles:
+            return lineage.returns[-span:] - _CHARGE * gain * math.log2(
+                1 + self._size(lineage.network)
+            )
 
         def lead(at: int) -> float:
             window = lineages[at].window
@@ -205,17 +211,17 @@ class EvolvedWeights(WeightSettings):
         return None if child is None else parent.grown_into(child, known.moments, rng)
 
     def _populated(self, known: Lineages, rng: Generator) -> Offspring:
-        by_role = sorted(known.all, key=lambda own: own.role != "leader")
+        by_role = sorted(known.all, key=lambda lineage: lineage.role != "leader")
         if len(by_role) > (room := self.population_size // LEAST_PER_LINEAGE):
             known = known.model_copy(update={"all": by_role[:room]})  # Resumed with fewer.
-        shares = np.array([_share_of(own, known) for own in known.all])
+        shares = np.array([_share_of(lineage, known) for lineage in known.all])
         spare = self.population_size - LEAST_PER_LINEAGE * len(shares)
         counts = LEAST_PER_LINEAGE + np.diff(shares.cumsum() * spare // shares.sum(), prepend=0)
         lineages = [
-            own.model_copy(update={"count": count})
-            for own, count in zip(known.all, counts.tolist(), strict=True)
+            lineage.model_copy(update={"count": count})
+            for lineage, count in zip(known.all, counts.tolist(), strict=True)
         ]
-        population = [network for own in lineages for network in own.networks(rng)]
+        population = [network for lineage in lineages for network in lineage.networks(rng)]
         return Offspring(Population.of(population), known.model_copy(update={"all": lineages}))
 
 
@@ -225,27 +231,29 @@ def _lineages(holder: Generation | Offspring) -> Lineages:
 
 
 def _starts(lineages: list[Lineage]) -> list[int]:
-    return [0, *itertools.accumulate(own.count for own in lineages)]
+    return [0, *itertools.accumulate(lineage.count for lineage in lineages)]
 
 
 def _gain(known: Lineages) -> float:
-    best = max(own.estimate() for own in known.all)
+    best = max(lineage.estimate() for lineage in known.all)
     return max(best - (known.baseline or 0), 1e-3 * abs(best), 1e-12)
 
 
-def _share_of(own: Lineage, known: Lineages) -> int:
+def _share_of(lineage: Lineage, known: Lineages) -> int:
     """Of the spare samples. The leader gets most of them, but only while it improves."""
-    if own.role != "leader" or len(known.all) == 1:
+    if lineage.role != "leader" or len(known.all) == 1:
         return 1
-    return _LEADERS_SHARE * (max(own.progress()) > _LEAST_PROGRESS * _gain(known))
+    return _LEADERS_SHARE * (max(lineage.progress()) > _LEAST_PROGRESS * _gain(known))
 
 
-def _is_stalled(own: Lineage, leader: Lineage, gain: float) -> bool:
+def _is_stalled(lineage: Lineage, leader: Lineage, gain: float) -> bool:
     """Whether it has stopped improving, or is too slow ever to reach the leader."""
-    patience = 2 * own.window + len(own.distribution.mean) * (1 if own.role == "explorer" else 0.25)
-    if own.age < patience:
+    patience = 2 * lineage.window + len(lineage.distribution.mean) * (
+        1 if lineage.role == "explorer" else 0.25
+    )
+    if lineage.age < patience:
         return False
-    progress, behind = max(own.progress()), leader.estimate() - own.estimate()
-    if own.role == "explorer":  # Its start may be slow, so it is judged by its own gains too.
-        behind = min(behind, own.estimate() - own.of_samples[0])
+    progress, behind = max(lineage.progress()), leader.estimate() - lineage.estimate()
+    if lineage.role == "explorer":  # Its start may be slow, so it is judged by its own gains too.
+        behind = min(behind, lineage.estimate() - lineage.of_samples[0])
     return progress < max(_LEAST_PROGRESS * gain, behind / _LIVES_TO_CATCH_UP / 3)

@@ -70,7 +70,7 @@ def grown(network: Network, settings: WeightSettings, rng: Generator) -> Network
         _with_plastic: 0.05 * settings.may_be_plastic,
     }
     for function, weight in settings.mutations.items():
-        additions[lambda net, _, rng, own=function: own_mutation(own, net, rng)] = weight  # type: ignore[misc]
+        additions[lambda net, _, rng, mutate=function: own_mutation(mutate, net, rng)] = weight  # type: ignore[misc]
     times = {kind: rng.standard_exponential() / rate for kind, rate in additions.items() if rate}
     for kind in sorted(times, key=times.__getitem__):
         child = kind(network, settings, rng)

@@ -19,7 +19,7 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*|.")
 _FIELDS = {
     **{"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A"},
-    **{letter: f"%{own}" for letter, own in zip("yMdHhmsSaEDZX", "YmdHIMSfpajzz", strict=True)},
+    **{letter: f"%{code}" for letter, code in zip("yMdHhmsSaEDZX", "YmdHIMSfpajzz", strict=True)},
 }
 
 
@@ -35,7 +35,9 @@ def read_arff(path: Path, encoding: str | None) -> Table:
     attributes = _attributes(lines)
     require_count(num_lines * len(attributes), MAX_CELLS, "cells")
     # What a sparse row leaves out.
-    zeros: list[str | None] = [own.details[0] if own.kind == "{" else "0" for own in attributes]
+    zeros: list[str | None] = [
+        attribute.details[0] if attribute.kind == "{" else "0" for attribute in attributes
+    ]
     rows, weights = [], []
     for number, tokens in lines:
         with blaming(f"line {number}"):
@@ -48,8 +50,8 @@ def read_arff(path: Path, encoding: str | None) -> Table:
     for attribute, cells in zip(attributes, zip(*rows, strict=True), strict=True):
         with blaming(f"attribute {quoted(attribute.name)}"):
             columns.append(_column(attribute, cells))
-    categorical = {place for place, own in enumerate(attributes) if own.kind == "{"}
-    names = [own.name for own in attributes]
+    categorical = {place for place, attribute in enumerate(attributes) if attribute.kind == "{"}
+    names = [attribute.name for attribute in attributes]
     table = Table(names, columns.__getitem__, np.arange(1, len(rows) + 1), categorical)
     table.predicts_last = True
     table.weights = np.array(weights) if set(weights) != {1} else None
@@ -58,14 +60,14 @@ def read_arff(path: Path, encoding: str | None) -> Table:
 
 def _token_lines(path: Path, encoding: str | None) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(delimited.lines_of(path, encoding), 1):
-        if tokens := [own for own in _TOKEN.findall(line) if own[0] != "%"]:
+        if tokens := [token for token in _TOKEN.findall(line) if token[0] != "%"]:
             yield number, tokens
 
 
 def _text(token: str) -> str:
     if len(token) < 2 or token[0] not in "'\"":
         return token
-    return re.sub(r"\\(.)", lambda own: _ESCAPES.get(own[1], own[1]), token[1:-1])
+    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])
 
 
 def _attributes(lines: Iterator[tuple[int, list[str]]]) -> list[_Attribute]:
@@ -76,7 +78,7 @@ def _attributes(lines: Iterator[tuple[int, list[str]]]) -> list[_Attribute]:
         kind = re.sub(r"[\[(].*", "", words[1].lower()) if len(words) > 1 else ""
         is_known = kind in ("numeric", "real", "integer", "string", "date")
         if keyword.lower() == "@attribute" and (is_known or (kind == "{" and len(words) > 3)):
-            details = [_text(own) for own in words[2:] if own != "}"]
+            details = [_text(word) for word in words[2:] if word != "}"]
             attributes.append(_Attribute(_text(words[0]), kind, details))
         elif keyword.lower() != "@relation":
             raise InputError(f"cannot be read as ARFF: line {number} declares no known attribute")
@@ -87,12 +89,14 @@ def _cells(tokens: list[str], zeros: list[str | None]) -> list[str | None]:
     if tokens[0] != "{":
         if len(tokens) != len(zeros):
             raise InputError(f"has {len(tokens)} values for {len(zeros)} attributes")
-        return [None if own == "?" else _text(own) for own in tokens]
+        return [None if token == "?" else _text(token) for token in tokens]
     cells, places = zeros.copy(), tokens[1:-1:2]
-    if len(tokens) % 2 or not all(own.isdecimal() and int(own) < len(cells) for own in places):
+    if len(tokens) % 2 or not all(
+        place.isdecimal() and int(place) < len(cells) for place in places
+    ):
         raise InputError("is no sparse row of places and values")
-    for place, own in zip(places, tokens[2::2], strict=True):
-        cells[int(place)] = None if own == "?" else _text(own)
+    for place, token in zip(places, tokens[2::2], strict=True):
+        cells[int(place)] = None if token == "?" else _text(token)
     return cells
 
 
@@ -105,13 +109,13 @@ def _number(text: str) -> float:
 
 def _column(attribute: _Attribute, cells: tuple[str | None, ...]) -> pa.Array:
     if attribute.kind in ("numeric", "real", "integer"):
-        return pa.array([None if own is None else _number(own) for own in cells], pa.float64())
-    texts = {own: own for own in cells if own is not None}
+        return pa.array([None if cell is None else _number(cell) for cell in cells], pa.float64())
+    texts = {cell: cell for cell in cells if cell is not None}
     for text in texts.keys() - set(attribute.details) if attribute.kind == "{" else ():
         raise InputError(f"{quoted(text)} is not among the values that it declares")
     if attribute.kind == "date" and attribute.details:
-        texts = {own: _plain_date(own, " ".join(attribute.details)) for own in texts}
-    return pa.array([own and texts[own] for own in cells], pa.string())
+        texts = {text: _plain_date(text, " ".join(attribute.details)) for text in texts}
+    return pa.array([cell and texts[cell] for cell in cells], pa.string())
 
 
 def _plain_date(text: str, java_pattern: str) -> str:

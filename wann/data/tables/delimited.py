@@ -103,9 +103,9 @@ def _whole_records(lines: Iterable[str], layout: _Layout) -> Iterator[list[str]]
                     return
                 break
             is_doubtful = len(taken) > 1 or (len(row) < layout.width and '"' in taken[0])
-            for own in (is_doubtful and _between_stray_quotes(taken, layout)) or (row,):
+            for part in (is_doubtful and _between_stray_quotes(taken, layout)) or (row,):
                 number += 1
-                yield own
+                yield part
             taken.clear()
     except csv.Error:
         pass

@@ -45,12 +45,12 @@ def inferred_features(
         x[:, len(columns)], columns[name] = values, column
     if not columns:
         raise InputError("; ".join(["there is no feature to learn from", *warnings[:3]]))
-    if len(marks := {own.decimal for own in columns.values()} - {None}) == 1:
+    if len(marks := {column.decimal for column in columns.values()} - {None}) == 1:
         # A column of whole numbers has the file's mark too, for a new file that has fractions.
-        numbers = {name: own for name, own in columns.items() if own.kind == "number"}
+        numbers = {name: column for name, column in columns.items() if column.kind == "number"}
         columns |= {
-            n: own.model_copy(update={"decimal": min(filter(None, marks))})
-            for n, own in numbers.items()
+            n: column.model_copy(update={"decimal": min(filter(None, marks))})
+            for n, column in numbers.items()
         }
     return x[:, : len(columns)], columns, warnings
 

@@ -77,7 +77,9 @@ def _read_parquet(path: Path) -> Table:
             if pa.types.is_decimal(kind) or pa.types.is_float16(kind):
                 return values.cast(pa.float64())
             if pa.types.is_fixed_size_binary(kind):  # As ids are.
-                return pa.array([own and own.hex() for own in values.to_pylist()], pa.string())
+                return pa.array(
+                    [value and value.hex() for value in values.to_pylist()], pa.string()
+                )
             is_text = pa.types.is_temporal(kind) and not pa.types.is_duration(kind)
             is_text |= pa.types.is_null(kind)
             is_text |= pa.types.is_binary(kind) or pa.types.is_large_binary(kind)

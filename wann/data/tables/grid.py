@@ -94,7 +94,7 @@ def _rows_of_units(sample: list[list[str]], first: int) -> list[list[str]]:
         words = [cell for cell in _above_values(later, 0) if cell != "1"]
         is_new = len(_not_repeated(later, 0)) == len(sample[at])
         # One word alone could be a mistyped number, which is a fault to be named.
-        is_unit = len(later) > _LEAST_OF_A_SCALE and any(not own[0].isdigit() for own in words)
+        is_unit = len(later) > _LEAST_OF_A_SCALE and any(not word[0].isdigit() for word in words)
         if not (is_new and (len(words) > 1 or is_unit)) or any(map(is_value, words)):
             break
         units.append(sample[at])
@@ -114,9 +114,9 @@ def _without_headings(
             continue
         is_under_header, last = False, row[place].strip() if place < len(row) else ""
         if last.casefold() in spellings:
-            own = [column_key(cell) for cell in row if cell.strip()]
-            if is_under_header := sorted(own) == sorted(names):
-                if own != names:
+            keys = [column_key(cell) for cell in row if cell.strip()]
+            if is_under_header := sorted(keys) == sorted(names):
+                if keys != names:
                     raise InputError(f"row {number} is the header again, in another order")
                 skipped += [*(at for at, title in titles if any(title)), number]
                 titles.clear()
@@ -143,8 +143,8 @@ def _columns(
     def store() -> None:
         require_count(len(numbers) * width, MAX_CELLS, "cells or more")
         flat = pa.array(cells, pa.string())
-        for place, own in enumerate(chunks):
-            own.append(flat.take(np.arange(place, len(flat), width)))
+        for place, pieces in enumerate(chunks):
+            pieces.append(flat.take(np.arange(place, len(flat), width)))
         cells.clear()
 
     for number, row in rows:
@@ -162,7 +162,7 @@ def _columns(
         if len(cells) >= max(_CELLS_AT_ONCE, SAMPLED_ROWS * width):
             store()
     store()
-    return [pa.chunked_array(own, pa.string()) for own in chunks], numbers, short
+    return [pa.chunked_array(pieces, pa.string()) for pieces in chunks], numbers, short
 
 
 def _length(row: Sequence[str]) -> int:

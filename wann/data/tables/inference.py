@@ -47,10 +47,10 @@ def kind_of_column(cells: Cells) -> ColumnChoice:
 
 def is_amount(cells: Cells) -> NDArray[np.bool_]:
     """Per text: whether it is a number, with no unit but the column's or a currency."""
-    numbers, own = cells.numbers, _unit(cells)
+    numbers, stated_unit = cells.numbers, _unit(cells)
     is_number = np.isfinite(numbers.under(numbers.marks[0]))
     for unit, has_it in numbers.units.items():
-        is_number &= ~has_it | (unit in (own, *CURRENCIES))
+        is_number &= ~has_it | (unit in (stated_unit, *CURRENCIES))
     return np.asarray(is_number)
 
 
@@ -109,14 +109,14 @@ def date_column(name: str, cells: Cells, options: Preparation) -> Column:
     order: str | None = options.dates
     if "year-first" in readings and len(readings) > 1 and order != "year-first":
         # Days and years swap places, and the right way puts the dates in far fewer years.
-        spans = {own: _span(values) for own, values in readings.items()}
+        spans = {order: _span(values) for order, values in readings.items()}
         if _TIGHTER * spans.pop("year-first") >= min(spans.values()):
             del readings["year-first"]
     first, *others = readings.values()
     if order not in readings:
         for other in others:
             if (differs := np.abs(first - other) > 0).any():
-                parts = ["the " + own.removesuffix("-first") for own in readings]
+                parts = ["the " + order.removesuffix("-first") for order in readings]
                 raise InputError(
                     f"in column {quoted(name)}, {quoted(cells.texts[int(differs.argmax())])} could"
                     f" have {' or '.join(parts)} first; say which, as in --set"
@@ -168,8 +168,8 @@ def all_categories(cells: Cells) -> tuple[Doubles, Column]:
 
 
 def all_texts(cells: Cells) -> tuple[Doubles, Column]:
-    texts = [unicodedata.normalize("NFC", own) for own in cells.texts.to_pylist()]
-    filled = sorted({own for own, is_gap in zip(texts, cells.is_gap, strict=True) if not is_gap})
+    texts = [unicodedata.normalize("NFC", text) for text in cells.texts.to_pylist()]
+    filled = sorted({text for text, is_gap in zip(texts, cells.is_gap, strict=True) if not is_gap})
     places = {text: code for code, text in enumerate(filled)}
     codes = np.where(cells.is_gap, np.nan, [places.get(text, 0) for text in texts])
     return codes[cells.codes], Column.model_construct(kind="category", categories=tuple(filled))

@@ -66,7 +66,7 @@ def labelled_rows(
         x, columns, _ = known_features(table, known, options)
         names = known.features
     else:
-        stated = [own for own in options.columns if targets or own not in ("target", y_name)]
+        stated = [name for name in options.columns if targets or name not in ("target", y_name)]
         for name in {*map(table.find, stated)} - {*features, *targets}:
             raise InputError(f"data.columns names {quoted(name)}, which is not a feature")
         x, by_name, left_out = inferred_features(table, features, options)
@@ -92,7 +92,7 @@ def _totals(table: Table) -> NDArray[np.bool_]:
         return np.zeros_like(is_marked)
     each = list(table.readable_cells(_COLUMNS_FOR_SUMS))
     by_point, by_comma = (
-        totals.sums_among([own.per_row(own.numbers.under(mark)) for own in each], is_marked)
+        totals.sums_among([cells.per_row(cells.numbers.under(mark)) for cells in each], is_marked)
         for mark in ("point", "comma")
     )
     return by_point | by_comma
@@ -138,7 +138,7 @@ def _labels(
         if len(written) != len(targets):
             raise InputError(f"there are {len(targets)} targets, not {len(written)}")
         each = zip(targets, columns, written, strict=True)
-        values = np.column_stack([table.values(*own, options, used) for own in each])
+        values = np.column_stack([table.values(*pair, options, used) for pair in each])
         values[np.isin(values, numbers_among(gaps))] = np.nan
         is_labelled, typed = np.asarray(~np.isnan(values).any(axis=1)), columns[0].typed
         if (

@@ -191,5 +191,5 @@ class Table:
         """Those that any of these columns shows beyond doubt."""
         if (key := tuple(names)) not in self._marks:
             texts = (cells.numbers for cells in map(self.cells, names) if cells.typed is None)
-            self._marks[key] = {mark for own in texts if (mark := own.sure_mark)}
+            self._marks[key] = {mark for cells in texts if (mark := cells.sure_mark)}
         return self._marks[key]

@@ -141,13 +141,13 @@ class TorchEngine:
         return Episodes(*map(np.stack, zip(*played, strict=True)))
 
     def agents(self, wiring: Unrolled, parameters: Floats) -> Policy:
-        step, own = Step(wiring), torch.tensor(parameters, device=self._device)
-        state = own.new_zeros(len(own), wiring.state_size)
+        step, on_device = Step(wiring), torch.tensor(parameters, device=self._device)
+        state = on_device.new_zeros(len(on_device), wiring.state_size)
 
         @one_thread()
         def act(observations: Floats) -> Floats:
             nonlocal state
-            outputs, state = step(Tensors(), own.new_tensor(observations), state, own)
+            outputs, state = step(Tensors(), on_device.new_tensor(observations), state, on_device)
             return np.asarray(outputs.cpu().numpy())
 
         return act

@@ -8,14 +8,14 @@ import numpy as np
 from wann.arrays import Doubles, Indices
 from wann.encoding.columns import Column
 from wann.errors import InputError
-from wann.export.integer.tables import LARGEST, ONE, Table, looked_up
+from wann.export.integer.tables import LARGEST, ONE, LookupTable, looked_up
 from wann.export.program import Input
 
 _STEPS_IN_A_RANGE, _STEPS_IN_A_WIDTH, _HEADROOM, _MOST_REACH = 10_000, 100, 4, 10
 LOG_FRACTION, LOG_ONE, PERIOD_BITS = 16, 1024, 18
 """A logarithm's argument has so many steps to a unit, and its result so many to an octave."""
 LOGARITHMS = np.rint(LOG_ONE * np.log2(1 + np.arange(17) / 16)).astype(np.int64)
-SINE = Table.over(lambda x: np.sin(np.pi * x), 1, is_periodic=True)
+SINE = LookupTable.over(lambda x: np.sin(np.pi * x), 1, is_periodic=True)
 
 
 def unit_of(column: Column, values: Doubles) -> float:
@@ -47,30 +47,30 @@ class WholeInput(NamedTuple):
     """The limits of a trend, beyond which a value is a gap."""
 
     @classmethod
-    def of(cls, own: Input, unit: float, values: Doubles) -> Self:
+    def of(cls, read: Input, unit: float, values: Doubles) -> Self:
         """`values` are the feature's in the training rows."""
-        column, step, offset = own.column, 1 / ONE, 0.0
+        column, step, offset = read.column, 1 / ONE, 0.0
         parameters: tuple[int, ...] = ()
-        if own.kind == "value":
-            parameters, step, offset = _number(own, unit, values)
-        elif own.kind == "log":
-            centre, width = round(own.first / unit), round(LOG_FRACTION * own.second / unit)
+        if read.kind == "value":
+            parameters, step, offset = _number(read, unit, values)
+        elif read.kind == "log":
+            centre, width = round(read.first / unit), round(LOG_FRACTION * read.second / unit)
             reach = max(abs(end / unit - centre) for end in column.range or (1e6 * unit,))
             reach = math.ceil(_HEADROOM * reach)
             reach = max(reach, 2**25) if abs(centre) + reach < 2**25 else reach
             parameters = centre - reach, centre + reach, centre, max(1, width)
             step = math.log(2) / LOG_ONE
-        elif own.kind == "wave":
-            period = round(own.first)
+        elif read.kind == "wave":
+            period = round(read.first)
             shift = max(0, period.bit_length() - PERIOD_BITS)
-            parameters, step = (period, shift, round(own.second * 2**16)), SINE.step
-        elif own.kind == "equals":
-            parameters = (round(own.first / unit),)
+            parameters, step = (period, shift, round(read.second * 2**16)), SINE.step
+        elif read.kind == "equals":
+            parameters = (round(read.first / unit),)
         sentinels = tuple(dict.fromkeys(round(each / unit) for each in column.sentinels))
-        scaling = step / own.scale, (offset - own.shift) / own.scale
+        scaling = step / read.scale, (offset - read.shift) / read.scale
         limits = tuple(round(end / unit) for end in column.limits) if column.reach else ()
         fill = round(column.fill / unit)
-        return cls(own.kind, own.feature, fill, sentinels, parameters, *scaling, limits)
+        return cls(read.kind, read.feature, fill, sentinels, parameters, *scaling, limits)
 
     @property
     def largest_number(self) -> int:
@@ -100,7 +100,7 @@ class WholeInput(NamedTuple):
 
 def bits_for(inputs: list[WholeInput], largest_feature: float) -> int:
     """Of the features' type."""
-    largest = max([largest_feature, *(own.largest_number for own in inputs)])
+    largest = max([largest_feature, *(read.largest_number for read in inputs)])
     if largest >= 2**62:
         raise InputError("a column's numbers are too large for an integer export")
     return 32 if largest < 2**31 - 1 else 64
@@ -111,16 +111,16 @@ def trend_limits(column: Column) -> tuple[float, float]:
     return column.model_copy(update={"reach": min(column.reach or 1, _MOST_REACH)}).limits
 
 
-def _number(own: Input, unit: float, values: Doubles) -> tuple[tuple[int, ...], float, float]:
-    low, high = trend_limits(own.column) if own.column.reach else (own.first, own.second)
+def _number(read: Input, unit: float, values: Doubles) -> tuple[tuple[int, ...], float, float]:
+    low, high = trend_limits(read.column) if read.column.reach else (read.first, read.second)
     if not math.isfinite(low):
-        least, most = own.column.range or (np.nanmin(values), np.nanmax(values))
+        least, most = read.column.range or (np.nanmin(values), np.nanmax(values))
         spare = (_HEADROOM - 1) / 2 * (most - least or abs(most) or 1)
         low, high = least - spare, most + spare
     low, high = math.floor(low / unit), math.ceil(high / unit)
     centre = (low + high) // 2
     # Within its limits it fills half of 16 bits, so training rows are about as large as neurons.
-    excess = max(1, high - centre).bit_length() - (15 if own.column.reach else 14)
+    excess = max(1, high - centre).bit_length() - (15 if read.column.reach else 14)
     down, up = max(0, excess), 2 ** max(0, -excess)
     step = unit * 2**down / up
     return (low, high, centre, down, up), step, unit * (centre + (2**down - 1) / 2)

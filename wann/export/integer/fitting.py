@@ -11,7 +11,7 @@ from wann.arrays import Doubles, Indices
 from wann.encoding.columns import Column
 from wann.errors import InputError, quoted
 from wann.export.integer.columns import WholeInput, bits_for, trend_limits, unit_of
-from wann.export.integer.tables import LARGEST, ONE, Table, is_exact
+from wann.export.integer.tables import LARGEST, ONE, LookupTable, is_exact
 from wann.export.integer.twin import Amount, IntegerNetwork, WholeNeuron
 from wann.export.program import Neuron, Program
 from wann.network.network import Network
@@ -73,9 +73,10 @@ def _without_neurons(program: Program, features: NDArray[Any], bits: int) -> Int
             raise InputError("an integer export takes pixels that are whole numbers up to 255")
         return IntegerNetwork(program, bits, 8, (1.0,) * program.num_features, ())
     columns = program.known.columns or [Column()] * program.num_features
-    units = [unit_of(own, values) for own, values in zip(columns, features.T, strict=True)]
+    units = [unit_of(column, values) for column, values in zip(columns, features.T, strict=True)]
     inputs = [
-        WholeInput.of(own, units[own.feature], features[:, own.feature]) for own in program.inputs
+        WholeInput.of(read, units[read.feature], features[:, read.feature])
+        for read in program.inputs
     ]
     largest = float(np.abs(np.nan_to_num(features / units)).max())
     return IntegerNetwork(program, bits, bits_for(inputs, largest), tuple(units), tuple(inputs))
@@ -83,7 +84,7 @@ def _without_neurons(program: Program, features: NDArray[Any], bits: int) -> Int
 
 def _sums_of(program: Program, features: NDArray[Any]) -> list[Doubles]:
     """Per neuron and row, in floating point."""
-    inputs = program.known.inputs(features).T[[own.place for own in program.inputs]]
+    inputs = program.known.inputs(features).T[[read.place for read in program.inputs]]
     values, sums = [np.ones(len(features)), *inputs], list[Doubles]()
     for activation, sources, weights in program.neurons:
         terms = (w * values[s] for s, w in zip(sources, weights, strict=True))
@@ -96,7 +97,7 @@ def _at_the_ends(program: Program, features: NDArray[Any]) -> NDArray[Any]:
     """Some rows, and the same with each trend carried as far as it goes."""
     some = features[:: 1 + len(features) // _ROWS_CARRIED_ON]
     rows = [some]
-    for place, column in {own.feature: own.column for own in program.inputs}.items():
+    for place, column in {read.feature: read.column for read in program.inputs}.items():
         for end in trend_limits(column) if column.reach else ():
             rows.append(np.where(np.arange(some.shape[1]) == place, end, some))
     return np.vstack(rows)
@@ -115,13 +116,13 @@ class _Fitting:
         self._values = list(twin.input_values(twin.in_units(features)))
         # Per slot: where the twin has it, its unit there, and the most that it can be.
         self._places = [-1, *range(len(program.inputs))]
-        self._steps = [0.0, *(own.step for own in twin.inputs)]
+        self._steps = [0.0, *(read.step for read in twin.inputs)]
         self._bounds = [
             0,
-            *(LARGEST if own.kind in ("value", "log") else ONE for own in twin.inputs),
+            *(LARGEST if read.kind in ("value", "log") else ONE for read in twin.inputs),
         ]
         if pictures := known.pictures:
-            self._places[1:] = [own.place for own in program.inputs]
+            self._places[1:] = [read.place for read in program.inputs]
             self._steps += [1 / (pictures.white * twin.pixel_factor * known.scale[0])] * len(inputs)
             self._bounds += [255 * twin.pixel_factor] * len(inputs)
 
@@ -146,11 +147,17 @@ class _Fitting:
         rows = np.array([self._values[place] for place in places], np.int64)
         return rows.reshape(len(places), len(self._sums[0]))
 
-    def _tables(self) -> dict[Any, Table]:
+    def _tables(self) -> dict[Any, LookupTable]:
         neurons, tables = self._twin.program.neurons, {}
-        for own in filter(lambda own: not is_exact(own), self._twin.program.activations):
-            sums = [s for s, n in zip(self._sums, neurons, strict=True) if n.activation == own]
-            tables[own] = Table.for_any_sum(own) or Table.up_to(own, float(np.abs(sums).max()))
+        for activation in filter(
+            lambda activation: not is_exact(activation), self._twin.program.activations
+        ):
+            sums = [
+                s for s, n in zip(self._sums, neurons, strict=True) if n.activation == activation
+            ]
+            tables[activation] = LookupTable.for_any_sum(activation) or LookupTable.up_to(
+                activation, float(np.abs(sums).max())
+            )
         return tables
 
     def _output_steps(self) -> tuple[dict[int, float], tuple[Amount, ...]]:
@@ -170,12 +177,17 @@ class _Fitting:
         return steps, tuple(amounts)
 
     def _neuron(
-        self, neuron: Neuron, sums: Doubles, peak: float, table: Table | None, wanted: float | None
+        self,
+        neuron: Neuron,
+        sums: Doubles,
+        peak: float,
+        table: LookupTable | None,
+        wanted: float | None,
     ) -> tuple[WholeNeuron, float]:
         """Also the unit of its shifted sum, which is `wanted` if that is given and possible."""
         slots, largest = neuron.sources[neuron.sources > 0], 2 ** (self._twin.bits - 1) - 1
         places, steps, bounds = (
-            np.take(own, slots) for own in (self._places, self._steps, self._bounds)
+            np.take(per_slot, slots) for per_slot in (self._places, self._steps, self._bounds)
         )
         weights, values = neuron.weights[neuron.sources > 0] * steps, self._rows(places)
         bias = np.mean(sums - weights @ values)

@@ -13,7 +13,7 @@ import numpy as np
 from wann.encoding.preprocessing import Preprocessing
 from wann.export.integer import header, pictures
 from wann.export.integer.columns import WholeInput, bits_for, unit_of
-from wann.export.integer.tables import Table, is_exact
+from wann.export.integer.tables import LookupTable, is_exact
 from wann.export.integer.twin import IntegerNetwork
 from wann.export.program import inputs_of
 from wann.functions.activations import Activation
@@ -38,15 +38,15 @@ class Overhead(NamedTuple):
     def of(cls, known: Preprocessing) -> Self:
         if known.pictures:
             return cls(_code(known, set(), 8), 0, True)
-        count, fraction = sum(own.num_inputs for own in known.columns or ()), np.array([0.5])
+        count, fraction = sum(column.num_inputs for column in known.columns or ()), np.array([0.5])
         # Without rows, every column is taken to have fractions, which need the most digits.
         inputs = [
-            WholeInput.of(own, unit_of(own.column, fraction), fraction)
-            for own in inputs_of(known, count or len(known.shift), list(range(count)))
+            WholeInput.of(read, unit_of(read.column, fraction), fraction)
+            for read in inputs_of(known, count or len(known.shift), list(range(count)))
         ]
         bits, kinds = bits_for(inputs, 0), _kinds(inputs) or {"value"}
         words = max(
-            (2 + len(own.sentinels + own.reach + own.parameters) for own in inputs), default=7
+            (2 + len(read.sentinels + read.reach + read.parameters) for read in inputs), default=7
         )
         return cls(_code(known, kinds, bits), words * bits // 8, False)
 
@@ -63,7 +63,9 @@ class Overhead(NamedTuple):
         neurons, sources = network.num_neurons - network.num_inputs, network.connections[:, 0]
         used = len(np.unique(sources[(sources >= 0) & (sources < network.num_inputs)]))
         entries = int((sources >= 0).sum()) + self._most_bridges(network, used)
-        tables = [_table_bytes(Activation.of(own)) for own in set(network.activations)]
+        tables = [
+            _table_bytes(Activation.of(activation)) for activation in set(network.activations)
+        ]
         code = self.fixed + self.per_input * used + _LOOKUP * any(tables) + _PER_KIND * len(tables)
         stream = (_PER_NEURON + self.is_image) * neurons + _PER_CONNECTION * entries
         return code + sum(tables) + stream
@@ -82,7 +84,7 @@ class Overhead(NamedTuple):
 
 def flash_bytes(twin: IntegerNetwork) -> int:
     kinds = header.kinds_of(twin)
-    tables = [2 * len(own.entries) for own in kinds if isinstance(own, Table)]
+    tables = [2 * len(kind.entries) for kind in kinds if isinstance(kind, LookupTable)]
     code = _code(twin.program.known, _kinds(twin.inputs), twin.input_bits)
     code += _LOOKUP * bool(tables) + _PER_KIND * len(kinds)
     recipes = len(header.recipes_of(twin)) * twin.input_bits // 8
@@ -91,10 +93,10 @@ def flash_bytes(twin: IntegerNetwork) -> int:
 
 def ram_bytes(twin: IntegerNetwork) -> int:
     """On the stack, beside the caller's features."""
-    own, is_wide = twin.program.known.pictures, twin.input_bits == 64
+    form, is_wide = twin.program.known.pictures, twin.input_bits == 64
     size = _STACK + 2 * (len(twin.inputs) + len(twin.neurons)) + 8 * len(twin.program.outputs)
-    if own and pictures.needs_preparing(own):
-        size, is_wide = size + own.size * (own.size + 1), own.deskew and own.size > 16
+    if form and pictures.needs_preparing(form):
+        size, is_wide = size + form.size * (form.size + 1), form.deskew and form.size > 16
     return size + _STACK_FOR_WIDE * is_wide
 
 
@@ -106,9 +108,9 @@ def _code(known: Preprocessing, kinds: set[str], input_bits: int) -> int:
     encoding = _ENCODING * bool(kinds) + sum(_FUNCTIONS[kind] for kind in kinds)
     size = _CODE + round(encoding * (_WIDE if input_bits == 64 else 1))
     size += (_PER_AMOUNT if known.classes is None else 1) * known.num_outputs
-    if own := known.pictures:
-        size += _PIXELS + (_RESIZING + 4 * own.size) * pictures.needs_preparing(own)
-        size += own.deskew * (_DESKEWING if own.size <= 16 else _DESKEWING_LARGE)
+    if form := known.pictures:
+        size += _PIXELS + (_RESIZING + 4 * form.size) * pictures.needs_preparing(form)
+        size += form.deskew * (_DESKEWING if form.size <= 16 else _DESKEWING_LARGE)
     return size
 
 
@@ -116,4 +118,6 @@ def _code(known: Preprocessing, kinds: set[str], input_bits: int) -> int:
 def _table_bytes(activation: Activation) -> int:
     if is_exact(activation):
         return 0
-    return 2 * len((Table.for_any_sum(activation) or Table.up_to(activation, 1)).entries)
+    return 2 * len(
+        (LookupTable.for_any_sum(activation) or LookupTable.up_to(activation, 1)).entries
+    )

@@ -9,14 +9,14 @@ from wann.export.c_floats import NUM_TEST_VECTORS
 from wann.export.c_text import interface, rendered
 from wann.export.examples import example_features
 from wann.export.integer import columns, pictures
-from wann.export.integer.tables import EXACT, Table
+from wann.export.integer.tables import EXACT, LookupTable
 from wann.export.integer.twin import IntegerNetwork
 
 END = 255
 """In place of a distance, it ends a list of sources."""
 
 
-def kinds_of(twin: IntegerNetwork) -> list[str | Table]:
+def kinds_of(twin: IntegerNetwork) -> list[str | LookupTable]:
     return list(dict.fromkeys(neuron.activation for neuron in twin.neurons))
 
 
@@ -59,7 +59,7 @@ def to_integer_c(twin: IntegerNetwork, name: str = "model") -> str:
     program, known = twin.program, twin.program.known
     features = twin.in_units(example_features(program.network, NUM_TEST_VECTORS))
     outputs, size = twin.outputs(features), known.pictures.size if known.pictures else 0
-    is_wide = any(abs(own.offset) + own.factor * 2**15 >= 2**31 for own in twin.amounts)
+    is_wide = any(abs(amount.offset) + amount.factor * 2**15 >= 2**31 for amount in twin.amounts)
     return rendered(
         "integers.h.jinja",
         program,
@@ -67,10 +67,10 @@ def to_integer_c(twin: IntegerNetwork, name: str = "model") -> str:
         twin=twin,
         stream=list(stream_of(twin)),
         kinds=kinds_of(twin),
-        exact={key: own[0] for key, own in EXACT.items()},
+        exact={key: exact[0] for key, exact in EXACT.items()},
         recipes=recipes_of(twin),
         input_kinds=KINDS,
-        used={own.kind for own in twin.inputs},
+        used={read.kind for read in twin.inputs},
         output_bits=64 if is_wide else 32 if twin.amounts else 16,
         prepares=bool(known.pictures and pictures.needs_preparing(known.pictures)),
         positions=[pictures.positions(n, size) for n in known.pictures.raw_shape]
@@ -85,13 +85,13 @@ def to_integer_c(twin: IntegerNetwork, name: str = "model") -> str:
 def recipes_of(twin: IntegerNetwork) -> list[int]:
     """Per input: a word for its feature, sentinels and kind, and then its numbers."""
     words = []
-    for own in twin.inputs:
-        sentinels = () if own.kind == "equals" else own.sentinels
+    for read in twin.inputs:
+        sentinels = () if read.kind == "equals" else read.sentinels
         if len(sentinels) > 127:
             raise InputError("an integer export takes at most 127 numbers that stand for a gap")
-        head = own.feature << 11 | bool(own.reach) << 10 | len(sentinels) << 3
+        head = read.feature << 11 | bool(read.reach) << 10 | len(sentinels) << 3
         largest = -twin.gap - 1
-        reach = (max(-largest, min(end, largest)) for end in own.reach)
-        words += [head | KINDS.index(own.kind), *sentinels, *reach]
-        words += [own.fill] * (own.kind not in ("equals", "gap")) + list(own.parameters)
+        reach = (max(-largest, min(end, largest)) for end in read.reach)
+        words += [head | KINDS.index(read.kind), *sentinels, *reach]
+        words += [read.fill] * (read.kind not in ("equals", "gap")) + list(read.parameters)
     return words

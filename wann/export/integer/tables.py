@@ -27,7 +27,7 @@ def is_exact(activation: Activation) -> bool:
     return activation.name in EXACT and activation == Activation.built_in[activation.name]
 
 
-class Table(NamedTuple):
+class LookupTable(NamedTuple):
     """Over all sums of 16 bits, which stand for -reach to reach."""
 
     entries: tuple[int, ...]
@@ -70,7 +70,7 @@ class Table(NamedTuple):
         return 17 - len(self.entries).bit_length()
 
 
-def looked_up(table: Table, sums: Indices) -> Indices:
+def looked_up(table: LookupTable, sums: Indices) -> Indices:
     position, entries = (sums + 2**15) % 2**16, np.array(table.entries)
     first, second = entries[position >> table.shift], entries[(position >> table.shift) + 1]
     return np.asarray(first + ((second - first) * (position % 2**table.shift) >> table.shift))

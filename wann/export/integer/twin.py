@@ -11,9 +11,9 @@ from wann.arrays import Doubles, Indices
 from wann.errors import InputError
 from wann.export.integer import pictures
 from wann.export.integer.columns import WholeInput
-from wann.export.integer.tables import EXACT, LARGEST, ONE, Table, looked_up
+from wann.export.integer.tables import EXACT, LARGEST, ONE, LookupTable, looked_up
 from wann.export.program import Program
-from wann.scoring.prediction import feature_matrix
+from wann.using.prediction import feature_matrix
 
 _ROWS_AT_ONCE = 2048
 
@@ -21,7 +21,7 @@ _ROWS_AT_ONCE = 2048
 class WholeNeuron(NamedTuple):
     """Its sum is bias plus weights times sources, shifted down. That always fits in 32 bits."""
 
-    activation: str | Table
+    activation: str | LookupTable
     sources: Indices
     """Places among the inputs and neurons. Every pixel of an image is an input."""
     weights: Indices
@@ -76,8 +76,8 @@ class IntegerNetwork:
     @property
     def pixel_factor(self) -> int:
         """Makes pixels about as large as neurons' values, so that weights are of one size."""
-        own = self.program.known.pictures
-        return 2 ** max(0, round(math.log2(ONE / own.white))) if own else 1
+        pictures = self.program.known.pictures
+        return 2 ** max(0, round(math.log2(ONE / pictures.white))) if pictures else 1
 
     @property
     def first_neuron(self) -> int:
@@ -105,8 +105,8 @@ class IntegerNetwork:
 
     def input_values(self, features: Indices) -> Indices:
         """Inputs x rows."""
-        if own := self.program.known.pictures:
-            return self.pixel_factor * pictures.prepared(own, features).T
+        if form := self.program.known.pictures:
+            return self.pixel_factor * pictures.prepared(form, features).T
         values = [each(features, self.gap) for each in self.inputs]
         return np.array(values, np.int64).reshape(len(values), len(features))
 
@@ -129,11 +129,11 @@ class IntegerNetwork:
         if not self.amounts:
             return float(np.average(self.predict(features) == targets, weights=weights))
         known, targets = self.program.known, targets.reshape(len(targets), -1).astype(float)
-        amounts = self.outputs(features) * [own.unit for own in self.amounts]
+        amounts = self.outputs(features) * [amount.unit for amount in self.amounts]
         guesses: Doubles = (amounts - known.target_shift) / known.target_scale
         error, variance = (
-            np.average(np.square(targets - own), 0, weights).mean()
-            for own in (guesses, np.average(targets, 0, weights))
+            np.average(np.square(targets - answers), 0, weights).mean()
+            for answers in (guesses, np.average(targets, 0, weights))
         )
         return float(1 - error / variance) if variance else 0.0
 

@@ -158,8 +158,8 @@ class _Played:
 
     def fail(self, episode: int, reason: str) -> None:
         self.failures.setdefault(owner := self._owners[episode], reason)
-        for own in [own for own in self.running if self._owners[own] == owner]:
-            del self.running[own]
+        for running in [episode for episode in self.running if self._owners[episode] == owner]:
+            del self.running[running]
 
     def close(self, guard: Guard) -> None:
         for episode, environment in self._opened.items():

@@ -7,6 +7,9 @@ from typing import Any, Self
 from pydantic import Field
 
 from wann.arrays import Floats
+from wann.continual import storage, wiring
+from wann.continual.scoring import Continual
+from wann.continual.state import LearnerState, attempt, consolidate
 from wann.encoding.inputs import as_pair
 from wann.engines.choice import engine_for_continual
 from wann.engines.contract import EngineName
@@ -14,15 +17,12 @@ from wann.errors import InputError, blaming
 from wann.files import PathLike
 from wann.functions.imports import without_imports
 from wann.network.network import Network
-from wann.scoring.continual import storage, wiring
-from wann.scoring.continual.knowledge import Knowledge, attempt, consolidate
-from wann.scoring.continual.scoring import Continual
 from wann.scoring.evaluation import evaluate
-from wann.scoring.prediction import predict
 from wann.scoring.untrained import FixedWeights
 from wann.settings import Settings
 from wann.tasks.dataset import Dataset
 from wann.tasks.sequences import require_classes
+from wann.using.prediction import predict
 
 
 class Growth(Settings):
@@ -51,7 +51,7 @@ class DivergenceError(ArithmeticError):
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TaskResult:
     """How learning a task went. Loss and accuracy are on its held-out rows, after training."""
 
     loss: float
@@ -83,7 +83,7 @@ class Learner:
     >>> import wann
     >>> tasks = wann.SplitByClass(wann.load_dataset("digits"))
     >>> learner = wann.Learner(wann.dense_network(64, [16], 2), wann.Continual(num_epochs=50))
-    >>> lessons = [learner.learn(tasks.task(number)) for number in range(2)]
+    >>> results = [learner.learn(tasks.task(number)) for number in range(2)]
     >>> learner.accuracy(tasks.task(0).test, task=0) > 0.9
     True
     """
@@ -101,24 +101,24 @@ class Learner:
         self.seed, self.engine, self.use_cuda = seed, engine, use_cuda
         self.metadata: dict[str, Any] = {}
         """JSON values that are saved with the learner."""
-        self.knowledge = Knowledge.none(network, seed)
+        self.state = LearnerState.none(network, seed)
 
     @property
     def num_tasks(self) -> int:
-        return len(self.knowledge.heads)
+        return len(self.state.heads)
 
     @property
     def network(self) -> Network:
         """At its present size, with the latest task's head."""
-        return self.knowledge.network
+        return self.state.network
 
     @property
     def num_weights(self) -> int:
         """All that answering every task takes: the shared weights, and each head."""
         shared = int((~wiring.in_head(self.network)).sum())
-        return shared + sum(len(head.weights) for head in self.knowledge.heads)
+        return shared + sum(len(head.weights) for head in self.state.heads)
 
-    def learn(self, data: Dataset) -> Lesson:
+    def learn(self, data: Dataset) -> TaskResult:
         """Learn the next task. Its validation split, or else its training rows, are held out to
         give the Fisher and to judge the need for growth. At the size limit, an attempt stands.
         """
@@ -129,28 +129,22 @@ class Learner:
                 f"the learner has {network.num_inputs} inputs and {network.num_outputs} outputs,"
                 f" but {data.name} needs {data.num_inputs} and {data.num_outputs}"
             )
-        knowledge, expansions = self.knowledge, 0
+        state, expansions = self.state, 0
         engine = engine_for_continual(self.engine, self.use_cuda)
         while True:
-            [tried] = attempt([knowledge], data, self.settings, self.seed, engine)
+            [tried] = attempt([state], data, self.settings, self.seed, engine)
             if tried.failure:
                 raise DivergenceError(tried.failure)
-            if self.growth is None or not _should_grow(
-                knowledge.network, tried.accuracy, self.growth
-            ):
+            if self.growth is None or not _should_grow(state.network, tried.accuracy, self.growth):
                 break
-            knowledge = knowledge.grown(self.growth.scale_factor, self.seed)
+            state = state.grown(self.growth.scale_factor, self.seed)
             expansions += 1
-        self.knowledge = consolidate(
-            knowledge, tried.weights, data, self.settings, self.seed, engine
-        )
-        return Lesson(tried.loss, tried.accuracy, tried.penalty, expansions, engine.name)
+        self.state = consolidate(state, tried.weights, data, self.settings, self.seed, engine)
+        return TaskResult(tried.loss, tried.accuracy, tried.penalty, expansions, engine.name)
 
     def grow(self, scale_factor: int = 2) -> None:
         """Multiply the hidden neurons. The penalty and the old tasks' answers stay the same."""
-        self.knowledge = self.knowledge.grown(
-            Growth(scale_factor=scale_factor).scale_factor, self.seed
-        )
+        self.state = self.state.grown(Growth(scale_factor=scale_factor).scale_factor, self.seed)
 
     def network_for(self, task: int) -> Network:
         """An ordinary network that answers one task, counted from 0."""
@@ -158,7 +152,7 @@ class Learner:
             raise InputError(
                 f"there is no task {task}: {self.num_tasks} are learnt, counted from 0"
             )
-        return self.knowledge.network_for(task)
+        return self.state.network_for(task)
 
     def predict(self, x: Any, task: int) -> Floats:
         """The outputs for one task, as rows x outputs."""
@@ -174,18 +168,18 @@ class Learner:
     def save(self, path: PathLike) -> None:
         """Write it as HDF5, since a dense network has a million weights."""
         options = _Options(**{name: getattr(self, name) for name in _Options.model_fields})
-        storage.write(Path(path), self.knowledge, options.model_dump_json())
+        storage.write(Path(path), self.state, options.model_dump_json())
 
     @classmethod
     def load(cls, path: PathLike, use_cuda: bool = False) -> Self:
         """Read what `save` wrote."""
         with blaming(path), without_imports():
-            knowledge, text = storage.read(Path(path))
+            state, text = storage.read(Path(path))
             saved = _Options.model_validate_json(text)
         learner = cls(
-            knowledge.network, saved.settings, saved.growth, saved.seed, saved.engine, use_cuda
+            state.network, saved.settings, saved.growth, saved.seed, saved.engine, use_cuda
         )
-        learner.knowledge, learner.metadata = knowledge, saved.metadata
+        learner.state, learner.metadata = state, saved.metadata
         return learner
 
     @property

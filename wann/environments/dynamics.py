@@ -14,6 +14,9 @@ from wann.arrays import Doubles, Floats
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.choice import choose_engine, engine_for_small_steps
 from wann.engines.contract import Engine, Episodes
+from wann.environments.adapters import DynamicsEnv
+from wann.environments.encoded_motion import encoded_motion
+from wann.environments.gym import GymTask
 from wann.errors import InputError
 from wann.files import MAX_STEPS
 from wann.functions.losses import Loss
@@ -21,9 +24,6 @@ from wann.functions.motion import Motion
 from wann.network.population import Population
 from wann.network.unrolling import by_wiring, parameters_of
 from wann.network.weights import own_weights
-from wann.tasks.adapters import DynamicsEnv
-from wann.tasks.encoded_motion import encoded_motion
-from wann.tasks.gym import GymTask
 from wann.tasks.spaces import Spaces
 from wann.tasks.task import Environment, Played, Task
 
@@ -102,7 +102,7 @@ class Dynamics(Environment):
 
     @property
     def _is_built_in(self) -> bool:
-        return type(self).__module__ == "wann.tasks.environments"
+        return type(self).__module__ == "wann.environments.built_in"
 
     @property
     def num_inputs(self) -> int:  # type: ignore[override]
@@ -196,8 +196,10 @@ class Dynamics(Environment):
             at_once = max(1, _MOST_PARAMETERS // (len(starts) * (1 + alike[0].num_connections)))
             for first in range(0, len(places), at_once):
                 part, some = places[first : first + at_once], alike[first : first + at_once]
-                own = np.concatenate([parameters_of(net, own_weights(net), scales) for net in some])
-                each = own.repeat(trials, axis=0), np.tile(starts, (len(part), 1))
+                parameters = np.concatenate(
+                    [parameters_of(net, own_weights(net), scales) for net in some]
+                )
+                each = parameters.repeat(trials, axis=0), np.tile(starts, (len(part), 1))
                 played = engine.play_agents(motion, wiring, *each, self.max_steps)
                 returns[part], terminated[part] = (a.reshape(len(part), -1) for a in played)
         steps = np.where(terminated, min(self.max_steps, _STEPS_UNTIL_AN_END), self.max_steps)

@@ -11,9 +11,9 @@ from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
 from wann.engines.contract import Engine
 from wann.functions.activations import Activation
+from wann.hints.advice import Hinting
 from wann.network import graph
 from wann.network.network import Network
-from wann.scoring.hints.advice import Hinting
 
 _SCANNED_PER_ROW = 32
 _MOST_SOURCES, _MOST_TARGETS = 768, 384
@@ -97,7 +97,7 @@ class Openings:
 
     def after_new_neurons(self, sources: Sequence[Indices]) -> NDArray[np.bool_]:
         """New neurons x targets, given each new neuron's sources."""
-        return self._follows(np.array([self._order[own].max() for own in sources]), 2)
+        return self._follows(np.array([self._order[group].max() for group in sources]), 2)
 
     def _follows(self, orders: Doubles, layers_on: int) -> NDArray[np.bool_]:
         ahead = self._order[self.targets] - orders[:, None]

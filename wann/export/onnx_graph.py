@@ -34,15 +34,15 @@ _OF_FORMULAS = {
 }
 
 
-class Value:
+class Tensor:
     """A number beside it is taken in double precision."""
 
     def __init__(self, graph: "Graph", name: str) -> None:
         self.graph, self.name = graph, name
 
-    def _binary(self, operator: str, other: "Value | float") -> "Value":
+    def _binary(self, operator: str, other: "Tensor | float") -> "Tensor":
         return self.graph(
-            operator, self, other if isinstance(other, Value) else self.graph.constant(other)
+            operator, self, other if isinstance(other, Tensor) else self.graph.constant(other)
         )
 
     __add__, __sub__ = partialmethod(_binary, "Add"), partialmethod(_binary, "Sub")
@@ -57,26 +57,30 @@ class Graph(Operations):
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
-    def __call__(self, operator: str, *inputs: Value, output: str = "", **attributes: Any) -> Value:
+    def __call__(
+        self, operator: str, *inputs: Tensor, output: str = "", **attributes: Any
+    ) -> Tensor:
         output = output or f"{operator.lower()}{len(self.nodes)}"
         names = [value.name for value in inputs]
         self.nodes.append(helper.make_node(operator, names, [output], **attributes))
-        return Value(self, output)
+        return Tensor(self, output)
 
-    def constant(self, values: ArrayLike, kind: type = np.float64) -> Value:
+    def constant(self, values: ArrayLike, kind: type = np.float64) -> Tensor:
         name = f"constant{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.asarray(values, kind), name))
-        return Value(self, name)
+        return Tensor(self, name)
 
-    def singles(self, values: ArrayLike) -> Value:
+    def singles(self, values: ArrayLike) -> Tensor:
         return self.constant(values, np.float32)
 
-    def whole(self, values: ArrayLike) -> Value:
+    def whole(self, values: ArrayLike) -> Tensor:
         return self.constant(values, np.int64)
 
-    def formula(self, formula: Formula, *inputs: Value) -> Value:
+    def formula(self, formula: Formula, *inputs: Tensor) -> Tensor:
         """In single precision, and in the first input's shape."""
-        table: dict[str, Any] = {name: partial(self, own) for name, own in _OF_FORMULAS.items()}
+        table: dict[str, Any] = {
+            name: partial(self, operator) for name, operator in _OF_FORMULAS.items()
+        }
         table |= {
             "less": lambda a, b: self.single(a < b),
             "less_equal": lambda a, b: self.single(self("LessOrEqual", a, b)),
@@ -85,42 +89,42 @@ class Graph(Operations):
             "sinpi": lambda x: self("Sin", x * self.singles(np.pi)),
             "cospi": lambda x: self("Cos", x * self.singles(np.pi)),
         }
-        result: Value = formula.run(table, inputs, self.singles)[0]
+        result: Tensor = formula.run(table, inputs, self.singles)[0]
         has_shape = formula.uses(formula.variables[0])
         return result if has_shape else self("Expand", result, self("Shape", inputs[0]))
 
-    def with_ones(self, x: Value) -> Value:
+    def with_ones(self, x: Tensor) -> Tensor:
         return self("Pad", x, self.whole([0, 1, 0, 0]), self.singles(1))
 
-    def summed(self, x: Value, groups: Indices, count: int) -> Value:
+    def summed(self, x: Tensor, groups: Indices, count: int) -> Tensor:
         """With a column of ones that counts for nothing, since a runtime may refuse no columns."""
         matrix = np.zeros((1 + len(groups), count))
         matrix[1 + np.arange(len(groups)), groups] = 1
         return self("MatMul", self.with_ones(x), self.singles(matrix))
 
-    def apply(self, function: str, *arrays: Value) -> Value:
+    def apply(self, function: str, *arrays: Tensor) -> Tensor:
         return self(_OPERATORS.get(function, function.capitalize()), *arrays)
 
-    def double(self, x: Value) -> Value:
+    def double(self, x: Tensor) -> Tensor:
         return self("Cast", x, to=TensorProto.DOUBLE)
 
-    def single(self, x: Value) -> Value:
+    def single(self, x: Tensor) -> Tensor:
         return self("Cast", x, to=TensorProto.FLOAT)
 
-    def taken(self, x: Value, places: Sequence[int], axis: int) -> Value:
+    def taken(self, x: Tensor, places: Sequence[int], axis: int) -> Tensor:
         return self("Gather", x, self.whole(places), axis=axis)
 
-    def largest(self, x: Value) -> Value:
+    def largest(self, x: Tensor) -> Tensor:
         return self("ReduceMax", x, axes=[1, 2])
 
-    def shaped(self, x: Value, *shape: int) -> Value:
+    def shaped(self, x: Tensor, *shape: int) -> Tensor:
         return self("Reshape", x, self.whole([-1, *shape]))
 
-    def joined(self, arrays: Sequence[Value]) -> Value:
+    def joined(self, arrays: Sequence[Tensor]) -> Tensor:
         return self("Concat", *arrays, axis=-1)
 
-    def sum(self, x: Value, axis: int) -> Value:
+    def sum(self, x: Tensor, axis: int) -> Tensor:
         return self("ReduceSum", x, self.whole([axis]))
 
-    def picked(self, x: Value, places: Value) -> Value:
+    def picked(self, x: Tensor, places: Tensor) -> Tensor:
         return self("GatherElements", x, self("Cast", places, to=TensorProto.INT64), axis=-1)

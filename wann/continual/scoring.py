@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from wann.continual.state import Consolidation, LearnerState, attempt, consolidate
 from wann.data.split import SplitName
 from wann.engines.choice import engine_for_continual
 from wann.engines.contract import UNSCALED, Engine
 from wann.errors import InputError
 from wann.network.population import Population
-from wann.scoring.continual.knowledge import Consolidation, Knowledge, attempt, consolidate
 from wann.scoring.score import Score, Scores
 from wann.scoring.scoring import Conditions, Scoring, require_split
 from wann.tasks.sequences import ONLY_CONTINUAL, TaskSequence
@@ -52,7 +52,7 @@ def _score(
     seed: int,
     engine: Engine,
 ) -> dict[int, Score]:
-    learners = {i: Knowledge.none(network, seed) for i, network in enumerate(networks)}
+    learners = {i: LearnerState.none(network, seed) for i, network in enumerate(networks)}
     scores = {}
     for task in range(tasks.num_tasks):
         tasks.required_split(task, settings.split, seed)

@@ -10,12 +10,12 @@ from wann.arrays import Floats
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import UNSCALED
 from wann.errors import InputError
-from wann.io.onnx_graph import Graph, Value
-from wann.io.onnx_inputs import Port, network_inputs, text_places
+from wann.export.onnx_graph import Graph, Tensor
+from wann.export.onnx_inputs import Port, network_inputs, text_places
 from wann.network.network import Network
 from wann.network.plan import plan_of
 from wann.network.unrolling import Step, parameters_of, unrolled
-from wann.scoring.prediction import preprocessing_of, weights_for
+from wann.using.prediction import preprocessing_of, weights_for
 from wann.version import VERSION
 
 # Old enough for any runtime in use.
@@ -39,7 +39,7 @@ def to_onnx(
     weights, states = weights_for(network, shared_weight), []
     if network.has_memory:
         wiring, parameters = unrolled(network), parameters_of(network, weights, UNSCALED)
-        values, state = Step(wiring)(g, values, Value(g, "state"), g.singles(parameters))
+        values, state = Step(wiring)(g, values, Tensor(g, "state"), g.singles(parameters))
         g("Identity", state, output="next_state")
         inputs = [*inputs, Port("state", TensorProto.FLOAT, wiring.state_size)]
         states = [Port("next_state", TensorProto.FLOAT, wiring.state_size)]
@@ -85,7 +85,9 @@ def to_onnx(
         "classes": known.classes,
         "target": known.target,
     }
-    helper.set_model_props(model, {key: json.dumps(own) for key, own in names.items() if own})
+    helper.set_model_props(
+        model, {key: json.dumps(listed) for key, listed in names.items() if listed}
+    )
     return model
 
 
@@ -99,7 +101,7 @@ def ports_of(ends: Iterable[ValueInfoProto]) -> str:
     return " and ".join(words)
 
 
-def _action(g: Graph, outputs: Value, known: Preprocessing) -> tuple[Value, Port]:
+def _action(g: Graph, outputs: Tensor, known: Preprocessing) -> tuple[Tensor, Port]:
     """As `policies.actions` gives it, flattened. Amounts are within their range already."""
     form = known.policy
     assert form
@@ -118,7 +120,7 @@ def _action(g: Graph, outputs: Value, known: Preprocessing) -> tuple[Value, Port
     return values, Port("action", kind, 1 if known.classes else len(form.low))
 
 
-def _through(g: Graph, inputs: Value, network: Network, weights: Floats) -> Value:
+def _through(g: Graph, inputs: Tensor, network: Network, weights: Floats) -> Tensor:
     values = g.with_ones(inputs)
     stages, outputs, _ = plan_of(network)
     for stage in stages:

@@ -11,6 +11,8 @@ from pydantic import Field
 
 from wann import randomness
 from wann.arrays import Floats, Ints
+from wann.continual import wiring
+from wann.continual.penalty import Penalty
 from wann.data.split import Split
 from wann.engines.contract import UNSCALED, Elastic, Engine
 from wann.files import MAX_EPOCHS
@@ -18,8 +20,6 @@ from wann.network.network import Network
 from wann.network.population import Population
 from wann.network.weights import own_weights
 from wann.randomness import Stream, generator
-from wann.scoring.continual import wiring
-from wann.scoring.continual.penalty import Penalty
 from wann.scoring.training import Training, run_epochs
 from wann.settings import Settings
 from wann.tasks.dataset import Dataset
@@ -52,7 +52,7 @@ class Head(NamedTuple):
     num_hidden: int
 
 
-class Knowledge(NamedTuple):
+class LearnerState(NamedTuple):
     network: Network
     penalty: Penalty
     heads: tuple[Head, ...]
@@ -80,10 +80,10 @@ class Knowledge(NamedTuple):
         weights[wiring.in_head(network)] = head.weights
         return network.with_weights(weights)
 
-    def grown(self, factor: int, seed: int) -> "Knowledge":
+    def grown(self, factor: int, seed: int) -> "LearnerState":
         rng = generator(seed, Stream.GROWTH, self.network.num_hidden)
         network = wiring.grown(self.network, factor, rng)
-        return Knowledge(network, self.penalty.widened(network.num_connections), self.heads)
+        return LearnerState(network, self.penalty.widened(network.num_connections), self.heads)
 
 
 class Attempt(NamedTuple):
@@ -97,7 +97,11 @@ class Attempt(NamedTuple):
 
 
 def attempt(
-    learners: Sequence[Knowledge], data: Dataset, settings: Consolidation, seed: int, engine: Engine
+    learners: Sequence[LearnerState],
+    data: Dataset,
+    settings: Consolidation,
+    seed: int,
+    engine: Engine,
 ) -> list[Attempt]:
     """Train a new head on the task, and the other weights under their penalty."""
     task, networks = len(learners[0].heads), Population.of(each.network for each in learners)
@@ -140,13 +144,13 @@ def attempt(
 
 
 def consolidate(
-    learner: Knowledge,
+    learner: LearnerState,
     weights: Floats,
     data: Dataset,
     settings: Consolidation,
     seed: int,
     engine: Engine,
-) -> Knowledge:
+) -> LearnerState:
     """Keep an attempt's head, and protect its other weights by their Fisher."""
     network, x = learner.network.with_weights(weights), data.for_selection().held_out.x
     rng = generator(seed, Stream.FISHER, len(learner.heads))
@@ -155,7 +159,7 @@ def consolidate(
     in_head = wiring.in_head(network)
     fisher = np.where(in_head, 0, engine.fisher(network, weights, Split(x, labels)))
     head = Head(weights[in_head], network.num_connections, network.num_hidden)
-    return Knowledge(network, learner.penalty.with_task(fisher, weights), (*learner.heads, head))
+    return LearnerState(network, learner.penalty.with_task(fisher, weights), (*learner.heads, head))
 
 
 def sampled_labels(outputs: Floats, rng: np.random.Generator) -> Ints:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from wann.tasks.dynamics import Dynamics, Line
+from wann.environments.dynamics import Dynamics, Line
 
 
 @dataclass(frozen=True)
@@ -245,11 +245,11 @@ class DoublePole(Dynamics):
 
         def slopes(x: Any, v: Any, *poles: Any) -> Any:
             pull, mass, parts = force - 0.0005 * np.sign(v), 1.0, []
-            for own, half, angle, spin in (0.1, 0.5, *poles[:2]), (0.01, 0.05, *poles[2:]):
+            for pole_mass, half, angle, spin in (0.1, 0.5, *poles[:2]), (0.01, 0.05, *poles[2:]):
                 sin, cos = np.sin(angle), np.cos(angle)
-                falling = 0.000002 / (own * half) * spin - 9.8 * sin
-                pull = pull + own * half * spin**2 * sin + 0.75 * own * cos * falling
-                mass = mass + own * (1 - 0.75 * cos**2)
+                falling = 0.000002 / (pole_mass * half) * spin - 9.8 * sin
+                pull = pull + pole_mass * half * spin**2 * sin + 0.75 * pole_mass * cos * falling
+                mass = mass + pole_mass * (1 - 0.75 * cos**2)
                 parts.append((spin, half, cos, falling))
             speeding = pull / mass
             turns = [(s, -0.75 / half * (speeding * cos + f)) for s, half, cos, f in parts]
@@ -271,5 +271,7 @@ class DoublePole(Dynamics):
 
 
 BUILT_IN = {kind.name: kind for kind in Dynamics.__subclasses__() if kind.__module__ == __name__}
-TWINS = {own.twin_of: type(own) for kind in BUILT_IN.values() if (own := kind()).twin_of}
+TWINS = {
+    dynamics.twin_of: type(dynamics) for kind in BUILT_IN.values() if (dynamics := kind()).twin_of
+}
 """By the ids of the Gymnasium environments that they copy."""

@@ -18,13 +18,13 @@ from wann.engines.contract import Engine
 from wann.engines.learning import Learning
 from wann.errors import InputError
 from wann.functions.activations import Activation
+from wann.hints import sampling
+from wann.hints.advice import Hinting, Hints, by_promise
 from wann.network.addition import Addition
 from wann.network.graph import BIAS
 from wann.network.network import Network
 from wann.network.population import Population
 from wann.network.weights import own_weights
-from wann.scoring.hints import sampling
-from wann.scoring.hints.advice import Hinting, Hints, by_promise
 
 _LEAST_CHANCE = 1e-6
 _CONNECTIONS_PER_TARGET, _MOST_CONNECTIONS = 8, 400
@@ -84,11 +84,15 @@ def hints_for_trained(
         raise InputError("path_length is for shared weights")
     weights = list(map(own_weights, networks))
     all_losses, hints = engine.row_losses(Population.of(networks), *scan), []
-    for network, own, losses, rng in zip(networks, weights, all_losses, generators, strict=True):
+    for network, its_weights, losses, rng in zip(
+        networks, weights, all_losses, generators, strict=True
+    ):
         deadline.check()
         count = sampling.affordable_rows(network, hinting.num_rows)
         sample = sampling.hard_rows(scan, losses, count, _LEAST_CHANCE, rng)
-        hints.append(_hints(_Model(network, own, sample, engine), training, hinting, engine, rng))
+        hints.append(
+            _hints(_Model(network, its_weights, sample, engine), training, hinting, engine, rng)
+        )
     return hints
 
 
@@ -177,7 +181,9 @@ def _blocks(targets: Indices, examined: Indices, rng: Generator) -> list[tuple[I
             block = sampling.at_most(min(room, _LARGEST_BLOCK), incoming, rng)
             by_size[len(block)][column] = block
             room -= len(block)
-    return [(np.array(list(own)), np.array(list(own.values()))) for own in by_size.values()]
+    return [
+        (np.array(list(of_size)), np.array(list(of_size.values()))) for of_size in by_size.values()
+    ]
 
 
 def _best_connections(gains: Doubles, openings: sampling.Openings) -> list[Addition]:
@@ -221,7 +227,7 @@ def _new_neurons(
     if not hinting.thresholds or is_hebbian:
         return _best_of(candidates, _PROPOSED_NEURONS, model, openings, engine)
     kinds = candidates, _thresholds(model, openings, spread, hinting, rng)
-    return [own for k in kinds for own in _best_of(k, _PROPOSED_OF_EACH, model, openings, engine)]
+    return [best for k in kinds for best in _best_of(k, _PROPOSED_OF_EACH, model, openings, engine)]
 
 
 def _thresholds(

@@ -42,7 +42,7 @@ class Saved(NamedTuple):
         return cls(path, learner, metrics, damaged + more)
 
 
-class Course:
+class LearnerFolder:
     """One learner with its metrics. Each is kept twice in their folder."""
 
     def __init__(self, path: Path, learner: Learner, metrics: Metrics | None = None) -> None:
@@ -54,12 +54,12 @@ class Course:
     def resumed(cls, saved: Saved, new_learner: Callable[[], Learner]) -> Self:
         """Where a file and its backup are both lost, learning again restores them."""
         if saved.learner is None or saved.metrics is None:
-            course = cls(saved.path, new_learner())
-            course._to_set_aside = [saved.path / name for name in (*LEARNER, *METRICS)]
+            kept = cls(saved.path, new_learner())
+            kept._to_set_aside = [saved.path / name for name in (*LEARNER, *METRICS)]
         else:
-            course = cls(saved.path, saved.learner, saved.metrics)
-            course._to_set_aside = saved.damaged
-        return course
+            kept = cls(saved.path, saved.learner, saved.metrics)
+            kept._to_set_aside = saved.damaged
+        return kept
 
     def follow(self, settings: Continual, config: Config) -> None:
         self.learner.settings, self.learner.growth = settings, config.growth
@@ -67,19 +67,19 @@ class Course:
 
     def teach(self, tasks: TaskSequence) -> None:
         """If time runs out meanwhile, the task is dropped as a whole."""
-        learner, before = self.learner, self.learner.knowledge
+        learner, before = self.learner, self.learner.state
         data = tasks.task(learner.num_tasks, learner.seed)
         began = time.perf_counter()
         try:
-            lesson = learner.learn(data)
+            result = learner.learn(data)
             seconds, accuracy = time.perf_counter() - began, self.accuracies(tasks)
         except DivergenceError as error:
             self.metrics.failure, self.failure_reason = learner.num_tasks + 1, str(error)
         except BaseException:
-            learner.knowledge = before
+            learner.state = before
             raise
         else:
-            self.metrics.record(learner, lesson, accuracy, seconds)
+            self.metrics.record(learner, result, accuracy, seconds)
         self.save()
 
     def accuracies(self, tasks: TaskSequence) -> list[float]:

@@ -9,9 +9,9 @@ from wann.engines.contract import UNSCALED
 from wann.errors import InputError
 from wann.network.network import Network
 from wann.network.unrolling import parameters_of, unrolled
-from wann.scoring.prediction import weights_for
 from wann.tasks.spaces import Spaces, as_actions
 from wann.tasks.task import Environment
+from wann.using.prediction import weights_for
 
 
 class Agent:

@@ -6,6 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from wann import hdf5
+from wann.continual.penalty import Penalty
+from wann.continual.state import Head, LearnerState
+from wann.continual.wiring import in_head
 from wann.errors import InputError
 from wann.files import Format, gained_optional_keys
 from wann.functions.activations import Activation
@@ -13,15 +16,12 @@ from wann.functions.function import as_record
 from wann.functions.imports import without_imports
 from wann.network.network import Network
 from wann.network.numbering import by_id
-from wann.scoring.continual.knowledge import Head, Knowledge
-from wann.scoring.continual.penalty import Penalty
-from wann.scoring.continual.wiring import in_head
 
 _FORMAT = Format("wann.learner", (gained_optional_keys, gained_optional_keys))
 
 
-def write(path: Path, knowledge: Knowledge, options: str) -> None:
-    network, penalty, heads = knowledge
+def write(path: Path, state: LearnerState, options: str) -> None:
+    network, penalty, heads = state
     arrays = {
         "connections": network.connections,
         "activations": network.activation_ids,
@@ -44,7 +44,7 @@ def write(path: Path, knowledge: Knowledge, options: str) -> None:
             file.create_dataset(name, data=array)
 
 
-def read(path: Path) -> tuple[Knowledge, str]:
+def read(path: Path) -> tuple[LearnerState, str]:
     with hdf5.reading(path, _FORMAT) as file:
         with without_imports():
             own = list(map(Activation.of, json.loads(file.get("formulas", "[]"))))
@@ -68,4 +68,4 @@ def read(path: Path) -> tuple[Knowledge, str]:
     if not fits or sum(lengths) != len(head_weights):
         raise InputError("its penalty or its heads do not fit its network")
     heads = tuple(map(Head, np.split(head_weights, np.cumsum(lengths, dtype=int)), sizes, hidden))
-    return Knowledge(network, penalty, heads), options
+    return LearnerState(network, penalty, heads), options

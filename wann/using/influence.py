@@ -10,7 +10,7 @@ from wann.encoding.encoder import Encoder
 from wann.errors import InputError
 from wann.network.network import Network
 from wann.randomness import Stream, generator
-from wann.scoring.prediction import predict, preprocessing_of
+from wann.using.prediction import predict, preprocessing_of
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_VALUES = 2000, 100, 2 * 10**8
 _ROWS_PER_POINT = 200

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from wann.errors import InputError, blaming
 from wann.files import MAX_NETWORK_BYTES, read_bytes, read_json, write_json
-from wann.io import native, rieke, wann_out
+from wann.formats import native, rieke, wann_out
 from wann.network.network import Network
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic import Field, JsonValue, field_validator
 
+from wann.environments.built_in import BUILT_IN, TWINS, SwingUp
+from wann.environments.dynamics import Dynamics
+from wann.environments.gym import STEP_LIMIT, GymTask
 from wann.errors import InputError, blaming, unknown
 from wann.functions.imports import imported, names_code
 from wann.settings import Settings
-from wann.tasks.dynamics import Dynamics
-from wann.tasks.environments import BUILT_IN, TWINS, SwingUp
 from wann.tasks.guard import STEP_TIMEOUT
-from wann.tasks.gym import STEP_LIMIT, GymTask
 from wann.tasks.task import Environment
 
 
@@ -66,9 +66,9 @@ class EnvironmentSource(Settings):
             found = TWINS.get(self.id, found)
         if names_code(self.id):
             with contextlib.suppress(InputError):  # Gymnasium writes ids without a version so too.
-                own = imported(self.id)
-                is_dynamics = issubclass(own if isinstance(own, type) else type(own), Dynamics)
-                found = own if is_dynamics else found
+                kind = imported(self.id)
+                is_dynamics = issubclass(kind if isinstance(kind, type) else type(kind), Dynamics)
+                found = kind if is_dynamics else found
         if isinstance(found, Dynamics) and not self.arguments:
             return found
         if not (isinstance(found, type) and issubclass(found, Dynamics)):

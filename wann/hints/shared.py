@@ -12,12 +12,12 @@ from numpy.random import Generator
 from wann import deadline
 from wann.arrays import Doubles, Floats, Indices
 from wann.engines.contract import Engine
+from wann.hints import sampling
+from wann.hints.advice import Hinting, Hints, by_promise
 from wann.network.addition import Addition
 from wann.network.graph import BIAS
 from wann.network.network import Network
 from wann.network.population import Population
-from wann.scoring.hints import sampling
-from wann.scoring.hints.advice import Hinting, Hints, by_promise
 
 # A whole step can spoil an easy row, so those keep a fair chance of being drawn.
 _ROWS, _LEAST_CHANCE = 3072, 0.01
@@ -123,13 +123,13 @@ def _neurons(
         sources.append(members[layer][sorted(set(drawn.tolist()))])
         allowed = hinting.activations_in(layer + 1)
         names.append(allowed[rng.integers(len(allowed))])
-    sums = np.stack([model.values[own].sum(axis=0) for own in sources]) * model.weight
+    sums = np.stack([model.values[group].sum(axis=0) for group in sources]) * model.weight
     gains = model.gains(sampling.activate(sums, names, engine), openings.targets)
     gains[~openings.after_new_neurons(sources)] = -np.inf
     neurons = [
-        Addition(own.max(), tuple(its.tolist()), (int(openings.targets[own.argmax()]),), name)
-        for own, its, name in zip(gains, sources, names, strict=True)
-        if own.max() > -np.inf
+        Addition(row.max(), tuple(its.tolist()), (int(openings.targets[row.argmax()]),), name)
+        for row, its, name in zip(gains, sources, names, strict=True)
+        if row.max() > -np.inf
     ]
     return list(by_promise(neurons)[:_TRIED_NEURONS])
 

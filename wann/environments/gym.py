@@ -14,15 +14,15 @@ from wann.arrays import Floats, Indices
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.choice import engine_for_small_steps
 from wann.engines.contract import Engine, Episodes, Policy
+from wann.environments.adapters import FirstOfVector
+from wann.environments.stepping import Stepping, size_of
 from wann.errors import InputError
 from wann.functions.losses import Loss
 from wann.network.population import Population
 from wann.network.unrolling import by_wiring, parameters_of
 from wann.network.weights import own_weights
-from wann.tasks.adapters import FirstOfVector
 from wann.tasks.guard import STEP_TIMEOUT, EpisodeError
 from wann.tasks.spaces import Spaces
-from wann.tasks.stepping import Stepping, size_of
 from wann.tasks.task import Environment, Played
 
 _GymEnv = gymnasium.Env[Any, Any]
@@ -89,8 +89,10 @@ class GymTask(Environment):
     def environment(self, renders: bool = False) -> _GymEnv:
         make = self._make
         if make.func is _make:
-            own = {key: value for key, value in make.keywords.items() if key not in _OF_VECTORS}
-            make = functools.partial(_make, *make.args, **own)
+            of_single = {
+                key: value for key, value in make.keywords.items() if key not in _OF_VECTORS
+            }
+            make = functools.partial(_make, *make.args, **of_single)
             if renders and "rgb_array" in (plain := make()).metadata.get("render_modes", ()):
                 plain.close()
                 return cast(_GymEnv, make(render_mode="rgb_array"))
@@ -113,9 +115,11 @@ class GymTask(Environment):
         make = self._vector if self._side_by_side else self._make
         stepping = Stepping(make, self._spaces, encoding, self.step_limit, self.step_timeout)
         for wiring, members in by_wiring(networks).items():
-            own = {at: parameters_of(net, own_weights(net), scales) for at, net in members.items()}
+            parameters = {
+                at: parameters_of(net, own_weights(net), scales) for at, net in members.items()
+            }
             agents = functools.partial(engine.agents, wiring)
-            for at, episodes, lengths in play(stepping, agents, own, seeds, failures):
+            for at, episodes, lengths in play(stepping, agents, parameters, seeds, failures):
                 (returns[at], terminated[at]), steps[at] = episodes, lengths
         return Played(Episodes(returns, terminated), failures, steps.sum(axis=(1, 2)))
 
@@ -123,16 +127,16 @@ class GymTask(Environment):
         self,
         stepping: Stepping,
         agents: _Agents,
-        own: dict[int, Floats],
+        parameters: dict[int, Floats],
         seeds: Any,
         failures: dict[int, str],
     ) -> Iterator[tuple[Any, Episodes, Indices]]:
         """Networks of one wiring step together, so that our part of a step is paid once."""
-        count = len(next(iter(own.values())))
-        episodes = itertools.product(own, range(count), range(len(seeds)))
+        count = len(next(iter(parameters.values())))
+        episodes = itertools.product(parameters, range(count), range(len(seeds)))
         waiting = (episode for episode in episodes if episode[0] not in failures)
         while batch := list(itertools.islice(waiting, _SIDE_BY_SIDE)):
-            policy = agents(np.array([own[place][scale] for place, scale, _ in batch]))
+            policy = agents(np.array([parameters[place][scale] for place, scale, _ in batch]))
             places, scales, trials = map(list, zip(*batch, strict=True))
             played, faults, lengths = stepping.play(policy, seeds[trials].tolist(), places)
             failures |= faults
@@ -142,13 +146,13 @@ class GymTask(Environment):
         self,
         stepping: Stepping,
         agents: _Agents,
-        own: dict[int, Floats],
+        by_place: dict[int, Floats],
         seeds: Any,
         failures: dict[int, str],
     ) -> Iterator[tuple[Any, Episodes, Indices]]:
         """One set of weights at a time, since an episode may depend on its place in the vector."""
         size = self._side_by_side
-        for place, parameters in own.items():
+        for place, parameters in by_place.items():
             try:
                 for scale, at in itertools.product(
                     range(len(parameters)), range(0, len(seeds), size)

@@ -2,10 +2,10 @@
 
 import gymnasium
 
+from wann.environments.adapters import DynamicsEnv
+from wann.environments.built_in import SwingUp
 from wann.errors import InputError
 from wann.files import MAX_STEPS
-from wann.tasks.adapters import DynamicsEnv
-from wann.tasks.environments import SwingUp
 
 
 class SwingUpEnv(DynamicsEnv):

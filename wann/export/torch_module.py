@@ -22,7 +22,7 @@ from wann.network.plan import Stage, plan_of
 from wann.network.population import Population
 from wann.network.unrolling import Step, parameters_of, unrolled
 from wann.network.weights import with_starting_weights
-from wann.scoring.prediction import feature_matrix, preprocessing_of, weights_for
+from wann.using.prediction import feature_matrix, preprocessing_of, weights_for
 
 
 class _Module(nn.Module):
@@ -124,8 +124,8 @@ class RecurrentModule(_Module):
     def __init__(self, network: Network, shared_weight: float | None, preprocess: bool) -> None:
         super().__init__(network, shared_weight, preprocess)
         self._step = Step(unrolled(network))
-        own = parameters_of(network, np.zeros(network.num_connections, np.float32), UNSCALED)
-        self.coefficients = nn.Parameter(torch.tensor(own[0, network.num_connections :]))
+        initial = parameters_of(network, np.zeros(network.num_connections, np.float32), UNSCALED)
+        self.coefficients = nn.Parameter(torch.tensor(initial[0, network.num_connections :]))
 
     def forward(self, x: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
         x = self._inputs(x)
@@ -136,10 +136,10 @@ class RecurrentModule(_Module):
 
     def to_network(self) -> Network:
         """With the weights and coefficients as they are now."""
-        weights, own = (each.detach().float().cpu().numpy() for each in self.parameters())
+        weights, trained = (each.detach().float().cpu().numpy() for each in self.parameters())
         network, rule = self.network.with_weights(weights), self.network.plastic_rule
         table = np.zeros((len(weights), len(COEFFICIENTS)))
-        table[list(self._step.wiring.plastic)] = own.reshape(-1, len(COEFFICIENTS))
+        table[list(self._step.wiring.plastic)] = trained.reshape(-1, len(COEFFICIENTS))
         network = network.with_plasticity(table[:, 0] if rule else table, rule)
         return network.with_metadata(self.network.metadata)
 

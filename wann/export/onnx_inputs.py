@@ -14,7 +14,7 @@ from wann.encoding.images import prepared
 from wann.encoding.options import gaps_of
 from wann.encoding.preprocessing import Preprocessing
 from wann.encoding.words import OTHER, meaning
-from wann.io.onnx_graph import Graph, Value
+from wann.export.onnx_graph import Graph, Tensor
 
 
 class Port(NamedTuple):
@@ -29,10 +29,10 @@ def text_places(known: Preprocessing) -> list[int]:
     return [place for place, column in enumerate(known.columns or ()) if column.is_text]
 
 
-def network_inputs(g: Graph, known: Preprocessing, num_inputs: int) -> tuple[Value, list[Port]]:
+def network_inputs(g: Graph, known: Preprocessing, num_inputs: int) -> tuple[Tensor, list[Port]]:
     """From `input`, which has the numbers and dates, and `text`, which has the other columns."""
     kind = TensorProto.DOUBLE if known.needs_double_inputs else TensorProto.FLOAT
-    values, texts = Value(g, "input"), text_places(known)
+    values, texts = Tensor(g, "input"), text_places(known)
     numbers = sorted(set(range(len(known.columns or ()) or num_inputs)) - set(texts))
     width = math.prod(known.pictures.raw_shape) if known.pictures else len(numbers)
     ports = [Port("input", kind, width)] * bool(numbers)
@@ -44,15 +44,17 @@ def network_inputs(g: Graph, known: Preprocessing, num_inputs: int) -> tuple[Val
     if known.columns and texts:
         ports.append(Port("text", TensorProto.STRING, len(texts)))
         for at, place in enumerate(texts):
-            parts.append(_codes(g, g.columns(Value(g, "text"), [at]), known.columns[place], known))
+            parts.append(_codes(g, g.columns(Tensor(g, "text"), [at]), known.columns[place], known))
         parts = [g.columns(g.joined(parts), np.argsort([*numbers, *texts]).tolist())]
     values = Encoder(known.columns)(g, parts[0]) if known.columns else parts[0]
     return g.single((values - g.constant(known.shift)) / g.constant(known.scale)), ports
 
 
-def _codes(g: Graph, cells: Value, column: Column, known: Preprocessing) -> Value:
+def _codes(g: Graph, cells: Tensor, column: Column, known: Preprocessing) -> Tensor:
     """ONNX can only look texts up, so each is listed in the spellings that are usual."""
-    texts = {own for text in (*column.categories, *column.spellings) for own in _usual(str(text))}
+    texts = {
+        variant for text in (*column.categories, *column.spellings) for variant in _usual(str(text))
+    }
     codes = dict(zip(sorted(texts), category_codes(sorted(texts), column).tolist(), strict=True))
     codes |= dict.fromkeys(["", "nan", *gaps_of(known.gaps)], math.nan)
     codes = {
@@ -79,4 +81,4 @@ def _usual(text: str) -> set[str]:
     if isinstance(number := meaning(text), float):
         spaced |= {f"{number:.15g}", str(number), *[str(bool(number))] * (number in (0, 1))}
     cases = str, str.lower, str.upper, str.title, str.capitalize
-    return {case(own) for own in spaced for case in cases}
+    return {case(spelling) for spelling in spaced for case in cases}

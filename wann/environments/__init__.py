@@ -1,0 +1,1 @@
+"""Control tasks: dynamics that the engines compile, and Gymnasium's environments."""

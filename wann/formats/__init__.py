@@ -1,0 +1,1 @@
+"""Networks as files: ours with their migrations, and those of other programs."""

@@ -1,1 +1,0 @@
-"""Networks as files, as torch modules and as ONNX."""

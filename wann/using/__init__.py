@@ -1,0 +1,1 @@
+"""Using a finished network: predicting, acting, and the importance of its inputs."""
