@@ -25,6 +25,7 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks.engines
+	$(BIN)/python -m benchmarks.jax_training
 	$(BIN)/python -m benchmarks.floors
 	$(BIN)/python -m benchmarks.scaling
 

@@ -1,6 +1,6 @@
-"""Run a command, and print its wall time and the peak memory of it and all its children.
+"""Run a command, and print its wall time and the memory of it and all its children.
 
-python benchmarks/footprint.py wann search configs/mnist-backprop.yaml --generations 100
+python -m benchmarks.footprint wann search mnist-backprop --generations 100
 """
 
 import contextlib
@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import psutil
 
 
@@ -21,14 +22,15 @@ def proportional_memory(root: psutil.Process) -> int:
 
 
 def main() -> int:
-    started, peak = time.monotonic(), 0
+    started, sizes = time.monotonic(), [0.0]
     command = psutil.Popen(sys.argv[1:])
     while command.poll() is None:
         with contextlib.suppress(psutil.Error):
-            peak = max(peak, proportional_memory(command))
+            sizes.append(proportional_memory(command) / 1e6)
         with contextlib.suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
             command.wait(timeout=1)
-    print(f"{time.monotonic() - started:.0f} s, peak memory {peak / 1e9:.2f} GB")
+    peaks = ", ".join(f"{part.max(initial=0):,.0f}" for part in np.array_split(sizes, 4))
+    print(f"{time.monotonic() - started:.0f} s. Peak memory in each quarter of it: {peaks} MB")
     return command.returncode
 
 

@@ -18,6 +18,7 @@ import search
 import wann
 from benchmarks.pruning import HIDDEN, pruned
 from search.config.reading import SHIPPED, load_config
+from search.strategies.blind.strategy import Blind
 
 SIZES, METHODS = tuple(HIDDEN), ("guided", "blind", "pruning")
 FOLDS = 5
@@ -37,8 +38,8 @@ def searched(data, training, settings, seconds, seed) -> list[wann.Network]:
     began = time.process_time()
     evolution = search.Search(data.num_inputs, data.num_outputs, seed, **settings)
     while time.process_time() - began < seconds:
-        own_seed, hints = seed * 10**6 + evolution.generation, evolution.hinting
-        evolution.tell(wann.evaluate(evolution.ask(), data, training, own_seed, hints=hints))
+        scoring_seed, hints = seed * 10**6 + evolution.generation, evolution.hinting
+        evolution.tell(wann.evaluate(evolution.ask(), data, training, scoring_seed, hints=hints))
     return [found.network for found in evolution.front]
 
 
@@ -49,7 +50,7 @@ def with_fold_held_out(name: str, fold: int) -> wann.Dataset:
     return wann.Dataset(x[~held], y[~held], validation=(x[held], y[held]))
 
 
-def contest(shipped: str, name: str, method: str, seconds: float, seed: int, split: str) -> dict:
+def compared(shipped: str, name: str, method: str, seconds: float, seed: int, split: str) -> dict:
     config = load_config(SHIPPED / f"{shipped}.yaml", {"data.name": name, "seed": seed})
     data, settings = config.with_made_up_rows(config.load_task()), dict(config.evolution)
     if split == "fold":
@@ -62,8 +63,7 @@ def contest(shipped: str, name: str, method: str, seconds: float, seed: int, spl
         networks = [pruned(data, size, seconds / len(SIZES), seed) for size in SIZES]
     else:
         if method == "blind":
-            settings |= BLIND
-            settings.pop("num_sizes", None)
+            settings = {key: settings[key] for key in settings.keys() & Blind.model_fields} | BLIND
         networks = searched(data, config.training, settings, seconds, seed)
     points = []
     for size in SIZES:
@@ -95,7 +95,7 @@ def main() -> None:
     print("|---" * (3 + len(SIZES)) + "|")
     results = []
     with ProcessPoolExecutor(cpu_count()) as processes:
-        for result in processes.map(contest, *zip(*jobs, strict=True)):
+        for result in processes.map(compared, *zip(*jobs, strict=True)):
             cells = [f"{at[1]:.1%} ({at[0]:,})" if at else "none yet" for at in result["points"]]
             labels = [str(result[key]) for key in ("data", "method", "seed")]
             print("|", " | ".join(labels + cells), "|", flush=True)

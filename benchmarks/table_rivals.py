@@ -36,7 +36,6 @@ WITHOUT = {
     "validation rows": {"data.validation_fraction": 0},
     "growth": {"evolution.max_connections": 281},
     "widening in cycles": {"_CYCLE": 10**6},
-    "thresholds": {"Hinting": lambda **given: wann.Hinting(**given | {"thresholds": False})},
     "the charge for size": {"training.size_cost": 0},
 }
 _ROWS: dict[str, wann.Dataset] = {}

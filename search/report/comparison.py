@@ -135,10 +135,16 @@ def _panels(groups: dict[str, list[_Entry]], metric: str) -> list[Panel]:
     is_percent, name = metric == "accuracy", NAMES[metric]
     if not runs:
         return [Panel("Mean test accuracy on the tasks so far", "tasks learnt", curves, is_percent)]
-    panels = [Panel(f"The champion's {name} when selected", "generation", curves, is_percent)]
+    panels = [
+        Panel(
+            f"The champion's {name} when selected", "generation", curves, is_percent, settles=True
+        )
+    ]
     name, is_percent = NAMES[runs[0].front_metric], runs[0].front_metric == "accuracy"
     title = f"Fronts: test {name}" if all_tested else f"Fronts: {name} as the search scored it"
     if any(len(line.x) for lines in fronts.values() for line in lines):
         cost = " or ".join(sorted({title_of(run.config.evolution.objective) for run in runs}))
-        panels.append(Panel(title, cost, fronts, is_percent, is_log_x=cost == "connections"))
+        panels.append(
+            Panel(title, cost, fronts, is_percent, is_log_x=cost == "connections", is_stepped=True)
+        )
     return panels

@@ -22,6 +22,8 @@ _USUAL_RATE, _MOST_CURVES = 50, 6
 class Episode(NamedTuple):
     observations: Any
     """Steps x features."""
+    actions: Any
+    """Steps x the parts of an action, as the environment got them."""
     rewards: list[float]
     terminated: bool
     frames: list[Image.Image]
@@ -55,6 +57,7 @@ def recorded(
     for kind in "VIDEO", "AUDIO":  # Or pygame looks for a screen, and complains.
         os.environ.setdefault(f"SDL_{kind}DRIVER", "dummy")
     observations, rewards, frames, stride = [], list[float](), list[Image.Image](), 1
+    actions = []
     environment, fault = task.environment(renders=True), ""
     agent, spaces = Agent(network, environment, shared_weight), Spaces(environment, task.name)
     try:
@@ -64,6 +67,7 @@ def recorded(
             for step in range(getattr(task, "max_steps", getattr(task, "step_limit", STEP_LIMIT))):
                 observations.append(np.array(spaces.features(seen)[:_MOST_CURVES], float))
                 action = agent.act(seen)
+                actions.append(np.ravel(action).astype(float))
                 if step % stride == 0 and not fault:
                     try:
                         with guard.calling():
@@ -86,7 +90,7 @@ def recorded(
         stride = -(-len(table) // min(most_frames, 100))
         frames = [_curves(table, end, width) for end in range(len(table), 0, -stride)][::-1]
     rate = environment.metadata.get("render_fps") or _USUAL_RATE
-    return Episode(table, rewards, bool(ended), frames, stride / rate, fault)
+    return Episode(table, np.array(actions), rewards, bool(ended), frames, stride / rate, fault)
 
 
 def _why_undrawn(error: EpisodeError) -> str:

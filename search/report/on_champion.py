@@ -22,7 +22,7 @@ from wann.scoring.untrained import WEIGHT_VALUES
 from wann.tasks.task import Environment, Task
 
 _SWEPT = [step / 10 for step in range(-20, 21)]
-_SWEEP_TRIALS, _MOST_CLASSES, _MOST_TARGETS = 10, 50, 12
+_SWEEP_TRIALS, _MOST_CLASSES, _MOST_TARGETS, _MOST_ACTIONS = 10, 50, 12, 8
 
 
 def sections(run: SearchRun) -> list[Section]:
@@ -127,17 +127,22 @@ def _episode(network: Network, task: Environment, run: SearchRun) -> list[Block]
         episode = recorded(network, task, seed, width=360, most_frames=150)
     except InputError as error:
         return [Text(f"Left out: {error}")]
-    steps, names = range(1, len(episode.rewards) + 1), names_of(network).inputs
+    steps, (inputs, outputs, _) = range(1, len(episode.rewards) + 1), names_of(network)
     if (known := network.preprocessing) and known.columns:
-        names = list(known.features or (f"input {at}" for at in range(len(known.columns))))
-    seen = {
-        name: Line(steps, values)
-        for name, values in zip(names, episode.observations.T, strict=False)
-    }
-    so_far = {"": Line(steps, np.cumsum(episode.rewards).tolist())}
+        inputs = list(known.features or (f"input {at}" for at in range(len(known.columns))))
+    if network.num_outputs > (count := episode.actions.shape[1]):  # Outputs that choose.
+        outputs = [f"choice {at}" for at in range(count)] if count > 1 else ["the choice"]
+    # Each has a panel of its own, since their units differ.
+    curves = [
+        *zip((f"Observation: {name}" for name in inputs), episode.observations.T, strict=False),
+        *zip(
+            (f"Action: {name}" for name in outputs), episode.actions.T[:_MOST_ACTIONS], strict=False
+        ),
+        ("Return so far", np.cumsum(episode.rewards)),
+    ]
     panels = [
-        Panel("Observations", "step", dict(seen)),
-        Panel("Return so far", "step", dict(so_far)),
+        Panel(title, "step", {"": Line(steps, values)}, is_stepped=title.startswith("Action"))
+        for title, values in curves
     ]
     source = f"data:image/gif;base64,{base64.b64encode(episode.as_gif()).decode()}"
     text = Text(f"A fresh episode, with {episode.describe()}.")

@@ -46,7 +46,7 @@ def sections(run: ContinualRun) -> list[Section]:
         overview,
         Section("Progress", [line_charts([progress])]),
         Section("Accuracy matrix", [_matrix(metrics, name) for name, metrics in learners.items()]),
-        Section("Strain", [line_charts(strain[:3]), line_charts(strain[3:])]),
+        Section("Strain", [line_charts(strain)]),
         Section("Where the time went", time),
         run.settings(),
     ]

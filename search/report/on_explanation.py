@@ -33,9 +33,8 @@ def influence(network: Network, data: Dataset) -> list[Section]:
     if known.columns and len(known.columns) <= _SMALL_TABLE:
         numbers = [entry for entry in ranked if known.columns[entry[0]].kind == "number"]
         panels = [_panel(network, data, place, name) for place, name, _ in numbers[:_MOST_CURVES]]
-        blocks += [line_charts(panels[start : start + 3]) for start in range(0, len(panels), 3)]
         note = "The mean answer over the training rows, if all had that value in the column."
-        blocks += [Text(note)] * bool(panels)
+        blocks += [line_charts(panels), Text(note)] if panels else []
     return [Section("Columns", blocks)]
 
 

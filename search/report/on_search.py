@@ -75,11 +75,16 @@ def _progress(run: SearchRun) -> Section:
 
     rewards = lines(champion="champion_reward", best="best_reward")
     sizes = lines(champion="champion_connections", best="best_connections", mean="mean_connections")
-    panels = [Panel("Reward", "generation", rewards), Panel("Connections", "generation", sizes)]
+    panels = [
+        Panel("Reward", "generation", rewards, settles=True),
+        Panel("Connections", "generation", sizes),
+    ]
     if run.metric in ("accuracy", "r2"):
         accuracies = lines(champion="champion_score", best="best_score")
         title = NAMES[run.metric].capitalize()
-        panels.insert(1, Panel(title, "generation", accuracies, run.metric == "accuracy"))
+        panels.insert(
+            1, Panel(title, "generation", accuracies, run.metric == "accuracy", settles=True)
+        )
     note = "On the rows or episodes that select. Best and mean are each generation's."
     return Section("Progress", [line_charts(panels), Text(note)])
 
@@ -91,7 +96,9 @@ def _front(run: SearchRun) -> Section:
     name, is_percent = NAMES[run.front_metric], run.front_metric == "accuracy"
     title = f"Test {name}" if is_tested else f"{name[0].upper()}{name[1:]} as the search scored it"
     cost = title_of(run.config.evolution.objective)
-    panel = Panel(title, cost, {"": line}, is_percent, is_log_x=cost == "connections")
+    panel = Panel(
+        title, cost, {"": line}, is_percent, is_log_x=cost == "connections", is_stepped=True
+    )
     note = f"The {len(line.x)} networks in front/, each chosen for beating all smaller ones."
     return Section("Front", [line_charts([panel]), Text(note)])
 
