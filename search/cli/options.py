@@ -125,7 +125,8 @@ def with_flags(*names: str) -> Callable[[Callable[..., None]], Callable[..., Non
         @functools.wraps(command)
         def run(**given: Any) -> None:
             command(
-                **{key: given[key] for key in given.keys() - flags}, overrides=_overrides(given)
+                **{key: given[key] for key in given.keys() - flags},
+                overrides=_overrides({key: given[key] for key in flags}),
             )
 
         parameters = list(inspect.signature(command).parameters.values())[:-1]

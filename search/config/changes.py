@@ -44,7 +44,6 @@ _FIXED = (
     "own_weights.direct_cost",
     "own_weights.hidden_cost",
     "own_weights.size_cost",
-    "evolution.grow",
     "evolution.islands",
     "evolution.migration_",
     "evolution.objective",
@@ -80,7 +79,7 @@ def changes_between(
         if before.get(key) != now.get(key) and not key.startswith(_NO_EFFECT_ON_RESULTS)
         # Another strategy brings keys of its own.
         if not key.startswith("evolution.")
-        or key.startswith(_FIXED)
+        or key.startswith((*_FIXED, "evolution.grow"))
         or (key in before and key in now)
     ]
     for change in changes:

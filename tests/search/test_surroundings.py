@@ -68,7 +68,7 @@ def test_a_damaged_kernel_cache_is_compiled_again(tmp_path):
 
     expected = predicted()
     for suffix in ("nbi", "nbc"):
-        [path] = Path("cache").rglob(f"*predict*.{suffix}")
+        path = min(Path("cache").rglob(f"*.{suffix}"))
         path.write_bytes(path.read_bytes()[:100])
         assert predicted() == expected
         assert path.stat().st_size > 100

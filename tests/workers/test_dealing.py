@@ -18,9 +18,13 @@ def pace_of(speeds):
     return throughput
 
 
+def scores(*rewards):
+    return wann.Scores.of(map(wann.Score, rewards))
+
+
 def job_of(count):
     return ScoringJob(
-        [wann.dense_network(2, [width + 1], 2) for width in range(count)],
+        wann.Population.of(wann.dense_network(2, [width + 1], 2) for width in range(count)),
         Request(wann.Training(), 0, "cpu", None),
     )
 
@@ -78,7 +82,7 @@ def test_only_a_network_that_keeps_losing_workers_on_its_own_fails():
     for _ in range(FAILS_AFTER + 1):
         job.lose([0, 1], "died")
     assert (job.suspects, job.waiting) == ({0, 1}, {})
-    job.record([0], [wann.Score(1.0)])
+    job.record([0], scores(1))
     assert not job.future.done()
     job.lose([1], "died")
     assert [score.succeeded for score in job.future.result(0)] == [True, False]
@@ -90,8 +94,8 @@ def test_a_late_share_is_offered_again_once_and_the_first_score_counts():
         job.withdraw(0), job.withdraw(1)
         job.back_up([0, 1])
         assert set(job.waiting) == expected
-    job.record([0], [wann.Score(1.0)])
-    job.record([0, 1], [wann.Score(5.0), wann.Score(2.0)])
+    job.record([0], scores(1))
+    job.record([0, 1], scores(5, 2))
     assert [score.reward for score in job.future.result(0)] == [1, 2]
 
 
