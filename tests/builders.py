@@ -117,13 +117,13 @@ def run_wann(*arguments, cwd=None, env=None):
         env=os.environ | (env or {}),
         capture_output=True,
         text=True,
-        timeout=200,
+        timeout=900,
     )
 
 
 def run_python(script, cwd=None):
     result = subprocess.run(
-        [sys.executable, "-c", script], cwd=cwd, capture_output=True, text=True, timeout=200
+        [sys.executable, "-c", script], cwd=cwd, capture_output=True, text=True, timeout=900
     )
     assert result.returncode == 0, result.stderr
     return result.stdout

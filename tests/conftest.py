@@ -11,6 +11,7 @@ import wann
 
 # Ray must never start itself with its defaults, and no test may use the user's cluster or data.
 os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
+os.environ.update(RAY_worker_niceness="0")  # At Ray's 15, they starve beside the other tests.
 os.environ["WANN_MIRROR"] = "http://127.0.0.1:1"
 for name in ("RAY_ADDRESS", "WANN_DATA"):
     os.environ.pop(name, None)

@@ -7,6 +7,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import wait as wait_for
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -36,6 +37,11 @@ def start_in_threads(calls: Sequence[Callable[[], _Result]]) -> Callable[[], lis
 
     def wait() -> list[_Result]:
         try:
+            for future in futures:
+                # The caller's deadline may be earlier than the one that the calls began under.
+                while not wait_for([future], min(deadline.seconds_left(), 60)).done:
+                    deadline.check()
+                future.result()
             return [future.result() for future in futures]
         finally:
             abandoned.set()

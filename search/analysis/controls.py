@@ -16,12 +16,7 @@ KINDS = {"rewired": False, "rewired_degrees_kept": True}
 
 
 def against_rewired(
-    network: Network,
-    scoring: Scoring,
-    evaluate: Evaluator,
-    copies: int,
-    repeats: int,
-    seed: int,
+    network: Network, scoring: Scoring, evaluate: Evaluator, copies: int, repeats: int, seed: int
 ) -> dict[str, Any]:
     """Test accuracies or, in an environment, returns: each the mean over `repeats` seeds."""
     rng = generator(seed, Stream.REWIRING)

@@ -17,8 +17,7 @@ from wann.files import write_atomically
 def init(
     file: Annotated[Path, Argument(help="Write this new file.")] = Path("wann.yaml"),
     source: Annotated[
-        Path | None,
-        Option("--from", metavar="CONFIG", help="A shipped config's name, or a file."),
+        Path | None, Option("--from", metavar="CONFIG", help="A shipped config's name, or a file.")
     ] = None,
     *,
     overrides: options.Overrides,

@@ -15,11 +15,7 @@ from wann.data.reading import read_features
 from wann.encoding.options import Preparation
 from wann.errors import counted, warn
 from wann.export.program import is_policy
-from wann.using.prediction import (
-    finite_outputs,
-    preprocessing_of,
-    table_features,
-)
+from wann.using.prediction import finite_outputs, preprocessing_of, table_features
 
 _VALUES_AT_ONCE = 2**18
 Column = tuple[str, list[Any]]

@@ -23,7 +23,7 @@ def run_summary(summary: dict[str, Any], folder: Path) -> str:
         return "No generation was finished. Allow more time, or use a smaller population."
     where = f" on the {summary['engine']} engine" * bool(summary["engine"])
     lines = [
-        f"{summary['generations']} generations in {summary['seconds']:.0f} s{where}:"
+        f"{counted(summary['generations'], 'generation')} in {summary['seconds']:.0f} s{where}:"
         f" {summary['networks_scored']:,} networks scored,"
         f" {summary['failures']:,} failed."
     ]

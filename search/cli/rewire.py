@@ -11,6 +11,7 @@ from search.cli.saved import config_of, fitting_task
 from search.config.schema import Config
 from search.metrics import NAMES, shown_as, sizes
 from wann import Dataset, InputError, Network
+from wann.errors import counted
 from wann.scoring.scoring import Scoring
 from workers import WorkerPool
 
@@ -85,8 +86,8 @@ def _table(report: dict[str, Any], metric: str) -> str:
 
     where = "test " * (metric in ("accuracy", "r2"))
     lines = [
-        f"  {where}{NAMES[metric]}, as a mean over {report['repeats']}"
-        f" seeds (± deviation of {report['copies']} copies)",
+        f"  {where}{NAMES[metric]}, as a mean over {counted(report['repeats'], 'seed')}"
+        f" (± deviation of {report['copies']} copies)",
         f"  {'as it is':<22}{shown(report['original']):>7}",
     ]
     for kind in KINDS:

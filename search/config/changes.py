@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from search.config.schema import Config
+from search.strategies.evolution import DEFAULTS
 from wann import InputError
 from wann.files import short_path
 from wann.settings import Settings
@@ -72,15 +73,12 @@ def changes_between(
     old: dict[str, Any], new: dict[str, Any], after: int, free: Collection[str] = ()
 ) -> list[Change]:
     """From one `Config.portable()` to another. Of the fixed settings, only the `free` change."""
-    before, now = _flat(old), _flat(new)
+    absent = _flat({"evolution": DEFAULTS})  # Two strategies have different keys.
+    before, now = absent | _flat(old), absent | _flat(new)
     changes = [
         Change(after=after, setting=key, old=before.get(key), new=now.get(key))
         for key in before | now
         if before.get(key) != now.get(key) and not key.startswith(_NO_EFFECT_ON_RESULTS)
-        # Another strategy brings keys of its own.
-        if not key.startswith("evolution.")
-        or key.startswith((*_FIXED, "evolution.grow"))
-        or (key in before and key in now)
     ]
     for change in changes:
         if change.setting.startswith(_FIXED) and change.setting not in free:

@@ -7,12 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from search.analysis.tuning import Tuning
 from search.config.continual import StartingNetwork, Tasks
-from search.strategies.evolution import (
-    AnyStrategy,
-    Evolution,
-    can_guide,
-    with_defaults_for,
-)
+from search.strategies.evolution import AnyStrategy, Evolution, can_guide, with_defaults_for
 from search.strategies.guided.ladder import Layered
 from search.strategies.starting import saved_networks
 from wann import (

@@ -73,14 +73,14 @@ def _progress(run: SearchRun) -> Section:
         generations = run.column("generation")
         return {name: Line(generations, run.column(field)) for name, field in fields.items()}
 
-    rewards = lines(champion="champion_reward", best="best_reward")
-    sizes = lines(champion="champion_connections", best="best_connections", mean="mean_connections")
+    rewards = lines(best="best_reward", champion="champion_reward")
+    sizes = lines(best="best_connections", champion="champion_connections", mean="mean_connections")
     panels = [
         Panel("Reward", "generation", rewards, settles=True),
         Panel("Connections", "generation", sizes),
     ]
     if run.metric in ("accuracy", "r2"):
-        accuracies = lines(champion="champion_score", best="best_score")
+        accuracies = lines(best="best_score", champion="champion_score")
         title = NAMES[run.metric].capitalize()
         panels.insert(
             1, Panel(title, "generation", accuracies, run.metric == "accuracy", settles=True)

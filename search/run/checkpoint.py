@@ -146,10 +146,8 @@ class Checkpoint(Settings):
                 " that this run has found; start a new one with --start-from"
             )
         evolution = config.evolution
-        for any_one in [*self.search.population[:1], *(found.network for found in self._kept())][
-            :1
-        ]:
-            sizes = any_one.num_inputs, any_one.num_outputs
+        if networks := [*self.search.population[:1], *(found.network for found in self._kept())]:
+            sizes = networks[0].num_inputs, networks[0].num_outputs
             require_affordable(*sizes, evolution, evolution.population_size)
         search = self.search.model_copy(update={"settings": config.evolution})
         update = {"config": config, "search": search, "changes": (*self.changes, *changes)}

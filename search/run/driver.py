@@ -93,12 +93,18 @@ def _pool(config: Config, task: Task, announce: Announcer = lambda _: None) -> W
         tensorboard.require_installed()
     with contextlib.ExitStack() as meanwhile:
         if config.augmentation and config.augmentation.num_rows:
-            from wann.engines.cpu.ahead import compiling_ahead  # It loads Numba.
-
             announce("making up rows")
-            meanwhile.enter_context(compiling_ahead())
+            if _trains_on_usual_kernel(config):
+                from wann.engines.cpu.ahead import compiling_ahead  # It loads Numba.
+
+                meanwhile.enter_context(compiling_ahead())
         task = config.with_made_up_rows(task)
     return WorkerPool.from_settings(task, config.run, _suits_threads(config, task))
+
+
+def _trains_on_usual_kernel(config: Config) -> bool:
+    training, is_on_cpu = config.training, config.run.engine != "torch" and not config.run.on_gpu
+    return is_on_cpu and training is not None and not (training.loss or training.local_rule)
 
 
 def _suits_threads(config: Config, task: Task) -> bool:

@@ -57,7 +57,9 @@ def generations(
         wait_for_scores = start_scoring(search, config, pool) if goes_on else None
 
         champion, leader = confirmation.winner(), config.evolution.best_allowed(generation)
-        best = scores[leader := int(scores.reward.argmax()) if leader is None else leader]
+        if leader is None:
+            leader = int(scores.reward.argmax())
+        best = scores[leader]
         sizes, has_score = generation.scored.num_connections, np.isfinite(scores.reward)
         ended, in_kernels_now = time.perf_counter(), pool.kernel_seconds
         row = HistoryRow(

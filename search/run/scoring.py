@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 
 from search.config.schema import Config
-from search.strategies.guided.ladder import Guided
 from search.strategies.search import Search
 from wann import Scores
 from workers.scheduling.worker import Request, Scorer
@@ -17,7 +16,7 @@ def start_scoring(search: Search, config: Config, pool: Scorer) -> Callable[[], 
     networks, strategy = search.population, config.evolution
     scoring = config.scoring.in_generation(search.generation)
     request = Request(scoring, search.scoring_seed, hints=strategy.hinting)
-    if not (isinstance(strategy, Guided) and strategy.has_few_parents):
+    if not strategy.has_few_parents:
         return pool.score(networks, request)
     wait_for_scores = pool.score(networks, request._replace(hints=None))
 

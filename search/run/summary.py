@@ -73,8 +73,7 @@ def _measured(
         for found, score in zip(candidates, scores, strict=True)
     ]
     front = smallest_for_their_reward(
-        np.array([score.reward for score in scores]),
-        np.array([found.cost for found in candidates]),
+        np.array([score.reward for score in scores]), np.array([found.cost for found in candidates])
     )
     if not len(front):  # Nothing could be confirmed, which is no reason to lose the networks.
         front = np.arange(1, len(candidates))

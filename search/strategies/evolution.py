@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Annotated, Any
 
 from pydantic import BaseModel, PlainSerializer, PlainValidator
+from pydantic_core import to_jsonable_python
 
 from search.strategies.blind.strategy import Blind
 from search.strategies.guided.growing import Growing
@@ -17,13 +18,21 @@ from wann.errors import unknown
 from wann.functions.activations import NAMES
 
 STRATEGIES: tuple[type[Strategy], ...] = (
-    *(Blind, Guided, GuidedFromScratch, Layered, Growing, EvolvedWeights),
+    Blind,
+    Guided,
+    GuidedFromScratch,
+    Layered,
+    Growing,
+    EvolvedWeights,
 )
 OWNERS = {key: kind for kind in reversed(STRATEGIES) for key in kind.model_fields}
 """Each key, with the first strategy that has it."""
 _BLIND_KEYS = Blind.model_fields.keys() - Mutating.model_fields.keys()
-_LISTED_BY_EARLIER_RUNS = {"tournament_size", "cull_ratio", "connect_to_outputs", "num_sizes"}
-"""Their configs have every strategy's keys."""
+DEFAULTS = {
+    key: to_jsonable_python(field.get_default(call_default_factory=True), fallback=lambda _: None)
+    for key, field in ((key, kind.model_fields[key]) for key, kind in OWNERS.items())
+} | {"grow": False}
+"""Each key's value in a strategy that lacks it."""
 _FOR_SHARED_WEIGHTS = {
     "p_initial_split": 0.0,
     "activations": tuple(NAMES[number] for number in range(1, 11)),
@@ -62,13 +71,11 @@ def Evolution(**settings: Any) -> Strategy:
     True
     """
     kind = _Choice.model_validate(settings).kind
-    is_of_earlier_run = settings.keys() >= _LISTED_BY_EARLIER_RUNS
     for key in [key for key in settings if key not in kind.model_fields]:
         if key not in OWNERS:
             raise unknown("key", key, OWNERS)
-        value, usual = settings.pop(key), OWNERS[key].model_fields[key].default
-        is_untouched = is_of_earlier_run and value in (usual, _FOR_SHARED_WEIGHTS.get(key))
-        if value is not None and not is_untouched and (key, value) != ("grow", False):
+        # A stored config may list the defaults of other strategies.
+        if settings.pop(key) not in (None, DEFAULTS[key], _FOR_SHARED_WEIGHTS.get(key)):
             message = (
                 f"evolution.{key} has no effect: this search is {kind.title}, and the key is for"
                 f" one that is {OWNERS[key].title}"

@@ -39,7 +39,8 @@ class SparseStart(Settings):
         )
         network = network.with_biases() if strategy.biases == "all" else network
         if excess := max(0, network.num_connections - (strategy.max_connections or sys.maxsize)):
-            dropped = rng.choice(network.num_connections, excess, replace=False)
+            is_needed = (network.sources == BIAS) & (strategy.biases == "all")
+            dropped = np.argsort(is_needed + rng.random(len(is_needed)))[:excess]
             return network.without_connections(dropped).without_dead_parts()
         return network
 

@@ -107,8 +107,8 @@ class Strategy(IslandSettings):
     biases: Literal["none", "evolved", "all"] = "none"
     """The neurons' biases are none, evolved or, in a blind search, all.
 
-    With all every neuron has one, and with evolved the constant is wired like an input. Only a
-    blind search that trains defaults to none, and the others to evolved.
+    With all, a blind search gives every neuron one. Otherwise the constant is wired like an input.
+    Only a blind search that trains defaults to none, and the others to evolved.
     """
     objective: Objective = "connections"
     """The search keeps this small: connections, neurons, inputs, depth or my_module:function."""
@@ -134,6 +134,15 @@ class Strategy(IslandSettings):
     @property
     def may_add_memory(self) -> bool:
         return False
+
+    @property
+    def has_few_parents(self) -> bool:
+        """Whether rewards alone choose them, and leave half of the networks or more childless."""
+        return False
+
+    def parents(self, generation: Generation, rng: Generator) -> list[int]:
+        """Their places, if it `has_few_parents`."""
+        raise NotImplementedError
 
     def first_size(self, num_inputs: int, num_outputs: int) -> int:
         """About how many connections a first network has."""

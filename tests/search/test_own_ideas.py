@@ -45,13 +45,14 @@ def test_a_module_in_the_current_folder_reaches_the_workers_and_is_not_needed_la
     searches = {
         "rows": [
             "digits-agnostic",
+            "--workers=0",
             "--set=evolution.p_initial_split=1",
             *(f"--set={c}" for c in changes),
         ],
-        "slide": ["--data", "mine:Slide", "--set", "evolution.mutations=[mine:biased]"],
+        "slide": ["--data", "mine:Slide", "--workers=1", "--set=evolution.mutations=[mine:biased]"],
     }
     for out, more in searches.items():
-        common = "--generations=2", "--workers=1", "--set=evolution.population_size=8"
+        common = "--generations=2", "--set=evolution.population_size=8"
         done = run_wann("search", *more, *common, "--out", out, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
     (tmp_path / "mine.py").unlink()

@@ -130,6 +130,20 @@ def test_every_neuron_keeps_a_bias_when_asked():
     assert best == best.with_biases()
 
 
+def split_first(network, rng):
+    return network.with_split(0, "relu")
+
+
+@pytest.mark.parametrize(
+    "more", [{"max_connections": 6}, {"p_remove_connection": 1}, {"mutations": [split_first]}]
+)
+def test_no_limit_or_mutation_takes_a_bias_that_was_asked_for(more):
+    search = Search(4, 2, population_size=20, biases="all", p_initial_connection_enabled=1, **more)
+    for _ in range(4):
+        assert all(network == network.with_biases() for network in search.ask())
+        search.tell(range(20))
+
+
 def test_the_elite_pass_unchanged_and_the_culled_never_breed():
     ranked = [random_network(seed).without_dead_parts() for seed in range(10)]
     settings = {"population_size": 100, "elite_ratio": 0.03, "cull_ratio": 0.5}

@@ -85,7 +85,28 @@ def test_memory_follows_its_connections_when_an_input_comes():
     assert wider.with_inputs(range(1, wider.num_inputs)) == network != wider
 
 
-@pytest.mark.parametrize("places", [[], [0, 0], [64], [-1]])
+@pytest.mark.parametrize("places", [[], [0, 0], [64], [-1], [True, False]])
 def test_places_that_name_no_input_or_one_twice_are_refused(places):
     with pytest.raises(InputError, match="each None, or a different number from 0 to 63"):
         random_network(0).with_inputs(places)
+
+
+@pytest.mark.parametrize("index", [[-2], [0, -1], [False, True, True], []])
+def test_places_are_read_as_numpy_reads_them(index):
+    members = [wann.dense_network(2, [width], 2) for width in (1, 3, 5)]
+    expected = np.arange(3)[index].tolist()
+    population = pickle.loads(pickle.dumps(wann.Population.of(members)))
+    assert list(population.taken(index)) == [members[place] for place in expected]
+    assert wann.Scores.of(map(wann.Score, range(3))).taken(index).reward.tolist() == expected
+
+
+def test_no_encoding_or_shared_weight_is_lost_unnoticed(digits):
+    network = random_network(0).with_metadata({"shared_weight": 2})
+    assert network.with_outputs([0]).metadata == {"shared_weight": 2}
+    with pytest.raises(InputError, match="encoding would not fit"):
+        network.with_preprocessing(digits.preprocessing).with_outputs(range(10))
+
+
+def test_the_counts_cannot_be_altered():
+    with pytest.raises(ValueError, match="read-only"):
+        Population.of([random_network(0)]).num_connections[0] = 1

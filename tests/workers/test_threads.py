@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import search
 import wann
 import workers
+from search.run import driver
 from wann import deadline, threads
 from workers.cluster import connection
 from workers.scheduling.worker import InProcess, Request
@@ -52,7 +53,11 @@ def test_what_the_user_asks_of_workers_rules_threads_out(digits, monkeypatch, as
 
 
 @pytest.mark.parametrize("config", ["digits", "digits-agnostic"])
-def test_a_search_on_threads_equals_one_without(config, tmp_path):
+def test_a_search_on_threads_equals_one_without(config, tmp_path, monkeypatch):
+    for module in driver, workers.pool:
+        monkeypatch.setattr(module, "num_cores", lambda: 2)
+    monkeypatch.delattr(connection, "hold")
+    monkeypatch.delitem(sys.modules, "ray", raising=False)
     on_threads, plain = (
         search.evolve(
             "digits", None, tmp_path / str(count), config=config, generations=3, workers=count
@@ -77,6 +82,14 @@ def test_a_failure_ends_the_other_calls():
     with pytest.raises(ZeroDivisionError):
         wait()
     has_ended.wait()
+
+
+def test_waiting_ends_at_a_deadline_that_the_calls_do_not_know():
+    is_released = threading.Event()
+    wait = threads.start_in_threads([is_released.wait])
+    with pytest.raises(deadline.OutOfTimeError), deadline.at(0):
+        wait()
+    is_released.set()
 
 
 def test_linear_algebra_keeps_one_thread_until_the_last_user_leaves():

@@ -30,10 +30,8 @@ def mixed_rows(data: Dataset, count: int, rng: Generator) -> Floats:
     mixed = np.empty((count, data.num_inputs), np.float32)
     for part in np.array_split(mixed, 1 + mixed.size // _VALUES_AT_ONCE):
         rows = rng.choice(len(x), len(part), p=chances)
-        original, other = (
-            x[rows],
-            x[neighbours[rows, rng.integers(neighbours.shape[1], size=len(rows))]],
-        )
+        original = x[rows]
+        other = x[neighbours[rows, rng.integers(neighbours.shape[1], size=len(rows))]]
         draws = rng.random((len(part), column_of.max() + 1), np.float32)[:, column_of]
         reach = rng.random((len(part), 1), np.float32) * _REACH
         shares = reach + _SCATTER * (2 * draws - 1)

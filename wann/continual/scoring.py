@@ -46,11 +46,7 @@ class Continual(Consolidation, Scoring):
 
 
 def _score(
-    networks: Population,
-    tasks: TaskSequence,
-    settings: Continual,
-    seed: int,
-    engine: Engine,
+    networks: Population, tasks: TaskSequence, settings: Continual, seed: int, engine: Engine
 ) -> dict[int, Score]:
     learners = {i: LearnerState.none(network, seed) for i, network in enumerate(networks)}
     scores = {}

@@ -28,10 +28,8 @@ from wann.files import (
 )
 
 SUFFIXES = (".npz", ".npy", ".h5", ".hdf5", ".hdf")
-_X, _Y = (
-    ("x", "features", "data", "images", "inputs"),
-    ("y", "labels", "label", "target", "targets"),
-)
+_X = ("x", "features", "data", "images", "inputs")
+_Y = ("y", "labels", "label", "target", "targets")
 _SPLITS: dict[str, SplitName] = {
     "train": "train",
     "training": "train",

@@ -42,10 +42,8 @@ def about_new_rows(
                 f" {row_name(int(is_gap.argmax()))}; a gap is taken as {outcome}"
             )
         if column.kind == "category":
-            is_strange, what = (
-                ~np.isin(values, column.codes),
-                "that were rare or unseen in training",
-            )
+            is_strange = ~np.isin(values, column.codes)
+            what = "that were rare or unseen in training"
         else:
             low, high = (_shown(column, end) for end in column.bulk or column.range or (0, 0))
             is_strange, what = _is_far(column, values), f"far outside training's {low} to {high}"

@@ -22,7 +22,7 @@ _WRITTEN = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY}|%)? ?(?P<inner_sign>[-+]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?)(?:[eE](?P<exponent>[-+]?\d{1,4}))?(?P<minus>-?)"
     rf" ?(?P<size>[kKMB]|bn|[mb](?= ?{_CURRENCY}))?(?![^\W\d])"
-    rf" ?(?P<after>{_CURRENCY}|%|)",
+    rf" ?(?P<after>{_CURRENCY}|%|)"
 )
 _WITH_UNIT = re.compile(r"(.*?\d) ?((?:°|[^\W\d_])[\w°/]{0,11})")
 _SIZES = {"k": 3, "m": 6, "b": 9, "bn": 9}

@@ -11,8 +11,7 @@ from filelock import FileLock
 _LONGEST_WAIT = 30
 
 
-def cache_on_disk(kernel: Any) -> bool:
-    """Says whether some version of it is there already."""
+def cache_on_disk(kernel: Any) -> None:
     try:
         kernel.enable_caching()
     except RuntimeError:
@@ -20,7 +19,7 @@ def cache_on_disk(kernel: Any) -> bool:
             "No folder can hold the kernel %s, so each process compiles it. Set NUMBA_CACHE_DIR.",
             kernel.__name__,
         )
-        return False
+        return
     cache = kernel._cache
     load, save, build = cache.load_overload, cache.save_overload, kernel.compile
 
@@ -57,4 +56,9 @@ def cache_on_disk(kernel: Any) -> bool:
     turn = FileLock(Path(cache.cache_path, f"{kernel.py_func.__qualname__}.lock"), _LONGEST_WAIT)
     cache.load_overload, cache.save_overload = load_or_take_turn, save_if_possible
     kernel.compile = build_and_end_turn
-    return any(Path(cache.cache_path).glob(f"*.{kernel.py_func.__qualname__}-*.nbi"))
+
+
+def awaits_caching(kernel: Any) -> bool:
+    """Whether a folder can hold it, and has no version of it yet."""
+    folder = kernel._cache.cache_path
+    return bool(folder) and not any(Path(folder).glob(f"*.{kernel.py_func.__qualname__}-*.nbi"))

@@ -11,6 +11,7 @@ import hashlib
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from numbers import Number
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeVar, cast
@@ -46,8 +47,9 @@ def set_with(needed: set[Activation]) -> tuple[Activation, ...]:
             return earlier
     wider = needed.union(_sets_of_activations[-1])
     chosen = wider if len(wider) <= _MOST_KEPT_TOGETHER else needed
-    _sets_of_activations.append(tuple(sorted(chosen, key=lambda each: (each.name, each.formula))))
-    return _sets_of_activations[-1]
+    new = tuple(sorted(chosen, key=lambda activation: (activation.name, activation.formula)))
+    _sets_of_activations.append(new)
+    return new
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,15 +127,29 @@ def _compiled(function: Any, jit: _Jit, backend: Backend, sources: _Sources) -> 
         for member, inner in _members_used(function, value).items():
             setattr(scope[name], member, resolved(inner))
     copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__)
-    texts = [_digest_of_engines(), *sorted(source for _, source in sources)]
+    texts = [_digest_of_engines(), *sorted(_constants_in(function))]
+    texts += sorted(source for _, source in sources)
     copy.__qualname__ += f"_{_digest(*texts)}"
     return jit(copy)
 
 
+def _values_in(function: Any) -> list[Any]:
+    values = list(_globals_of(function).values())
+    return values + [inner for value in values for inner in _members_used(function, value).values()]
+
+
+@functools.cache
+def _constants_in(function: Any) -> frozenset[str]:
+    """Numba freezes them into a kernel, and they may come from outside the engines' files."""
+    values = _values_in(function)
+    inner = (_constants_in(value.function) for value in values if type(value) is Piece)
+    numbers = [repr(value) for value in values if isinstance(value, Number)]
+    return frozenset([f"{function.__name__}: {sorted(numbers)}"]).union(*inner)
+
+
 @functools.cache
 def _derived_in(function: Any) -> frozenset[Derived]:
-    values = list(_globals_of(function).values())
-    values += [inner for value in values for inner in _members_used(function, value).values()]
+    values = _values_in(function)
     inner = (_derived_in(value.function) for value in values if type(value) is Piece)
     return frozenset(value for value in values if isinstance(value, Derived)).union(*inner)
 
@@ -156,9 +172,8 @@ def _is_ours(value: object) -> bool:
 @functools.cache
 def _digest_of_engines() -> str:
     """For a kernel's name: Numba watches only the kernel's own file, and not its pieces'."""
-    return _digest(
-        *(path.read_text("utf-8") for path in sorted(Path(__file__).parent.rglob("*.py")))
-    )
+    paths = sorted(Path(__file__).parent.rglob("*.py"))
+    return _digest(*(path.read_text("utf-8") for path in paths if path.parent.name != "torch"))
 
 
 def _digest(*texts: str) -> str:

@@ -99,24 +99,14 @@ class Engine(Protocol):
     def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
         """Per connection, the mean square of each row's own gradient of log p(label)."""
 
-    def row_losses(
-        self,
-        networks: Population,
-        data: Split,
-        rows: Indices | None = None,
-    ) -> Floats:
+    def row_losses(self, networks: Population, data: Split, rows: Indices | None = None) -> Floats:
         """Networks x rows: those given, or all."""
 
     def signals(self, network: Network, weights: Floats, data: Split) -> Signals:
         """One pass forward and, through the weights, one back."""
 
     def play(
-        self,
-        motion: Motion,
-        networks: Population,
-        scales: Floats,
-        starts: Doubles,
-        max_steps: int,
+        self, motion: Motion, networks: Population, scales: Floats, starts: Doubles, max_steps: int
     ) -> Episodes:
         """Networks x episodes, where each episode has a scale and a start state."""
 

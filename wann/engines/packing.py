@@ -127,7 +127,8 @@ def _pack_topology(network: Network) -> Packed:
 def _pack(networks: Population) -> Packed:
     if networks.has_memory.any():
         raise InputError(NO_MEMORY_ON_ROWS)
-    num_inputs, num_outputs = networks.kinds[networks.kind_of[0]][:2]
+    kind = networks.kinds[networks.kind_of[0]]
+    num_inputs, num_outputs = kind.num_inputs, kind.num_outputs
     own = set_with(set(networks.own_activations))
     activations = renumbered(networks.neurons["activation"], networks.own_activations, own)
     neurons, connections = len(networks.neurons), len(networks.connections)
@@ -145,10 +146,8 @@ def _pack(networks: Population) -> Packed:
     most = int(networks.num_computed.max())
     width = max(most, networks.num_connections.max(), _NUM_ACTIVATIONS) + 2
     ends = networks.connections["source"], networks.connections["target"]
-    _pack_all.using()(
-        *(num_inputs, networks.first_connection, *ends, activations),
-        *(wiring, row_of, origin, np.empty((_SCRATCH_ROWS, width), np.uint32)),
-    )
+    given = num_inputs, networks.first_connection, *ends, activations
+    _pack_all.using()(*given, wiring, row_of, origin, np.empty((_SCRATCH_ROWS, width), np.uint32))
     return Packed(wiring, 1 + num_inputs, 1 + num_inputs + most, row_of, origin, Functions(own))
 
 

@@ -101,10 +101,8 @@ def _statements(inputs: dict[int, Input], prefix: str, is_double: bool) -> list[
     for slot, read in inputs.items():
         column, first, second = read.column, number(read.first), number(read.second)
         if read.feature != feature:
-            feature, tests = (
-                read.feature,
-                "".join(f" || x == {number(s)}" for s in column.sentinels),
-            )
+            feature = read.feature
+            tests = "".join(f" || x == {number(s)}" for s in column.sentinels)
             if column.reach:
                 tests += " || x < {} || x > {}".format(*map(number, column.limits))
             lines.append(

@@ -81,12 +81,10 @@ def rendered(template: str, program: Program, **values: Any) -> str:
 def interface(program: Program, name: str, units: Sequence[float] | None = None) -> dict[str, Any]:
     """For `interface.h.jinja`. `units` are the features' in an integer export."""
     known, prefix = program.known, prefix_for(name)
-    upper, used, columns, categories = (
-        prefix.upper(),
-        {read.feature for read in program.inputs},
-        [],
-        [],
-    )
+    upper = prefix.upper()
+    used = {read.feature for read in program.inputs}
+    columns = []
+    categories = []
     count = 0 if known.pictures else program.num_features
     titles = known.features or [str(place) for place in range(count)]
     for place, constant in enumerate(_constants(f"{upper}_COLUMN", titles)):

@@ -38,10 +38,8 @@ class _Module(nn.Module):
         self._preprocesses = preprocess or preprocessing_of(network).policy is not None
         self._known = known = preprocessing_of(network) if self._preprocesses else Preprocessing()
         self._encoder = Encoder(known.columns) if known.columns else None
-        self._needs_double, self._loses_digits = (
-            known.needs_double_inputs,
-            known.loses_digits_in_single,
-        )
+        self._needs_double = known.needs_double_inputs
+        self._loses_digits = known.loses_digits_in_single
         kind = torch.float64 if self._needs_double else torch.float32
         for name in "shift", "scale":
             values = torch.tensor(getattr(known, name), dtype=kind)

@@ -93,7 +93,8 @@ def checked_places(places: Iterable[int | None], count: int, kind: str) -> Ints:
     """Each one is among `count` earlier inputs or outputs, or is None, which becomes -1."""
     given = list(places)
     kept = [place for place in given if place is not None]
-    if not given or len(set(kept)) < len(kept) or not set(kept) <= set(range(count)):
+    are_numbers = all(np.issubdtype(type(place), np.integer) for place in kept)
+    if not (given and are_numbers and len(set(kept).intersection(range(count))) == len(kept)):
         raise InputError(
             f"give one or more {kind}: each None, or a different number from 0 to {count - 1}"
         )

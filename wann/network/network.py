@@ -205,10 +205,12 @@ class Network(Parts):
     def with_inputs(self, places: Iterable[int | None]) -> Self:
         """Choose the inputs anew: each is an earlier one's number, or None for a new one.
 
-        An input that is not named goes, with its connections. The preprocessing goes too.
+        An input that is not named goes, with its connections. A network with an encoding is
+        refused, since that would no longer fit: take it off with `with_preprocessing(None)`.
         """
         inputs = checks.checked_places(places, self.num_inputs, "inputs")
-        return self._renumbered(inputs, np.arange(len(self._neurons)), self.num_outputs, None)
+        attributes = self._resized(len(inputs), self.num_outputs)
+        return self._renumbered(inputs, np.arange(len(self._neurons)), attributes)
 
     def with_outputs(
         self, places: Iterable[int | None], activation: str | Activation = "linear"
@@ -219,7 +221,9 @@ class Network(Parts):
         outputs[is_new] = len(self._neurons) + np.arange(is_new.sum())
         neurons = np.append(outputs, np.arange(self.num_outputs, len(self._neurons)))
         wider = self._with_neurons([activation] * int(is_new.sum()))
-        return wider._renumbered(np.arange(self.num_inputs), neurons, len(outputs), None)
+        attributes = self._resized(self.num_inputs, len(outputs))
+        attributes = attributes._replace(own_activations=wider.own_activations)
+        return wider._renumbered(np.arange(self.num_inputs), neurons, attributes)
 
     def without_connections(self, indices: ArrayLike) -> Self:
         """Remove the connections at these places in `connections`."""
@@ -273,8 +277,20 @@ class Network(Parts):
         attributes = self._attributes._replace(own_activations=own, metadata="{}")
         return self.assembled(attributes, self._connections, neurons.changed(activation=ids))
 
+    def _resized(self, num_inputs: int, num_outputs: int) -> Attributes:
+        if self._attributes.encoding:
+            raise InputError(
+                "the network's encoding would not fit other inputs or outputs. Take it off with"
+                " with_preprocessing(None), and give the result a new one"
+            )
+        # The rest of the metadata describes a task that it no longer fits.
+        kept = {key: value for key, value in self.metadata.items() if key == "shared_weight"}
+        return self._attributes._replace(
+            num_inputs=num_inputs, num_outputs=num_outputs, metadata=checks.strict_json(kept)
+        )
+
     def _renumbered(
-        self, inputs: NDArray[Any], neurons: NDArray[Any], num_outputs: int, encoding: str | None
+        self, inputs: NDArray[Any], neurons: NDArray[Any], attributes: Attributes
     ) -> Self:
         """With the inputs and the other neurons at these places. An input at -1 is new."""
         gone, earlier = BIAS - 1, np.append(inputs, self.num_inputs + neurons)
@@ -284,9 +300,6 @@ class Network(Parts):
         numbers[earlier], numbers[BIAS] = np.arange(len(earlier)), BIAS
         sources, targets = numbers[self.sources], numbers[self.targets]
         connections = self._connections.changed(source=sources, target=targets)
-        attributes = self._attributes._replace(
-            num_inputs=len(inputs), num_outputs=num_outputs, encoding=encoding, metadata="{}"
-        )
         is_kept = (sources != gone) & (targets != gone)
         return self.with_own_numbering(
             attributes, connections.taken(is_kept), self._neurons.taken(neurons)

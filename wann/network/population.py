@@ -42,6 +42,10 @@ class Population(Sequence[Network]):
     """The networks' different attributes, which all list the same activations."""
     kind_of: Indices
 
+    def __post_init__(self) -> None:
+        for array in self.num_connections, self.num_computed, self.has_weights, self.kind_of:
+            array.flags.writeable = False
+
     @classmethod
     def of(cls, networks: Iterable[Network]) -> "Population":
         """The networks of any sequence."""
@@ -186,8 +190,8 @@ class Population(Sequence[Network]):
         return np.split(per_connection, self.first_connection[1:-1])
 
     def taken(self, places: ArrayLike) -> "Population":
-        """The networks at these places."""
-        places = np.asarray(places, np.int64)
+        """The networks at these places, or where a mask is true."""
+        places = places_among(len(self), places)
         if np.array_equal(places, np.arange(len(self))):
             return self
         # Neighbours are copied in one piece.
@@ -231,3 +235,10 @@ class Population(Sequence[Network]):
 def offsets(counts: ArrayLike) -> Indices:
     """Where each of some runs starts, and where the last one ends."""
     return np.append(0, np.cumsum(counts, dtype=np.int64))
+
+
+def places_among(count: int, chosen: ArrayLike) -> Indices:
+    """As NumPy reads an index: a negative one counts from the end, and a mask selects."""
+    index = np.asarray(chosen)
+    places: Indices = np.arange(count)[index if index.size else index.astype(int)].ravel()
+    return places

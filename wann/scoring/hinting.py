@@ -25,11 +25,7 @@ Advisor = Callable[[list[Network], Scan, list[Generator]], list[Hints]]
 
 
 def with_hints(
-    scores: Scores,
-    networks: Population,
-    data: Dataset,
-    given: Conditions,
-    advise: Advisor,
+    scores: Scores, networks: Population, data: Dataset, given: Conditions, advise: Advisor
 ) -> Scores:
     """Hints come from the training rows alone. A failed score gets none."""
     assert given.hints is not None

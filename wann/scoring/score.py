@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from wann.arrays import Doubles, Floats, Indices
 from wann.hints.advice import Hints
 from wann.network.network import Network
-from wann.network.population import Population
+from wann.network.population import Population, places_among
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +166,7 @@ class Scores(Sequence[Score]):
         return Population.of(score.network or networks[at] for at, score in enumerate(self))
 
     def taken(self, places: ArrayLike) -> "Scores":
-        at = np.asarray(places, np.int64)
+        at = places_among(len(self), places)
         return Scores(
             **{
                 name: column.taken(at) if name == "network" else column[at]

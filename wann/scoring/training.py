@@ -122,11 +122,7 @@ class _AlreadyTrained(Scoring):
 
 
 def _hinted(
-    scores: Scores,
-    networks: Population,
-    data: Dataset,
-    training: Training,
-    given: Conditions,
+    scores: Scores, networks: Population, data: Dataset, training: Training, given: Conditions
 ) -> Scores:
     if not given.hints:
         return scores

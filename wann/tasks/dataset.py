@@ -247,11 +247,7 @@ class Dataset(Task):
         return zlib.crc32(repr(parts).encode())
 
     def outcomes(
-        self,
-        engine: Engine,
-        networks: Population,
-        scales: Floats,
-        sampling: Sampling,
+        self, engine: Engine, networks: Population, scales: Floats, sampling: Sampling
     ) -> Outcomes:
         if sampling.split not in (*self.splits, "held_out"):
             raise InputError(f"{self.name} has no {sampling.split} split")

@@ -35,10 +35,8 @@ def prepare_again(
     said = [] if is_same else about_new_rows(rows, known)
     if not (is_same or splits_new_rows):
         roles = np.minimum(seen.roles_of(own_keys), TEST)
-        is_unseen, unweighted = (
-            TRAIN not in roles,
-            options.model_copy(update={"class_weights": None}),
-        )
+        is_unseen = TRAIN not in roles
+        unweighted = options.model_copy(update={"class_weights": None})
         assembly = Assembly(given, keys, np.where(is_unseen, TRAIN, roles), seen, unweighted)
         data = assembly.dataset(known, name, read_test=None)
         data.is_unseen, data.preprocessing = is_unseen, known

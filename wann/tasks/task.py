@@ -94,11 +94,7 @@ class Task:
         return choose_engine(name, use_cuda, loss)
 
     def outcomes(
-        self,
-        engine: Engine,
-        networks: Population,
-        scales: Floats,
-        sampling: Sampling,
+        self, engine: Engine, networks: Population, scales: Floats, sampling: Sampling
     ) -> Outcomes:
         """How the networks do without learning, with their weights times each scale."""
         raise InputError(f"only a function of your own can score on {self.name}")
@@ -154,11 +150,7 @@ class Environment(Task):
         )
 
     def outcomes(
-        self,
-        engine: Engine,
-        networks: Population,
-        scales: Floats,
-        sampling: Sampling,
+        self, engine: Engine, networks: Population, scales: Floats, sampling: Sampling
     ) -> Outcomes:
         """Every scale meets the same trials, and every network through its own encoding."""
         trials = sampling.num_trials

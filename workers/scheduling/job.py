@@ -70,7 +70,8 @@ class Job:
         return bool(self.waiting or self.suspects) and not self.future.done()
 
     def record(self, share: Sequence[int], results: Any) -> None:
-        self._answers += [(share, results)] * bool(share)
+        if share:
+            self._answers.append((share, results))
         self.done.update(share)
         for index in share if self.waiting or self.suspects else ():
             self.withdraw(index)

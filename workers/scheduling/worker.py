@@ -1,6 +1,7 @@
 """Scoring a share of networks, in one of a pool's actors or in the caller's process."""
 
 import functools
+import math
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, Self
@@ -20,6 +21,7 @@ from workers.scheduling import cores
 from workers.scheduling.pickled_function import PickledFunction
 from workers.scheduling.throughput import equal_shares
 
+_PYTHON_SECONDS_PER_SHARE = 0.0005
 _LARGE_BLOCK = 30_000_000
 
 
@@ -68,6 +70,8 @@ class InProcess:
     def __init__(self, task: Any, engine: str, has_gpu: bool, num_threads: int = 0) -> None:
         self.task, self._engine, self._num_threads = task, engine, num_threads
         self._monitor = Monitor() if has_gpu else None
+        self._seconds: dict[int, float] = {}
+        """The CPU time of the last call with so many networks."""
         # Once glibc has freed so large a block, it keeps a call's memory for the next call.
         bytes(_LARGE_BLOCK)
 
@@ -83,14 +87,24 @@ class InProcess:
         scoring, seed, engine, hints = request
         how = self.task, scoring, seed, engine or self._engine, self._monitor is not None
 
-        def score_share(places: Sequence[int]) -> Scores:
-            return Scores.of(evaluate(networks.taken(places), *how, hints=hints))
+        def score_share(places: Sequence[int]) -> tuple[Scores, float]:
+            began = time.thread_time()
+            scores = Scores.of(evaluate(networks.taken(places), *how, hints=hints))
+            return scores, time.thread_time() - began
 
         if not (self._num_threads and networks):
-            return functools.partial(score_share, range(len(networks)))
-        shares = equal_shares(networks, self._num_threads)
+            return lambda: score_share(range(len(networks)))[0]
+        # Each share adds Python's time, which no other thread can use. This count is the quickest.
+        best = math.sqrt(self._seconds.get(len(networks), math.inf) / _PYTHON_SECONDS_PER_SHARE)
+        shares = equal_shares(networks, max(1, math.ceil(min(best, self._num_threads))))
         wait = start_in_threads([functools.partial(score_share, share) for share in shares])
-        return lambda: Scores.joined(wait()).taken(np.concatenate(shares).argsort())
+
+        def joined() -> Scores:
+            parts, seconds = zip(*wait(), strict=True)
+            self._seconds[len(networks)] = sum(seconds)
+            return Scores.joined(parts).taken(np.concatenate(shares).argsort())
+
+        return joined
 
 
 class Worker:

@@ -85,16 +85,15 @@ class Mutations(Mutating):
             is_done = np.zeros(len(children), bool)
             for kind in np.unique(choices[waiting]).tolist():
                 places = waiting[choices[waiting] == kind]
-                parents, ones = (
-                    Population.of(children[at] for at in places),
-                    np.ones(len(places), int),
-                )
+                parents = Population.of(children[at] for at in places)
+                ones = np.ones(len(places), int)
                 mutants = (
                     self._compiled(parents, ones.cumsum() - 1, ones, np.eye(len(rates))[kind], rng)
                     if kind < len(rates)
                     else [own_mutation(functions[kind - len(rates)], net, rng) for net in parents]
                 )
                 for place, mutant in zip(places.tolist(), mutants, strict=True):
+                    mutant = mutant.with_biases() if mutant and self.biases == "all" else mutant
                     if mutant and mutant != children[place] and self.allows(mutant):
                         children[place], is_done[place] = mutant, True
             waiting = waiting[~is_done[waiting]]
@@ -107,14 +106,14 @@ class Mutations(Mutating):
         rates: Doubles,
         rng: Generator,
     ) -> Population:
-        from search.strategies.blind.mutation_kernel import Rules, children_of  # It loads Numba.
+        from search.strategies.blind.mutation_kernel import Options, children_of  # It loads Numba.
 
         choices, own = numbered(self.activations, networks.own_activations)
         networks = networks.with_kinds(
             lambda kind: kind._replace(own_activations=own, metadata="{}")
         )
         kind = networks.kinds[networks.kind_of[0]]
-        rules = Rules(
+        options = Options(
             num_inputs=kind.num_inputs,
             first_hidden=kind.num_inputs + kind.num_outputs,
             rates=rates,
@@ -132,7 +131,7 @@ class Mutations(Mutating):
             np.arange(len(parents)), min(num_cores(), most, len(parents)) if most > 1 else 1
         )
         calls = [
-            functools.partial(children_of, networks, parents[at], counts[at], seeds[at], rules)
+            functools.partial(children_of, networks, parents[at], counts[at], seeds[at], options)
             for at in shares
         ]
         # This thread takes a share too, since a confirmation may hold one of the others.

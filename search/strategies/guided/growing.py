@@ -44,7 +44,7 @@ class Growing(Guided):
 
     title = "guided, on a ladder that grows"
 
-    grow: bool = False
+    grow: bool = True
     """With true, larger sizes are added for as long as they do better, each twice the one below.
 
     It is for trained networks that inherit their weights. max_connections then defaults to 9,000.

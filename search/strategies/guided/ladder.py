@@ -39,9 +39,10 @@ class Guided(Mutating):
     biases: Literal["none", "evolved", "all"] = "evolved"
     inherit_weights: bool = True
     num_sizes: int = Field(7, ge=1)
-    """This many sizes are searched at once, each 0.7 of the one above.
+    """This many sizes are searched at once.
 
-    With 1, all the effort goes to max_connections.
+    Each is 0.7 of the one above, or with grow a half. With 1, all the effort goes to
+    max_connections.
     """
     hinted_rows: int = Field(2048, ge=1, le=1_000_000)
     """A trained network's hints come from this many rows.
@@ -79,10 +80,8 @@ class Guided(Mutating):
     def population_from(self, saved: Sequence[Network]) -> list[Network]:
         """Each rung takes the networks that are nearest to its size."""
         rungs = self.rungs(saved[0].num_inputs, saved[0].num_outputs)
-        nearest, places = (
-            [nearest_first(saved, size) for size in rungs],
-            range(self.population_size),
-        )
+        nearest = [nearest_first(saved, size) for size in rungs]
+        places = range(self.population_size)
         return [saved[nearest[at % len(rungs)][at // len(rungs) % len(saved)]] for at in places]
 
     def with_migrants(
@@ -115,7 +114,6 @@ class Guided(Mutating):
 
     @property
     def has_few_parents(self) -> bool:
-        """Whether rewards alone choose them, and leave half of the networks or more childless."""
         return self.objective == "connections" and self.population_size >= 2 * self.num_sizes
 
     def parents(self, generation: Generation, rng: Generator) -> list[int]:
@@ -148,6 +146,8 @@ class GuidedFromScratch(Guided, SparseStart):
     """Its lineages start small. It is chosen by `guided` where no weights are inherited."""
 
     title = "guided, with fresh or shared weights"
+
+    inherit_weights: bool = False
 
     def first_network(self, sizes: tuple[int, int], rng: Generator) -> Network:
         bounded = self.model_copy(update={"max_connections": self.first_size(*sizes)})

@@ -51,10 +51,8 @@ def weights_by_rank(count: int) -> Doubles:
 def _rates(size: int, count: int) -> _Rates:
     weights = weights_by_rank(count)[: max(1, count // 2)]
     effective = 1 / float(weights @ weights)
-    of_step_path, rank_one = (
-        (effective + 2) / (size + effective + 5),
-        2 / ((size + 1.3) ** 2 + effective),
-    )
+    of_step_path = (effective + 2) / (size + effective + 5)
+    rank_one = 2 / ((size + 1.3) ** 2 + effective)
     return _Rates(
         weights,
         (4 + effective / size) / (size + 4 + 2 * effective / size),

@@ -19,8 +19,7 @@ from wann.files import MAX_CELLS, MAX_COLUMNS, require_count
 SAMPLED_ROWS = 100
 _CELLS_AT_ONCE, _LEAST_OF_A_SCALE, _MOST_ROWS_OF_UNITS = 50_000, 8, 3
 _VALUE = re.compile(
-    r"[-+\u2212($€£¥ ]*[.,]?\d[-+\d.,:/'\sTZ]*(e[-+]?\d+)?[km]?[%$€£¥) ]*|true|false",
-    re.IGNORECASE,
+    r"[-+\u2212($€£¥ ]*[.,]?\d[-+\d.,:/'\sTZ]*(e[-+]?\d+)?[km]?[%$€£¥) ]*|true|false", re.IGNORECASE
 )
 _Row = tuple[int, list[str]]
 """With its number."""

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from wann.data.split import Split
+from wann.engines.caching import awaits_caching
 from wann.engines.cpu.engine import CpuEngine
 from wann.engines.cpu.training import train
 from wann.engines.learning import Learning
@@ -22,7 +23,7 @@ _ROWS = Split(np.ones((2, 1), np.float32), np.ones(2, np.float32))
 @contextmanager
 def compiling_ahead() -> Iterator[None]:
     """Unless it is on disk. If that process fails, the kernel is compiled when it is needed."""
-    if train.using().is_on_disk or num_cores() == 1:
+    if num_cores() == 1 or not awaits_caching(train.using().compiled):
         yield
         return
     command = sys.executable, "-P", "-m", __name__

@@ -46,13 +46,13 @@ def _inlined(function: Callable[..., Any]) -> Any:
 
 class _CachedAndTimed:
     def __init__(self, function: Callable[..., None]) -> None:
-        self._compiled = njit(nogil=True, **_OPTIONS)(function)
-        self.is_on_disk = cache_on_disk(self._compiled)
+        self.compiled = njit(nogil=True, **_OPTIONS)(function)
+        cache_on_disk(self.compiled)
 
     def __call__(self, *arguments: Any) -> None:
-        versions, began = len(self._compiled.overloads), time.thread_time()
-        self._compiled(*arguments)
-        if len(self._compiled.overloads) == versions:
+        versions, began = len(self.compiled.overloads), time.thread_time()
+        self.compiled(*arguments)
+        if len(self.compiled.overloads) == versions:
             spent = time.thread_time() - began  # Apart, or another thread's time could be lost.
             KERNEL_CLOCK.seconds += spent
 

@@ -130,10 +130,8 @@ class CpuEngine:
     ) -> Episodes:
         packed, tables = pack(networks), starting_tables(starts, scales, EPISODE_LANES)
         results = np.empty((len(networks), len(tables), 2, EPISODE_LANES), np.float32)
-        weights, group = (
-            packed.in_order(networks.connections["weight"]),
-            playing.new_group(packed, tables.shape[1]),
-        )
+        weights = packed.in_order(networks.connections["weight"])
+        group = playing.new_group(packed, tables.shape[1])
         kernel = playing.play.using(packed.functions._replace(motion=motion))
         operations = max_steps * (
             len(group.weights) // len(group.turns) + len(motion.advance.steps)

@@ -112,8 +112,6 @@ def add_products(
 ) -> None:
     """For the Fisher, from one tile of squared values and errors."""
     for connection in range(len(sums)):
-        value, error = (
-            vectors(values, LANES)[sources[connection]],
-            vectors(errors, LANES)[targets[connection]],
-        )
+        value = vectors(values, LANES)[sources[connection]]
+        error = vectors(errors, LANES)[targets[connection]]
         sums[connection] += dot(value, error)

@@ -45,10 +45,8 @@ class Group(NamedTuple):
 def new_group(packed: Packed, episode_rows: int) -> Group:
     most = packed.num_rows - packed.input_rows
     turns = max(1, min(_MOST_TURNS, _MOST_NEURONS // most))
-    connections, height = (
-        turns * int(np.diff(packed.first_connection).max()),
-        episode_rows + packed.num_rows,
-    )
+    connections = turns * int(np.diff(packed.first_connection).max())
+    height = episode_rows + packed.num_rows
     table = new_table(turns * height, EPISODE_LANES)
     table[episode_rows::height] = 1
     row, scale_row, first_incoming = np.zeros((3, turns * most + 1), np.uint32)
@@ -179,10 +177,8 @@ def play_agents(
 ) -> None:
     """`states` is the episodes' tables."""
     for tile in range(len(tables)):
-        weights, rows = (
-            vectors(parameters[tile], EPISODE_LANES),
-            vectors(tables[tile], EPISODE_LANES),
-        )
+        weights = vectors(parameters[tile], EPISODE_LANES)
+        rows = vectors(tables[tile], EPISODE_LANES)
         episode = vectors(states[tile], EPISODE_LANES)
         derived.observe(episode, rows)
         for _ in range(max_steps):

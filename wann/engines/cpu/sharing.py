@@ -122,10 +122,8 @@ def _share(
                     wiring.source_row[at] = new_row[old.source_row[connection]]
                     new.weights[at], new.origin[at] = weights[connection], connection
                     slot += 1
-                wiring.activation[node], wiring.first_incoming[np.uint64(num_nodes + 1)] = (
-                    activation,
-                    slot,
-                )
+                wiring.activation[node] = activation
+                wiring.first_incoming[np.uint64(num_nodes + 1)] = slot
                 same = num_nodes
                 if not is_kept:
                     same = _first_like(wiring, num_nodes, first_of_group, bits, known)

@@ -122,10 +122,8 @@ def put_output_errors(
     """After `work_out_losses`. A lane's error counts by its weight times the factor."""
     rows, slopes = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
     labels, exps = vectors(tile.labels, LANES), vectors(tile.exps, LANES)
-    denominator, share = (
-        vectors(tile.results, LANES)[DENOMINATOR],
-        vectors(tile.occupied, LANES)[0] * factor,
-    )
+    denominator = vectors(tile.results, LANES)[DENOMINATOR]
+    share = vectors(tile.occupied, LANES)[0] * factor
     losses.output_errors(
         wiring,
         network,

@@ -96,10 +96,8 @@ class CudaEngine:
         self, motion: Motion, networks: Population, scales: Floats, starts: Doubles, max_steps: int
     ) -> Episodes:
         device, placed, ends = self._device, self._placed(networks), []
-        weights, input_rows = (
-            placed.values(networks.connections["weight"]),
-            placed.packed.input_rows,
-        )
+        weights = placed.values(networks.connections["weight"])
+        input_rows = placed.packed.input_rows
         operations = placed.operations + len(motion.advance.steps)
         for tile in _without_spare_lanes(starting_tables(starts, scales, LANES), len(starts)):
             with_inputs = np.vstack([tile, np.ones((input_rows, LANES), np.float32)])
@@ -112,10 +110,8 @@ class CudaEngine:
 
     def agents(self, wiring: Unrolled, parameters: Floats) -> Policy:
         agent, device = pack_agent(wiring), self._device
-        kernel, arguments = (
-            inference.act.using(agent.packed.functions),
-            self._agent(agent, parameters),
-        )
+        kernel = inference.act.using(agent.packed.functions)
+        arguments = self._agent(agent, parameters)
         tables = arguments[-1].view(-1, agent.packed.num_rows, LANES)
 
         def act(observations: Floats) -> Floats:

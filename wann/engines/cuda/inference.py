@@ -30,10 +30,8 @@ def classify(
     first, _, end = neurons_of(wiring, network)
     tables = workspace(scratch, network, cuda.shared.array(0, float32))
     rows = lane_of(tables, 0, end - first, lane)
-    exps, num_tiles = (
-        lane_of(tables, end - first, wiring.num_outputs, lane),
-        len(tiles.weights) // LANES,
-    )
+    exps = lane_of(tables, end - first, wiring.num_outputs, lane)
+    num_tiles = len(tiles.weights) // LANES
     for tile in range(num_tiles):
         inputs = lane_of(tiles.inputs, tile * tiles.input_rows, tiles.input_rows, lane)
         labels = lane_of(tiles.labels, tile * tiles.label_rows, tiles.label_rows, lane)
@@ -56,10 +54,8 @@ def signals(
     `tables` is tiles x (values, errors, and room for the softmax) x neurons x lanes.
     """
     tile, lane, count = cuda.blockIdx.x, cuda.threadIdx.x, len(wiring.row)
-    rows, errors = (
-        lane_of(tables, 3 * tile * count, count, lane),
-        lane_of(tables, (3 * tile + 1) * count, count, lane),
-    )
+    rows = lane_of(tables, 3 * tile * count, count, lane)
+    errors = lane_of(tables, (3 * tile + 1) * count, count, lane)
     inputs = lane_of(tiles.inputs, tile * tiles.input_rows, tiles.input_rows, lane)
     forward(wiring, 0, weights, inputs, rows, None, errors)
     if tiles.label_rows:
@@ -106,10 +102,8 @@ def play(
 def act(wiring: Wiring, memory: Memory, parameters: Array, tables: Array) -> None:
     """One step of agents. The tables hold the observations, and then the outputs."""
     block, blocks, lane = cuda.blockIdx.x, cuda.gridDim.x, cuda.threadIdx.x
-    weights, rows = (
-        lane_in_block(parameters, block, blocks, lane),
-        lane_in_block(tables, block, blocks, lane),
-    )
+    weights = lane_in_block(parameters, block, blocks, lane)
+    rows = lane_in_block(tables, block, blocks, lane)
     episodes.act(wiring, memory, weights, rows)
 
 
@@ -125,10 +119,8 @@ def play_agents(
 ) -> None:
     """`states` is the episodes' tables."""
     block, blocks, lane = cuda.blockIdx.x, cuda.gridDim.x, cuda.threadIdx.x
-    weights, rows = (
-        lane_in_block(parameters, block, blocks, lane),
-        lane_in_block(tables, block, blocks, lane),
-    )
+    weights = lane_in_block(parameters, block, blocks, lane)
+    rows = lane_in_block(tables, block, blocks, lane)
     episode = lane_in_block(states, block, blocks, lane)
     for step in range(first_step, end_step):
         if episode[RUNNING] == ZERO:

@@ -103,8 +103,8 @@ def train(
         for tile in range(step * tiles_per_step, (step + 1) * tiles_per_step):
             inputs = lane_of(tiles.inputs, tile * tiles.input_rows, tiles.input_rows, lane)
             labels = lane_of(tiles.labels, tile * tiles.label_rows, tiles.label_rows, lane)
-            weight = tiles.weights[tile * LANES + lane]
-            share = weight / np.float32(batch_size)
+            row_weight = tiles.weights[tile * LANES + lane]
+            share = row_weight / np.float32(batch_size)
             forward(wiring, network, state.weights, inputs, rows, None, errors)
             loss, merit, denominator = losses.loss_of(wiring, network, kind, rows, labels, exps)
             losses.output_errors(
@@ -112,9 +112,11 @@ def train(
             )
             if state.rule == Rule.BACKPROP:
                 backward(wiring, outgoing, network, state.feedback, rows, errors, errors, None)
-            for row in range(first_output - first_neuron if state.rule == Rule.LOCAL else 0):
-                errors[row] = share
-            total_loss, total_merit = total_loss + weight * loss, total_merit + weight * merit
+            if state.rule == Rule.LOCAL:
+                for row in range(first_output - first_neuron):
+                    errors[row] = share
+            total_loss += row_weight * loss
+            total_merit += row_weight * merit
             cuda.syncthreads()  # From a thread for each sample, to PARTS for each connection.
             for connection in range(first + lane // PARTS, end, LANES // PARTS):
                 ends = wiring.source_row[connection], target_row[connection], count

@@ -72,12 +72,7 @@ class TorchEngine:
         )
 
     @one_thread()
-    def row_losses(
-        self,
-        networks: Population,
-        data: Split,
-        rows: Indices | None = None,
-    ) -> Floats:
+    def row_losses(self, networks: Population, data: Split, rows: Indices | None = None) -> Floats:
         x, y, _ = as_tensors(data if rows is None else data.at(rows), self._device)
         row_losses = np.empty((len(networks), len(y)), np.float32)
         for i, network in enumerate(networks):
@@ -125,12 +120,7 @@ class TorchEngine:
         return act
 
     def play(
-        self,
-        motion: Motion,
-        networks: Population,
-        scales: Floats,
-        starts: Doubles,
-        max_steps: int,
+        self, motion: Motion, networks: Population, scales: Floats, starts: Doubles, max_steps: int
     ) -> Episodes:
         played = [
             played_by(
