@@ -240,8 +240,7 @@ class Network(Parts):
         is_alive = graph.downstream(pairs, is_fed) & graph.downstream(pairs[:, ::-1], is_heard)
         is_alive[: self.first_hidden] = True
         inputs, neurons = np.arange(self.num_inputs), np.flatnonzero(is_alive[self.num_inputs : -1])
-        pruned = self._renumbered(inputs, neurons, self.num_outputs, self._attributes.encoding)
-        return pruned._edited(pruned._connections, metadata=self._attributes.metadata)
+        return self._renumbered(inputs, neurons, self._attributes)
 
     @property
     def used_inputs(self) -> Ints:
