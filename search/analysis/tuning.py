@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from search.strategies.weights.distribution import Distribution
 from wann import FixedWeights, InputError, Network, Population, Scores, Training, deadline
 from wann.errors import blaming
 from wann.files import MAX_EPOCHS, MAX_TRIALS, require_count
-from wann.randomness import Stream, derived_seed, generator
+from wann.randomness import Stream, derived_seed
 from wann.scoring.measures import Measurer, WeightMeasurer
 from wann.settings import Settings
 from wann.threads import one_blas_thread
@@ -136,15 +135,23 @@ def _descend(network: Network, measurer: WeightMeasurer, settings: Tuning) -> It
 def _evolve_weights(
     network: Network, measurer: WeightMeasurer, settings: Tuning
 ) -> Iterator[_Step]:
-    evaluate, seed, weights = measurer.evaluate, measurer.seed, np.array(network.weights, float)
-    distribution = Distribution.around(weights, np.eye(len(weights)) * settings.sigma**2)
-    scoring, rng = FixedWeights(num_trials=settings.num_trials), generator(seed, Stream.TUNING)
+    """On a fixed topology, the package's CMA-ES ends higher than the search's own."""
+    from cmaes import CMA
+
+    evaluate, seed = measurer.evaluate, measurer.seed
+    optimizer = CMA(
+        np.array(network.weights, float),
+        settings.sigma,
+        population_size=settings.population_size,
+        seed=derived_seed(seed, Stream.TUNING, 0) % 2**32,
+    )
+    scoring = FixedWeights(num_trials=settings.num_trials)
     for generation in range(1, settings.generations + 1):
         with one_blas_thread():
-            samples = distribution.samples(settings.population_size, rng)
+            samples = [optimizer.ask() for _ in range(settings.population_size)]
         candidates = Population.of(map(network.with_weights, samples))
         scores = evaluate(candidates, scoring, derived_seed(seed, Stream.TUNING, generation))
         with one_blas_thread():
-            distribution = distribution.after(samples, Scores.of(scores).reward, least_width=0)
+            optimizer.tell(list(zip(samples, -Scores.of(scores).reward, strict=True)))
         ends_round = generation % _GENERATIONS_PER_ROUND == 0 or generation == settings.generations
-        yield network.with_weights(distribution.mean), generation / settings.generations, ends_round
+        yield network.with_weights(optimizer.mean), generation / settings.generations, ends_round
