@@ -27,13 +27,13 @@ def estimated_costs(networks: Population) -> Indices:
     return networks.num_connections + _COST_OF_A_NEURON * networks.num_computed
 
 
-def equal_shares(networks: Population, count: int) -> list[list[int]]:
-    """Up to so many, for threads. Of many networks, neighbours stay together, as relatives."""
-    costs, speeds = dict(enumerate(estimated_costs(networks).tolist())), [1.0] * count
-    if len(costs) > _MANY * count:
-        return list(filter(None, _in_runs(costs, speeds, math.inf)))
+def shares_of(networks: Population, sizes: list[float]) -> list[list[int]]:
+    """For threads, in these proportions. Of many networks, neighbours stay together."""
+    costs = dict(enumerate(estimated_costs(networks).tolist()))
+    if len(costs) > _MANY * len(sizes):
+        return list(filter(None, _in_runs(costs, sizes, math.inf)))
     by_cost = dict(sorted(costs.items(), key=lambda item: -item[1]))
-    return [sorted(share) for share in _in_turn(by_cost, speeds, math.inf) if share]
+    return [sorted(share) for share in _in_turn(by_cost, sizes, math.inf) if share]
 
 
 class Throughput:

@@ -19,7 +19,7 @@ from workers.cluster.gpus import Monitor, Usage
 from workers.cluster.modules import Modules
 from workers.scheduling import cores
 from workers.scheduling.pickled_function import PickledFunction
-from workers.scheduling.throughput import equal_shares
+from workers.scheduling.throughput import shares_of
 
 _PYTHON_SECONDS_PER_SHARE = 0.0005
 _LARGE_BLOCK = 30_000_000
@@ -72,6 +72,8 @@ class InProcess:
         self._monitor = Monitor() if has_gpu else None
         self._seconds: dict[int, float] = {}
         """The CPU time of the last call with so many networks."""
+        self._free_at = np.zeros(num_threads)
+        """When each thread should be done with what it has."""
         # Once glibc has freed so large a block, it keeps a call's memory for the next call.
         bytes(_LARGE_BLOCK)
 
@@ -94,9 +96,7 @@ class InProcess:
 
         if not (self._num_threads and networks):
             return lambda: score_share(range(len(networks)))[0]
-        # Each share adds Python's time, which no other thread can use. This count is the quickest.
-        best = math.sqrt(self._seconds.get(len(networks), math.inf) / _PYTHON_SECONDS_PER_SHARE)
-        shares = equal_shares(networks, max(1, math.ceil(min(best, self._num_threads))))
+        shares = shares_of(networks, self._share_seconds(len(networks)))
         wait = start_in_threads([functools.partial(score_share, share) for share in shares])
 
         def joined() -> Scores:
@@ -105,6 +105,18 @@ class InProcess:
             return Scores.joined(parts).taken(np.concatenate(shares).argsort())
 
         return joined
+
+    def _share_seconds(self, num_networks: int) -> list[float]:
+        """So that all threads end together, though one may still be at an earlier call."""
+        if (seconds := self._seconds.get(num_networks)) is None:
+            return [1.0] * self._num_threads
+        # Each share adds Python's time, which no other thread can use. This count is the quickest.
+        count = min(num_networks, 1 + int(math.sqrt(seconds / _PYTHON_SECONDS_PER_SHARE)))
+        self._free_at = np.sort(self._free_at.clip(time.monotonic()))
+        free_at = self._free_at[:count]
+        spans = (free_at.mean() + seconds / len(free_at) - free_at).clip(seconds / 100)
+        free_at += spans
+        return spans.tolist()  # type: ignore[no-any-return]
 
 
 class Worker:
