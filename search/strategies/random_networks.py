@@ -40,7 +40,8 @@ class SparseStart(Settings):
         network = network.with_biases() if strategy.biases == "all" else network
         if excess := max(0, network.num_connections - (strategy.max_connections or sys.maxsize)):
             is_needed = (network.sources == BIAS) & (strategy.biases == "all")
-            dropped = np.argsort(is_needed + rng.random(len(is_needed)))[:excess]
+            keys = rng.random(len(is_needed)), is_needed & (network.targets < sum(sizes)), is_needed
+            dropped = np.lexsort(keys)[:excess]  # The outputs' biases go last.
             return network.without_connections(dropped).without_dead_parts()
         return network
 

@@ -180,9 +180,8 @@ class Strategy(IslandSettings):
 
     def best_allowed(self, generation: Generation) -> int | None:
         """Saved networks that a search starts from may be over its budget for a while."""
-        places = generation.best_first()
-        places = places[self.allowed(generation.parents)[places]]
-        return int(places[0]) if len(places) else None
+        rewards = np.where(self.allowed(generation.parents), generation.rewards, -np.inf)
+        return int(rewards.argmax()) if np.isfinite(rewards).any() else None
 
     def allowed(self, networks: Population) -> NDArray[np.bool_]:
         if self.max_bytes:

@@ -89,7 +89,7 @@ def test_a_wrong_override_is_blamed_on_the_command_line(tmp_path):
     ("text", "message"),
     [
         ("evolution: {tournament_size: 8}", "blind, because evolution.tournament_size is"),
-        ("evolution: {tournament_size: 8, guided: true}", "tournament_size has no effect"),
+        ("evolution: {tournament_size: 4, guided: true}", "tournament_size has no effect"),
         (
             "evolution: {num_sizes: 3, guided: false}",
             "num_sizes has no effect: this search is blind",
@@ -101,4 +101,4 @@ def test_a_setting_with_no_effect_or_a_hidden_one_is_warned_of(tmp_path, text, m
         config = config_from(tmp_path, text)
     assert config.evolution.guided == ("true" in text)
     with pytest.warns(SettingWarning, match="cull_ratio has no effect"):
-        Search(2, 2, guided=True, cull_ratio=0.2)
+        Search(2, 2, guided=True, cull_ratio=0.5)
