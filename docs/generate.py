@@ -37,6 +37,8 @@ API = {
             with_plasticity with_metadata with_preprocessing without_connections
             without_dead_parts""",
         "wann.Population": "of num_hidden taken",
+        "wann.Scanning": "",
+        "wann.Tap": "",
         "wann.dense_network": "",
         "wann.predict": "",
         "wann.predict_labels": "",

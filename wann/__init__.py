@@ -23,6 +23,7 @@ from wann.hints.advice import Hinting, Hints
 from wann.network.graph import BIAS
 from wann.network.network import Network
 from wann.network.population import Population
+from wann.network.taps import Scanning, Tap
 from wann.scoring.evaluation import evaluate, train_and_evaluate
 from wann.scoring.score import Score, Scores
 from wann.scoring.training import Training
@@ -61,12 +62,14 @@ __all__ = [
     "Permuted",
     "Population",
     "Preprocessing",
+    "Scanning",
     "Score",
     "Scores",
     "SettingWarning",
     "SplitByClass",
     "SwingUp",
     "SwingUpEnv",
+    "Tap",
     "TaskList",
     "Training",
     "WeightAgnostic",

@@ -69,6 +69,9 @@ class Trainer(Protocol):
 class Engine(Protocol):
     """A population has weights, and any other value per connection lies end to end as they do.
 
+    Either all of its networks scan, or none does. Those that do are for `trainer`, `classify`,
+    `outputs` and `moments`.
+
     For a single network, `weights` takes the place of its own.
 
     The loss is the one that the engine was made with, or else cross-entropy or, for regression,
@@ -98,6 +101,9 @@ class Engine(Protocol):
 
     def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
         """Per connection, the mean square of each row's own gradient of log p(label)."""
+
+    def moments(self, network: Network, data: Split) -> tuple[Floats, Floats]:
+        """Per connection of a scanning network: the rows' mean gradient, and their mean square."""
 
     def row_losses(self, networks: Population, data: Split, rows: Indices | None = None) -> Floats:
         """Networks x rows: those given, or all."""

@@ -23,6 +23,7 @@ from wann.network.network import Network
 from wann.network.numbering import renumbered
 from wann.network.parts import NO_MEMORY_ON_ROWS
 from wann.network.population import Population, offsets
+from wann.network.taps import NO_SCANNING
 from wann.network.unrolling import Unrolled
 
 _NUM_ACTIVATIONS, _SCRATCH_ROWS = 256, 7
@@ -127,6 +128,8 @@ def _pack_topology(network: Network) -> Packed:
 def _pack(networks: Population) -> Packed:
     if networks.has_memory.any():
         raise InputError(NO_MEMORY_ON_ROWS)
+    if networks.scans.any():
+        raise InputError(NO_SCANNING)
     kind = networks.kinds[networks.kind_of[0]]
     num_inputs, num_outputs = kind.num_inputs, kind.num_outputs
     own = set_with(set(networks.own_activations))

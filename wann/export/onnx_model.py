@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from typing import cast
 
 import numpy as np
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper
@@ -13,7 +14,8 @@ from wann.errors import InputError
 from wann.export.onnx_graph import Graph, Tensor
 from wann.export.onnx_inputs import Port, network_inputs, text_places
 from wann.network.network import Network
-from wann.network.plan import plan_of
+from wann.network.plan import Stage, plan_of
+from wann.network.scan_plan import scan_plan_of, scanned
 from wann.network.unrolling import Step, parameters_of, unrolled
 from wann.using.prediction import preprocessing_of, weights_for
 from wann.version import VERSION
@@ -121,10 +123,15 @@ def _action(g: Graph, outputs: Tensor, known: Preprocessing) -> tuple[Tensor, Po
 
 
 def _through(g: Graph, inputs: Tensor, network: Network, weights: Floats) -> Tensor:
+    def layer(stage: Stage, sources: Tensor) -> Tensor:
+        sums = g("MatMul", sources, g.singles(stage.matrix(weights)))
+        return g.formula(stage.activation.formula, sums)
+
+    if network.scans:
+        plan = scan_plan_of(network)
+        return cast(Tensor, scanned(g, plan, inputs, lambda at, pre: layer(plan.stages[at], pre)))
     values = g.with_ones(inputs)
     stages, outputs, _ = plan_of(network)
     for stage in stages:
-        sources = g.columns(values, stage.columns.tolist())
-        sums = g("MatMul", sources, g.singles(stage.matrix(weights)))
-        values = g.joined([values, g.formula(stage.activation.formula, sums)])
+        values = g.joined([values, layer(stage, g.columns(values, stage.columns.tolist()))])
     return g.taken(values, outputs.tolist(), axis=1)

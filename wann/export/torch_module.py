@@ -1,25 +1,24 @@
 """A network as an ordinary `torch.nn.Module`."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from wann.encoding.encoder import Encoder
 from wann.encoding.images import prepared
 from wann.encoding.inputs import is_frame
-from wann.encoding.operations import Operations
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import UNSCALED
 from wann.engines.torch.formulas import Tensors, on_tensors
+from wann.engines.torch.operations import TorchOperations
 from wann.errors import InputError
 from wann.functions.plasticity import COEFFICIENTS
 from wann.network.network import Network
 from wann.network.plan import Stage, plan_of
 from wann.network.population import Population
+from wann.network.scan_plan import scan_plan_of, scanned
 from wann.network.unrolling import Step, parameters_of, unrolled
 from wann.network.weights import with_starting_weights
 from wann.using.prediction import feature_matrix, preprocessing_of, weights_for
@@ -68,7 +67,9 @@ class _Module(nn.Module):
         if known.pictures:
             shape, images = known.pictures.shape_of(tuple(x.shape[1:])), x.float()
             is_whole = not x.is_floating_point()
-            pixels: Tensor = prepared(_Operations(images), known.pictures, images, shape, is_whole)
+            pixels: Tensor = prepared(
+                TorchOperations(images), known.pictures, images, shape, is_whole
+            )
             return pixels
         if self._loses_digits and x.is_floating_point() and x.dtype != torch.float64:
             raise InputError(f"the features have more digits than {x.dtype} holds; use float64")
@@ -78,7 +79,7 @@ class _Module(nn.Module):
         if x.shape[1] != len(known.columns or ()):
             raise InputError(f"there are {len(known.columns or ())} features, not {x.shape[1]}")
         x = x.double() if is_double else x.float()
-        encoded: Tensor = self._encoder(_Operations(x), x)
+        encoded: Tensor = self._encoder(TorchOperations(x), x)
         return encoded
 
 
@@ -92,7 +93,8 @@ class SparseModule(_Module):
 
     def __init__(self, network: Network, shared_weight: float | None, preprocess: bool) -> None:
         super().__init__(network, shared_weight, preprocess)
-        stages, outputs, _ = plan_of(network)
+        self._scan = scan_plan_of(network) if network.scans else None
+        stages, outputs, _ = (self._scan.stages, [], None) if self._scan else plan_of(network)
         self.stages = nn.ModuleList(map(_Stage, stages))
         self.register_buffer("outputs", torch.tensor(outputs))
 
@@ -102,9 +104,18 @@ class SparseModule(_Module):
         With `preprocess`, it takes a DataFrame, or a tensor like `wann.feature_matrix`.
         """
         x = self._inputs(x)
+        if self._scan:
+            return self._amounts(
+                scanned(
+                    TorchOperations(x),
+                    self._scan,
+                    x,
+                    lambda at, pre: self.stages[at](pre, self.weights),
+                )
+            )
         values = torch.cat([torch.ones_like(x[:, :1]), x], dim=1)
         for stage in self.stages:
-            values = torch.cat([values, stage(values, self.weights)], dim=1)
+            values = torch.cat([values, stage(values[:, stage.columns], self.weights)], dim=1)
         return self._amounts(values[:, self.outputs])
 
     def to_network(self) -> Network:
@@ -150,40 +161,6 @@ def _weights(network: Network, shared_weight: float | None) -> nn.Parameter:
     return nn.Parameter(torch.tensor(weights_for(network, shared_weight)))
 
 
-class _Operations(Operations):
-    """Its double precision is that of the given tensor, since not every device has float64."""
-
-    def __init__(self, like: Tensor) -> None:
-        self._like = like
-
-    def constant(self, values: ArrayLike) -> Tensor:
-        return self._like.new_tensor(values)
-
-    def apply(self, function: str, *arrays: Tensor) -> Any:
-        return getattr(torch, function)(*arrays)
-
-    def double(self, x: Tensor) -> Tensor:
-        return x.to(self._like.dtype)
-
-    def single(self, x: Tensor) -> Tensor:
-        return x.float()
-
-    def taken(self, x: Tensor, places: Sequence[int], axis: int) -> Tensor:
-        return x.index_select(axis, torch.tensor(places, device=x.device))
-
-    def largest(self, x: Tensor) -> Tensor:
-        return x.amax(dim=(1, 2), keepdim=True)
-
-    def joined(self, arrays: Sequence[Tensor]) -> Tensor:
-        return torch.cat(list(arrays), dim=-1)
-
-    def sum(self, x: Tensor, axis: int) -> Tensor:
-        return x.sum(dim=axis, keepdim=True)
-
-    def picked(self, x: Tensor, places: Tensor) -> Tensor:
-        return x.gather(-1, places.long())
-
-
 class _Stage(nn.Module):
     columns: Tensor
     connections: Tensor
@@ -195,8 +172,8 @@ class _Stage(nn.Module):
         for name in ("columns", "connections", "entries"):
             self.register_buffer(name, torch.tensor(getattr(stage, name)))
 
-    def forward(self, values: Tensor, weights: Tensor) -> Tensor:
+    def forward(self, sources: Tensor, weights: Tensor) -> Tensor:
         matrix = weights.new_zeros(len(self.columns) * self.width)
         matrix = matrix.index_put((self.entries,), weights[self.connections])
-        sums = values[:, self.columns] @ matrix.view(-1, self.width)
+        sums = sources @ matrix.view(-1, self.width)
         return on_tensors(self.activation.formula, sums).expand_as(sums)

@@ -25,10 +25,17 @@ from wann.network.columns import TYPES, Columns
 from wann.network.network import Network
 from wann.network.parts import Attributes
 from wann.network.population import Population
+from wann.network.taps import Scanning
 from wann.settings import Settings
 
 FORMAT = Format("wann.network", (gained_optional_keys,) * 3)
 _PER_NETWORK = {"num_connections": int, "num_computed": int, "has_weights": bool, "kind_of": int}
+
+
+class _Scanning(Settings):
+    shape: tuple[int, int, int]
+    levels: list[int | None]
+    taps: list[tuple[str, int, int, int] | None]
 
 
 class _Record(Settings):
@@ -43,6 +50,7 @@ class _Record(Settings):
     delayed: list[bool] | None = None
     plasticity: list[float] | list[list[float]] | None = None
     plastic_rule: str | dict[str, Any] | None = None
+    scanning: _Scanning | None = None
 
 
 def to_record(network: Network) -> dict[str, Any]:
@@ -56,7 +64,13 @@ def to_record(network: Network) -> dict[str, Any]:
         "connections": network.connections.tolist(),
         "weights": None if network.weights is None else network.weights.tolist(),
         **(_memory_of(network) if network.has_memory else {}),
+        **({"scanning": _as_lists(scanning)} if (scanning := network.scanning) else {}),
     }
+
+
+def _as_lists(scanning: Scanning) -> dict[str, Any]:
+    taps = [tap and list(tap) for tap in scanning.taps]
+    return {"shape": list(scanning.shape), "levels": scanning.levels, "taps": taps}
 
 
 def _memory_of(network: Network) -> dict[str, Any]:
@@ -76,6 +90,7 @@ def from_record(record: object) -> Network:
     for name in set(parts["activations"]) - known.keys() - IDS.keys():
         raise unknown("activation", name, IDS)
     parts["activations"] = [known.get(each, each) for each in parts["activations"]]
+    parts["scanning"] = parts["scanning"] and Scanning(**dict(parts["scanning"]))
     with without_imports():
         return Network(**parts)
 
@@ -152,8 +167,11 @@ def _from_stream_of_version_2(record: list[Any], stream: BinaryIO) -> Network:
     return Network.assembled(attributes, connections, Columns.of(activation=ids))
 
 
-def _attributes(own_activations: list[Any], plastic_rule: Any, **rest: Any) -> Attributes:
+def _attributes(
+    own_activations: list[Any], plastic_rule: Any, shape: Any = None, **rest: Any
+) -> Attributes:
     return Attributes(
+        shape=shape and tuple(shape),
         own_activations=tuple(_function(Activation, json.dumps(each)) for each in own_activations),
         plastic_rule=plastic_rule and _function(LocalRule, json.dumps(plastic_rule)),
         **rest,

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from wann.functions.activations import Activation
+from wann.network.taps import Tap
 
 
 class Addition(NamedTuple):
@@ -15,6 +16,10 @@ class Addition(NamedTuple):
     activation: str | Activation | None = None
     weights: tuple[float, ...] = ()
     """A new neuron's incoming weights, unless the weight is shared."""
+    level: int | None = None
+    """That at which a new neuron scans."""
+    taps: tuple[Tap | None, ...] = ()
+    """In a scanning network, one for each connection: first from the sources, then to the targets."""
 
     @property
     def num_connections(self) -> int:

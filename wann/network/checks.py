@@ -20,6 +20,7 @@ def checked_connections(
     num_outputs: int,
     num_neurons: int,
     delayed: NDArray[np.bool_] | None = None,
+    may_repeat: bool = False,
 ) -> Ints:
     """A delayed connection may start anywhere but at the constant, and may close a cycle."""
     try:
@@ -47,7 +48,7 @@ def checked_connections(
     refuse(is_from_output & ~delayed, "starts at an output")
     is_repeat = np.ones(len(pairs), bool)
     is_repeat[np.unique(2 * checked.view(np.int64)[:, 0] + delayed, return_index=True)[1]] = False
-    refuse(is_repeat, "is listed twice")
+    refuse(is_repeat & (not may_repeat), "is listed twice")
     return checked
 
 

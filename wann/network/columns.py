@@ -15,10 +15,12 @@ TYPES: dict[str, np.dtype[Any]] = {
     "weight": np.dtype("<f4"),
     "delayed": np.dtype("?"),
     "plasticity": np.dtype(("<f4", (len(COEFFICIENTS),))),
+    "tap": np.dtype(("<i4", (4,))),
     # Of an output or a hidden neuron.
     "activation": np.dtype("u1"),
+    "scan": np.dtype("u1"),
 }
-_LEFT_OUT_IF_ZERO = "delayed", "plasticity"
+_LEFT_OUT_IF_ZERO = "delayed", "plasticity", "tap", "scan"
 
 
 class Columns:

@@ -13,12 +13,13 @@ from wann.errors import InputError
 from wann.files import PathLike
 from wann.functions.activations import Activation
 from wann.functions.local_rules import LocalRule
-from wann.network import checks, graph
+from wann.network import checks, graph, taps
 from wann.network.addition import Addition
 from wann.network.columns import Columns
 from wann.network.graph import BIAS
 from wann.network.numbering import is_active_at_zero, numbered
 from wann.network.parts import Attributes, Parts
+from wann.network.taps import NO_SCANNING, NO_TAP, Scanning, Tap
 
 if TYPE_CHECKING:
     from wann.export.torch_module import RecurrentModule, SparseModule
@@ -45,6 +46,7 @@ class Network(Parts):
         plasticity: for each connection (rate, A, B, C, D). After each step of an episode its weight
             gains rate (A pre post + B pre + C post + D).
         plastic_rule: a `wann.local_rule` in place of that bracket. `plasticity` is then the rates.
+        scanning: a `wann.Scanning`, for neurons that share their weights across a signal or image.
 
     >>> import wann
     >>> net = wann.Network(2, 1, [[0, 3], [1, 3], [3, 2]], ["linear", "relu"], [1, -2, 3])
@@ -65,6 +67,7 @@ class Network(Parts):
         delayed: ArrayLike | None = None,
         plasticity: ArrayLike | None = None,
         plastic_rule: str | LocalRule | None = None,
+        scanning: Scanning | None = None,
     ) -> None:
         if num_inputs < 1 or num_outputs < 1:
             raise InputError(f"a network cannot have {num_inputs} inputs and {num_outputs} outputs")
@@ -76,7 +79,7 @@ class Network(Parts):
             raise InputError(f"{num_outputs} outputs need an activation each, not {len(names)}")
         is_delayed = checks.checked_delays(delayed, connections)
         pairs = checks.checked_connections(
-            connections, num_inputs, num_outputs, num_neurons, is_delayed
+            connections, num_inputs, num_outputs, num_neurons, is_delayed, may_repeat=bool(scanning)
         )
         self._connections = Columns.of(
             source=pairs[:, 0],
@@ -91,6 +94,20 @@ class Network(Parts):
         rule = rule if "plasticity" in self._connections else None
         attributes = Attributes(int(num_inputs), int(num_outputs), own, rule)
         self._attributes = _with_metadata(attributes, metadata or {})
+        if scanning:
+            scans, entries = taps.as_columns(Scanning(*scanning), len(ids), len(pairs))
+            self._neurons = self._neurons.changed(scan=scans)
+            self._connections = self._connections.changed(tap=entries)
+            rows, columns, channels = map(int, scanning[0])
+            self._attributes = self._attributes._replace(shape=(rows, columns, channels))
+            self._require_valid_taps()
+
+    def _require_valid_taps(self) -> None:
+        if shape := self._attributes.shape:
+            if self.has_memory:
+                raise InputError("a network cannot both scan and have memory")
+            sizes, scans = (self.num_inputs, self.num_outputs), self._neurons["scan"]
+            taps.require_valid(shape, sizes, self.connections, scans, self._connections["tap"])
 
     @classmethod
     def load(
@@ -124,7 +141,9 @@ class Network(Parts):
         """Replace the plasticity and its rule, which are as the constructor takes them."""
         table = checks.checked_plasticity(plasticity, self.num_connections, bool(rule))
         connections = self._connections.changed(plasticity=table)
-        return self._edited(connections, plastic_rule=LocalRule.of(rule) if rule else None)
+        changed = self._edited(connections, plastic_rule=LocalRule.of(rule) if rule else None)
+        changed._require_valid_taps()
+        return changed
 
     def with_metadata(self, metadata: Mapping[str, Any]) -> Self:
         """Replace the metadata."""
@@ -176,7 +195,12 @@ class Network(Parts):
         redirected = self._with_neurons([activation])._edited(
             self._connections.changed(target=targets)
         )
-        return redirected._with_connections([self.num_neurons], [target], [weight])
+        if (level := int(self.levels[target])) < 0:
+            return redirected._with_connections([self.num_neurons], [target], [weight])
+        scans = np.append(self._neurons["scan"], level + 1)
+        redirected._neurons = redirected._neurons.changed(scan=scans)
+        tap = [Tap(level=level).as_entries]
+        return redirected._with_connections([self.num_neurons], [target], [weight], tap=tap)
 
     def with_biases(self) -> Self:
         """Give a bias to each neuron that lacks one: of 0, if the network has weights."""
@@ -187,19 +211,29 @@ class Network(Parts):
     def with_additions(self, additions: Iterable[Addition]) -> Self:
         """Take up hints. What enters a present neuron has weight 0, so no output changes."""
         pairs, names, weights = [], list[str | Activation](), list[float]()
-        for _, sources, targets, activation, incoming in additions:
+        scans, entries = [], list[Tap | None]()
+        for addition in additions:
+            _, sources, targets, activation, incoming, level, its_taps = addition
             if activation is not None:
                 neuron = self.num_neurons + len(names)
                 names.append(activation)
+                scans.append(0 if level is None else level + 1)
                 pairs += [(source, neuron) for source in sources]
                 weights += incoming or [0.0] * len(sources)
                 sources = (neuron,)
             pairs += [(sources[0], target) for target in targets]
             weights += [0.0] * len(targets)
+            entries += its_taps or [None] * (len(pairs) - len(entries))
         ends = np.array(pairs, np.int32).reshape(-1, 2).T
-        grown = self._with_neurons(names)._with_connections(ends[0], ends[1], weights)
-        sizes = self.num_inputs, self.num_outputs, grown.num_neurons
-        checks.checked_connections(grown.connections, *sizes, grown.delayed)
+        tap = [entry.as_entries if entry else NO_TAP for entry in entries] if any(entries) else None
+        grown = self._with_neurons(names, scans)._with_connections(*ends, weights, tap=tap)
+        sizes, may_scan = (self.num_inputs, self.num_outputs), bool(self._attributes.shape)
+        if grown.scans and not may_scan:
+            raise InputError("these additions are for a network that scans")
+        checks.checked_connections(
+            grown.connections, *sizes, grown.num_neurons, grown.delayed, may_scan
+        )
+        grown._require_valid_taps()
         return grown
 
     def with_inputs(self, places: Iterable[int | None]) -> Self:
@@ -208,8 +242,10 @@ class Network(Parts):
         An input that is not named goes, with its connections. A network with an encoding is
         refused, since that would no longer fit: take it off with `with_preprocessing(None)`.
         """
+        if self.scans:
+            raise InputError(f"with_inputs: {NO_SCANNING}")
         inputs = checks.checked_places(places, self.num_inputs, "inputs")
-        attributes = self._resized(len(inputs), self.num_outputs)
+        attributes = self._resized(len(inputs), self.num_outputs)._replace(shape=None)
         return self._renumbered(inputs, np.arange(len(self._neurons)), attributes)
 
     def with_outputs(
@@ -245,8 +281,14 @@ class Network(Parts):
     @property
     def used_inputs(self) -> Ints:
         """The inputs that reach an output."""
-        sources = self.without_dead_parts().sources
-        return np.unique(sources[(sources >= 0) & (sources < self.num_inputs)])
+        alive = self.without_dead_parts()
+        sources = alive.sources
+        is_input = (sources >= 0) & (sources < self.num_inputs)
+        if not (shape := self._attributes.shape):
+            return np.unique(sources[is_input])
+        channels = sources[is_input & (alive._connections["tap"][:, taps.POOL] > 0)]
+        is_scanned = np.isin(np.arange(self.num_inputs) % shape[2], channels)
+        return np.union1d(sources[is_input], np.flatnonzero(is_scanned)).astype(np.int32)
 
     def layers(self, path_length: int) -> Ints:
         """Each neuron's layer, counted back from the outputs, with a last entry for BIAS."""
@@ -259,7 +301,14 @@ class Network(Parts):
 
     def _may_take(self, source: int, target: int, is_delayed: bool) -> bool:
         is_same = (self.sources == source) & (self.targets == target) & (self.delayed == is_delayed)
-        return self.num_inputs <= target < self.num_neurons and not is_same.any()
+        if not self.num_inputs <= target < self.num_neurons or is_same.any():
+            return False
+        if not self._attributes.shape:
+            return True
+        # Any other connection might need a tap, or repeat one.
+        is_ordinary = source >= self.num_inputs and self.levels[[source, target]].max() < 0
+        is_plain = not self.scans or source == BIAS or is_ordinary
+        return bool(is_plain and not is_delayed)
 
     def _with_connections(self, sources: Any, targets: Any, weights: Any, **columns: Any) -> Self:
         weight = None if self.weights is None else checks.finite_floats(weights)
@@ -267,8 +316,8 @@ class Network(Parts):
             self._connections.extended(source=sources, target=targets, weight=weight, **columns)
         )
 
-    def _with_neurons(self, activations: Sequence[str | Activation]) -> Self:
-        neurons = self._neurons.extended(activation=np.zeros(len(activations)))
+    def _with_neurons(self, activations: Sequence[str | Activation], scans: Any = None) -> Self:
+        neurons = self._neurons.extended(activation=np.zeros(len(activations)), scan=scans)
         return self._with_activations(neurons, [*self.activations, *activations])
 
     def _with_activations(self, neurons: Columns, names: Sequence[str | Activation]) -> Self:

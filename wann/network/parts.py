@@ -13,6 +13,7 @@ from wann.errors import blaming
 from wann.functions.activations import FIRST_OWN, NAMES, Activation
 from wann.functions.local_rules import LocalRule
 from wann.network.columns import Columns
+from wann.network.taps import POOLS, Scanning, Shape, Tap, levels_of
 
 NO_MEMORY_ON_ROWS = (
     "the network has delayed or plastic connections, so it needs the steps of an episode and not"
@@ -31,6 +32,8 @@ class Attributes(NamedTuple):
     encoding: str | None = None
     metadata: str = "{}"
     """Like the encoding, as JSON."""
+    shape: Shape | None = None
+    """Of the inputs, if it may scan them."""
 
     def with_preprocessing(self, preprocessing: Preprocessing | None) -> Self:
         if preprocessing is not None:
@@ -145,6 +148,29 @@ class Parts:
         return self._attributes.plastic_rule
 
     @property
+    def scans(self) -> bool:
+        """Whether any neuron scans, or any connection has a tap."""
+        return "tap" in self._connections or "scan" in self._neurons
+
+    @property
+    def scanning(self) -> Scanning | None:
+        """As the constructor takes it."""
+        if (shape := self._attributes.shape) is None:
+            return None
+        levels = [
+            None if level < 0 else level for level in self.levels[self.num_inputs : -1].tolist()
+        ]
+        entries = self._connections["tap"].tolist()
+        return Scanning(
+            shape, levels, [Tap(POOLS[pool], *rest) if pool else None for pool, *rest in entries]
+        )
+
+    @property
+    def levels(self) -> Ints:
+        """Per neuron, with a last entry for BIAS. It is 0 for the inputs, and -1 without a map."""
+        return levels_of(self._neurons["scan"], self.num_inputs)
+
+    @property
     def activation_ids(self) -> NDArray[np.uint8]:
         return self._neurons["activation"]
 
@@ -181,7 +207,7 @@ class Parts:
 
     @property
     def _function(self) -> tuple[Any, ...]:
-        sizes = self.num_inputs, self.num_outputs
+        sizes = self.num_inputs, self.num_outputs, self.scans and self._attributes.shape
         return sizes, self._connections, self._neurons, self.own_activations, self.plastic_rule
 
     def __eq__(self, other: object) -> bool:
@@ -196,7 +222,7 @@ class Parts:
             f"<Network: {self.num_inputs} inputs, {self.num_hidden} hidden, {self.num_outputs}"
             f" outputs, {self.num_connections} connections,"
             f" {'no' if self.weights is None else 'with'} weights"
-            f"{', with memory' * self.has_memory}>"
+            f"{', with memory' * self.has_memory}{', scanning' * self.scans}>"
         )
 
 

@@ -16,6 +16,7 @@ from wann.network import graph
 from wann.network.network import Network
 from wann.network.numbering import by_id
 from wann.network.parts import NO_MEMORY_ON_ROWS
+from wann.network.taps import NO_SCANNING
 
 
 class Stage(NamedTuple):
@@ -49,6 +50,8 @@ class Plan(NamedTuple):
 def plan_of(network: Network) -> Plan:
     if network.has_memory:
         raise InputError(NO_MEMORY_ON_ROWS)
+    if network.scans:
+        raise InputError(NO_SCANNING)
     neurons = np.arange(network.num_inputs, network.num_neurons)
     depth = graph.depths(network.connections, network.num_neurons)[neurons].astype(np.int64)
     depth[: network.num_outputs] = graph.MAX_DEPTH + 1

@@ -16,6 +16,7 @@ from wann.network.columns import Columns
 from wann.network.network import Network
 from wann.network.numbering import renumbered
 from wann.network.parts import Attributes
+from wann.network.taps import POOL
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -180,6 +181,13 @@ class Population(Sequence[Network]):
             return np.zeros(len(self), bool)
         remembers = self.connections["delayed"] | (self.connections["plasticity"][:, 0] != 0)
         return self.counted(remembers) > 0
+
+    @property
+    def scans(self) -> NDArray[np.bool_]:
+        if "tap" not in self.connections and "scan" not in self.neurons:
+            return np.zeros(len(self), bool)
+        has_maps = np.diff(offsets(self.neurons["scan"] > 0)[self.first_neuron]) > 0
+        return has_maps | (self.counted(self.connections["tap"][:, POOL] > 0) > 0)
 
     def counted(self, is_so: NDArray[np.bool_]) -> Indices:
         """Per network, its connections of which something is true."""

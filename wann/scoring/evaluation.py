@@ -64,6 +64,9 @@ def evaluate(
 
     def score(batch: Population) -> Scores:
         deadline.check()
+        if (scans := batch.scans).any() and not scans.all():  # Engines take one kind at a time.
+            parts = Scores.joined([score(batch.taken(kind)) for kind in (~scans, scans)])
+            return parts.taken(scans.argsort(kind="stable").argsort())
         return scoring.score(batch, task, Conditions(seed, engine, use_cuda, verbose, hints))
 
     return as_given(networks, _within_memory(score, population) if population else Scores.of([]))

@@ -7,8 +7,8 @@ import numpy as np
 from wann import deadline
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
-from wann.engines.contract import Elastic, Episodes, Policy, Signals
-from wann.engines.cpu import inference, playing
+from wann.engines.contract import Elastic, Episodes, Policy, Signals, Trainer
+from wann.engines.cpu import inference, playing, scanning
 from wann.engines.cpu.playing import EPISODE_LANES
 from wann.engines.cpu.sharing import Sharing, shared
 from wann.engines.cpu.tiles import LANES, new_tile, read_only
@@ -42,14 +42,22 @@ class CpuEngine:
         feedback: Floats | None,
         training: Learning,
         elastic: Elastic | None = None,
-    ) -> CpuTrainer:
-        return CpuTrainer(networks, feedback, training, elastic, self._loss)
+    ) -> Trainer:
+        kind = scanning.ScanTrainer if networks.scans.any() else CpuTrainer
+        return kind(networks, feedback, training, elastic, self._loss)
 
     def classify(
         self, networks: Population, scales: Floats, data: Split
     ) -> tuple[Doubles, Doubles]:
-        packed, count = pack(networks, self._loss), len(data.y)
-        totals = np.zeros((2, len(networks), len(scales)))
+        count, totals = len(data.y), np.zeros((2, len(networks), len(scales)))
+        if networks.scans.any():
+            for place, network in enumerate(networks):
+                for at, scale in enumerate(scales):
+                    scanner = scanning.Scanner(network, self._loss)
+                    scanner.state.weights[:] *= scale
+                    totals[:, place, at] = scanner.examine(data, np.arange(count))[0]
+            return totals[0] / count, totals[1] / count
+        packed = pack(networks, self._loss)
         weights = packed.in_order(networks.connections["weight"])
         if len(networks) < _FEWEST_TO_SHARE and scales.tolist() == [1]:
             add = functools.partial(self._examine, packed, weights, data, totals=totals[..., 0])
@@ -67,7 +75,11 @@ class CpuEngine:
         return totals[0] / count, totals[1] / count
 
     def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
-        packed, unlabelled = pack(network), Split(x, np.zeros((len(x), 0), np.float32))
+        unlabelled = Split(x, np.zeros((len(x), 0), np.float32))
+        if network.scans:
+            scanner = scanning.Scanner(network.with_weights(weights), None)
+            return np.ascontiguousarray(scanner.examine(unlabelled, np.arange(len(x)))[1][:-1].T)
+        packed = pack(network)
         values, _, _ = self._examine(
             packed,
             packed.in_order(weights),
@@ -76,6 +88,9 @@ class CpuEngine:
             packed.wiring.output_row,
         )
         return np.ascontiguousarray(values.T)
+
+    def moments(self, network: Network, data: Split) -> tuple[Floats, Floats]:
+        return scanning.moments(network, self._loss, data)
 
     def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
         packed, count = pack(network, self._loss), len(data.y)

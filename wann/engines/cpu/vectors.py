@@ -258,6 +258,18 @@ def dot(_: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def folded(_: Any, x: Any) -> Any:
+    """The sum of a vector's parts of `BLOCK` lanes."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        while x.type.count > BLOCK:
+            x = builder.fadd(*_parts(builder, x, x.type.count // 2))
+        return x
+
+    return _lanewise((x,), emit, _Vector(BLOCK))
+
+
+@intrinsic
 def transpose_block(_: Any, x: Any, samples: Any, column: Any, out: Any, at: Any) -> Any:
     """out[column + j, at + i] = x[samples[at + i], column + j] for i and j below BLOCK."""
     block = ir.VectorType(_FLOAT, BLOCK).as_pointer()

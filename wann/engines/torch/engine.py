@@ -7,7 +7,7 @@ from wann import deadline
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
 from wann.engines import gpu
-from wann.engines.contract import Elastic, Episodes, Policy, Signals
+from wann.engines.contract import UNSCALED, Elastic, Episodes, Policy, Signals
 from wann.engines.learning import Learning
 from wann.engines.torch.formulas import Tensors
 from wann.engines.torch.layers import Activity, layers_of
@@ -25,6 +25,8 @@ from wann.network.network import Network
 from wann.network.population import Population
 from wann.network.unrolling import Step, Unrolled
 from wann.network.weights import own_weights
+
+_LINES_AT_ONCE = 2**17
 
 
 class TorchEngine:
@@ -53,14 +55,16 @@ class TorchEngine:
             layers = layers_of(network, self._device)
             matrices = layers.matrices(own_weights(network))
             for j, scale in enumerate(scales.tolist()):
-                loss, accuracy = loss_and_merit(
-                    layers.outputs(x, matrices, scale), y, row_weights, self._loss
-                )
+                parts = [
+                    layers.outputs(x[at], matrices, scale) for at in _in_parts(network, len(x))
+                ]
+                loss, accuracy = loss_and_merit(torch.cat(parts), y, row_weights, self._loss)
                 losses[i, j], accuracies[i, j] = loss.item(), accuracy.item()
         return losses, accuracies
 
     def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
-        return self._policy(network, weights, np.ones(len(x), np.float32))(x)
+        act = self._policy(network, weights, UNSCALED)
+        return np.concatenate([act(x[rows]) for rows in _in_parts(network, len(x))])
 
     @one_thread()
     def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
@@ -70,6 +74,19 @@ class TorchEngine:
                 for activity, error in self._there_and_back(network, weights, data)
             ]
         )
+
+    @one_thread()
+    def moments(self, network: Network, data: Split) -> tuple[Floats, Floats]:
+        count, row_weights = len(data.y), as_tensors(data, self._device)[2][:, None, None]
+        of_rows = [
+            row_weights
+            * activity.pre.detach().unflatten(0, (count, -1)).mT
+            @ error.unflatten(0, (count, -1))
+            for activity, error in self._there_and_back(network, own_weights(network), data)
+        ]
+        layers = layers_of(network, self._device)
+        mean, square = (layers.per_connection([(g**n).mean(0) for g in of_rows]) for n in (1, 2))
+        return mean, square
 
     @one_thread()
     def row_losses(self, networks: Population, data: Split, rows: Indices | None = None) -> Floats:
@@ -146,6 +163,12 @@ class TorchEngine:
         self, motion: Motion, wiring: Unrolled, parameters: Floats, starts: Doubles, max_steps: int
     ) -> Episodes:
         return played_by(motion, self.agents(wiring, parameters), starts, max_steps)
+
+
+def _in_parts(network: Network, count: int) -> list[slice]:
+    """A scanning stage has a line for every position of every row."""
+    size = max(1, _LINES_AT_ONCE // network.num_inputs if network.scans else count)
+    return [slice(start, start + size) for start in range(0, max(1, count), size)]
 
 
 @np.errstate(all="ignore")

@@ -1,8 +1,8 @@
 """A network as masked matrices, one for each stage of its plan."""
 
 import functools
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -10,8 +10,10 @@ from torch import Tensor
 
 from wann.arrays import Floats
 from wann.engines.torch.formulas import differentiable
+from wann.engines.torch.operations import TorchOperations
 from wann.network.network import Network
 from wann.network.plan import Stage, plan_of
+from wann.network.scan_plan import scan_plan_of, scanned
 
 
 class Activity(NamedTuple):
@@ -52,7 +54,8 @@ class Layer:
 
 class MaskedLayers:
     def __init__(self, network: Network, device: torch.device) -> None:
-        stages, outputs, _ = plan_of(network)
+        self._scan = scan_plan_of(network) if network.scans else None
+        stages, outputs, _ = (self._scan.stages, [], None) if self._scan else plan_of(network)
         self.layers = [Layer(stage, network.num_connections, device) for stage in stages]
         self._outputs = torch.tensor(outputs, device=device)
         self._num_connections = network.num_connections
@@ -74,20 +77,32 @@ class MaskedLayers:
         scale: Tensor | float = 1.0,
     ) -> tuple[Tensor, list[Activity]]:
         """The outputs, and each layer's activity."""
-        for sums_of in (Layer.dense_sums, Layer.sparse_sums):
-            seen, activities = torch.cat([torch.ones_like(x[:, :1]), x], dim=1), []
-            for index, layer in enumerate(self.layers):
-                pre = seen.index_select(1, layer.columns)
-                sums = sums_of(layer, pre if feedback is None else pre.detach(), weights[index])
-                if feedback is not None:
-                    # This term is 0, and is the only way back for the error.
-                    sums = sums + (pre - pre.detach()).nan_to_num() @ feedback[index]
-                post = differentiable(layer.stage.activation, sums * scale)
-                activities.append(Activity(pre, sums, post))
-                seen = torch.cat([seen, post], dim=1)
-            if seen.detach().sum().isfinite():
+        activities: list[Activity] = []
+
+        def through(index: int, pre: Tensor) -> Tensor:
+            layer = self.layers[index]
+            sums = sums_of(layer, pre if feedback is None else pre.detach(), weights[index])
+            if feedback is not None:
+                # This term is 0, and is the only way back for the error.
+                sums = sums + (pre - pre.detach()).nan_to_num() @ feedback[index]
+            post = differentiable(layer.stage.activation, sums * scale)
+            activities.append(Activity(pre, sums, post))
+            return post
+
+        for sums_of in (Layer.dense_sums, Layer.sparse_sums):  # noqa: B007
+            activities.clear()
+            outputs = self._outputs_by(through, x)
+            if all(activity.post.detach().sum().isfinite() for activity in activities):
                 break
-        return seen.index_select(1, self._outputs), activities
+        return outputs, activities
+
+    def _outputs_by(self, through: Callable[[int, Tensor], Tensor], x: Tensor) -> Tensor:
+        if self._scan:
+            return cast(Tensor, scanned(TorchOperations(x), self._scan, x, through))
+        seen = torch.cat([torch.ones_like(x[:, :1]), x], dim=1)
+        for index, layer in enumerate(self.layers):
+            seen = torch.cat([seen, through(index, seen.index_select(1, layer.columns))], dim=1)
+        return seen.index_select(1, self._outputs)
 
     def outputs(self, x: Tensor, weights: Sequence[Tensor], scale: Tensor | float = 1.0) -> Tensor:
         return self.forward(x, weights, scale=scale)[0]

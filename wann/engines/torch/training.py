@@ -122,13 +122,15 @@ class _NetworkInTraining:
         return torch.stack([loss.detach(), merit.float()])
 
     def _follow(
-        self, rule: LocalRule, activities: Sequence[Activity], shares: Tensor, lr: float
+        self, rule: LocalRule, activities: Sequence[Activity], of_rows: Tensor, lr: float
     ) -> None:
         for (pre, _, post), layer, weight in zip(
             activities, self.layers.layers, self.weights, strict=True
         ):
             if layer.stage.is_output:
                 break
+            positions = len(post) // len(of_rows)
+            shares = of_rows.repeat_interleave(positions) / positions
             change, every_row = torch.zeros_like(weight), shares.new_ones(len(shares), 1, 1)
             for term in rule.terms:
                 of_post = on_tensors(term.of_post, post).expand_as(post) * shares[:, None]

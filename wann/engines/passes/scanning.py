@@ -1,0 +1,127 @@
+"""The way through a scanning network, and back.
+
+Every map lies in the table row after row, with zeros before it and after each row of positions, so
+a tap is a fixed distance in the table. An ordinary neuron is a map of one position. `cells` gives a
+lane's value in one row of the table, and `runs` gives that in `span` rows at once.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wann.arrays import Floats
+from wann.engines.compiling import piece
+from wann.engines.passes import derived
+from wann.engines.passes.derived import LINEAR, RELU
+from wann.engines.passes.lanes import HALF, ZERO, Rows, Value, filled, fma, where
+from wann.engines.passes.network import through_activation
+from wann.engines.passes.wiring import Offsets, Wiring
+
+SOURCE, SOURCE_PITCH, STRIDE, GAP, TARGET, PITCH, ROWS, COLUMNS, IS_MAX = range(9)
+"""A halving's entries. It joins a position with the one that lies `GAP` after it."""
+
+
+class Maps(NamedTuple):
+    """What a `Wiring` of one network lacks for scanning."""
+
+    length: Offsets
+    """Per neuron, the rows of the table that its map takes."""
+    mask_row: Offsets
+    """Per neuron, the start of a map that is 1 at its positions and 0 between them."""
+    first_halving: Offsets
+    """For the channels, then per neuron, and one more."""
+    halvings: Offsets
+    """Nine entries each."""
+    first_computed: int
+    """No row before this one depends on a weight."""
+
+
+@piece
+def halve(maps: Maps, owner: int, cells: Rows) -> None:
+    """Fill the pooled maps of the channels, for 0, or else of neuron `owner` - 1."""
+    for halving in range(maps.first_halving[owner], maps.first_halving[owner + 1]):
+        entry = maps.halvings[9 * halving :]
+        stride, gap, is_max = np.int64(entry[STRIDE]), np.int64(entry[GAP]), entry[IS_MAX]
+        for row in range(entry[ROWS]):
+            source = np.int64(entry[SOURCE] + row * entry[SOURCE_PITCH])
+            target = np.int64(entry[TARGET] + row * entry[PITCH])
+            for column in range(np.int64(entry[COLUMNS])):
+                first = cells[source + column * stride]
+                second = cells[source + column * stride + gap]
+                if is_max:
+                    cells[target + column] = where(second > first, second, first)
+                else:
+                    cells[target + column] = (first + second) * HALF
+
+
+@piece
+def unhalve(maps: Maps, owner: int, cells: Rows, errors: Rows) -> None:
+    """Pass the errors of those maps on to the neuron's own, and clear them."""
+    end = np.int64(maps.first_halving[owner + 1])
+    for halving in range(end - 1, np.int64(maps.first_halving[owner]) - 1, -1):
+        entry = maps.halvings[9 * halving :]
+        stride, gap, is_max = np.int64(entry[STRIDE]), np.int64(entry[GAP]), entry[IS_MAX]
+        for row in range(entry[ROWS]):
+            source = np.int64(entry[SOURCE] + row * entry[SOURCE_PITCH])
+            target = np.int64(entry[TARGET] + row * entry[PITCH])
+            for column in range(np.int64(entry[COLUMNS])):
+                first, error = source + column * stride, errors[target + column]
+                errors[target + column], to_second = filled(errors, ZERO), error * HALF
+                if is_max:
+                    to_second = where(cells[first + gap] > cells[first], error, ZERO)
+                errors[first] = errors[first] + (error - to_second)
+                errors[first + gap] = errors[first + gap] + to_second
+
+
+@piece
+def compute_map(
+    wiring: Wiring, maps: Maps, neuron: int, weights: Floats, runs: Rows, slopes: Rows, span: int
+) -> None:
+    activation, row, mask = wiring.activation[neuron], wiring.row[neuron], maps.mask_row[neuron]
+    start, end = wiring.first_incoming[neuron], wiring.first_incoming[neuron + 1]
+    for position in range(0, np.int64(maps.length[neuron]), span):
+        total = filled(runs, ZERO)
+        for connection in range(start, end):
+            total = fma(weights[connection], runs[wiring.source_row[connection] + position], total)
+        value = derived.activate(activation, total)
+        runs[row + position] = where(runs[mask + position] > ZERO, value, ZERO)
+        if activation != RELU and activation != LINEAR:
+            slopes[row + position] = derived.slope(activation, total, value)
+
+
+@piece
+def errors_at_sums(
+    wiring: Wiring, maps: Maps, neuron: int, runs: Rows, slopes: Rows, errors: Rows, span: int
+) -> None:
+    """In place of those at a hidden neuron's values."""
+    activation, row, mask = wiring.activation[neuron], wiring.row[neuron], maps.mask_row[neuron]
+    for position in range(0, np.int64(maps.length[neuron]), span):
+        at = row + position
+        error = through_activation(activation, errors[at], runs[at], slopes, at)
+        errors[at] = where(runs[mask + position] > ZERO, error, ZERO)
+
+
+@piece
+def pass_back(
+    source: int, row: int, length: int, feedback: Value, runs: Rows, errors: Rows, span: int
+) -> Value:
+    """One connection's gradient. Unless `feedback` is None, its source gets the error too."""
+    gradient = filled(runs, ZERO)
+    for position in range(0, length, span):
+        error = errors[row + position]
+        gradient = fma(runs[source + position], error, gradient)
+        if feedback is not None:
+            errors[source + position] = fma(feedback, error, errors[source + position])
+    return gradient
+
+
+@piece
+def local_change(
+    source: int, row: int, mask: int, length: int, weight: Value, runs: Rows, span: int
+) -> Value:
+    """Summed over the positions."""
+    total = filled(runs, ZERO)
+    for position in range(0, length, span):
+        change = derived.change(runs[source + position], runs[row + position], weight)
+        total += where(runs[mask + position] > ZERO, change, ZERO)
+    return total
