@@ -146,7 +146,7 @@ def _config_for(task: Task, name: Path | None, overrides: dict[str, Any]) -> Con
     if name is not None:
         return search_config(name, overrides)[1]
     if isinstance(task, Dataset) and not overrides.keys() & {"agnostic", "own_weights", "fitness"}:
-        return config_for_table(overrides)[1]
+        return config_for_table(overrides, task)[1]
     if task.section == "environment":
         return config_for_environment(task, overrides)[1]
     return build_config({}, overrides, "evolve")

@@ -4,6 +4,7 @@ from typing import Any
 
 from wann import Network, importances
 from wann.arrays import Floats
+from wann.network.streaming import multiply_adds, working_values
 
 NAMES = {"accuracy": "accuracy", "auc": "AUC", "r2": "R²", "return": "return", "reward": "reward"}
 
@@ -33,7 +34,11 @@ def sizes(network: Network) -> dict[str, int]:
         "connections": network.num_connections,
         "hidden_neurons": network.num_hidden,
         "inputs_used": len(network.used_inputs),
-    }
+    } | (
+        {"multiply_adds": multiply_adds(network), "working_values": working_values(network)}
+        if network.scans
+        else {}
+    )
 
 
 def ranked_columns(

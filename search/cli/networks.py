@@ -166,7 +166,9 @@ def train(
     elif config_file is not None:
         config = load_config(config_file, overrides)
         task, rng = config.load_task(), generator(config.seed, Stream.FIRST_NETWORKS)
-        network = first_network(task.num_inputs, task.num_outputs, config.evolution, rng)
+        network = first_network(
+            task.num_inputs, task.num_outputs, config.evolution.for_data(task.preprocessing), rng
+        )
     else:
         raise InputError("name a network to train, or a config")
 

@@ -44,8 +44,21 @@ _FLAGS = {
     ),
     "test": _Flag("data.test", str, "FILE", "Test on this file, in place of held-out rows."),
     "group": _Flag("data.group", str, "COLUMN", "Keep rows that share its value in one split."),
-    "time": _Flag("data.time", str, "COLUMN", "Hold out the rows that are latest by this column."),
+    "time": _Flag(
+        "data.time",
+        str,
+        "COLUMN",
+        "Hold out the latest rows by this column. In a recording, find its breaks.",
+    ),
     "weight": _Flag("data.weight", str, "COLUMN", "Count each row by its value in this column."),
+    "axes": _Flag(
+        "data.axes",
+        str,
+        "NAMES",
+        "Say how an array of cases lies, as in steps,channels or height,width.",
+    ),
+    "window": _Flag("data.window", int, "N", "Cut a recording into windows of this many samples."),
+    "hop": _Flag("data.hop", int, "N", "Start a window every N samples, by default half of one."),
     "generations": _Flag("run.generations", int, "N", "Stop when the run has this many in all."),
     "time_limit": _Flag(
         "run.time_limit",
@@ -81,7 +94,8 @@ _FLAGS = {
     "tensorboard": _Flag("run.tensorboard", bool, None, "Also log to the folder's tensorboard/."),
     "set": _Flag("", list[str], "SECTION.KEY=VALUE", "Change a setting. It may be repeated."),
 }
-NEW_DATA = "data", "target", "ignore", "task", "test", "group", "time", "weight"
+NEW_DATA: tuple[str, ...] = "data", "target", "ignore", "task", "test", "group", "time", "weight"
+NEW_DATA += "axes", "window", "hop"
 KNOWN_DATA = "data", "target", "test"
 """For a saved network, which knows how its file is read."""
 POOL = "workers", "address", "engine"

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,7 +15,10 @@ from wann.data.reading import read_features
 from wann.encoding.options import Preparation
 from wann.errors import counted, warn
 from wann.export.program import is_policy
-from wann.using.prediction import finite_outputs, preprocessing_of, table_features
+from wann.using.prediction import cases_in, finite_outputs, preprocessing_of, table_features
+
+if TYPE_CHECKING:
+    from wann.data.tables.table import Table
 
 _VALUES_AT_ONCE = 2**18
 Column = tuple[str, list[Any]]
@@ -28,12 +31,19 @@ def read_rows(
     network: Network, path: Path, options: Preparation, encoding: str | None
 ) -> tuple[list[Column], Any]:
     """The columns to keep, which `options` lists as `ignore`, and the features."""
-    rows = read_features(path, preprocessing_of(network), encoding, options.ignore)
+    known = preprocessing_of(network)
+    rows = read_features(path, known, encoding, options.ignore)
     if isinstance(rows, np.ndarray):
         if options.ignore:
             raise InputError("--keep is for files whose columns have names")
         return [], rows
     warn(rows.warnings)
+    if known.cases and (form := known.cases.recording):
+        cases, ends = cases_in(rows, network, options)
+        names = [*filter(rows.has, filter(None, (form.group, form.time))), *options.ignore]
+        columns = [_column(rows, name, ends) for name in dict.fromkeys(map(rows.find, names))]
+        has_time = form.time and rows.has(form.time)
+        return columns + [("row", rows.row_names[ends].tolist())] * (not has_time), cases
     if (is_empty := rows.is_empty_row).any():
         warn(
             [
@@ -41,12 +51,13 @@ def read_rows(
                 f" {rows.row_names[is_empty.argmax()]}; each gets a line all the same"
             ]
         )
-    kept = {name: rows.cells(name) for name in map(rows.find, options.ignore)}
-    columns = [
-        (name, list(map(_inert, column.texts.take(column.codes).to_pylist())))
-        for name, column in kept.items()
-    ]
+    columns = [_column(rows, name) for name in dict.fromkeys(map(rows.find, options.ignore))]
     return columns, table_features(rows, network, options)
+
+
+def _column(table: "Table", name: str, rows: Any = slice(None)) -> Column:
+    cells = table.cells(name)
+    return name, list(map(_inert, cells.texts.take(cells.codes[rows]).to_pylist()))
 
 
 def parts_of_table(
@@ -66,7 +77,9 @@ def parts_of_table(
     def parts() -> Iterator[str]:
         for start in range(0, len(outputs), step):
             columns = [(name, cells[start : start + step]) for name, cells in kept]
-            columns += _columns(network, outputs[start : start + step], with_probabilities)
+            answers = _columns(network, outputs[start : start + step], with_probabilities)
+            is_of_windows = known.cases and known.cases.recording
+            columns = answers + columns if is_of_windows else columns + answers
             writer = csv.writer(text := io.StringIO(), delimiter=delimiter, lineterminator="\n")
             writer.writerows([[_inert(name) for name, _ in columns]] * (not start))
             writer.writerows(zip(*(cells for _, cells in columns), strict=True))

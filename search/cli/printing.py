@@ -98,7 +98,10 @@ def _outcome(name: str, figures: dict[str, Any]) -> str:
 
 def size(report: dict[str, Any]) -> str:
     hidden = counted(report["hidden_neurons"], "hidden neuron")
-    return f"{report['connections']} connections, {hidden}, {report['inputs_used']} inputs used"
+    rest = f"{report['inputs_used']} inputs used"
+    if "multiply_adds" in report:
+        rest = f"{report['multiply_adds']:,} multiply-adds, {report['working_values']:,} numbers in memory"
+    return f"{report['connections']} connections, {hidden}, {rest}"
 
 
 def measures(report: dict[str, Any]) -> str:

@@ -45,6 +45,7 @@ _FIXED = (
     "own_weights.direct_cost",
     "own_weights.hidden_cost",
     "own_weights.size_cost",
+    "evolution.scan",
     "evolution.islands",
     "evolution.migration_",
     "evolution.objective",

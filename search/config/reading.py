@@ -17,6 +17,7 @@ from wann.environments.built_in import BUILT_IN
 from wann.errors import InputError, blaming, unknown
 from wann.files import MAX_CONFIG_BYTES, MAX_NESTING, read_bytes
 from wann.tasks.data_source import is_path
+from wann.tasks.dataset import Dataset
 from wann.tasks.task import Task
 
 SHIPPED = Path(__file__).parents[2] / "configs"
@@ -29,6 +30,7 @@ _WITHOUT_NOISE = {
     "evolution.num_lineages": 3,
 }
 FOR_TABLES, _FIXED_LADDER = SHIPPED / "own-data.yaml", SHIPPED / "own-data-fixed.yaml"
+_FOR_SIGNALS = SHIPPED / "own-signals.yaml"
 _SECONDS_FOR_A_WHOLE_TEACHER = 100
 MAX_VALUES = 20_000
 """In a config, with each alias counted as what it stands for."""
@@ -53,7 +55,8 @@ def lifted_limits(overrides: Mapping[str, Any]) -> dict[str, Any]:
     return {"run.budget": None} if overrides.get("run.time_limit") else {}
 
 
-def config_for_table(overrides: Mapping[str, Any]) -> tuple[Path, Config]:
+def config_for_table(overrides: Mapping[str, Any], task: Task | None = None) -> tuple[Path, Config]:
+    """For a data set of the user's. Signals are told by their `task`."""
     training = overrides.get("training")
     has_loss = overrides.get("training.loss") or (
         isinstance(training, dict) and training.get("loss")
@@ -61,13 +64,16 @@ def config_for_table(overrides: Mapping[str, Any]) -> tuple[Path, Config]:
     if has_loss or overrides.keys() & set(SCORING_SECTIONS) - {"training"}:
         return _FIXED_LADDER, load_config(_FIXED_LADDER, overrides)
     implied = lifted_limits(overrides)
-    config = load_config(FOR_TABLES, implied | dict(overrides))
+    is_signal = isinstance(task, Dataset) and task.signal_shape
+    scans = overrides.get("evolution.scan", is_signal and overrides.get("evolution.guided", True))
+    path = _FOR_SIGNALS if scans else FOR_TABLES
+    config = load_config(path, implied | dict(overrides))
     share = (config.run.time_limit or math.inf) / _SECONDS_FOR_A_WHOLE_TEACHER
     if share < 1 and config.augmentation:
         implied["augmentation.teacher_effort"] = effort = max(0.05, round(share, 2))
         implied["augmentation.num_rows"] = round(effort * config.augmentation.num_rows)
-        config = load_config(FOR_TABLES, implied | dict(overrides))
-    return FOR_TABLES, config
+        config = load_config(path, implied | dict(overrides))
+    return path, config
 
 
 def search_config(name: Path, overrides: Mapping[str, Any]) -> tuple[Path, Config]:
@@ -94,8 +100,9 @@ def config_and_task(
 ) -> tuple[Path, Config, Task | None]:
     """Without a name, the default for the data. Also the task, if it was loaded."""
     if name is None and is_path(str(overrides.get("data.name", "digits"))):
-        path, config = config_for_table(overrides)
-        return path, config, config.load_task()
+        of_rows = {k: v for k, v in overrides.items() if not k.startswith("evolution")}
+        task = config_for_table(of_rows)[1].load_task()
+        return *config_for_table(overrides, task), task
     if name is None and "environment.id" in overrides:
         of_environment = {
             key: value for key, value in overrides.items() if key.startswith("environment.")

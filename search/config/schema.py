@@ -249,16 +249,17 @@ class Config(Settings):
                 warn([f"data.{key} applies only to rows that the network has not met"])
         return known
 
-    def with_overhead(self, known: Preprocessing | None) -> Self:
-        if not (budget := self.evolution.max_bytes):
-            return self
+    def for_data(self, known: Preprocessing | None) -> Self:
+        evolution = self.evolution.for_data(known)
+        if not (budget := evolution.max_bytes):
+            return self.model_copy(update={"evolution": evolution})
         if known is None:
             raise InputError("evolution.max_bytes is for a data set, as an integer export is")
         if budget < (
             least := (overhead := Overhead.of(known)).fixed + 3 * overhead.per_input + 100
         ):
             raise InputError(f"evolution.max_bytes must be at least {least:,} to hold the code")
-        evolution = self.evolution.model_copy(update={"overhead": overhead})
+        evolution = evolution.model_copy(update={"overhead": overhead})
         return self.model_copy(update={"evolution": evolution})
 
     def with_made_up_rows(self, task: Task) -> Task:

@@ -96,7 +96,7 @@ class Checkpoint(Settings):
 
     @classmethod
     def first(cls, config: Config, task: Task) -> Self:
-        config = config.with_overhead(task.preprocessing)
+        config = config.for_data(task.preprocessing)
         files, evolution = list(saved_networks(config.run.start_from)), config.evolution
         networks = [network for _, network in files]
         standardises = config.environment.standardise if config.environment else None
@@ -135,7 +135,7 @@ class Checkpoint(Settings):
 
     def continued_with(self, config: Config) -> Self:
         """Take up changed settings, unless they would make earlier scores meaningless."""
-        config = config.with_overhead(self.preprocessing)
+        config = config.for_data(self.preprocessing)
         is_known = self.preprocessing or self.preprocessing_of_tasks
         free = free_to_change(self.config, config) if is_known else ()
         old, new = self.config.portable(), config.portable()

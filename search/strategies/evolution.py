@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 from search.strategies.blind.strategy import Blind
 from search.strategies.guided.growing import Growing
 from search.strategies.guided.ladder import Guided, GuidedFromScratch, Layered
+from search.strategies.guided.scanning import GuidedScanning
 from search.strategies.random_networks import Mutating
 from search.strategies.strategy import Strategy
 from search.strategies.weights.strategy import EvolvedWeights
@@ -23,6 +24,7 @@ STRATEGIES: tuple[type[Strategy], ...] = (
     GuidedFromScratch,
     Layered,
     Growing,
+    GuidedScanning,
     EvolvedWeights,
 )
 OWNERS = {key: kind for kind in reversed(STRATEGIES) for key in kind.model_fields}
@@ -31,7 +33,7 @@ _BLIND_KEYS = Blind.model_fields.keys() - Mutating.model_fields.keys()
 DEFAULTS = {
     key: to_jsonable_python(field.get_default(call_default_factory=True), fallback=lambda _: None)
     for key, field in ((key, kind.model_fields[key]) for key, kind in OWNERS.items())
-} | {"grow": False}
+} | {"grow": False, "scan": False}
 """Each key's value in a strategy that lacks it."""
 _FOR_SHARED_WEIGHTS = {
     "p_initial_split": 0.0,
@@ -50,11 +52,14 @@ class _Choice(BaseModel):
     path_length: int | None = None
     inherit_weights: bool = True
     grow: bool = False
+    scan: bool = False
 
     @property
     def kind(self) -> type[Strategy]:
         if self.evolve_weights or not self.guided:
             return EvolvedWeights if self.evolve_weights else Blind
+        if self.scan:
+            return GuidedScanning
         if self.path_length is not None:
             return Layered
         return GuidedFromScratch if not self.inherit_weights else Growing if self.grow else Guided

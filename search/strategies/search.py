@@ -182,6 +182,7 @@ class Search:
         sections = task.section, getattr(scoring, "section", "fitness")
         with blaming("Search"):
             evolution = Evolution(**with_defaults_for(*sections, settings))
+        evolution = evolution.for_data(task.preprocessing)
         if can_guide(*sections):
             require_blindness_stated(settings)
         _refuse_islands(evolution)

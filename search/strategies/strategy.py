@@ -144,6 +144,10 @@ class Strategy(IslandSettings):
         """Their places, if it `has_few_parents`."""
         raise NotImplementedError
 
+    def for_data(self, known: Preprocessing | None) -> "Strategy":
+        """With what it must know of the task's encoding."""
+        return self
+
     def first_size(self, num_inputs: int, num_outputs: int) -> int:
         """About how many connections a first network has."""
         raise NotImplementedError

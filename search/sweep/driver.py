@@ -52,7 +52,7 @@ def start(
         its_overrides = dict(overrides) | member.varied | {"seed": member.seed}
         with blaming(member.label) if member.varied else contextlib.nullcontext():
             if name is None and is_path(str(its_overrides.get("data.name", "digits"))):
-                _, config = config_for_table(its_overrides)  # Which does not load the rows.
+                _, config = config_for_table(its_overrides, tasks.of(config_of_rows(its_overrides)))
             else:
                 _, config, _ = config_and_task(name, its_overrides)
             folder = RunFolder(path / member.folder)

@@ -20,7 +20,8 @@ def with_copies(data: Dataset, count: int, strength: float, rng: Generator) -> S
     They are sampled from the raw pictures where there are any, as resampling twice would blur them.
     """
     known, real = data.preprocessing, data.train
-    assert known.image_shape is not None
+    assert known.grid
+    height, width, channels = known.grid
     rows = np.arange(len(real.y) + count) % len(real.y)
     x, step = real.x[rows], max(1, _PIXELS_AT_ONCE // data.num_inputs)
     shift, scale = np.array([known.shift, known.scale], np.float32)
@@ -29,17 +30,24 @@ def with_copies(data: Dataset, count: int, strength: float, rng: Generator) -> S
         chunk = rows[start : start + step]
         if pictures:
             raw = raw_pictures[chunk].reshape(-1, *pictures.raw_shape)
-            copies = _distorted(raw, known.image_shape, strength, rng) / np.float32(pictures.white)
+            copies = _distorted(raw[:, None], (height, width), strength, rng, "zeros")[:, 0]
+            copies /= np.float32(pictures.white)
             copies = deskewed(NUMPY, copies, pictures.size) if pictures.deskew else copies
         else:
-            images = (real.x[chunk] * scale + shift).reshape(-1, *known.image_shape)
-            copies = _distorted(images, known.image_shape, strength, rng)
+            images = (real.x[chunk] * scale + shift).reshape(-1, height, width, channels)
+            beyond = "border" if known.cases else "zeros"  # Their 0 is the channel's mean.
+            copies = _distorted(
+                images.transpose(0, 3, 1, 2), (height, width), strength, rng, beyond
+            )
+            copies = copies.transpose(0, 2, 3, 1)
         x[start : start + step] = (copies.reshape(len(chunk), -1) - shift) / scale
     return Split.weighted(x, real.y[rows], None if real.weights is None else real.weights[rows])
 
 
-def _distorted(images: Floats, shape: tuple[int, int], strength: float, rng: Generator) -> Floats:
-    """Bilinear, and 0 beyond the edges."""
+def _distorted(
+    images: Floats, shape: tuple[int, int], strength: float, rng: Generator, beyond: str
+) -> Floats:
+    """Bilinear, of images x channels x height x width."""
     import torch
 
     maps = strength * rng.standard_normal((len(images), 2, 3)) * [_STRETCH, _STRETCH, _SHIFT]
@@ -49,5 +57,5 @@ def _distorted(images: Floats, shape: tuple[int, int], strength: float, rng: Gen
     # Elementwise, since a matrix product's rounding would depend on the machine's BLAS.
     by_across, by_down, offset = maps.astype(np.float32).transpose(2, 0, 1)[..., None, None]
     grid = by_across * np.float32(across) + by_down * np.float32(down) + offset
-    tensors = torch.tensor(images[:, None]).float(), torch.from_numpy(grid).permute(0, 2, 3, 1)
-    return torch.nn.functional.grid_sample(*tensors, align_corners=False)[:, 0].numpy()
+    tensors = torch.tensor(images).float(), torch.from_numpy(grid).permute(0, 2, 3, 1)
+    return torch.nn.functional.grid_sample(*tensors, "bilinear", beyond, False).numpy()

@@ -10,7 +10,9 @@ from wann.arrays import Floats
 from wann.continual.wiring import dense_network, xavier_weights
 from wann.data.split import Split
 from wann.engines.choice import choose_engine
+from wann.network.network import Network
 from wann.network.population import Population
+from wann.network.taps import Shape
 from wann.network.weights import own_weights
 from wann.scoring.training import Training, run_epochs
 
@@ -29,6 +31,9 @@ class Problem(NamedTuple):
     num_outputs: int
     effort: float
     seed: int
+    grid: Shape | None = None
+    is_trial: bool = False
+    """Whether the model only serves to find its share."""
 
     def within(self, usual: int, affordable: float, least: int = 1) -> int:
         return max(least, round(self.effort * min(usual, affordable)))
@@ -90,20 +95,26 @@ def boosting(problem: Problem) -> Predictor:
 
 
 def perceptron(problem: Problem) -> Predictor:
-    rows, engine = problem.rows, choose_engine("cpu")
+    rows = problem.rows
     network = dense_network(rows.x.shape[1], _WIDTHS, problem.num_outputs)
     weights = xavier_weights(network, np.random.default_rng(problem.seed))
     epochs = problem.within(_EPOCHS, _NETWORK_WORK / network.num_connections / len(rows.y))
     training = Training(
         lr=0.01, lr_schedule="linear", weight_decay=0.2, batch_size=128, num_epochs=epochs
     )
-    trainer = engine.trainer(Population.of([network.with_weights(weights)]), None, training)
-    run_epochs(trainer, 1, rows, training, problem.seed)
+    return trained(network.with_weights(weights), rows, training, problem.seed)
+
+
+def trained(network: Network, rows: Split, training: Training, seed: int) -> Predictor:
+    engine = choose_engine("cpu")
+    trainer = engine.trainer(Population.of([network]), None, training)
+    run_epochs(trainer, 1, rows, training, seed)
     network = network.with_weights(np.nan_to_num(trainer.weights(), posinf=0, neginf=0))
+    is_regression = rows.is_regression
 
     def predict(x: Floats) -> Floats:
         outputs = engine.outputs(network, own_weights(network), x)
-        if rows.is_regression:
+        if is_regression:
             return outputs
         exps = np.exp(outputs - outputs.max(axis=1, keepdims=True))
         return np.asarray(exps / exps.sum(axis=1, keepdims=True))
@@ -114,8 +125,12 @@ def perceptron(problem: Problem) -> Predictor:
 Member = Callable[[Problem], Predictor]
 
 
-def members_for(num_rows: int, num_outputs: int) -> list[Member]:
-    """The slowest first, and the simplest last. Boosting needs trees for each output."""
+def members_for(num_rows: int, num_outputs: int) -> dict[Member, float]:
+    """The slowest first, with their shares where the rows are too few to choose by.
+
+    Boosting needs trees for each output.
+    """
     has_trees = num_rows >= _FEWEST_ROWS_FOR_TREES
     boosts = has_trees and num_outputs <= _MOST_BOOSTED_OUTPUTS
-    return [*[boosting] * boosts, perceptron, *[forest] * has_trees, linear]
+    others = *[boosting] * boosts, perceptron, *[forest] * has_trees
+    return dict.fromkeys(others, 0.0) | {linear: 1.0}

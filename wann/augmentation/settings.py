@@ -5,7 +5,7 @@ import math
 import numpy as np
 from pydantic import Field
 
-from wann.augmentation import distortion, mixing
+from wann.augmentation import distortion, mixing, warping
 from wann.data.split import Split
 from wann.errors import InputError
 from wann.randomness import Stream, generator
@@ -15,7 +15,7 @@ from wann.threads import one_blas_thread
 
 _MOST_VALUES, _MOST_PIXELS = 2**25, 2**27
 _REPEATS = 4
-_MOST_PER_ROW, _JUDGED_SHARE = 100, 0.1
+_MOST_PER_ROW, _MOST_PER_SIGNAL, _JUDGED_SHARE = 100, 300, 0.1
 
 
 class Augmentation(Settings):
@@ -31,38 +31,48 @@ class Augmentation(Settings):
     num_rows: int = Field(150_000, ge=0, le=10_000_000)
     """Networks train on this many rows in all, real and made up. With 0, none are made up.
 
-    There are at most 100 for each real one, and fewer if they would take over 130 MB, or as images
-    540 MB. None are made up unless this is twice the real rows. Without a validation split, there
-    are then as many as real ones, whatever room that takes.
+    There are at most 100 for each real one, or 300 for a signal, and fewer if they would take over
+    130 MB, or as distorted copies 540 MB. None are made up unless this is twice the real rows.
+    Without a validation split, there are then as many as real ones, whatever room that takes.
     """
     teacher_effort: float = Field(1.0, gt=0, le=100)
     """This factor scales the teacher's numbers of trees and of training steps."""
     teacher_worth: float = Field(2000, ge=0)
     """In selection, the teacher's labels count as this many validation rows."""
     distortion: float = Field(0.0, ge=0, le=4)
-    """Above 0, copies of images are turned, stretched and shifted, and there is no teacher.
+    """Above 0, the rows are distorted copies of images or signals, and there is no teacher.
 
-    At 1 the deviations are 6 degrees, 6% and 3% of the width.
+    At 1, an image is turned, stretched and shifted with deviations of 6 degrees, 6% and 3% of its
+    width. A signal is shifted, stretched and scaled with deviations of 4%, 6% and 10%.
     """
 
     def applied_to(self, data: Dataset, seed: int = 0) -> Dataset:
         """A copy of the data set with made-up rows. They come from its training split alone."""
-        if self.distortion and data.preprocessing.image_shape is None:
-            raise InputError(f"distortion is for images, and {data.name} holds none")
+        if self.distortion and data.preprocessing.grid is None:
+            raise InputError(f"distortion is for images and signals, and {data.name} holds none")
         real, rng = data.train, generator(seed, Stream.AUGMENTATION)
         room = (_MOST_PIXELS if self.distortion else _MOST_VALUES) // data.num_inputs
-        count = min(self.num_rows, _MOST_PER_ROW * len(real.y), room) - len(real.y)
+        most = _MOST_PER_SIGNAL if (shape := data.signal_shape) else _MOST_PER_ROW
+        count = min(self.num_rows, most * len(real.y), room) - len(real.y)
         # Very wide rows get a teacher all the same if nothing else is there to judge by.
         if 2 * len(real.y) > self.num_rows or (count < len(real.y) and data.validation):
             return data
         count = max(count, len(real.y))
+        if self.distortion and shape:
+            copies = warping.warped_copies(real, shape, count, self.distortion, rng)
+            return data.with_made_up(_joined(real, copies, count))
         if self.distortion:
             return data.with_made_up(distortion.with_copies(data, count, self.distortion, rng))
         from wann.augmentation.teacher import Teacher  # scikit-learn takes a second to import.
 
         with one_blas_thread():
             teacher = Teacher(data, self.teacher_effort, rng)
-            x = mixing.mixed_rows(data, count + math.ceil(_JUDGED_SHARE * count), rng)
+            total = count + math.ceil(_JUDGED_SHARE * count)
+            x = (
+                warping.made_up_cases(data.unsteered, shape, total, rng)
+                if shape
+                else mixing.mixed_rows(data, total, rng)
+            )
             taught, judged = teacher.labelled(x[:count]), teacher.labelled(x[count:])
             losses = teacher.losses(judged.x)
         repeats = min(_REPEATS, count // len(real.y))

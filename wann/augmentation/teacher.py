@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from wann.arrays import Doubles, Floats, Indices
 from wann.augmentation.members import Member, Predictor, Problem, members_for
+from wann.augmentation.signal_members import MEMBERS
 from wann.data.split import SHARE_UNIT, Split
 from wann.tasks.dataset import Dataset
 
@@ -25,6 +26,7 @@ _FOLDS, _ROWS_PREDICTED, _MOST_ROWS_IN_FOLDS = 4, 1500, 8000
 _MOST_ROWS_AT_FULL_EFFORT = 1500
 _MOST_INPUTS, _INPUTS_KEPT = 1024, 256
 """Of more, the members see only some, since trees take time for each however few the rows."""
+_CASES_AT_ONCE = 4096
 _LEAST_SHARE, _ROWS_AT_ONCE, _MOST_THREADS, _LEAST_CHANCE = 0.1, 16_384, 8, 1e-3
 
 
@@ -35,10 +37,12 @@ class Teacher:
         self._rows, self._num_outputs, self._rng = data.unsteered, data.num_outputs, rng
         self._groups, self._class_weights = data.groups, data.class_weights
         self._seed = int(rng.integers(2**31))
-        members = members_for(len(data.y), data.num_outputs)
+        self._grid = data.signal_shape
+        usual = MEMBERS if self._grid else members_for(len(data.y), data.num_outputs)
+        members = list(usual)
         is_large = len(data.y) > _MOST_ROWS_AT_FULL_EFFORT
         guesses, truth, unseen = self._out_of_fold(members, effort / (1 + is_large))
-        shares = _shares(guesses, truth, data.num_outputs)
+        shares = _shares(guesses, truth, data.num_outputs, np.array(list(usual.values())))
         self._error = math.sqrt(np.square(guesses @ shares - truth).mean())
         self._unseen = unseen, np.asarray(guesses @ shares).reshape(len(unseen.y), -1)
         kept = {member: float(s) for member, s in zip(members, shares, strict=True) if s}
@@ -48,7 +52,7 @@ class Teacher:
             self._predictors = list(taught)
 
     def labelled(self, x: Floats) -> Split:
-        parts = np.array_split(x, 1 + len(x) // _ROWS_AT_ONCE)
+        parts = np.array_split(x, 1 + len(x) // (_CASES_AT_ONCE if self._grid else _ROWS_AT_ONCE))
         with _threads() as threads:
             each = threads.map(self._labels, parts, self._rng.spawn(len(parts)))
             labels, weights = map(np.concatenate, zip(*each, strict=True))
@@ -107,12 +111,16 @@ class Teacher:
         labels = np.column_stack([first, second, np.rint(bounds[:, -1] / SHARE_UNIT)])
         return labels.astype(np.int32), weights
 
-    def _taught(self, member: Member, rows: Split, effort: float) -> Predictor:
+    def _taught(
+        self, member: Member, rows: Split, effort: float, is_trial: bool = False
+    ) -> Predictor:
         if not rows.is_regression and not np.ptp(rows.y):
             only = np.arange(self._num_outputs) == rows.y[0]
             return lambda x: np.tile(only.astype(np.float32), (len(x), 1))
-        if rows.x.shape[1] <= _MOST_INPUTS:
-            return member(Problem(rows, self._num_outputs, effort, self._seed))
+        if self._grid or rows.x.shape[1] <= _MOST_INPUTS:
+            return member(
+                Problem(rows, self._num_outputs, effort, self._seed, self._grid, is_trial)
+            )
         kept = _most_relevant(rows, self._num_outputs)
         narrow = Split.weighted(np.ascontiguousarray(rows.x[:, kept]), rows.y, rows.weights)
         predict = member(Problem(narrow, self._num_outputs, effort, self._seed))
@@ -130,7 +138,7 @@ class Teacher:
 
         def guessed(member: Member, fold: Indices) -> Floats:
             others = np.setdiff1d(order, fold) if len(order) > 1 else order
-            return self._taught(member, self._rows.at(others), effort)(self._rows.x[fold])
+            return self._taught(member, self._rows.at(others), effort, True)(self._rows.x[fold])
 
         with _threads() as threads:
             columns = [threads.map(functools.partial(guessed, member), folds) for member in members]
@@ -152,17 +160,17 @@ def _most_relevant(rows: Split, num_outputs: int) -> Indices:
     return np.sort(np.argsort(-relevance, kind="stable")[:_INPUTS_KEPT])
 
 
-def _shares(guesses: Floats, truth: Floats, num_outputs: int) -> Doubles:
-    """On few rows a blend wins by luck, so it must beat the last member, which is the simplest.
+def _shares(guesses: Floats, truth: Floats, num_outputs: int, usual: Doubles) -> Doubles:
+    """On few rows a blend wins by luck, so it must beat the `usual` one.
 
     It gets nothing for a lead of 1.5 standard errors, and everything for 3.
     """
-    blend, simplest = nnls(guesses, truth)[0] + 1e-9, np.eye(guesses.shape[1])[-1]
+    blend = nnls(guesses, truth)[0] + 1e-9
     blend /= blend.sum()
-    errors = np.square(np.stack([simplest, blend]) @ guesses.T - truth)
+    errors = np.square(np.stack([usual, blend]) @ guesses.T - truth)
     leads = (errors[0] - errors[1]).reshape(-1, num_outputs).sum(axis=1)
     evidence = leads.mean() * math.sqrt(len(leads)) / (leads.std() + 1e-30)
-    shares = simplest + np.clip(evidence / 1.5 - 1, 0, 1) * (blend - simplest)
+    shares = usual + np.clip(evidence / 1.5 - 1, 0, 1) * (blend - usual)
     shares *= shares >= _LEAST_SHARE
     return np.asarray(shares / shares.sum())
 

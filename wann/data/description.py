@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from wann.encoding.cases import Recording
 from wann.encoding.columns import Column
 from wann.encoding.numbers import MEANINGS
 from wann.encoding.options import Preparation
@@ -23,6 +24,8 @@ def describe_data(known: Preprocessing, options: Preparation) -> list[str]:
     if known.classes is not None:
         task = f"{len(known.classes)} classes" + f" of {targets}" * bool(targets)
         task += f" ({_listed(known.classes)})"
+    if known.cases:
+        return [f"{task} from {known.cases}", *_about_recording(known.cases.recording)]
     if known.columns is None:
         return [task + (f" from {_listed(known.features)}" if known.features else "")]
     names = known.features or [f"#{place}" for place in range(len(known.columns))]
@@ -55,6 +58,17 @@ def describe_data(known: Preprocessing, options: Preparation) -> list[str]:
     if known.features:
         lines.append("  To overrule: --set data.columns.NAME=number, linear, log, category or date")
     return lines
+
+
+def _about_recording(form: Recording | None) -> list[str]:
+    if form is None:
+        return []
+    lines = [f"  channels: {_listed(form.channels)}"]
+    if form.hop:
+        breaks = f", and none crosses a break in {quoted(form.time)}" if form.time else ""
+        lines.append(f"  a window starts every {counted(form.hop, 'sample')}{breaks}")
+    whole = quoted(form.group) if form.group else "file or unbroken stretch"
+    return [*lines, f"  splits keep each {whole} whole"]
 
 
 def _detail(column: Column, title: str) -> str:

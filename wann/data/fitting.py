@@ -278,11 +278,14 @@ def describe(
     elif kind_of(labels, task) == "classification":
         classes = distinct(as_classes(labels))[0].tolist()
     sides = [side for side in train.x.shape[1:] if side > 1]
+    if cases := train.cases:
+        sides = list(cases.shape[:2]) * (not cases.is_signal and cases.shape[2] == 1)
     several = labels.shape[1] if labels.ndim > 1 else 0
     return Preprocessing.model_validate(
         {
             "features": train.features,
             "image_shape": sides if len(sides) == 2 else None,
+            "cases": cases,
             "target": train.target,
             "target_columns": train.target_columns,
             "classes": classes,

@@ -12,9 +12,11 @@ from wann.data.fitting import describe
 from wann.data.named import image_splits
 from wann.data.rows import Rows
 from wann.data.split import SplitName
+from wann.encoding.cases import Cases
 from wann.encoding.options import Preparation, names_in
 from wann.encoding.preprocessing import Preprocessing
-from wann.errors import InputError
+from wann.errors import InputError, blaming
+from wann.files import MAX_DATA_BYTES, reading
 
 if TYPE_CHECKING:
     from wann.data.tables.table import Table
@@ -34,15 +36,18 @@ def read_splits(
 
     Without `needs_roles`, the file may lack the columns of groups, times and weights.
     """
+    if rows := _signals(path, options, encoding, known):
+        return {"train": rows}
     if path.is_dir() and not is_parquet_folder(path):
         _require_no_columns(options)
         return image_splits(idx.read_folder(path))
     roles = {"group": options.group, "time": options.time, "weight": options.weight}
     if _table_suffix(path):
         names = [*names_in(options.target), *options.ignore, *filter(None, roles.values())]
-        tables: dict[SplitName, tuple[Table, Any]] = {
-            "train": (_table(path, names, known, encoding), None)
-        }
+        table = _table(path, names, known, encoding)
+        if rows := _signals_in(table, options, known):
+            return {"train": rows}
+        tables: dict[SplitName, tuple[Table, Any]] = {"train": (table, None)}
     else:
         _require_bundle(path)
         target, *others = names_in(options.target) or [None]
@@ -51,7 +56,10 @@ def read_splits(
         splits = bundles.read_splits(path, target)
         if "train" not in splits:
             raise InputError(f"has the splits {' and '.join(splits)}, and none to train on")
-        if splits["train"].features is None:
+        if options.window:
+            raise InputError("window is for a table with a row per sample. For arrays, give --axes")
+        if splits["train"].features is None or options.axes:
+            splits = {name: rows._replace(features=None) for name, rows in splits.items()}
             _require_no_columns(options)
             return splits
         tables = {name: (_of_array(rows.x, rows.features), rows.y) for name, rows in splits.items()}
@@ -71,17 +79,88 @@ def read_splits(
     return found
 
 
+def _signals(
+    path: Path, options: Preparation, encoding: str | None, known: Preprocessing | None
+) -> Rows | None:
+    """Of a .ts file, or of a folder of recordings."""
+    if files := recordings_in(path):
+        from wann.data.tables.recordings import rows_of_files
+
+        names = [*options.ignore, *filter(None, (options.group, options.time))]
+
+        def table_of(file: Path) -> "Table":
+            with blaming(file.relative_to(path)):
+                return _table(file, names, known, encoding)
+
+        tables = ((str(f.relative_to(path)), f.parent.name, table_of(f)) for f in files)
+        return _laid_as_known(rows_of_files(tables, options, known), known)
+    if not _is_ts(path):
+        return None
+    _require_no_columns(options)
+    x, y = _read_ts(path, encoding)
+    if y is None:
+        raise InputError("has no labels to learn from")
+    return _laid_as_known(Rows(x, y, cases=Cases.like(x, ("steps", "channels"))), known)
+
+
+def _signals_in(table: "Table", options: Preparation, known: Preprocessing | None) -> Rows | None:
+    from wann.data.tables import archives, recordings
+
+    cases = known and known.cases
+    if cases.recording if cases else options.window:
+        if cases and cases.recording and not cases.recording.hop:
+            raise InputError("is one recording, and the network is for a folder with one per case")
+        return recordings.windowed_rows(table, options, known)
+    if options.axes not in (None, ("steps",)) and not cases:
+        raise InputError("a table's axes can only be steps. For a row per sample, give --window")
+    if not (cases or (not known and (options.axes or archives.has_label_first(table, options)))):
+        return None
+    rows = archives.rows_of_steps(table, options, known)
+    if not (cases or options.axes):
+        rows = rows.warning_of(
+            "each row is taken as a signal, with its class first. If that is wrong, give --target"
+        )
+    return _laid_as_known(rows._replace(x=rows.x[..., None]), known) if cases else rows
+
+
+def _laid_as_known(rows: Rows, known: Preprocessing | None) -> Rows:
+    """They lie as cases x steps x channels."""
+    return rows._replace(x=known.cases.from_steps(rows.x)) if known and known.cases else rows
+
+
+def recordings_in(path: Path) -> list[Path]:
+    """The tables in a folder's subfolders, each of which is a class."""
+    if not path.is_dir() or is_parquet_folder(path):
+        return []
+    files = (file for file in path.glob("*/*") if file.is_file() and _table_suffix(file))
+    return sorted(f for f in files if not f.name.startswith(".") and f.parent.name[0] not in "._")
+
+
+def _is_ts(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(".ts")
+
+
+def _read_ts(path: Path, encoding: str | None) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    from wann.data.tables.archives import read_ts
+
+    with reading(path, MAX_DATA_BYTES):
+        return read_ts(path, encoding)
+
+
 def read_features(
     path: Path, known: Preprocessing, encoding: str | None, expected: Sequence[str] = ()
 ) -> "NDArray[Any] | Table":
     """The rows to predict for, with or without labels."""
     if _table_suffix(path):
         return _table(path, expected, known, encoding)
+    if _is_ts(path):
+        x = _read_ts(path, encoding)[0]
+        return known.cases.from_steps(x) if known.cases else x
     if "ubyte" in path.name:
         return idx.read_array(path)
     _require_bundle(path)
     x, names = bundles.read_features(path)
-    return x if names is None else _of_array(x, names)
+    return x if names is None or known.cases else _of_array(x, names)
 
 
 def is_parquet_folder(path: Path) -> bool:
@@ -104,7 +183,14 @@ def _table(
     from wann.data.tables.files import read_table
     from wann.data.tables.table import USUAL_TARGETS
 
-    expected = [*names, *((*known.target_names, *(known.features or ())) if known else ())]
+    expected = [
+        *names,
+        *(
+            (*known.target_names, *(known.features or known.of_samples.features or ()))
+            if known
+            else ()
+        ),
+    ]
     return read_table(path, _table_suffix(path) or "", expected or USUAL_TARGETS, encoding)
 
 
@@ -128,5 +214,5 @@ def _require_bundle(path: Path) -> None:
     if path.suffix.lower() not in bundles.SUFFIXES:
         raise InputError(
             "is not a kind of file that wann reads; save it as .csv, .txt, .xlsx, .parquet, .arff,"
-            " .npz or .h5, or name a folder of IDX files"
+            " .ts, .npz or .h5, or name a folder of recordings or of IDX files"
         )

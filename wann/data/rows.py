@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.arrays import Doubles
+from wann.encoding.cases import Cases
 from wann.encoding.columns import Column
 from wann.encoding.inputs import as_array
 from wann.errors import InputError, quoted
@@ -31,6 +32,8 @@ class Rows(NamedTuple):
     weights: Doubles | None = None
     groups: Doubles | None = None
     times: Doubles | None = None
+    cases: Cases | None = None
+    """How the rows lie, if they are signals or images."""
 
     def at(self, chosen: NDArray[Any]) -> "Rows":
         arrays = {

@@ -25,7 +25,7 @@ _WILD_WIDTHS, _MOST_ROWS_OF_A_REPORT, _COLUMNS_FOR_SUBTOTALS = 5, 100_000, 20
 
 
 def number_columns(rows: Rows) -> Iterator[Doubles]:
-    for place in range(rows.x.shape[1] if rows.x.ndim == 2 else 0):
+    for place in range(rows.x.shape[1] if rows.x.ndim == 2 and not rows.cases else 0):
         if not rows.columns or rows.columns[place].kind == "number":
             yield rows.x[:, place].astype(float, copy=False)
 
@@ -38,7 +38,9 @@ def screened(
     if known and known.predates_hashes:
         return given
     kept = _without_false_rows(given, options)
-    if known is None and (reasons := misleading_columns(kept["train"], options)):
+    if not (known or given["train"].cases) and (
+        reasons := misleading_columns(kept["train"], options)
+    ):
         # The rows are judged again without those columns, as each later reading will judge them.
         narrower = {split: _without_columns(rows, reasons) for split, rows in given.items()}
         return _without_false_rows(narrower, options)

@@ -64,10 +64,10 @@ def require_like_training(x: NDArray[Any], known: Preprocessing) -> None:
     sides = tuple(side for side in x.shape[1:] if side > 1)
     if known.pictures or known.columns:
         return
-    if known.image_shape and len(sides) > 1 and sides != known.image_shape:
+    if known.image_shape and not known.cases and len(sides) > 1 and sides != known.image_shape:
         raise InputError(f"the images have the shape {sides}, and not {known.image_shape}")
     if known.value_range:
-        now, then = max(-float(x.min()), float(x.max())), max(map(abs, known.value_range))
+        now, then = max(-float(np.nanmin(x)), float(np.nanmax(x))), max(map(abs, known.value_range))
         is_scaled_down = now <= 1 and then > _OTHER_SCALE and bool((x % 1).any())
         if is_scaled_down or (then <= 1 and now > _OTHER_SCALE * then > 0):
             raise InputError(

@@ -40,7 +40,7 @@ def as_numbers(x: Any, allow_gaps: bool = False) -> NDArray[Any]:
         is_finite = numbers.dtype.kind != "f" or np.isfinite(numbers.sum())
     if not is_finite:
         rows = numbers.reshape(len(numbers), -1)
-        is_fault = np.isinf(rows) if allow_gaps and numbers.ndim == 2 else ~np.isfinite(rows)
+        is_fault = np.isinf(rows) if allow_gaps else ~np.isfinite(rows)
         if is_fault.any():
             row, column = np.unravel_index(is_fault.argmax(), rows.shape)
             raise InputError(f"x is {rows[row, column]} at row {row}, column {column}")

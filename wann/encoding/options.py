@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
 from wann.encoding.words import column_key
 from wann.errors import InputError
@@ -31,6 +31,21 @@ Name = Annotated[str, BeforeValidator(_text)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_one_or_several)]
 
 
+def _in_known_order(axes: tuple[str, ...]) -> tuple[str, ...]:
+    if sorted(set(axes) - {"channels"}) not in (["steps"], ["height", "width"]) or len(
+        set(axes)
+    ) < len(axes):
+        raise InputError("name steps, or height and width, with or without channels, each once")
+    return axes
+
+
+def _between_commas(axes: Any) -> Any:
+    return [word.strip().lower() for word in axes.split(",")] if isinstance(axes, str) else axes
+
+
+Axes = Annotated[tuple[str, ...], BeforeValidator(_between_commas), AfterValidator(_in_known_order)]
+
+
 class Preparation(Settings):
     target: Name | tuple[Name, ...] | None = None
     """The name of the column or array to predict. Several columns of amounts may be listed."""
@@ -44,6 +59,15 @@ class Preparation(Settings):
     """This column says how much each row counts."""
     task: TaskKind | None = None
     """The task is classification or regression. With null, the target decides."""
+    axes: Axes | None = None
+    """An array of signals or images has these axes after its first, as in steps,channels.
+
+    The others are height and width. With null, the array's shape decides, and wann says how.
+    """
+    window: int | None = Field(None, ge=2, le=1_000_000)
+    """A recording, which has a row for each sample, is cut into windows of this many samples."""
+    hop: int | None = Field(None, ge=1)
+    """A window starts this many samples after the one before. With null, it is half a window."""
     class_weights: Literal["balanced"] | dict[Name, PositiveFloat] | None = None
     """Classes count by these weights, as in {fraud: 20}, or alike with balanced.
 
@@ -90,6 +114,10 @@ class Preparation(Settings):
     def _several_targets_are_amounts(self) -> Self:
         if len(names_in(self.target)) > 1 and self.task == "classification":
             raise InputError("several targets are for regression; search for each class apart")
+        if self.hop and not self.window:
+            raise InputError("hop goes with a window")
+        if self.window and self.axes:
+            raise InputError("window is for a recording and axes for an array, so give only one")
         return self
 
     def choice_for(self, column: object) -> ColumnChoice | None:

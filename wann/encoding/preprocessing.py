@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from wann.arrays import Doubles, Floats, Ints
+from wann.encoding.cases import Cases
 from wann.encoding.columns import Column
 from wann.encoding.encoder import Encoder
 from wann.encoding.images import prepared
@@ -54,6 +55,8 @@ class Preprocessing(Settings):
     headerless_width: PositiveInt | None = None
     image_shape: tuple[PositiveInt, PositiveInt] | None = None
     pictures: Pictures | None = None
+    cases: Cases | None = None
+    """How signals, or images that come as arrays, lie and are scaled."""
     value_range: tuple[float, float] | None = None
     """Of the training rows, if they are arrays with more than one axis."""
     shift: tuple[float, ...] = (0.0,)
@@ -120,7 +123,24 @@ class Preprocessing(Settings):
             widths.add(len(self.features))
         if self.pictures:
             widths.add(self.pictures.size**2)
-        return widths | ({math.prod(self.image_shape)} if self.image_shape else set())
+        return widths | ({math.prod(self.grid)} if self.grid else set())
+
+    @property
+    def grid(self) -> tuple[int, int, int] | None:
+        """The inputs as rows, columns and channels, if they are a signal or an image."""
+        return self.cases.shape if self.cases else self.image_shape and (*self.image_shape, 1)
+
+    @property
+    def of_samples(self) -> "Preprocessing":
+        """Enough to match a recording's columns by."""
+        names = self.cases.recording.channels if self.cases and self.cases.recording else None
+        return Preprocessing(
+            features=names,
+            target=self.target,
+            target_shift=self.target_shift,
+            target_scale=self.target_scale,
+            headerless_width=self.headerless_width,
+        )
 
     @cached_property
     def as_json(self) -> str:
@@ -161,18 +181,21 @@ class Preprocessing(Settings):
     @property
     def is_bare(self) -> bool:
         """Whether rows go in as they are, and by position."""
-        return not (self.features or self.columns or self.pictures or self.scales_inputs)
+        return not (
+            self.features or self.columns or self.pictures or self.cases or self.scales_inputs
+        )
 
     @cached_property
     def is_plain(self) -> bool:
         """Whether the features are the inputs, and the outputs are not scaled."""
         is_scaled = np.any(self.target_shift) or np.any(np.not_equal(self.target_scale, 1))
-        return not (self.columns or self.pictures or self.scales_inputs or is_scaled)
+        return not (self.columns or self.pictures or self.cases or self.scales_inputs or is_scaled)
 
     @property
     def loses_digits_in_single(self) -> bool:
         """As Unix seconds do, if they differ by no more than hours."""
         centred = [column.log for column in self.columns or () if column.log]
+        centred += zip(self.cases.shift, self.cases.scale, strict=True) if self.cases else []
         shifts, scales = zip(*zip(self.shift, self.scale, strict=True), *centred, strict=True)
         codes = [code for column in self.columns or () for code in column.codes]
         return _needs_double(shifts, scales) or max(map(abs, codes), default=0) > 2**24
@@ -204,7 +227,8 @@ class Preprocessing(Settings):
 
         With `rows`, from only those.
         """
-        x = as_numbers(x, allow_gaps=self.columns is not None)
+        x = as_numbers(x, allow_gaps=bool(self.columns or self.cases))
+        x = self.cases.flattened(x) if self.cases else x
         if self.is_bare:
             require_count(x[0].size * len(x if rows is None else rows), MAX_VALUES, "input values")
             return as_features(x if rows is None else x[rows])
@@ -227,6 +251,8 @@ class Preprocessing(Settings):
                     part = prepared(NUMPY, pictures, part, shape, is_whole)
                 part = part.reshape(len(part), -1)
                 part = encoder(NUMPY, part.astype(float)) if encoder else part
+                if self.cases:
+                    part = self.cases.encoded(NUMPY, part, bool(np.isnan(part).any()))
                 # Double precision, where the rows have it, keeps small changes in a large value.
                 kind = np.result_type(part, np.float32)
                 inputs[start : start + step] = (part - shift.astype(kind)) / scale.astype(kind)
@@ -235,6 +261,7 @@ class Preprocessing(Settings):
     def encoded(self, ops: Operations, x: Array) -> Array:
         """As `inputs`, for features that are checked already. Both are in double precision."""
         x = self._encoder(ops, x) if self._encoder else x
+        x = self.cases.encoded(ops, x) if self.cases else x
         if not self.scales_inputs:
             return x
         return (x - ops.constant(self._arrays[0])) / ops.constant(self._arrays[1])

@@ -47,6 +47,7 @@ def network_inputs(g: Graph, known: Preprocessing, num_inputs: int) -> tuple[Ten
             parts.append(_codes(g, g.columns(Tensor(g, "text"), [at]), known.columns[place], known))
         parts = [g.columns(g.joined(parts), np.argsort([*numbers, *texts]).tolist())]
     values = Encoder(known.columns)(g, parts[0]) if known.columns else parts[0]
+    values = known.cases.encoded(g, values) if known.cases else values
     return g.single((values - g.constant(known.shift)) / g.constant(known.scale)), ports
 
 

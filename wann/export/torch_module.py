@@ -1,6 +1,6 @@
 """A network as an ordinary `torch.nn.Module`."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -73,6 +73,11 @@ class _Module(nn.Module):
             return pixels
         if self._loses_digits and x.is_floating_point() and x.dtype != torch.float64:
             raise InputError(f"the features have more digits than {x.dtype} holds; use float64")
+        if known.cases:
+            if x.shape[1:] not in (known.cases.raw_shape, (self.network.num_inputs,)):
+                raise InputError(f"a case has the shape {known.cases.raw_shape}, not {x.shape[1:]}")
+            x = x.flatten(1).double() if is_double else x.flatten(1).float()
+            return cast(Tensor, known.cases.encoded(TorchOperations(x), x))
         x = x.flatten(1)
         if self._encoder is None:
             return x
@@ -115,7 +120,8 @@ class SparseModule(_Module):
             )
         values = torch.cat([torch.ones_like(x[:, :1]), x], dim=1)
         for stage in self.stages:
-            values = torch.cat([values, stage(values[:, stage.columns], self.weights)], dim=1)
+            sources = values[:, stage.get_buffer("columns")]
+            values = torch.cat([values, stage(sources, self.weights)], dim=1)
         return self._amounts(values[:, self.outputs])
 
     def to_network(self) -> Network:

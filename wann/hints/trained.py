@@ -20,6 +20,7 @@ from wann.errors import InputError
 from wann.functions.activations import Activation
 from wann.hints import sampling
 from wann.hints.advice import Hinting, Hints, by_promise
+from wann.hints.scanning import hints_for_scanning
 from wann.network.addition import Addition
 from wann.network.graph import BIAS
 from wann.network.network import Network
@@ -82,6 +83,9 @@ def hints_for_trained(
 ) -> list[Hints]:
     if hinting.path_length:
         raise InputError("path_length is for shared weights")
+    if networks[0].scans:
+        pairs = zip(networks, generators, strict=True)
+        return [hints_for_scanning(net, scan, hinting, engine, rng) for net, rng in pairs]
     weights = list(map(own_weights, networks))
     all_losses, hints = engine.row_losses(Population.of(networks), *scan), []
     for network, its_weights, losses, rng in zip(

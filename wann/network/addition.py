@@ -19,7 +19,7 @@ class Addition(NamedTuple):
     level: int | None = None
     """That at which a new neuron scans."""
     taps: tuple[Tap | None, ...] = ()
-    """In a scanning network, one for each connection: first from the sources, then to the targets."""
+    """If the network scans, one per connection: first from the sources, then to the targets."""
 
     @property
     def num_connections(self) -> int:

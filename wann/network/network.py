@@ -226,7 +226,9 @@ class Network(Parts):
             entries += its_taps or [None] * (len(pairs) - len(entries))
         ends = np.array(pairs, np.int32).reshape(-1, 2).T
         tap = [entry.as_entries if entry else NO_TAP for entry in entries] if any(entries) else None
-        grown = self._with_neurons(names, scans)._with_connections(*ends, weights, tap=tap)
+        grown = self._with_neurons(names, scans)._with_connections(
+            ends[0], ends[1], weights, tap=tap
+        )
         sizes, may_scan = (self.num_inputs, self.num_outputs), bool(self._attributes.shape)
         if grown.scans and not may_scan:
             raise InputError("these additions are for a network that scans")

@@ -10,7 +10,7 @@ from wann.network import graph
 from wann.network.addition import Addition
 from wann.network.graph import BIAS
 from wann.network.network import Network
-from wann.network.taps import POOLS, Shape, Tap, identities, size_at, top_level
+from wann.network.taps import Shape, Tap, identities, size_at, top_level
 
 _REACH_IN_SIGNALS, _REACH_IN_IMAGES = 9, 4
 """How many positions a neuron's taps usually span, along each axis."""
@@ -52,7 +52,7 @@ class Wirer:
             source, tap = BIAS, None
         elif level >= 0:
             source = self._source_for(level, self._depths[target])
-            tap = self.tap(source, level)
+            tap = self.tap(source, self._levels[source], level)
         elif target < network.first_hidden and len(self._ordinary) and rng.random() < 0.3:
             source, tap = int(rng.choice(self._ordinary)), None
         else:
@@ -65,21 +65,25 @@ class Wirer:
         return Addition(0.0, (source,), (target,), taps=(tap,))
 
     def neuron(self, activations: Sequence[str | Activation], has_weights: bool) -> Addition:
-        """One that scans, mostly at the level of a present one, and is read by up to two outputs."""
+        """One that scans, mostly at a present one's level, and is read by up to two outputs."""
         rng = self._rng
         level = int(self._levels[rng.choice(self._scanning)]) if len(self._scanning) else 0
         level = int(np.clip(level + rng.choice([-1, 0, 0, 0, 1]), 0, top_level(self.shape)))
         depth = rng.integers(1, 2 + self._depths[self._scanning].max(initial=0))
         few = [self._source_for(level, depth) for _ in range(rng.integers(1, 4))]
         drawn = (int(source) for source in rng.choice(few, _TAPS_OF_A_NEW_NEURON))
-        reads = list(dict.fromkeys((source, self.tap(source, level)) for source in drawn))
+        reads = list(
+            dict.fromkeys(
+                (source, self.tap(source, self._levels[source], level)) for source in drawn
+            )
+        )
         weights = rng.normal(0, np.sqrt(2 / len(reads)), len(reads)).tolist()
         targets = rng.choice(self._outputs, min(2, len(self._outputs)), replace=False).tolist()
         return Addition(
             0.0,
             tuple(source for source, _ in reads),
             tuple(targets),
-            activations[rng.integers(len(activations))],
+            activations[int(rng.integers(len(activations)))],
             tuple(weights) if has_weights else (),
             level,
             (*(tap for _, tap in reads), *[self.pooled(level)] * len(targets)),
@@ -92,7 +96,7 @@ class Wirer:
             return int(self._rng.integers(self.shape[2]))
         return int(self._rng.choice(earlier))
 
-    def tap(self, source: int, level: int) -> Tap:
+    def tap(self, source: int, of_source: int, level: int) -> Tap:
         """For a neuron that scans at that level."""
         rng, (rows, columns) = self._rng, size_at(self.shape, level)
         reach = _REACH_IN_IMAGES if self.shape[1] > 1 else _REACH_IN_SIGNALS
@@ -100,7 +104,7 @@ class Wirer:
         aside = min(columns - 1, int(reach) // 2)
         row, column = rng.integers(min(rows, int(reach))), rng.integers(-aside, aside + 1)
         p_mean = _P_MEAN_OF_A_CHANNEL if source < self.shape[2] else 0.5
-        is_mean = level == self._levels[source] or rng.random() < p_mean
+        is_mean = level == of_source or rng.random() < p_mean
         return Tap("mean" if is_mean else "max", level, int(row), int(column))
 
     def pooled(self, least_level: int) -> Tap:
@@ -109,5 +113,5 @@ class Wirer:
         coarse = (at for at in range(top + 1) if np.prod(size_at(self.shape, at)) <= _MOST_PARTS)
         level = int(rng.integers(max(least_level, next(coarse)), top + 1))
         row, column = (int(rng.integers(size)) for size in size_at(self.shape, level))
-        pool = "mean" if level == least_level else POOLS[rng.integers(1, 3)]
-        return Tap(pool, level, row, column)
+        is_mean = level == least_level or rng.random() < 0.5
+        return Tap("mean" if is_mean else "max", level, row, column)

@@ -56,14 +56,6 @@ class ScanPlan(NamedTuple):
     def scans(self, stage: Stage) -> bool:
         return int(stage.neurons[0]) in self.scanning
 
-    @property
-    def multiply_adds(self) -> int:
-        """For one case. Pooling is not counted."""
-        return sum(
-            len(stage.connections) * self.map_of(stage).rows * self.map_of(stage).columns
-            for stage in self.stages
-        )
-
 
 def scan_plan_of(network: Parts) -> ScanPlan:
     shape, levels = network.attributes.shape, network.levels
@@ -81,7 +73,8 @@ def scan_plan_of(network: Parts) -> ScanPlan:
         larger, (rows, columns) = pooled(neuron, pool, level - 1), size_at(shape, level)
         for size in (larger.rows, columns), (rows, columns):
             if size != (larger.rows, larger.columns):
-                halved[Map(neuron, *size, pool)], larger = larger, Map(neuron, *size, pool)
+                smaller = Map(neuron, size[0], size[1], pool)
+                halved[smaller], larger = larger, smaller
         return larger
 
     def read(source: int, pool: int, level: int, row: int, column: int) -> Read:

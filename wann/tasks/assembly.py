@@ -73,6 +73,7 @@ def encoded_as(
         split: rows._replace(
             columns=rows.columns or known.columns,
             target_columns=rows.target_columns or known.target_columns,
+            cases=known.cases,
         )
         for split, rows in given.items()
     }

@@ -114,7 +114,7 @@ class DataSource(Preparation):
             if known:
                 return prepare_again(splits, self, path.name, known, read_test, splits_new_rows)
             holds_images = path.is_dir() and not reading.is_parquet_folder(path)
-            pictures = self._pictures() if holds_images else None
+            pictures = self._pictures() if holds_images and not splits["train"].cases else None
             return preparing.prepare(splits, self, path.name, pictures, read_test, seen)
 
     def _seen_by(self, known: Preprocessing) -> SeenRows | None:

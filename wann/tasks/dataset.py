@@ -173,6 +173,11 @@ class Dataset(Task):
         return self.preprocessing.classes is None
 
     @property
+    def signal_shape(self) -> tuple[int, int, int] | None:
+        cases = self.preprocessing.cases
+        return cases.shape if cases and cases.is_signal else None
+
+    @property
     def held_out_name(self) -> SplitName:
         return "train" if self.validation is None else "validation"
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from wann.arrays import Doubles, Indices
 from wann.data import screening
+from wann.data.cases import as_cases, fitted_cases
 from wann.data.fitting import describe, moments_of, recode, with_fitted_columns
 from wann.data.given import rows_from
 from wann.data.misleading_columns import LEAST_ROWS
@@ -78,13 +79,13 @@ def prepare(
 
     `earlier` has the rows that each network to start from has met, or None if that is unknown.
     """
-    given = screening.screened(given, options)
+    given = screening.screened(given if pictures else as_cases(given, options), options)
     rows, described = given["train"], describe(given, options.task)
     splitter = Splitter.of(given, options, described, has_test_file=read_test is not None)
     _require_repeated_classes(rows, described)
     splitter.require_enough(rows)
     has_own_test = "test" in given or read_test is not None
-    if asks_about_groups and any(splitter.fractions.values()) and not has_own_test:
+    if asks_about_groups and any(splitter.fractions.values()) and not (has_own_test or rows.cases):
         require_no_subjects(rows, options, splitter.is_regression)
     keys = {split: RowKeys.of(rows) for split, rows in given.items()}
     seen = SeenRows.union(seen or SeenRows.all_trained(keys["train"]) for seen in earlier)
@@ -113,7 +114,13 @@ def fitted(
         require_count(len(rows.y) * pictures.size**2, MAX_VALUES, "input values")
         found = {"pictures": pictures, "image_shape": (pictures.size, pictures.size)}
     with blaming("the values are too large to standardise"):
-        if not pictures and rows.x.ndim == 2:
+        if cases := described.cases:
+            found["cases"] = fitted_cases(cases, rows, train, standardises)
+            values = None if cases.is_signal else rows.x[train]
+            found["value_range"] = (
+                None if values is None else (np.nanmin(values), np.nanmax(values))
+            )
+        elif not pictures and rows.x.ndim == 2:
             described = with_fitted_columns(described, rows, train, options)
         elif standardises:
             pixels = described.changed(**found).inputs(rows.x, train) if pictures else rows.x[train]

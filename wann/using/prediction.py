@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wann.arrays import Doubles, Floats
+from wann.arrays import Doubles, Floats, Indices
 from wann.data import strange_values
 from wann.data.fitting import recode
 from wann.encoding.encoder import Encoder
@@ -132,7 +132,7 @@ def feature_matrix(network: Network, x: Any) -> NDArray[Any]:
         x = as_array(x)
         has_text = any(column.is_text for column in known.columns or ())
         if not (known.features and x.ndim == 2 and (has_text or x.dtype.kind in "OU")):
-            x = as_numbers(x, allow_gaps=known.columns is not None)
+            x = as_numbers(x, allow_gaps=bool(known.columns or known.cases))
             strange_values.require_like_training(x, known)
             if known.columns and x.shape[1:] == (len(known.columns),):
                 warn(
@@ -156,6 +156,8 @@ def table_features(table: "Table", network: Network, options: Preparation) -> Do
     known = preprocessing_of(network)
     if not len(table):
         raise InputError("there are 0 rows")
+    if known.cases:
+        return cases_in(table, network, options)[0]
     width, used = len(known.columns or ()) or network.num_inputs, used_features(network)
     table = lined_up(table, known)
     x, read, names = known_features(
@@ -180,3 +182,17 @@ def table_features(table: "Table", network: Network, options: Preparation) -> Do
                 raise InputError(f"{where} is a gap, which this network cannot fill")
             warn([f"{where} is the first of {counted(is_gap.sum(), 'gap')}, taken as the mean"])
     return np.where(np.isnan(x), known.shift[0] if known.pictures else known.shift, x)
+
+
+def cases_in(table: "Table", network: Network, options: Preparation) -> tuple[Doubles, Indices]:
+    """A table's signals, each with the row at which it ends."""
+    from wann.data.tables import archives, recordings
+
+    known = preprocessing_of(network)
+    assert known.cases
+    if known.cases.recording:
+        channels = np.unique(network.used_inputs % known.cases.shape[2]).tolist()
+        return recordings.cases_to_predict(table, options, known, channels)
+    x = archives.steps_to_predict(table, options, known)
+    is_flat = x.shape[1] == network.num_inputs
+    return x if is_flat else known.cases.from_steps(x[..., None]), np.arange(len(x))

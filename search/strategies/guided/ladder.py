@@ -19,7 +19,7 @@ from search.strategies.guided.mutation import follow_hints, hints_of, with_own_m
 from search.strategies.random_networks import Mutating, SparseStart
 from search.strategies.ranking import smallest_for_their_reward
 from search.strategies.strategy import Candidates, Generation, Offspring
-from wann import Hinting, InputError, Network, Population
+from wann import Hinting, Hints, InputError, Network, Population
 from wann.functions.activations import AnyActivation
 
 # Shares of its size by which a lineage moves in a generation. Slow pruning ends better than fast.
@@ -102,15 +102,19 @@ class Guided(Mutating):
             sibling, rung = divmod(place, len(sizes))
             parent, hints = parents[chosen[rung]], hints_of(generation.scores[chosen[rung]])
             size, top = (self.within_bytes(sizes[at], parent) for at in (rung, 0))
-            child = follow_hints(
-                parent, hints, _next_size(parent.num_connections, size, top), sibling == 0, rng
-            )
+            child = self.child(parent, hints, size, top, sibling == 0, rng)
             children.append(with_own_mutations(child, self, rng))
             if children[-1] is not child:
                 self.require_usable(children[-1])
         return Offspring(Population.of(children)), Candidates.at(
             generation.best_first(), generation
         )
+
+    def child(
+        self, parent: Network, hints: Hints, rung: int, top: int, is_eldest: bool, rng: Generator
+    ) -> Network:
+        size = _next_size(parent.num_connections, rung, top)
+        return follow_hints(parent, hints, size, is_eldest, rng)
 
     @property
     def has_few_parents(self) -> bool:

@@ -10,8 +10,8 @@ from wann import Hints, InputError, Network, Score
 from wann.arrays import Indices
 from wann.network.addition import Addition
 
-# The share of its connections that a child replaces lies between these, evenly on a log scale.
-_LEAST_REWIRED, _MOST_REWIRED = 0.03, 0.24
+# A child replaces this share of its connections or up to so many times fewer, on a log scale.
+_MOST_REWIRED, _RANGE_REWIRED = 0.24, 8
 _CHANCE_OF_A_NEURON = 0.5
 # Makes siblings differ: the spread of the factors on estimates, and the share taken of tried hints.
 _NOISE, _SHARE_TAKEN = 0.3, 0.75
@@ -35,20 +35,27 @@ def with_own_mutations(child: Network, settings: Strategy, rng: Generator) -> Ne
 
 
 def follow_hints(
-    parent: Network, hints: Hints, size: int, is_eldest: bool, rng: Generator
+    parent: Network,
+    hints: Hints,
+    size: int,
+    is_eldest: bool,
+    rng: Generator,
+    most_rewired: float = _MOST_REWIRED,
 ) -> Network:
     """A child of at most `size` connections, without dead parts."""
     if hints.are_tried:
         additions, removals = _from_trials(hints, size, 1.0 if is_eldest else _SHARE_TAKEN, rng)
     else:
-        additions, removals = _from_estimates(hints, size, rng)
+        additions, removals = _from_estimates(hints, size, most_rewired, rng)
     return parent.with_additions(additions).without_connections(removals).without_dead_parts()
 
 
-def _from_estimates(hints: Hints, size: int, rng: Generator) -> tuple[list[Addition], Indices]:
+def _from_estimates(
+    hints: Hints, size: int, most_rewired: float, rng: Generator
+) -> tuple[list[Addition], Indices]:
     """The least important connections make room for the most promising."""
     present = len(hints.importance)
-    share = _LEAST_REWIRED * (_MOST_REWIRED / _LEAST_REWIRED) ** rng.random()
+    share = most_rewired / _RANGE_REWIRED * _RANGE_REWIRED ** rng.random()
     neurons = [each for each in hints.additions if each.activation and each.num_connections < size]
     additions = []
     if neurons and rng.random() < _CHANCE_OF_A_NEURON:

@@ -35,8 +35,7 @@ def labelled_rows(
         raise InputError("there are 0 rows")
     targets, y_name = list[str](), getattr(y, "name", None)
     if y is None:
-        asked = names_in(options.target) or (known.target_names if known else ())
-        targets = list(dict.fromkeys(map(table.find, asked))) or [_guess(table, warnings)]
+        targets = targets_in(table, options, known, warnings)
         if not (known and known.predates_hashes) and (is_total := _totals(table)).any():
             warnings.append(totals.about_totals(table.row_names[is_total]))
             table = table.where(~is_total)
@@ -50,7 +49,7 @@ def labelled_rows(
 
     target_columns: Sequence[Column] = ()
     if targets:
-        y, is_labelled, target_columns = _labels(table, targets, features, options, known)
+        y, is_labelled, target_columns = labels_in(table, targets, features, options, known)
         if not is_labelled.any():
             raise InputError(f"column {quoted(targets[0])} has no value to predict")
         if not is_labelled.all():
@@ -78,8 +77,15 @@ def labelled_rows(
         target_columns=tuple(target_columns),
         headerless_width=None if table.has_header else len(table.columns),
         warnings=tuple(warnings),
-        **_roles(table, options, features, dict(zip(names, columns, strict=True))),
+        **roles_in(table, options, features, dict(zip(names, columns, strict=True))),
     )
+
+
+def targets_in(
+    table: Table, options: Preparation, known: Preprocessing | None, warnings: list[str]
+) -> list[str]:
+    asked = names_in(options.target) or (known.target_names if known else ())
+    return list(dict.fromkeys(map(table.find, asked))) or [_guess(table, warnings)]
 
 
 def _totals(table: Table) -> NDArray[np.bool_]:
@@ -115,7 +121,7 @@ def _guess(table: Table, warnings: list[str]) -> str:
     return target
 
 
-def _labels(
+def labels_in(
     table: Table,
     targets: Sequence[str],
     features: Sequence[str],
@@ -186,7 +192,7 @@ def _is_text(table: Table, cells: Cells, options: Preparation) -> bool:
     return bool(versions) and (is_twin or options.task == "classification")
 
 
-def _roles(
+def roles_in(
     table: Table, options: Preparation, used: Sequence[str], features: dict[str, Column]
 ) -> dict[str, Any]:
     found = {}

@@ -5,7 +5,7 @@ a tap is a fixed distance in the table. An ordinary neuron is a map of one posit
 lane's value in one row of the table, and `runs` gives that in `span` rows at once.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -103,7 +103,7 @@ def errors_at_sums(
 
 @piece
 def pass_back(
-    source: int, row: int, length: int, feedback: Value, runs: Rows, errors: Rows, span: int
+    source: Any, row: Any, length: Any, feedback: Value, runs: Rows, errors: Rows, span: int
 ) -> Value:
     """One connection's gradient. Unless `feedback` is None, its source gets the error too."""
     gradient = filled(runs, ZERO)
@@ -117,7 +117,7 @@ def pass_back(
 
 @piece
 def local_change(
-    source: int, row: int, mask: int, length: int, weight: Value, runs: Rows, span: int
+    source: Any, row: Any, mask: Any, length: Any, weight: Value, runs: Rows, span: int
 ) -> Value:
     """Summed over the positions."""
     total = filled(runs, ZERO)

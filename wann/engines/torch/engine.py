@@ -80,8 +80,8 @@ class TorchEngine:
         count, row_weights = len(data.y), as_tensors(data, self._device)[2][:, None, None]
         of_rows = [
             row_weights
-            * activity.pre.detach().unflatten(0, (count, -1)).mT
-            @ error.unflatten(0, (count, -1))
+            * activity.pre.detach().view(count, -1, activity.pre.shape[1]).mT
+            @ error.reshape(count, -1, error.shape[1])
             for activity, error in self._there_and_back(network, own_weights(network), data)
         ]
         layers = layers_of(network, self._device)

@@ -1,0 +1,101 @@
+"""A random scanning network in layers, for a teacher to train or a search to start from."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from wann.functions.activations import Activation
+from wann.network.graph import BIAS
+from wann.network.network import Network
+from wann.network.scan_additions import Wirer
+from wann.network.taps import Scanning, Shape, Tap, size_at, top_level
+
+_FEWEST_STEPS, _FEWEST_PIXELS = 8, 6
+"""A side of the coarsest map that is scanned has at least so many positions."""
+
+
+class _Layer(NamedTuple):
+    levels: Sequence[int]
+    """Its neurons take them in turn."""
+    share: float
+    """Of the connections."""
+    taps: int
+    most_sources: int
+    is_read: bool
+    """By the outputs."""
+
+
+def _layers(shape: Shape) -> list[_Layer]:
+    """A signal's features may be of any length, so its first layer scans at every level."""
+    is_image = min(shape[:2]) > 1
+    fewest = _FEWEST_PIXELS if is_image else _FEWEST_STEPS
+    levels = range(top_level(shape) + 1)
+    last = max((level for level in levels if max(size_at(shape, level)) >= fewest), default=0)
+    if is_image:
+        first, second = max(0, last - 2), max(0, last - 1)
+        return [
+            _Layer([first], 0.05, 16, 3, is_read=False),
+            _Layer([second], 0.2, 24, 6, is_read=False),
+            _Layer([last], 0.45, 28, 10, is_read=True),
+        ]
+    return [
+        _Layer(range(max(1, last)), 0.25, 9, 4, is_read=True),
+        _Layer(range(last, max(-1, last - 3), -1), 0.3, 14, 8, is_read=True),
+    ]
+
+
+def filter_bank(
+    shape: Shape,
+    num_outputs: int,
+    size: int,
+    activations: Sequence[str | Activation],
+    has_biases: bool,
+    rng: Generator,
+) -> Network:
+    """It has weights, and about `size` connections or fewer."""
+    num_inputs = math.prod(shape)
+    bare = Network(num_inputs, num_outputs, scanning=Scanning(shape, [None] * num_outputs, []))
+    wirer, level_of = Wirer(bare, rng), dict.fromkeys(range(shape[2]), 0)
+    sources, read, hidden = list(level_of), list[int](), list[int]()
+    weights: dict[tuple[int, int, Tap | None], float] = {}
+    for layer in _layers(shape):
+        first = bare.num_neurons + len(hidden)
+        neurons = list(range(first, first + max(1, round(layer.share * size / (layer.taps + 1)))))
+        count = max(1, min(layer.taps, round(layer.share * size)))
+        for neuron in neurons:
+            level = max(
+                layer.levels[(neuron - first) % len(layer.levels)],
+                min(map(level_of.__getitem__, sources)),
+            )
+            usable = [source for source in sources if level_of[source] <= level]
+            few = rng.permutation(usable)[: rng.integers(1, layer.most_sources + 1)]
+            drawn = rng.choice(few, count).tolist()
+            taps = dict.fromkeys((s, neuron, wirer.tap(s, level_of[s], level)) for s in drawn)
+            weights |= zip(taps, rng.normal(0, len(taps) ** -0.5, len(taps)).tolist(), strict=True)
+            weights |= {(BIAS, neuron, None): 0.0} if has_biases else {}
+            level_of[neuron] = level
+        sources, hidden = neurons, hidden + neurons
+        read = [*read, *neurons * (2 if read else 1)] if layer.is_read else read
+    outputs = range(num_inputs, bare.num_neurons)
+    weights |= {(BIAS, output, None): 0.0 for output in outputs if has_biases}
+    count = max(num_outputs, size - len(weights))
+    heard, targets = (
+        np.resize(rng.permutation(read), count),
+        rng.permutation(np.resize(outputs, count)),
+    )
+    for source, target in zip(heard.tolist(), targets.tolist(), strict=True):
+        weight = rng.normal(0, math.sqrt(num_outputs / count) / 4)
+        weights[source, target, wirer.pooled(level_of[source])] = weight
+    names = [activations[at] for at in rng.integers(len(activations), size=len(hidden)).tolist()]
+    levels = [*[None] * num_outputs, *map(level_of.__getitem__, hidden)]
+    return Network(
+        num_inputs,
+        num_outputs,
+        [key[:2] for key in weights],
+        [*["linear"] * num_outputs, *names],
+        list(weights.values()),
+        scanning=Scanning(shape, levels, [key[2] for key in weights]),
+    ).without_dead_parts()
