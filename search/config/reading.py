@@ -76,6 +76,11 @@ def config_for_table(overrides: Mapping[str, Any], task: Task | None = None) -> 
     return path, config
 
 
+def config_of_rows(overrides: Mapping[str, Any]) -> Config:
+    """Enough to load a user's data, which then decides the default search."""
+    return load_config(FOR_TABLES, {k: v for k, v in overrides.items() if k.startswith("data")})
+
+
 def search_config(name: Path, overrides: Mapping[str, Any]) -> tuple[Path, Config]:
     if (path := find_config(name)) == FOR_TABLES:
         return config_for_table(overrides)
@@ -100,8 +105,7 @@ def config_and_task(
 ) -> tuple[Path, Config, Task | None]:
     """Without a name, the default for the data. Also the task, if it was loaded."""
     if name is None and is_path(str(overrides.get("data.name", "digits"))):
-        of_rows = {k: v for k, v in overrides.items() if not k.startswith("evolution")}
-        task = config_for_table(of_rows)[1].load_task()
+        task = config_of_rows(overrides).load_task()
         return *config_for_table(overrides, task), task
     if name is None and "environment.id" in overrides:
         of_environment = {

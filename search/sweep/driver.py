@@ -8,7 +8,7 @@ from concurrent import futures
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from search.config.reading import config_and_task, config_for_table, lifted_limits
+from search.config.reading import config_and_task, config_for_table, config_of_rows, lifted_limits
 from search.config.schema import Config
 from search.run import driver, tensorboard
 from search.run.checkpoint import Checkpoint

@@ -65,10 +65,10 @@ class _Layout:
     def halving(self, smaller: Map, larger: Map) -> list[int]:
         pitch, is_max = self.pitch(larger), smaller.pool == MAX
         source, target = self.start[larger], self.start[smaller]
-        if pitch == self.pitch(smaller) == 1:  # A signal is quicker as one long row.
-            return [source, 0, 2, 1, target, 0, 1, smaller.rows, is_max]
-        steps = (2 * pitch, 1, pitch) if smaller.rows < larger.rows else (pitch, 2, 1)
-        return [source, *steps, target, self.pitch(smaller), *smaller[1:3], is_max]
+        if larger.columns == 1:  # Its rows are neighbours in the table.
+            return [source, 0, 0, target, 0, 1, smaller.rows, is_max]
+        below = pitch * (larger.rows > 1)
+        return [source, 2 * pitch, below, target, self.pitch(smaller), *smaller[1:3], is_max]
 
 
 def pack_scan(network: Network) -> PackedScan:

@@ -37,7 +37,7 @@ def _layers(shape: Shape) -> list[_Layer]:
     if is_image:
         first, second = max(0, last - 2), max(0, last - 1)
         return [
-            _Layer([first], 0.05, 16, 3, is_read=False),
+            _Layer([first], 0.05, 12, 3, is_read=False),
             _Layer([second], 0.2, 24, 6, is_read=False),
             _Layer([last], 0.45, 28, 10, is_read=True),
         ]

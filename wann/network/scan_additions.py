@@ -10,9 +10,9 @@ from wann.network import graph
 from wann.network.addition import Addition
 from wann.network.graph import BIAS
 from wann.network.network import Network
-from wann.network.taps import Shape, Tap, identities, size_at, top_level
+from wann.network.taps import MEAN, Shape, Tap, identities, size_at, top_level
 
-_REACH_IN_SIGNALS, _REACH_IN_IMAGES = 9, 4
+_REACH_IN_SIGNALS, _REACH_IN_IMAGES = 9, 3
 """How many positions a neuron's taps usually span, along each axis."""
 _P_FARTHER, _P_MEAN_OF_A_CHANNEL, _P_SKIP = 0.15, 0.8, 0.15
 _MOST_PARTS = 16
@@ -38,6 +38,9 @@ class Wirer:
         self._outputs = np.arange(network.num_inputs, network.first_hidden)
         columns = network.neuron_columns["scan"], network.connection_columns["tap"]
         lines = identities(self.shape, network.connections, *columns)
+        is_pooled = (self._levels[network.targets] >= 0) & (lines[:, 3] > self._levels[lines[:, 0]])
+        pools = lines[is_pooled & (lines[:, 0] != BIAS)][:, [0, 2]].tolist()
+        self._is_mean = {source: pool == MEAN for source, pool in pools}
         self._taken = set(map(tuple, lines.tolist()))
 
     def connection(self) -> Addition | None:
@@ -103,9 +106,16 @@ class Wirer:
         reach *= 1 + (rng.random() < _P_FARTHER) * (2 if self.shape[1] == 1 else 0.5)  # type: ignore[assignment]
         aside = min(columns - 1, int(reach) // 2)
         row, column = rng.integers(min(rows, int(reach))), rng.integers(-aside, aside + 1)
-        p_mean = _P_MEAN_OF_A_CHANNEL if source < self.shape[2] else 0.5
-        is_mean = level == of_source or rng.random() < p_mean
+        is_mean = level == of_source or self._takes_mean(source)
         return Tap("mean" if is_mean else "max", level, int(row), int(column))
+
+    def _takes_mean(self, source: int) -> bool:
+        """A map's taps share one pool, since each pool takes time and memory."""
+        if source not in self._is_mean:
+            is_image = self.shape[1] > 1
+            p_mean = _P_MEAN_OF_A_CHANNEL if source < self.shape[2] else 0 if is_image else 0.5
+            self._is_mean[source] = self._rng.random() < p_mean
+        return self._is_mean[source]
 
     def pooled(self, least_level: int) -> Tap:
         """For an ordinary neuron. Each level is as likely, so whole maps are read most often."""

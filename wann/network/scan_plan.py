@@ -15,7 +15,7 @@ from wann.network.graph import BIAS
 from wann.network.numbering import by_id
 from wann.network.parts import Parts
 from wann.network.plan import Stage
-from wann.network.taps import MAX, MEAN, NO_POOL, Shape, size_at
+from wann.network.taps import MEAN, NO_POOL, Shape, size_at
 
 
 class Map(NamedTuple):
@@ -46,7 +46,7 @@ class ScanPlan(NamedTuple):
     maps: dict[int, Map]
     """Those of the channels and the neurons, as they are computed."""
     halved: dict[Map, Map]
-    """Each pooled map, with the one of which it is half. Rows are halved after columns."""
+    """Each pooled map, with the one of the level before."""
     scanning: frozenset[int]
     """The neurons that scan."""
 
@@ -70,12 +70,10 @@ def scan_plan_of(network: Parts) -> ScanPlan:
     def pooled(neuron: int, pool: int, level: int) -> Map:
         if level == levels[neuron]:
             return maps[neuron]
-        larger, (rows, columns) = pooled(neuron, pool, level - 1), size_at(shape, level)
-        for size in (larger.rows, columns), (rows, columns):
-            if size != (larger.rows, larger.columns):
-                smaller = Map(neuron, size[0], size[1], pool)
-                halved[smaller], larger = larger, smaller
-        return larger
+        rows, columns = size_at(shape, level)
+        smaller = Map(neuron, rows, columns, pool)
+        halved[smaller] = pooled(neuron, pool, level - 1)
+        return smaller
 
     def read(source: int, pool: int, level: int, row: int, column: int) -> Read:
         if pool != NO_POOL:
@@ -133,14 +131,15 @@ def scanned(
     def values(of: Map) -> Array:
         if of in known:
             return do.taken(known[of][0], [known[of][1]], 3)
-        larger = plan.halved[of]
-        axis = 1 if larger.rows > of.rows else 2
-        starts = 2 * np.arange(of[axis])
-        first, second = (_along(do, values(larger), axis, starts + at, larger) for at in (0, 1))
-        if of.pool == MEAN:
-            return (first + second) * do.single(do.constant(0.5))
-        assert of.pool == MAX
-        return do.apply("where", second > first, second, first)
+        result = values(larger := plan.halved[of])
+        for axis in (axis for axis in (2, 1) if larger[axis] > 1):
+            starts = 2 * np.arange(of[axis])
+            first, second = (_along(do, result, axis, starts + at, larger) for at in (0, 1))
+            if of.pool == MEAN:
+                result = (first + second) * do.single(do.constant(0.5))
+            else:
+                result = do.apply("where", second > first, second, first)
+        return result
 
     def column(read: Read, target: Map, is_moving: bool) -> Array:
         if read.map.neuron == BIAS:

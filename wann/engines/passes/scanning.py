@@ -17,8 +17,8 @@ from wann.engines.passes.lanes import HALF, ZERO, Rows, Value, filled, fma, wher
 from wann.engines.passes.network import through_activation
 from wann.engines.passes.wiring import Offsets, Wiring
 
-SOURCE, SOURCE_PITCH, STRIDE, GAP, TARGET, PITCH, ROWS, COLUMNS, IS_MAX = range(9)
-"""A halving's entries. It joins a position with the one that lies `GAP` after it."""
+SOURCE, SOURCE_PITCH, BELOW, TARGET, PITCH, ROWS, COLUMNS, IS_MAX = range(8)
+"""A halving's entries. It joins two neighbours and, if `BELOW` is not 0, two so far on."""
 
 
 class Maps(NamedTuple):
@@ -31,7 +31,7 @@ class Maps(NamedTuple):
     first_halving: Offsets
     """For the channels, then per neuron, and one more."""
     halvings: Offsets
-    """Nine entries each."""
+    """Eight entries each."""
     first_computed: int
     """No row before this one depends on a weight."""
 
@@ -40,18 +40,23 @@ class Maps(NamedTuple):
 def halve(maps: Maps, owner: int, cells: Rows) -> None:
     """Fill the pooled maps of the channels, for 0, or else of neuron `owner` - 1."""
     for halving in range(maps.first_halving[owner], maps.first_halving[owner + 1]):
-        entry = maps.halvings[9 * halving :]
-        stride, gap, is_max = np.int64(entry[STRIDE]), np.int64(entry[GAP]), entry[IS_MAX]
+        entry = maps.halvings[8 * halving :]
+        below, is_max = np.int64(entry[BELOW]), entry[IS_MAX]
         for row in range(entry[ROWS]):
             source = np.int64(entry[SOURCE] + row * entry[SOURCE_PITCH])
             target = np.int64(entry[TARGET] + row * entry[PITCH])
             for column in range(np.int64(entry[COLUMNS])):
-                first = cells[source + column * stride]
-                second = cells[source + column * stride + gap]
-                if is_max:
-                    cells[target + column] = where(second > first, second, first)
-                else:
-                    cells[target + column] = (first + second) * HALF
+                at = source + 2 * column
+                value = _joined(cells[at], cells[at + 1], is_max)
+                if below:
+                    lower = _joined(cells[at + below], cells[at + below + 1], is_max)
+                    value = _joined(value, lower, is_max)
+                cells[target + column] = value
+
+
+@piece
+def _joined(first: Value, second: Value, is_max: int) -> Value:
+    return where(second > first, second, first) if is_max else (first + second) * HALF
 
 
 @piece
@@ -59,18 +64,33 @@ def unhalve(maps: Maps, owner: int, cells: Rows, errors: Rows) -> None:
     """Pass the errors of those maps on to the neuron's own, and clear them."""
     end = np.int64(maps.first_halving[owner + 1])
     for halving in range(end - 1, np.int64(maps.first_halving[owner]) - 1, -1):
-        entry = maps.halvings[9 * halving :]
-        stride, gap, is_max = np.int64(entry[STRIDE]), np.int64(entry[GAP]), entry[IS_MAX]
+        entry = maps.halvings[8 * halving :]
+        below, is_max = np.int64(entry[BELOW]), entry[IS_MAX]
         for row in range(entry[ROWS]):
             source = np.int64(entry[SOURCE] + row * entry[SOURCE_PITCH])
             target = np.int64(entry[TARGET] + row * entry[PITCH])
             for column in range(np.int64(entry[COLUMNS])):
-                first, error = source + column * stride, errors[target + column]
-                errors[target + column], to_second = filled(errors, ZERO), error * HALF
-                if is_max:
-                    to_second = where(cells[first + gap] > cells[first], error, ZERO)
-                errors[first] = errors[first] + (error - to_second)
-                errors[first + gap] = errors[first + gap] + to_second
+                at, error = source + 2 * column, errors[target + column]
+                errors[target + column] = filled(errors, ZERO)
+                if below:
+                    upper = _joined(cells[at], cells[at + 1], is_max)
+                    lower = _joined(cells[at + below], cells[at + below + 1], is_max)
+                    part = _part_of_second(upper, lower, error, is_max)
+                    _share_out(at + below, part, is_max, cells, errors)
+                    error = error - part
+                _share_out(at, error, is_max, cells, errors)
+
+
+@piece
+def _part_of_second(first: Value, second: Value, error: Value, is_max: int) -> Value:
+    return where(second > first, error, ZERO) if is_max else error * HALF
+
+
+@piece
+def _share_out(at: Any, error: Value, is_max: int, cells: Rows, errors: Rows) -> None:
+    part = _part_of_second(cells[at], cells[at + 1], error, is_max)
+    errors[at] = errors[at] + (error - part)
+    errors[at + 1] = errors[at + 1] + part
 
 
 @piece
