@@ -13,8 +13,7 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from search.config.reading import FOR_TABLES, search_config
-from search.config.schema import Config
+from search.config.reading import config_for_table, config_of_rows, search_config
 from search.run.checkpoint import Checkpoint
 from search.run.rounds import steps
 from search.run.time_limit import TimeLimit
@@ -50,23 +49,25 @@ class _Estimator(BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
         tags.target_tags.multi_output = isinstance(self, RegressorMixin)
         return tags
 
     def _checked(self, x: Any, y: Any = "no_validation", reset: bool = False) -> Any:
         if not is_frame(x):
-            x = check_array(x, "csr", ensure_all_finite="allow-nan", estimator=self)
+            x = check_array(x, "csr", ensure_all_finite="allow-nan", allow_nd=True, estimator=self)
         validate_data(self, x, y, reset=reset, skip_check_array=True)
         return x
 
     def _search(self, x: Any, y: Any, sample_weight: Any, kind: TaskKind) -> Self:
         started = time.monotonic()
         check_consistent_length(x, y)
-        config, options = self._settings(kind)
+        overrides, options = self._settings(kind)
         self._names = [str(name).strip() for name in x.columns] if is_frame(x) else None
         rows = with_roles(rows_from(x, y, options), weight=sample_weight)
         data = prepare({"train": rows}, options, "the data", asks_about_groups=False)
+        name = Path(self.config) if self.config else None
+        _, config = search_config(name, overrides) if name else config_for_table(overrides, data)
         config.require_searchable(data)
         limit = TimeLimit(config.run.time_limit, started, has_report=False)
         with WorkerPool.from_settings(config.with_made_up_rows(data), config.run) as pool:
@@ -89,7 +90,8 @@ class _Estimator(BaseEstimator):
             self.feature_importances_ = np.array([shares.get(name, 0.0) for name in self._names])
         return self
 
-    def _settings(self, kind: TaskKind) -> tuple[Config, Preparation]:
+    def _settings(self, kind: TaskKind) -> tuple[dict[str, Any], Preparation]:
+        """The changes to the config, and those that are about the rows."""
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
@@ -103,14 +105,16 @@ class _Estimator(BaseEstimator):
             overrides.setdefault("run.budget", None)
         keys = [key for key in Preparation.model_fields if f"data.{key}" in overrides]
         of_data = {key: overrides.pop(f"data.{key}") for key in keys}
-        _, config = search_config(Path(self.config or FOR_TABLES), overrides)
+        config = (
+            search_config(Path(self.config), overrides)[1] if self.config else config_of_rows({})
+        )
         if config.data is None or config.continual:
             raise InputError(f"{self.config} is not a search on one data set")
         of_files = {"target", "ignore", "group", "time", "weight"}
         saved = config.data.model_dump(include=Preparation.model_fields.keys() - of_files)
         with blaming("settings: data"):
             options = Preparation(**saved | of_data | {"task": kind, "test_fraction": 0})
-        return config, options
+        return overrides, options
 
     def _outputs(self, x: Any) -> Floats:
         check_is_fitted(self)
@@ -123,13 +127,14 @@ class _Estimator(BaseEstimator):
 class WannClassifier(ClassifierMixin, _Estimator):
     """A search as a scikit-learn classifier. It uses all the rows of `fit`, and writes no files.
 
-    They are encoded as a file's would be, so a DataFrame may hold text, dates and gaps. After
+    They are encoded as a file's would be, so a DataFrame may hold text, dates and gaps, and an
+    array of more axes holds signals or images, which lie as the setting `data.axes` says. After
     `fit`, `network_` is the champion and `front_` the best of each size, smallest first.
     `feature_importances_` has each column's share, as `wann.importances` gives it.
 
     Args:
         generations, max_connections: by default the config's.
-        config: a YAML file or a shipped config's name; by default own-data, without its budget.
+        config: a YAML file or shipped config; by default one for the data, with no budget.
         settings: changes to it, as in {"run.time_limit": 60, "data.class_weights": "balanced"}.
         workers: Ray workers. 0 scores in this process, and None uses every core.
         random_state: the seed.

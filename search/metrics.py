@@ -4,7 +4,7 @@ from typing import Any
 
 from wann import Network, importances
 from wann.arrays import Floats
-from wann.network.streaming import multiply_adds, working_values
+from wann.network.streaming import multiply_adds, working_bytes
 
 NAMES = {"accuracy": "accuracy", "auc": "AUC", "r2": "R²", "return": "return", "reward": "reward"}
 
@@ -35,7 +35,7 @@ def sizes(network: Network) -> dict[str, int]:
         "hidden_neurons": network.num_hidden,
         "inputs_used": len(network.used_inputs),
     } | (
-        {"multiply_adds": multiply_adds(network), "working_values": working_values(network)}
+        {"multiply_adds": multiply_adds(network), "working_bytes": working_bytes(network)}
         if network.scans
         else {}
     )
@@ -46,7 +46,8 @@ def ranked_columns(
 ) -> list[tuple[int, str, float]]:
     """The place, name and importance of each that matters, the most important first."""
     shares = importances(network, inputs, shared_weight).tolist()
-    names = network.preprocessing and network.preprocessing.features
+    known = network.preprocessing
+    names = known and (known.cases.channel_names if known.cases else known.features)
     columns = [
         (at, names[at] if names else f"input {at}", share)
         for at, share in enumerate(shares)

@@ -65,7 +65,10 @@ def _type_of(header: str, role: str) -> str:
 
 
 def run(device: str, header: str, features: np.ndarray, *flags: str) -> Result:
-    """The flag -DPOLICY makes the rows one episode, and -DSELF_TEST requires that to pass."""
+    """The flag -DPOLICY makes the rows one episode, and -DSELF_TEST requires that to pass.
+
+    With -DPUSH each row is one sample, and there are outputs for each window.
+    """
     with tempfile.TemporaryDirectory() as name:
         (folder := Path(name)).joinpath("model.h").write_text(header)
         np.asarray(features).astype(_type_of(header, "input")).tofile(folder / "in")
@@ -84,4 +87,5 @@ def run(device: str, header: str, features: np.ndarray, *flags: str) -> Result:
         outputs = np.fromfile(folder / "out", _type_of(header, "output"))
     if not len(outputs):
         raise RuntimeError(f"the self-test failed on the {device}")
-    return Result(outputs.reshape(len(features), -1), cycles, flash, int(stack.max(initial=0)))
+    width = int(re.search(r"MODEL_NUM_OUTPUTS (\d+)", header)[1])
+    return Result(outputs.reshape(-1, width), cycles, flash, int(stack.max(initial=0)))

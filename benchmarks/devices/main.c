@@ -49,11 +49,16 @@ static void put(const void *from, size_t size) { fwrite(from, size, 1, out); }
 #define MARK(what)
 #endif
 
+#ifdef PUSH
+model_input_t features[MODEL_NUM_CHANNELS];
+#else
 model_input_t features[MODEL_NUM_FEATURES];
+#endif
 model_output_t outputs[MODEL_NUM_OUTPUTS];
-#ifdef POLICY
+#if defined(POLICY) || defined(PUSH)
 model_state_t state;
 #endif
+uint8_t has_answer = 1;
 
 /* Not inlined, so that all of its stack is taken between the marks. */
 __attribute__((noinline)) void answer(void) {
@@ -61,6 +66,8 @@ __attribute__((noinline)) void answer(void) {
   __asm__ volatile("");
 #elif defined(MEASURE_SELF_TEST)
   outputs[0] = (model_output_t)model_self_test();
+#elif defined(PUSH)
+  if ((has_answer = (uint8_t)model_push(&state, features))) memcpy(outputs, state.outputs, sizeof outputs);
 #elif defined(POLICY)
   model_step(&state, features, outputs);
 #else
@@ -76,14 +83,14 @@ int main(void) {
     return 0;
   }
 #endif
-#ifdef POLICY
+#if (defined(POLICY) || defined(PUSH)) && !defined(WITHOUT_MODEL)
   model_reset(&state);
 #endif
   while (get(features, sizeof features)) {
     MARK(0);
     answer();
     MARK(1);
-    put(outputs, sizeof outputs);
+    if (has_answer) put(outputs, sizeof outputs);
   }
   return 0;
 }

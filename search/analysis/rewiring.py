@@ -1,13 +1,18 @@
 """The control for an evolved topology: random ones of the same size and shape."""
 
+import itertools
+
 import numpy as np
 from numpy.random import Generator
 
 from wann import BIAS, InputError, Network
-from wann.arrays import Ints
+from wann.arrays import Indices, Ints
 from wann.network import graph
+from wann.network.addition import Addition
+from wann.network.scan_additions import Wirer
 
 _SWAPS_PER_CONNECTION = 10
+_DRAWS_OF_A_TAP = 100
 
 
 def rewire(network: Network, rng: Generator, keep_degrees: bool = False) -> Network:
@@ -25,6 +30,8 @@ def rewire(network: Network, rng: Generator, keep_degrees: bool = False) -> Netw
     layer[network.num_inputs : network.first_hidden] = layer.max() + 1
     connections = network.connections.copy()
     movable = np.flatnonzero(connections[:, 0] != BIAS)
+    if network.scans:
+        return _with_other_taps(network.with_weights(None), layer, movable, keep_degrees, rng)
     layers = layer[connections[movable]]
     for pair in np.unique(layers, axis=0):
         group = movable[(layers == pair).all(axis=1)]
@@ -36,6 +43,23 @@ def rewire(network: Network, rng: Generator, keep_degrees: bool = False) -> Netw
             rows, columns = np.divmod(drawn, len(targets))
             connections[group] = np.column_stack([sources[rows], targets[columns]])
     return Network(network.num_inputs, network.num_outputs, connections, network.activations)
+
+
+def _with_other_taps(
+    network: Network, layer: Ints, movable: Indices, keep_degrees: bool, rng: Generator
+) -> Network:
+    """Sources change places with others of their depth and level, and each tap is drawn anew."""
+    pairs, has_tap = network.connections[movable], network.connection_columns["tap"][movable, 0] > 0
+    keys = np.column_stack([layer[pairs], network.levels[pairs], has_tap])
+    bare = network.without_connections(movable[has_tap]).with_preprocessing(None)
+    wirer, additions = Wirer(bare, rng), list[Addition]()
+    for key in np.unique(keys[has_tap], axis=0):
+        sources, targets = pairs[(keys == key).all(axis=1)].T
+        drawn = rng.permutation(sources) if keep_degrees else rng.choice(sources, len(sources))
+        for source, target in zip(drawn.tolist(), targets.tolist(), strict=True):
+            tries = (wirer.tap_between(source, target) for _ in range(_DRAWS_OF_A_TAP))
+            additions += itertools.islice(filter(None, tries), 1)
+    return bare.with_additions(additions)
 
 
 def _with_targets_swapped(connections: Ints, rng: Generator) -> Ints:

@@ -100,8 +100,8 @@ def size(report: dict[str, Any]) -> str:
     hidden = counted(report["hidden_neurons"], "hidden neuron")
     rest = f"{report['inputs_used']} inputs used"
     if "multiply_adds" in report:
-        work, memory = report["multiply_adds"], report["working_values"]
-        rest = f"{work:,} multiply-adds, {memory:,} numbers in memory"
+        work, memory = report["multiply_adds"], report["working_bytes"]
+        rest = f"{work:,} multiply-adds, {memory:,} bytes of working memory"
     return f"{report['connections']} connections, {hidden}, {rest}"
 
 

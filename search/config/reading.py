@@ -30,7 +30,8 @@ _WITHOUT_NOISE = {
     "evolution.num_lineages": 3,
 }
 FOR_TABLES, _FIXED_LADDER = SHIPPED / "own-data.yaml", SHIPPED / "own-data-fixed.yaml"
-_FOR_SIGNALS = SHIPPED / "own-signals.yaml"
+_FOR_SIGNALS, _FOR_IMAGES = SHIPPED / "own-signals.yaml", SHIPPED / "own-images.yaml"
+_SMALLEST_SCANNED_SIDE = 12
 _SECONDS_FOR_A_WHOLE_TEACHER = 100
 MAX_VALUES = 20_000
 """In a config, with each alias counted as what it stands for."""
@@ -56,7 +57,7 @@ def lifted_limits(overrides: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def config_for_table(overrides: Mapping[str, Any], task: Task | None = None) -> tuple[Path, Config]:
-    """For a data set of the user's. Signals are told by their `task`."""
+    """For a data set of the user's. Signals and images are told by their `task`."""
     training = overrides.get("training")
     has_loss = overrides.get("training.loss") or (
         isinstance(training, dict) and training.get("loss")
@@ -64,9 +65,11 @@ def config_for_table(overrides: Mapping[str, Any], task: Task | None = None) -> 
     if has_loss or overrides.keys() & set(SCORING_SECTIONS) - {"training"}:
         return _FIXED_LADDER, load_config(_FIXED_LADDER, overrides)
     implied = lifted_limits(overrides)
-    is_signal = isinstance(task, Dataset) and task.signal_shape
-    scans = overrides.get("evolution.scan", is_signal and overrides.get("evolution.guided", True))
-    path = _FOR_SIGNALS if scans else FOR_TABLES
+    cases = task.preprocessing.cases if isinstance(task, Dataset) else None
+    is_suited = cases and (cases.is_signal or min(cases.shape[:2]) >= _SMALLEST_SCANNED_SIDE)
+    scans = overrides.get("evolution.scan", is_suited and overrides.get("evolution.guided", True))
+    is_image = isinstance(task, Dataset) and task.preprocessing.grid and not task.signal_shape
+    path = (_FOR_IMAGES if is_image else _FOR_SIGNALS) if scans else FOR_TABLES
     config = load_config(path, implied | dict(overrides))
     share = (config.run.time_limit or math.inf) / _SECONDS_FOR_A_WHOLE_TEACHER
     if share < 1 and config.augmentation:

@@ -255,9 +255,8 @@ class Config(Settings):
             return self.model_copy(update={"evolution": evolution})
         if known is None:
             raise InputError("evolution.max_bytes is for a data set, as an integer export is")
-        if budget < (
-            least := (overhead := Overhead.of(known)).fixed + 3 * overhead.per_input + 100
-        ):
+        overhead = Overhead.of(known, evolution.scanned_shape)
+        if budget < (least := overhead.fixed + 3 * overhead.per_input + 100):
             raise InputError(f"evolution.max_bytes must be at least {least:,} to hold the code")
         evolution = evolution.model_copy(update={"overhead": overhead})
         return self.model_copy(update={"evolution": evolution})

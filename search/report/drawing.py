@@ -1,5 +1,6 @@
 """A picture of a network, laid out in inches so that its text keeps one size."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -9,11 +10,13 @@ from matplotlib.patches import FancyBboxPatch
 
 from search.report import layout
 from search.report.canvas import GREY, caption
+from search.report.filter_drawing import draw_filters
 from search.report.names import Names, names_of
 from search.report.pixel_drawing import draw_on_pixels
 from search.report.strokes import SHARED, Point, Strokes, draw_curves, draw_delay
-from wann import BIAS, InputError, Network
+from wann import BIAS, Dataset, InputError, Network
 from wann.errors import counted
+from wann.network.streaming import multiply_adds
 from wann.network.unrolling import unrolled
 
 MOST_CONNECTIONS, MOST_NEURONS = 20_000, 1_000
@@ -22,11 +25,12 @@ _NEURON, _PASSING = 0.3, 0.09
 _LEAST_WIDTH, _LEAST_COLUMN, _HALF_BOX = 5.0, 0.95, 0.25
 
 
-def draw_network(network: Network, task: str | None = None) -> Figure:
+def draw_network(network: Network, task: str | None = None, data: Dataset | None = None) -> Figure:
+    """With `data`, filters show what they respond to in it."""
     names, whole = names_of(network, task), network
-    network = network.without_dead_parts()
+    network = network.without_dead_parts().with_metadata(network.metadata)
     boxes = network.num_hidden + network.num_outputs
-    boxes += 0 if names.image_shape else len(network.used_inputs)
+    boxes += 0 if names.image_shape or network.scans else len(network.used_inputs)
     if network.num_connections > MOST_CONNECTIONS or boxes > MOST_NEURONS:
         raise InputError(
             f"a drawing has room for {MOST_CONNECTIONS:,} connections and {MOST_NEURONS:,} neurons,"
@@ -35,12 +39,14 @@ def draw_network(network: Network, task: str | None = None) -> Figure:
     figure, strokes = Figure(), Strokes(network)
     axes = figure.add_axes((0, 0, 1, 1))
     draw = draw_on_pixels if names.image_shape and not network.has_memory else _draw_in_columns
+    draw = functools.partial(draw_filters, data=data) if network.scans else draw
     width, height, key = draw(axes, network, names, strokes)
     title = (
         f"{counted(network.num_connections, 'connection')},"
         f" {counted(network.num_hidden, 'hidden neuron')},"
         f" {len(network.used_inputs)} of {network.num_inputs} inputs"
     )
+    title += f", {multiply_adds(network):,} multiply-adds" * network.scans
     if dead := whole.num_connections - network.num_connections:
         title += f" (and {dead} connections without effect, not drawn)"
     axes.text(0, -0.2, title, fontsize=11, fontweight="bold")

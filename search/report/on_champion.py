@@ -37,13 +37,15 @@ def sections(run: SearchRun) -> list[Section]:
             blocks.append(
                 Grid(list(rows[0]), [list(row) for row in rows[1:]], f"On the {name} split.")
             )
+    task = _task_of(run)
+    data = task if isinstance(task, Dataset) else None
     try:
-        blocks.append(picture("The champion's wiring", lambda: draw_network(network)))
+        blocks.append(picture("The champion's wiring", lambda: draw_network(network, data=data)))
     except InputError as error:
         blocks.append(Text(f"Not drawn: {error}."))
     has_weights = network.weights is not None or "shared_weight" in network.metadata
     equations = [on_explanation.equations(network)] if has_weights else []
-    return [Section("Champion", blocks), *_behaviour(network, run), *equations]
+    return [Section("Champion", blocks), *_behaviour(network, run, task), *equations]
 
 
 def headline(measures: dict[str, Any]) -> tuple[str, float | None]:
@@ -86,17 +88,24 @@ def _measures(measures: dict[str, Any], metric: str) -> list[Block]:
     return [Text(f"Test accuracy after the last task: {shown(measures['final_accuracy'], 'mean')}")]
 
 
-def _behaviour(network: Network, run: SearchRun) -> list[Section]:
+def _task_of(run: SearchRun) -> Task | None:
+    if run.config.continual or run.config.fitness:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore", category=wann.DataWarning):  # Shown above.
+            return run.task or run.checkpoint.task_again()
+    except InputError:  # Its message may have a full path or a cell.
+        return None
+
+
+def _behaviour(network: Network, run: SearchRun, task: Task | None) -> list[Section]:
     """The test split stays unseen while the run is going on."""
     if run.config.continual or run.config.fitness:
         return []
     title = "Predictions" if run.metric == "r2" else "Confusion matrix"
     title = "An episode" if run.metric == "return" else title
     title = "Weight sweep" if run.config.agnostic else title
-    try:
-        with warnings.catch_warnings(action="ignore", category=wann.DataWarning):  # Shown above.
-            task = run.task or run.checkpoint.task_again()
-    except InputError:  # Its message may have a full path or a cell.
+    if task is None:
         reason = "Left out, since the task cannot be loaded. `wann resume` says why."
         return [Section(title, [Text(reason)])]
     split: SplitName = task.held_out_name if isinstance(task, Dataset) else "train"

@@ -26,16 +26,17 @@ def influence(network: Network, data: Dataset) -> list[Section]:
     known = data.preprocessing
     if known.image_shape or not (ranked := ranked_columns(network, data.x)):
         return []
-    note = "Each column's share of how far the answers move when it is shuffled among the rows."
+    kind = "channel" if known.cases else "column"
+    note = f"Each {kind}'s share of how far the answers move when it is shuffled among the rows."
     shown = ranked[:_MOST_LISTED]
     rows = [[name, f"{share:.1%}"] for _, name, share in shown]
-    blocks: list[Block] = [Grid(["column", "importance"], rows, note, [[s] for *_, s in shown])]
+    blocks: list[Block] = [Grid([kind, "importance"], rows, note, [[s] for *_, s in shown])]
     if known.columns and len(known.columns) <= _SMALL_TABLE:
         numbers = [entry for entry in ranked if known.columns[entry[0]].kind == "number"]
         panels = [_panel(network, data, place, name) for place, name, _ in numbers[:_MOST_CURVES]]
         note = "The mean answer over the training rows, if all had that value in the column."
         blocks += [line_charts(panels), Text(note)] if panels else []
-    return [Section("Columns", blocks)]
+    return [Section(f"{kind.title()}s", blocks)]
 
 
 def _panel(network: Network, data: Dataset, place: int, name: str) -> Panel:

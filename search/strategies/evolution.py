@@ -7,11 +7,11 @@ from typing import Annotated, Any
 from pydantic import BaseModel, PlainSerializer, PlainValidator
 from pydantic_core import to_jsonable_python
 
+from search.strategies.blind.scanning import BlindScanning
 from search.strategies.blind.strategy import Blind
 from search.strategies.guided.growing import Growing
 from search.strategies.guided.ladder import Guided, GuidedFromScratch, Layered
 from search.strategies.guided.scanning import GuidedScanning
-from search.strategies.random_networks import Mutating
 from search.strategies.strategy import Strategy
 from search.strategies.weights.strategy import EvolvedWeights
 from wann import InputError, SettingWarning
@@ -25,11 +25,12 @@ STRATEGIES: tuple[type[Strategy], ...] = (
     Layered,
     Growing,
     GuidedScanning,
+    BlindScanning,
     EvolvedWeights,
 )
 OWNERS = {key: kind for kind in reversed(STRATEGIES) for key in kind.model_fields}
 """Each key, with the first strategy that has it."""
-_BLIND_KEYS = Blind.model_fields.keys() - Mutating.model_fields.keys()
+_BLIND_KEYS = BlindScanning.model_fields.keys() - GuidedScanning.model_fields.keys()
 DEFAULTS = {
     key: to_jsonable_python(field.get_default(call_default_factory=True), fallback=lambda _: None)
     for key, field in ((key, kind.model_fields[key]) for key, kind in OWNERS.items())
@@ -56,10 +57,12 @@ class _Choice(BaseModel):
 
     @property
     def kind(self) -> type[Strategy]:
-        if self.evolve_weights or not self.guided:
-            return EvolvedWeights if self.evolve_weights else Blind
+        if self.evolve_weights:
+            return EvolvedWeights
         if self.scan:
-            return GuidedScanning
+            return GuidedScanning if self.guided else BlindScanning
+        if not self.guided:
+            return Blind
         if self.path_length is not None:
             return Layered
         return GuidedFromScratch if not self.inherit_weights else Growing if self.grow else Guided
@@ -120,7 +123,7 @@ def with_defaults_for(task: str, scoring: str, given: dict[str, Any]) -> dict[st
     settings = {"inherit_weights": False} | settings
     kind = _Choice.model_validate(settings).kind
     defaults = {} if kind is Layered or scoring == "continual" else _FOR_SHARED_WEIGHTS
-    if scoring == "agnostic" and kind is Blind:
+    if scoring == "agnostic" and issubclass(kind, Blind):
         defaults = defaults | {"migration_interval": 16}  # Its generations are short.
     return {key: value for key, value in defaults.items() if key in kind.model_fields} | settings
 

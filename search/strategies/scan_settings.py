@@ -1,12 +1,15 @@
 """The settings of the strategies whose networks scan."""
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 from pydantic import Field, PositiveInt
 
+from search.strategies.random_networks import with_outputs_of
 from search.strategies.strategy import Strategy
 from wann import InputError, Network, Population, Preprocessing
-from wann.network.streaming import multiply_adds, working_values
+from wann.network.filter_bank import filter_bank
+from wann.network.streaming import multiply_adds, working_bytes
 from wann.network.taps import Shape
 
 
@@ -17,11 +20,11 @@ class ScanSettings(Strategy):
     It is the default for signals.
     """
     shape: tuple[PositiveInt, PositiveInt, PositiveInt] | None = None
-    """The inputs lie as rows, columns and channels. With null, the data says how."""
+    """The inputs of a bare `Dataset` lie as rows, columns and channels. Other data says how."""
     max_multiply_adds: int | None = Field(None, ge=1)
     """No network is kept that takes more multiply-adds for one case."""
     max_memory: int | None = Field(None, ge=1)
-    """No network is kept for which a device must hold more numbers, beside its weights."""
+    """No network is kept whose integer export holds more bytes in RAM for one case."""
 
     @property
     def grid(self) -> Shape:
@@ -29,13 +32,22 @@ class ScanSettings(Strategy):
             raise InputError("evolution.scan needs signals or images: give --axes or --window")
         return self.shape
 
+    @property
+    def scanned_shape(self) -> Shape:
+        return self.grid
+
     def for_data(self, known: Preprocessing | None) -> "ScanSettings":
-        return self.model_copy(update={"shape": self.shape or (known and known.grid)})
+        grid = known and known.grid
+        if known and (known.columns or (grid and self.shape not in (None, grid))):
+            raise InputError(
+                "evolution.scan needs signals or images, which lie as --axes or --window says"
+            )
+        return self.model_copy(update={"shape": self.shape or grid})
 
     def load_of(self, network: Network) -> float:
         """The largest share that it takes of these two budgets."""
         work = multiply_adds(network) / self.max_multiply_adds if self.max_multiply_adds else 0
-        return max(work, working_values(network) / self.max_memory if self.max_memory else 0)
+        return max(work, working_bytes(network) / self.max_memory if self.max_memory else 0)
 
     def allows(self, network: Network) -> bool:
         return super().allows(network) and self.load_of(network) <= 1
@@ -43,9 +55,24 @@ class ScanSettings(Strategy):
     def allowed(self, networks: Population) -> NDArray[np.bool_]:
         return np.array(list(map(self.allows, networks)), bool)
 
-    @staticmethod
-    def costs_of(network: Network) -> str:
-        return (
-            f"{network.num_connections:,} connections, {multiply_adds(network):,} multiply-adds and"
-            f" {working_values(network):,} numbers in memory"
-        )
+    def require_usable(self, saved: Network) -> None:
+        if saved.attributes.shape != self.grid:
+            raise InputError(f"the network does not scan inputs of the shape {self.grid}")
+
+    def bank(self, num_outputs: int, size: int, rng: Generator) -> Network:
+        """A random network of about that size."""
+        has_biases = self.biases != "none"
+        network = filter_bank(self.grid, num_outputs, size, self.activations, has_biases, rng)
+        return with_outputs_of(self, network if self.keeps_weights else network.with_weights(None))
+
+    def within_budgets(self, num_outputs: int, size: int, rng: Generator) -> Network:
+        while not self.allows(network := self.bank(num_outputs, size, rng)):
+            if size <= 1:
+                flash = f", {self._overhead.flash_for(network):,} bytes" * bool(self.max_bytes)
+                raise InputError(
+                    "no scanning network fits the budget: a small one has"
+                    f" {network.num_connections:,} connections, {multiply_adds(network):,}"
+                    f" multiply-adds{flash} and {working_bytes(network):,} bytes of working memory"
+                )
+            size = size * 3 // 4
+        return network

@@ -128,5 +128,7 @@ def _adopted(network: Network, num_inputs: int, num_outputs: int, strategy: Stra
     if strategy.evolve_weights and "shared_weight" in network.metadata:
         network = network.with_weights(weights_for(network))
     network = with_outputs_of(strategy, network.without_dead_parts().with_metadata({}))
+    if network.scans and not strategy.scanned_shape:
+        raise InputError("the network to start from scans, so set evolution.scan to true")
     strategy.require_usable(network)
     return network if strategy.keeps_weights else network.with_weights(None)

@@ -16,6 +16,7 @@ from wann.export.integer.footprint import Overhead
 from wann.functions.activations import AnyActivation
 from wann.functions.imports import OwnFunction, Reference
 from wann.network.numbering import numbered
+from wann.network.taps import Shape
 from wann.settings import Settings
 
 _USUAL_WEIGHT_OF_A_MUTATION = 0.25
@@ -143,6 +144,10 @@ class Strategy(IslandSettings):
     def parents(self, generation: Generation, rng: Generator) -> list[int]:
         """Their places, if it `has_few_parents`."""
         raise NotImplementedError
+
+    @property
+    def scanned_shape(self) -> Shape | None:
+        return None
 
     def for_data(self, known: Preprocessing | None) -> "Strategy":
         """With what it must know of the task's encoding."""

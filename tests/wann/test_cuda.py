@@ -28,6 +28,7 @@ from tests.wann.contract import (
     assert_overflows_agree,
     assert_signals_agree,
 )
+from tests.wann.test_scanning import random_scanner, rows_for
 from wann import Network, Training, WeightAgnostic
 from wann.engines import choice, gpu, trial
 
@@ -267,3 +268,19 @@ def test_episodes_go_on_from_launch_to_launch(device, monkeypatch):
     in_parts = wann.evaluate(networks, task, scoring, engine="cuda")
     assert len(launches) == 8
     np.testing.assert_array_equal(*([own.returns for own in both] for both in (whole, in_parts)))
+
+
+@pytest.mark.parametrize("rule", ["backprop", "hebbian"])
+def test_scanning(rule):
+    network = random_scanner(0, (3, 2, 2))
+    data = rows_for(network, 6)
+    training = Training(learning_rule=rule, optimizer="sgd", batch_size=3, num_epochs=1)
+    [ours], [theirs] = (wann.evaluate([network], data, training, 0, *e) for e in (CUDA, ("cpu",)))
+    assert ours.batch_losses == pytest.approx(theirs.batch_losses, rel=1e-4)
+    assert ours.network.weights == pytest.approx(theirs.network.weights, abs=2e-6)
+    ours, theirs = choice.choose_engine(*CUDA), choice.choose_engine("cpu")
+    for ask in (
+        lambda engine: engine.moments(network, data.train),
+        lambda engine: engine.outputs(network, network.weights, data.x),
+    )[rule == "hebbian" :: 2]:
+        assert np.array(ask(ours)) == pytest.approx(np.array(ask(theirs)), rel=1e-3, abs=1e-5)

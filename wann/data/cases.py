@@ -7,16 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.arrays import Indices
+from wann.data import gap_codes
 from wann.data.fitting import moments_of
+from wann.data.gap_codes import Verdict
 from wann.data.rows import Rows
 from wann.data.split import SplitName
 from wann.encoding.cases import Cases
+from wann.encoding.grids import on_grid
 from wann.encoding.inputs import as_numbers
-from wann.encoding.options import Axes, Preparation
+from wann.encoding.options import Axes, Preparation, numbers_among
 from wann.errors import InputError
 from wann.files import MAX_VALUES, require_count
 
-_SHORTEST_SIDE, _LONGEST_ASPECT = 8, 2
+_SHORTEST_SIDE, _LONGEST_ASPECT, _MOST_EXAMINED = 8, 2, 2_000_000
 
 
 def as_cases(given: dict[SplitName, Rows], options: Preparation) -> dict[SplitName, Rows]:
@@ -52,21 +55,24 @@ def _assumed_axes(sides: tuple[int, ...]) -> Axes | None:
     return ("steps", "channels") if sides[0] > sides[1] else ("channels", "steps")
 
 
-def fitted_cases(cases: Cases, rows: Rows, train: Indices, standardises: bool) -> Cases:
-    grid, moments = cases.on_grid(rows.x), []
-    for channel in range(cases.shape[2] * standardises):
-        values = grid[..., channel][train]
-        values = values[~np.isnan(values)]
+def fitted_cases(
+    cases: Cases, rows: Rows, train: Indices, options: Preparation, standardises: bool
+) -> Cases:
+    grid, moments, sentinels = on_grid(cases, rows.x), [], []
+    for channel, name in enumerate(cases.channel_names):
+        values = grid[..., channel][train].ravel()
+        codes = numbers_among(options.gaps)
+        if cases.is_signal and options.gaps is None and not options.choice_for(name):
+            found = gap_codes.codes_in(values[:: 1 + len(values) // _MOST_EXAMINED].astype(float))
+            codes = [code for code, verdict in found.items() if verdict == Verdict.CODE]
+        sentinels.append(gap_codes.in_both_precisions(codes))
+        values = values[~(np.isnan(values) | np.isin(values, sentinels[-1]))]
         moments.append(moments_of(values) if values.size else (0.0, 1.0))
-    ends_early = np.isnan(grid[:, -1]).all(axis=(1, 2)).any()
-    found = {
-        "has_any_length": bool(
-            cases.is_signal and ends_early and not (cases.recording and cases.recording.hop)
-        )
-    }
-    if moments:
-        found |= zip(("shift", "scale"), zip(*moments, strict=True), strict=True)  # type: ignore[arg-type]
-    return Cases(**dict(cases) | found)
+    shift, scale = zip(*moments, strict=True) if standardises else (cases.shift, cases.scale)
+    is_cut = cases.recording and cases.recording.hop
+    ends_early = cases.is_signal and not is_cut and np.isnan(grid[:, -1]).all(axis=(1, 2)).any()
+    fitted = {"shift": shift, "scale": scale, "has_any_length": bool(ends_early)}
+    return Cases(**dict(cases) | fitted | {"sentinels": sentinels if any(sentinels) else ()})
 
 
 def stacked(signals: list[NDArray[Any]]) -> NDArray[Any]:

@@ -25,7 +25,9 @@ def describe_data(known: Preprocessing, options: Preparation) -> list[str]:
         task = f"{len(known.classes)} classes" + f" of {targets}" * bool(targets)
         task += f" ({_listed(known.classes)})"
     if known.cases:
-        return [f"{task} from {known.cases}", *_about_recording(known.cases.recording)]
+        codes = {f"{code:.7g}": None for each in known.cases.sentinels for code in each}
+        gaps = [f"  numbers that stand for a gap: {_listed(list(codes))}"] * bool(codes)
+        return [f"{task} from {known.cases}", *_about_recording(known.cases.recording), *gaps]
     if known.columns is None:
         return [task + (f" from {_listed(known.features)}" if known.features else "")]
     names = known.features or [f"#{place}" for place in range(len(known.columns))]

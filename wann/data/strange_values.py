@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wann.arrays import Doubles
+from wann.arrays import Doubles, Floats
+from wann.encoding.cases import Cases
 from wann.encoding.columns import Column
 from wann.encoding.encoder import signed_log
 from wann.encoding.operations import NUMPY
@@ -15,6 +16,7 @@ from wann.encoding.preprocessing import Preprocessing
 from wann.errors import InputError, counted, quoted
 
 _MOST_OF_A_KIND, _OTHER_SCALE = 5, 10
+_MOST_EXAMINED, _MOST_DEVIATIONS = 1_000_000, 6
 
 
 def about_new_rows(
@@ -57,6 +59,20 @@ def about_new_rows(
                 + ("; they are taken for gaps" if column.reach else outcome)
             )
     return capped(found)
+
+
+def about_new_cases(inputs: Floats, cases: Cases, channels: Iterable[int]) -> list[str]:
+    """Of standardised channels, by how far their encoded values typically lie from the mean."""
+    if len(cases.scale) < cases.shape[2] or cases.scale == (1.0,):
+        return []
+    some = inputs[:: 1 + inputs.size // _MOST_EXAMINED].reshape(-1, cases.shape[2])
+    distances = np.sqrt(np.square(some, dtype=float).mean(axis=0))
+    return capped(
+        f"{quoted(cases.channel_names[at])} typically lies {distances[at]:.0f} of training's"
+        " deviations from training's mean; is it in the same unit?"
+        for at in channels
+        if distances[at] > _MOST_DEVIATIONS
+    )
 
 
 def require_like_training(x: NDArray[Any], known: Preprocessing) -> None:

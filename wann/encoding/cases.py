@@ -3,17 +3,14 @@
 import math
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import NDArray
 from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from wann.encoding.columns import Column
-from wann.encoding.operations import Array, Operations
+from wann.encoding.grids import PLACE_OF_AXIS
 from wann.encoding.options import Axes
-from wann.errors import InputError, counted, warn
+from wann.errors import InputError, counted
 from wann.settings import Settings
-
-_PLACE = {"steps": 0, "height": 0, "width": 1, "channels": 2}
 
 
 class Recording(Settings):
@@ -43,6 +40,8 @@ class Cases(Settings):
     shift: tuple[float, ...] = (0.0,)
     scale: tuple[PositiveFloat, ...] = (1.0,)
     """One for each channel, or one for all."""
+    sentinels: tuple[tuple[float, ...], ...] = ()
+    """For each channel, the numbers that stand for a gap, if any has one."""
     has_any_length: bool = False
     """Whether the cases of training differed in length."""
     recording: Recording | None = None
@@ -51,6 +50,7 @@ class Cases(Settings):
     def _check(self) -> Self:
         named = len(self.recording.channels) if self.recording else self.shape[2]
         counts = {len(self.shift), len(self.scale)} - {1} | {named, self.shape[2]}
+        counts |= {len(self.sentinels)} - {0}
         if len(counts) > 1 or math.prod(self.raw_shape) != math.prod(self.shape):
             raise InputError("the axes, the shape and the channels do not agree")
         return self
@@ -62,7 +62,7 @@ class Cases(Settings):
                 f"the array has the shape {x.shape}, but the cases and {', '.join(axes)} are"
                 f" {1 + len(axes)} axes"
             )
-        sizes = {_PLACE[axis]: size for axis, size in zip(axes, x.shape[1:], strict=True)}
+        sizes = {PLACE_OF_AXIS[axis]: size for axis, size in zip(axes, x.shape[1:], strict=True)}
         return cls(axes=axes, shape=(sizes[0], sizes.get(1, 1), sizes.get(2, 1)))
 
     @property
@@ -71,7 +71,7 @@ class Cases(Settings):
 
     @property
     def raw_shape(self) -> tuple[int, ...]:
-        return tuple(self.shape[_PLACE[axis]] for axis in self.axes)
+        return tuple(self.shape[PLACE_OF_AXIS[axis]] for axis in self.axes)
 
     def from_steps(self, x: NDArray[Any]) -> NDArray[Any]:
         """From cases x steps x channels, to the user's axes."""
@@ -81,57 +81,29 @@ class Cases(Settings):
             return x[..., 0]
         return x if self.axes[0] == "steps" else x.transpose(0, 2, 1)
 
-    def on_grid(self, x: NDArray[Any]) -> NDArray[Any]:
-        """From the user's axes, to cases x rows x columns x channels."""
-        places = [_PLACE[axis] for axis in self.axes]
-        in_order = x.transpose(0, *(1 + np.argsort(places)))
-        return np.expand_dims(in_order, [1 + at for at in range(3) if at not in places])
+    @property
+    def channel_names(self) -> tuple[str, ...]:
+        if self.recording:
+            return self.recording.channels
+        if self.shape[2] == 1:
+            return ("signal" if self.is_signal else "pixel",)
+        return tuple(f"channel {place}" for place in range(self.shape[2]))
 
-    def flattened(self, x: NDArray[Any]) -> NDArray[Any]:
-        """In the user's axes, and of the network's length. A short signal ends in gaps."""
-        if x.ndim == 2 and x.shape[1] == math.prod(self.shape):
-            return x
-        if x.ndim == 2 + len(self.axes) and 1 in (x.shape[1], x.shape[-1]):  # A lone channel.
-            x = x.squeeze(1 if x.shape[-1] > 1 else -1)
-        at = self.axes.index("steps") if self.is_signal else None
-        sides = zip(x.shape[1:], self.raw_shape, strict=False)
-        differs = any(now != then and axis != at for axis, (now, then) in enumerate(sides))
-        if differs or x.ndim != 1 + len(self.axes):
-            raise InputError(
-                f"a case has the shape {x.shape[1:]}, and those of training {self.raw_shape}, as"
-                f" {', '.join(self.axes)}"
-            )
-        if at is not None and (length := x.shape[1 + at]) != (steps := self.shape[0]):
-            if length > steps or not self.has_any_length:
-                fate = "the rest is left out" if length > steps else "their last value is held"
-                warn(
-                    [f"the cases have {length:,} steps and the network takes {steps:,}, so {fate}"]
-                )
-            padding = [(0, max(0, steps - length) * (axis == 1 + at)) for axis in range(x.ndim)]
-            x = x.take(np.arange(min(length, steps)), 1 + at).astype(np.result_type(x, np.float32))
-            x = np.pad(x, padding, constant_values=np.nan)
-        return x.reshape(len(x), -1)
-
-    def encoded(self, do: Operations, x: Array, has_gaps: bool = True) -> Array:
-        """Of `flattened` cases. A gap holds a signal's last value, or is the channel's mean."""
-        count, (rows, _, channels) = math.prod(self.shape), self.shape
-        order = self.on_grid(np.arange(count).reshape(1, *self.raw_shape)).ravel()
-        x = x if (order == np.arange(count)).all() else do.columns(x, order.tolist())
-        x = do.shaped(x, count // channels, channels)
-        x = (x - do.constant(self.shift)) / do.constant(self.scale)
-        if has_gaps:
-            for power in range((rows - 1).bit_length() if self.is_signal else 0):
-                earlier = do.taken(x, np.maximum(0, np.arange(rows) - 2**power).tolist(), 1)
-                x = do.apply("where", do.apply("isnan", x), earlier, x)
-            x = do.apply("where", do.apply("isnan", x), do.constant(0), x)
-        return do.shaped(x, count)
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        rows, columns, _ = self.shape
+        places = (
+            f"{row}" if self.is_signal else f"{row}, {column}"
+            for row in range(rows)
+            for column in range(columns)
+        )
+        return tuple(f"{name}[{place}]" for place in places for name in self.channel_names)
 
     def __str__(self) -> str:
         rows, columns, channels = self.shape
         if not self.is_signal:
-            return f"images of {rows}x{columns} pixels" + f" in {channels} channels" * (
-                channels > 1
-            )
+            colours = f" in {channels} channels" * (channels > 1)
+            return f"images of {rows}x{columns} pixels{colours}"
         kind = "windows" if self.recording and self.recording.hop else "signals"
         length = f"{'up to ' * self.has_any_length}{counted(rows, 'step')}"
         return f"{kind} of {length} and {counted(channels, 'channel')}"

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from wann.arrays import Doubles, Floats, Ints
+from wann.encoding import grids
 from wann.encoding.cases import Cases
 from wann.encoding.columns import Column
 from wann.encoding.encoder import Encoder
@@ -128,7 +129,8 @@ class Preprocessing(Settings):
     @property
     def grid(self) -> tuple[int, int, int] | None:
         """The inputs as rows, columns and channels, if they are a signal or an image."""
-        return self.cases.shape if self.cases else self.image_shape and (*self.image_shape, 1)
+        sides = (self.pictures.size,) * 2 if self.pictures else self.image_shape
+        return self.cases.shape if self.cases else sides and (sides[0], sides[1], 1)
 
     @property
     def of_samples(self) -> "Preprocessing":
@@ -160,7 +162,7 @@ class Preprocessing(Settings):
     @property
     def input_names(self) -> tuple[str, ...] | None:
         if self.columns is None:
-            return self.features
+            return self.cases.input_names if self.cases else self.features
         names = self.features or [f"input {place}" for place in range(len(self.columns))]
         pairs = zip(self.columns, names, strict=True)
         return tuple(each for column, name in pairs for each in column.input_names(name))
@@ -214,9 +216,8 @@ class Preprocessing(Settings):
 
     @property
     def _codes(self) -> NDArray[Any]:
-        return np.array(
-            [v for column in self.columns or () for v in (*column.codes, *column.sentinels)], float
-        )
+        each = [(*column.codes, *column.sentinels) for column in self.columns or ()]
+        return np.array(sum(self.cases.sentinels if self.cases else each, ()), float)
 
     @property
     def needs_double_outputs(self) -> bool:
@@ -228,7 +229,7 @@ class Preprocessing(Settings):
         With `rows`, from only those.
         """
         x = as_numbers(x, allow_gaps=bool(self.columns or self.cases))
-        x = self.cases.flattened(x) if self.cases else x
+        x = grids.flattened(self.cases, x) if self.cases else x
         if self.is_bare:
             require_count(x[0].size * len(x if rows is None else rows), MAX_VALUES, "input values")
             return as_features(x if rows is None else x[rows])
@@ -252,7 +253,7 @@ class Preprocessing(Settings):
                 part = part.reshape(len(part), -1)
                 part = encoder(NUMPY, part.astype(float)) if encoder else part
                 if self.cases:
-                    part = self.cases.encoded(NUMPY, part, bool(np.isnan(part).any()))
+                    part = grids.encoded(NUMPY, self.cases, part, bool(np.isnan(part).any()))
                 # Double precision, where the rows have it, keeps small changes in a large value.
                 kind = np.result_type(part, np.float32)
                 inputs[start : start + step] = (part - shift.astype(kind)) / scale.astype(kind)
@@ -261,7 +262,7 @@ class Preprocessing(Settings):
     def encoded(self, ops: Operations, x: Array) -> Array:
         """As `inputs`, for features that are checked already. Both are in double precision."""
         x = self._encoder(ops, x) if self._encoder else x
-        x = self.cases.encoded(ops, x) if self.cases else x
+        x = grids.encoded(ops, self.cases, x) if self.cases else x
         if not self.scales_inputs:
             return x
         return (x - ops.constant(self._arrays[0])) / ops.constant(self._arrays[1])

@@ -70,7 +70,7 @@ class Engine(Protocol):
     """A population has weights, and any other value per connection lies end to end as they do.
 
     Either all of its networks scan, or none does. Those that do are for `trainer`, `classify`,
-    `outputs` and `moments`.
+    `outputs`, `row_losses` and `moments`.
 
     For a single network, `weights` takes the place of its own.
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wann.arrays import Floats, Indices
+from wann.arrays import Indices
 from wann.engines.compiling import Functions, set_with
 from wann.engines.packing import Packed
 from wann.engines.passes.scanning import Maps
@@ -25,12 +25,8 @@ SPAN = 8
 class PackedScan(NamedTuple):
     packed: Packed
     maps: Maps
-    input_row: Indices
-    """Per input."""
     ones: Indices
     """The rows that hold the constant."""
-    share_of_position: Floats
-    """Per neuron, 1 over its number of positions."""
 
 
 class _Layout:
@@ -120,15 +116,15 @@ def _pack_topology(network: Network) -> PackedScan:
         _offsets(offsets(list(map(len, groups)))),
         _offsets(halvings),
         first_computed,
+        np.column_stack([layout.positions(each) for each in channels]).ravel(),
+        np.array([1 / (each.rows * each.columns) for each in computed], np.float32),
     )
     # A run that starts at a map's last position, or left of its first, reaches beyond it.
     num_rows = layout.end + SPAN + layout.pitch(channels[0])
     return PackedScan(
         Packed(wiring, 0, num_rows, rows[order.argsort()], _offsets(origin), Functions(own)),
         maps,
-        np.column_stack([layout.positions(each) for each in channels]).ravel(),
         np.concatenate([layout.positions(each) for each in dict.fromkeys(masks)]),
-        np.array([1 / (each.rows * each.columns) for each in computed], np.float32),
     )
 
 

@@ -10,6 +10,7 @@ from wann.engines.contract import Engine
 from wann.engines.learning import RULE_NAMES, Learning, OptimizerName
 from wann.functions.activations import NAMES
 from wann.functions.motion import Motion
+from wann.network.filter_bank import filter_bank
 from wann.network.graph import BIAS
 from wann.network.network import Network
 from wann.network.population import Population
@@ -51,6 +52,10 @@ def results(engine: Engine) -> Iterator[tuple[str, Any]]:
         "a neuron's signal",
         np.vstack(engine.signals(networks[0], networks.divided(weights)[0], rows)),
     )
+    scanner = filter_bank((_INPUTS, 1, 1), 2, 12, ["tanh"], True, rng)
+    trainer = engine.trainer(Population.of([scanner]), None, Learning())
+    yield "the loss of a scanning network", trainer.run(rows, batches)[0]
+    yield "a shared filter's weight", trainer.weights()
     policy, starts = _network(2, 1), rng.normal(size=(len(scales), _INPUTS))
     motion = Motion.traced("the trial", lambda state: state, _step, (_INPUTS, 1))
     player = Population.of([policy.with_weights(weights[: policy.num_connections])])

@@ -7,16 +7,15 @@ import numpy as np
 from wann.arrays import Doubles
 from wann.engines.choice import choose_engine
 from wann.engines.contract import UNSCALED
+from wann.export.c_stream import as_stored, stream_values, test_features
 from wann.export.c_text import interface, prefix_for, real, rendered
-from wann.export.examples import example_features
 from wann.export.program import Input, Program
 from wann.functions.formula import Formula
 from wann.functions.source import Lines
 from wann.network.network import Network
 from wann.network.unrolling import parameters_of, unrolled
-from wann.using.prediction import weights_for
+from wann.using.prediction import predict, weights_for
 
-NUM_TEST_VECTORS = 3
 _IN_HALF_TURNS = "(3.14159265f * ({0} - 2.0f * floorf(0.5f * {0} + 0.5f)))"
 _OPERATIONS = {
     "add": "{} + {}",
@@ -65,22 +64,23 @@ def to_c(network: Network, name: str = "model", shared_weight: float | None = No
     program = Program.of(network, shared_weight)
     known, kinds = program.known, program.activations
     is_double = known.prefers_double or known.needs_double_outputs
-    features = example_features(network, NUM_TEST_VECTORS)
-    lines = dict(enumerate(program.inputs, 1))
+    features, neurons = test_features(program), program.filters + program.neurons
+    lines = dict(enumerate(program.inputs, 0 if program.stream else 1))
     return rendered(
         "floats.h.jinja",
         program,
         **interface(program, name),
+        **stream_values(program, is_whole=False, prepares=bool(known.pictures)),
         is_double=is_double,
         inputs=[] if known.pictures else _statements(lines, prefix_for(name), is_double),
         activations=[_body(kind.formula) for kind in kinds],
         change=_body(program.change),
-        kinds=[kinds.index(neuron.activation) for neuron in program.neurons],
-        counts=[len(neuron.sources) for neuron in program.neurons],
-        sources=np.concatenate([neuron.sources for neuron in program.neurons]).tolist(),
-        weights=np.concatenate([neuron.weights for neuron in program.neurons]).tolist(),
+        kinds=[kinds.index(neuron.activation) for neuron in neurons],
+        counts=[len(neuron.sources) for neuron in neurons],
+        sources=np.concatenate([neuron.sources for neuron in neurons]).tolist(),
+        weights=np.concatenate([neuron.weights for neuron in neurons]).tolist(),
         scaling=np.column_stack([known.target_scale, known.target_shift]).ravel().tolist(),
-        test_features=features.ravel().tolist(),
+        test_features=as_stored(program, features),
         test_outputs=_expected(program, features).ravel().tolist(),
         needs_erf=any(step[0] == "erf" for kind in kinds for step in kind.formula.steps),
     )
@@ -127,6 +127,8 @@ def _statements(inputs: dict[int, Input], prefix: str, is_double: bool) -> list[
 def _expected(program: Program, features: Doubles) -> Doubles:
     """The test vectors are the steps of one episode."""
     network, known = program.network, program.known
+    if program.stream:
+        return known.amounts(predict(network, known.inputs(features), engine="cpu"))
     parameters = parameters_of(network, weights_for(network), UNSCALED)
     step = choose_engine("cpu").agents(unrolled(network), parameters)
     outputs = np.vstack([step(row[None]) for row in known.inputs(features)])

@@ -87,9 +87,14 @@ def interface(program: Program, name: str, units: Sequence[float] | None = None)
     categories = []
     count = 0 if known.pictures else program.num_features
     titles = known.features or [str(place) for place in range(count)]
+    written = known.columns
+    if known.cases:
+        written = known.cases.recording.columns if known.cases.recording else None
+        titles = [name.removeprefix("channel ") for name in known.cases.channel_names]
     for place, constant in enumerate(_constants(f"{upper}_COLUMN", titles)):
-        column = known.columns[place] if known.columns else Column()
-        notes = [string(titles[place])] * bool(known.features) + ["not used"] * (place not in used)
+        column = written[place] if written else Column()
+        is_named = bool(known.features or (known.cases and known.cases.recording))
+        notes = [string(titles[place])] * is_named + ["not used"] * (place not in used)
         notes += ["Unix seconds"] * (column.kind == "date") + ["a category"] * column.is_text
         notes += [MEANINGS[column.unit]] if column.unit in MEANINGS else []
         notes += [f"in units of {units[place]:g}"] if units and units[place] != 1 else []

@@ -2,15 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from wann.encoding.numbers import PERCENT, SECONDS
 from wann.encoding.policy_form import UNBOUNDED
 from wann.errors import InputError, unknown
 from wann.export.notations import NOTATIONS, NotationName, PlainText
 from wann.export.program import Input, Program
+from wann.functions.activations import Activation
 from wann.functions.formula import Formula
 from wann.network.network import Network
+from wann.network.streaming import Pool
 
 # Further from 0, in deviations, a column's mean would cancel too many of a bias's digits.
 _FURTHEST_FOLDED = 20
@@ -43,7 +45,9 @@ def equations(
         raise unknown("notation", notation, NOTATIONS)
     if not 1 <= digits <= _EXACT:
         raise InputError(f"digits must be from 1 to {_EXACT}, not {digits}")
-    program, out = Program.of(network, shared_weight), NOTATIONS[notation](digits)
+    program, out = Program.of(network, shared_weight, streams=False), NOTATIONS[notation](digits)
+    if program.stream and notation == "sympy":
+        raise InputError("SymPy has no pools, so a network that scans needs text or latex")
     _Writer(program, out, names).write()
     return out.whole()
 
@@ -74,7 +78,7 @@ class _Writer:
                 self._define(activation.name, activation.formula)
         if program.plastic:
             self._define("change", program.change)
-        self._slots += map(self._input, program.inputs)
+        self._slots += self._cells() if program.stream else map(self._input, program.inputs)
         labels = self._labels()
         for slot in program.remembered:
             self._slots.append(self._before(slot, labels[slot]))
@@ -91,7 +95,7 @@ class _Writer:
     def _scaling(self, slot: int) -> tuple[float, float]:
         """The shift and scale of an input or an output."""
         program, known = self._program, self._program.known
-        if 0 < slot <= len(program.inputs):
+        if 0 < slot <= len(program.inputs) and not program.stream:
             return program.inputs[slot - 1].shift, program.inputs[slot - 1].scale
         if slot not in program.outputs or known.classes is not None:
             return 0, 1
@@ -108,7 +112,7 @@ class _Writer:
     def _labels(self) -> list[str]:
         program = self._program
         labels = ["1", *(self._inputs[read.place] for read in program.inputs)]
-        labels += [""] * len(program.remembered)
+        labels = (labels + [""] * program.first_neuron)[: program.first_neuron]
         labels += [f"h{at}" for at in range(1, 1 + len(program.neurons))]
         for slot, name in zip(program.outputs, self._outputs, strict=True):
             labels[slot] = name
@@ -175,12 +179,7 @@ class _Writer:
                     f"+ {self._weight(at)}{out.times}{gain}{self._as_seen(connection.source)}"
                 )
         if not is_linear:
-            total, is_named = self._sum(texts), activation.name in _WELL_KNOWN
-            if is_named and activation == activation.built_in[activation.name]:
-                value = out.operations[activation.name].format(total)
-            else:
-                value = out.call(out.function(activation.name), total)
-            texts = self._signed([(factor, value)])
+            texts = self._signed([(factor, self._activated(activation, self._sum(texts)))])
         value = self._sum(
             texts + self._signed([(offset, "")], _EXACT if abs(offset) > 1e3 * factor else None)
         )
@@ -193,6 +192,43 @@ class _Writer:
         else:
             out.equation(symbol := out.symbol("h", slot + 1 - program.first_neuron), value)
             self._slots.append((symbol, 0, 1))
+
+    def _activated(self, activation: Activation, total: str) -> str:
+        out, name = self._out, activation.name
+        if name in _WELL_KNOWN and activation == activation.built_in[name]:
+            return total if name == "linear" else out.operations[name].format(total)
+        return out.call(out.function(name), total)
+
+    def _cells(self) -> list[tuple[str, float, float]]:
+        """It defines each channel and filter as a function of the position."""
+        program, out, stream = self._program, self._out, self._program.stream
+        assert stream
+        axes = ("t",) if stream.shape[1] == 1 else ("r", "c")
+        names = program.known.cases.channel_names if program.known.cases else ("pixel",)
+        maps = [out.symbol("x", 1 + at) for at in stream.channels]
+        maps += [out.symbol("f", 1 + at) for at in range(len(stream.filters))]
+
+        def pooled(pool: Pool, places: Iterable[object]) -> str:
+            at, size = list(map(str, places))[: len(axes)], 2 ** max(pool.down, pool.across)
+            if size == 1:
+                return out.call(maps[pool.source], *at)
+            kind = out.function("max" if pool.is_max else "mean")
+            return out.call(kind, maps[pool.source], str(size), *at)
+
+        def tap(slot: int) -> str:
+            number, *offsets = stream.taps[slot]
+            each = zip(axes, offsets, strict=False)
+            moved = (f"{a} {'-' if by > 0 else '+'} {abs(by)}" if by else a for a, by in each)
+            return pooled(stream.pools[number], moved)
+
+        for symbol, read in zip(maps, program.inputs, strict=False):
+            raw = self._less(out.call(out.variable(names[read.place]), *axes), read.shift)
+            out.define(symbol, axes, raw + f"/{out.number(read.scale)}" * (read.scale != 1))
+        for symbol, neuron in zip(maps[len(program.inputs) :], program.filters, strict=True):
+            terms = zip(neuron.weights.tolist(), neuron.sources.tolist(), strict=True)
+            total = self._sum(self._signed([(w, tap(slot) if slot else "") for w, slot in terms]))
+            out.define(symbol, axes, self._activated(neuron.activation, total))
+        return [(pooled(pool, cell), 0, 1) for pool in stream.pools for cell in pool.cells]
 
     def _signed(self, terms: list[tuple[float, str]], digits: int | None = None) -> list[str]:
         def size(weight: float, symbol: str) -> str:
@@ -230,6 +266,12 @@ class _Writer:
             out.note(note)
         if known.classes is not None and not program.is_policy:
             out.note("The class with the highest score is the answer.")
+        if program.stream:
+            out.note("Positions count from 0, and beyond its ends a function is 0.")
+            out.note("mean(f, n, i) and max(f, n, i) pool f from position n*i to n*i + n - 1.")
+        if known.cases:
+            before = "the last value before it, or else " * known.cases.is_signal
+            out.note(f"A gap is {before}its channel's mean.")
         if known.class_weights:
             out.note(
                 "For probabilities, first subtract the log of each class's weight in training."

@@ -5,6 +5,7 @@ from numpy.random import Generator
 
 from wann.arrays import Doubles
 from wann.encoding.columns import Column
+from wann.encoding.grids import feature_places
 from wann.encoding.words import OTHER
 from wann.network.network import Network
 from wann.randomness import Stream, generator
@@ -19,7 +20,11 @@ def example_features(network: Network, count: int) -> Doubles:
     if known.columns:
         return np.column_stack([_values(column, count, rng) for column in known.columns])
     normal = rng.standard_normal((count, network.num_inputs))
-    return np.asarray(normal * known.scale + known.shift)
+    features = np.asarray(normal * known.scale + known.shift)
+    if cases := known.cases:
+        places = feature_places(cases)
+        features[:, places] = features[:, places] * cases.scale + cases.shift
+    return features
 
 
 def _values(column: Column, count: int, rng: Generator) -> Doubles:

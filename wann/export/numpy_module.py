@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from wann.encoding import cells, dates, encoder, images, numbers, operations, policies, words
+from wann.encoding import cells, dates, encoder, grids, images, numbers, operations, policies, words
 from wann.encoding.columns import CYCLE_SECONDS, Column
 from wann.encoding.options import gaps_of
+from wann.export import maps
 from wann.export.c_text import rendered
 from wann.export.program import Program
 from wann.functions.formula import NUMPY, Formula
@@ -49,10 +50,10 @@ def to_python(network: Network, shared_weight: float | None = None) -> str:
     """
     program = Program.of(network, shared_weight)
     known, kinds = program.known, program.activations
-    neurons = [
-        (kinds.index(neuron.activation), neuron.sources.tolist(), neuron.weights.tolist())
-        for neuron in program.neurons
-    ]
+    filters, neurons = (
+        [(kinds.index(kind), slots.tolist(), weights.tolist()) for kind, slots, weights in group]
+        for group in (program.filters, program.neurons)
+    )
     return rendered(
         "module.py.jinja",
         program,
@@ -60,6 +61,7 @@ def to_python(network: Network, shared_weight: float | None = None) -> str:
         literal=functools.partial(pprint.pformat, width=100, compact=True, sort_dicts=False),
         **_encoding(program),
         gaps=sorted({"", *gaps_of(known.gaps)}),
+        filters=filters,
         neurons=neurons,
         plastic=list(map(tuple, program.plastic)),
         functions=[_function(f"_activation_{at}", kind.formula) for at, kind in enumerate(kinds)],
@@ -76,6 +78,13 @@ def _encoding(program: Program) -> dict[str, Any]:
     if known.pictures:
         records["_PICTURES"] = known.pictures.model_dump() | {"raw_shape": known.pictures.raw_shape}
         modules = [operations, images]
+    if cases := known.cases:
+        records["CHANNELS"] = cases.channel_names
+        records["_CASES"] = cases.model_dump(exclude={"recording"}) | {"raw_shape": cases.raw_shape}
+        modules = [operations, grids]
+    if stream := program.stream:
+        records["_STREAM"] = stream.sizes, list(map(tuple, stream.pools)), stream.taps
+        modules.append(maps)
     if known.policy:
         records["_POLICY"] = known.policy.model_dump()
         modules.append(policies)

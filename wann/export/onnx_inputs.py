@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from onnx import TensorProto
 
+from wann.encoding import grids
 from wann.encoding.cells import category_codes
 from wann.encoding.columns import Column
 from wann.encoding.encoder import Encoder
@@ -47,7 +48,7 @@ def network_inputs(g: Graph, known: Preprocessing, num_inputs: int) -> tuple[Ten
             parts.append(_codes(g, g.columns(Tensor(g, "text"), [at]), known.columns[place], known))
         parts = [g.columns(g.joined(parts), np.argsort([*numbers, *texts]).tolist())]
     values = Encoder(known.columns)(g, parts[0]) if known.columns else parts[0]
-    values = known.cases.encoded(g, values) if known.cases else values
+    values = grids.encoded(g, known.cases, values) if known.cases else values
     return g.single((values - g.constant(known.shift)) / g.constant(known.scale)), ports
 
 

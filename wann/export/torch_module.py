@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from wann.encoding import grids
 from wann.encoding.encoder import Encoder
 from wann.encoding.images import prepared
 from wann.encoding.inputs import is_frame
@@ -77,7 +78,7 @@ class _Module(nn.Module):
             if x.shape[1:] not in (known.cases.raw_shape, (self.network.num_inputs,)):
                 raise InputError(f"a case has the shape {known.cases.raw_shape}, not {x.shape[1:]}")
             x = x.flatten(1).double() if is_double else x.flatten(1).float()
-            return cast(Tensor, known.cases.encoded(TorchOperations(x), x))
+            return cast(Tensor, grids.encoded(TorchOperations(x), known.cases, x))
         x = x.flatten(1)
         if self._encoder is None:
             return x

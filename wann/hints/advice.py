@@ -71,7 +71,7 @@ class Hints:
     additions: tuple[Addition, ...] = ()
     """By falling gain per connection."""
     spare: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
-    """Present connections that were tried and found not worth their place."""
+    """Present connections that have been found not worth their place."""
     are_tried: bool = False
     """True if `spare` and the additions were tried together, and False for mere estimates."""
 

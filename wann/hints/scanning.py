@@ -10,6 +10,7 @@ from numpy.random import Generator
 from wann.engines.contract import Engine
 from wann.hints.advice import Hinting, Hints, by_promise
 from wann.hints.sampling import Scan
+from wann.network.addition import Addition
 from wann.network.network import Network
 from wann.network.scan_additions import Wirer
 from wann.network.weights import own_weights
@@ -19,13 +20,17 @@ _DAMPING = 0.05
 """As a share of the median curvature, so that a source which is nearly always 0 gains little."""
 
 
+def drawn_for(network: Network, hinting: Hinting, neurons: int, rng: Generator) -> list[Addition]:
+    wirer, has_weights = Wirer(network, rng, hinting.biases), network.weights is not None
+    draws = range(int(np.clip(network.num_connections, _FEWEST_CANDIDATES, _MOST_CANDIDATES)))
+    connections = filter(None, (wirer.connection() for _ in draws))
+    return [*connections, *(wirer.neuron(hinting.activations, has_weights) for _ in range(neurons))]
+
+
 def hints_for_scanning(
     network: Network, scan: Scan, hinting: Hinting, engine: Engine, rng: Generator
 ) -> Hints:
-    wirer, present = Wirer(network, rng, hinting.biases), network.num_connections
-    draws = range(int(np.clip(present, _FEWEST_CANDIDATES, _MOST_CANDIDATES)))
-    candidates = list(filter(None, (wirer.connection() for _ in draws)))
-    candidates += [wirer.neuron(hinting.activations, has_weights=True) for _ in range(_NEURONS)]
+    candidates, present = drawn_for(network, hinting, _NEURONS, rng), network.num_connections
     rows = scan.split.at(rng.choice(scan.rows, min(hinting.num_rows, len(scan.rows)), False))
     slopes, curvatures = np.nan_to_num(engine.moments(network.with_additions(candidates), rows))
     damped = curvatures.astype(float) + _DAMPING * np.median(curvatures) + 1e-30

@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from wann import deadline
 from wann.arrays import Doubles, Floats, Indices
+from wann.data.split import Split
 from wann.engines.contract import Engine
 from wann.hints import sampling
 from wann.hints.advice import Hinting, Hints, by_promise
+from wann.hints.scanning import drawn_for
 from wann.network.addition import Addition
 from wann.network.graph import BIAS
 from wann.network.network import Network
@@ -72,10 +75,13 @@ def hints_for_shared(
 ) -> Hints:
     deadline.check()
     parts = _parts(network, scan, values, engine, rng)
-    model, openings = _Model(network, parts, engine), sampling.Openings(network, hinting, rng)
-    additions = _connections(model, openings, rng)
-    additions += _neurons(model, openings, hinting, engine, rng)
-    importance = model.costs(network)
+    if network.scans:
+        additions, importance = _for_scanning(network, parts, hinting, engine, rng)
+    else:
+        model, openings = _Model(network, parts, engine), sampling.Openings(network, hinting, rng)
+        additions = _connections(model, openings, rng)
+        additions += _neurons(model, openings, hinting, engine, rng)
+        importance = model.costs(network)
     noisy = importance + np.abs(importance) * _NOISE * rng.normal(size=len(importance))
     removals = np.argsort(noisy, kind="stable")[:_TRIED_REMOVALS]
     return _try_in_turn(network, additions, removals, importance, parts, engine, rng)
@@ -90,6 +96,35 @@ def _parts(
         [losses] = engine.row_losses(Population.of([network]).with_weights(ones * weight), *scan)
         parts.append(_Part(weight, sampling.hard_rows(scan, losses, count, _LEAST_CHANCE, rng)))
     return parts
+
+
+def _for_scanning(
+    network: Network, parts: list[_Part], hinting: Hinting, engine: Engine, rng: Generator
+) -> tuple[list[Addition], Doubles]:
+    """The best of some random additions, and each present connection's importance."""
+    drawn = drawn_for(network.with_weights(None), hinting, _CANDIDATE_NEURONS // 3, rng)
+    extended, switches, is_on = _with_switches(network, drawn)
+    slopes, curvatures = np.zeros((2, extended.num_connections))
+    for weight, (rows, shares) in parts:
+        roots = np.sqrt(shares / shares.mean())  # Between what the two moments would each need.
+        rows = Split.weighted(rows.x, rows.y, roots)
+        moments = np.nan_to_num(engine.moments(extended.with_weights(is_on * weight), rows))
+        slopes, curvatures = slopes + weight * moments[0], curvatures + weight**2 * moments[1]
+    gains = np.where(curvatures > 0, -slopes - curvatures / 2, -np.inf)[switches].tolist()
+    ranked = by_promise([each._replace(gain=gain) for each, gain in zip(drawn, gains, strict=True)])
+    connections = [each for each in ranked if not each.activation][:_TRIED_CONNECTIONS]
+    neurons = [each for each in ranked if each.activation][:_TRIED_NEURONS]
+    return connections + neurons, (curvatures / 2 - slopes)[: network.num_connections] / len(parts)
+
+
+def _with_switches(
+    network: Network, additions: list[Addition]
+) -> tuple[Network, Indices, NDArray[np.bool_]]:
+    """With all of them. Each one's last connection switches it on, and is off to begin with."""
+    extended = network.with_additions(additions)
+    sizes = np.array([each.num_connections for each in additions], np.int64)
+    lasts = network.num_connections - 1 + sizes.cumsum()
+    return extended, lasts, ~np.isin(np.arange(extended.num_connections), lasts)
 
 
 def _connections(model: _Model, openings: sampling.Openings, rng: Generator) -> list[Addition]:
@@ -144,10 +179,8 @@ def _try_in_turn(
     rng: Generator,
 ) -> Hints:
     """In one network that holds every candidate, a change is one weight switched on or off."""
-    extended = network.with_additions(additions)
-    lasts = network.num_connections - 1 + np.cumsum([each.num_connections for each in additions])
-    is_on = np.ones(extended.num_connections, bool)
-    is_on[lasts.astype(int)], alone = False, Population.of([extended])
+    extended, lasts, is_on = _with_switches(network, additions)
+    alone = Population.of([extended])
 
     def loss() -> float:
         return sum(

@@ -10,7 +10,7 @@ from wann.network import graph
 from wann.network.addition import Addition
 from wann.network.graph import BIAS
 from wann.network.network import Network
-from wann.network.taps import MEAN, Shape, Tap, identities, size_at, top_level
+from wann.network.taps import MEAN, NO_TAP, Shape, Tap, identities, size_at, top_level
 
 _REACH_IN_SIGNALS, _REACH_IN_IMAGES = 9, 3
 """How many positions a neuron's taps usually span, along each axis."""
@@ -40,7 +40,7 @@ class Wirer:
         lines = identities(self.shape, network.connections, *columns)
         is_pooled = (self._levels[network.targets] >= 0) & (lines[:, 3] > self._levels[lines[:, 0]])
         pools = lines[is_pooled & (lines[:, 0] != BIAS)][:, [0, 2]].tolist()
-        self._is_mean = {source: pool == MEAN for source, pool in pools}
+        self._is_mean: dict[int, bool] = {source: pool == MEAN for source, pool in pools}
         self._taken = set(map(tuple, lines.tolist()))
 
     def connection(self) -> Addition | None:
@@ -61,11 +61,30 @@ class Wirer:
         else:
             source = self._source_for(top_level(self.shape), graph.MAX_DEPTH, _P_SKIP)
             tap = self.pooled(int(self._levels[source]))
-        line = source, target, *(tap.as_entries if tap else (0, 0, 0, 0))
+        return self._if_absent(source, target, tap)
+
+    def _if_absent(self, source: int, target: int, tap: Tap | None) -> Addition | None:
+        line = source, target, *(tap.as_entries if tap else NO_TAP)
         if line in self._taken:
             return None
         self._taken.add(line)
         return Addition(0.0, (source,), (target,), taps=(tap,))
+
+    def with_tap_moved(self, connection: int) -> Network:
+        """The network as it is, if the draw is there already. The weight is kept."""
+        network = self._network
+        source, target = network.connections[connection].tolist()
+        if not (addition := self.tap_between(source, target)):
+            return network
+        moved = network.without_connections([connection]).with_additions([addition])
+        if network.weights is None or moved.weights is None:
+            return moved
+        return moved.with_weights([*moved.weights[:-1], network.weights[connection]])
+
+    def tap_between(self, source: int, target: int) -> Addition | None:
+        of_source, level = self._levels[[source, target]].tolist()
+        tap = self.pooled(of_source) if level < 0 else self.tap(source, of_source, level)
+        return self._if_absent(source, target, tap)
 
     def neuron(self, activations: Sequence[str | Activation], has_weights: bool) -> Addition:
         """One that scans, mostly at a present one's level, and is read by up to two outputs."""
@@ -73,15 +92,19 @@ class Wirer:
         level = int(self._levels[rng.choice(self._scanning)]) if len(self._scanning) else 0
         level = int(np.clip(level + rng.choice([-1, 0, 0, 0, 1]), 0, top_level(self.shape)))
         depth = rng.integers(1, 2 + self._depths[self._scanning].max(initial=0))
+        # A shared weight comes at full strength, so then a neuron must be small to be of use.
+        count, fan_out = (_TAPS_OF_A_NEW_NEURON, 2) if has_weights else (int(rng.integers(1, 4)), 1)
         few = [self._source_for(level, depth) for _ in range(rng.integers(1, 4))]
-        drawn = (int(source) for source in rng.choice(few, _TAPS_OF_A_NEW_NEURON))
+        drawn = (int(source) for source in rng.choice(few, count))
         reads = list(
             dict.fromkeys(
                 (source, self.tap(source, self._levels[source], level)) for source in drawn
             )
         )
         weights = rng.normal(0, np.sqrt(2 / len(reads)), len(reads)).tolist()
-        targets = rng.choice(self._outputs, min(2, len(self._outputs)), replace=False).tolist()
+        targets = rng.choice(
+            self._outputs, min(fan_out, len(self._outputs)), replace=False
+        ).tolist()
         return Addition(
             0.0,
             tuple(source for source, _ in reads),
@@ -103,9 +126,9 @@ class Wirer:
         """For a neuron that scans at that level."""
         rng, (rows, columns) = self._rng, size_at(self.shape, level)
         reach = _REACH_IN_IMAGES if self.shape[1] > 1 else _REACH_IN_SIGNALS
-        reach *= 1 + (rng.random() < _P_FARTHER) * (2 if self.shape[1] == 1 else 0.5)  # type: ignore[assignment]
-        aside = min(columns - 1, int(reach) // 2)
-        row, column = rng.integers(min(rows, int(reach))), rng.integers(-aside, aside + 1)
+        reach += (rng.random() < _P_FARTHER) * (2 * reach if self.shape[1] == 1 else reach // 2)
+        aside = min(columns - 1, reach // 2)
+        row, column = rng.integers(min(rows, reach)), rng.integers(-aside, aside + 1)
         is_mean = level == of_source or self._takes_mean(source)
         return Tap("mean" if is_mean else "max", level, int(row), int(column))
 
@@ -114,7 +137,7 @@ class Wirer:
         if source not in self._is_mean:
             is_image = self.shape[1] > 1
             p_mean = _P_MEAN_OF_A_CHANNEL if source < self.shape[2] else 0 if is_image else 0.5
-            self._is_mean[source] = self._rng.random() < p_mean
+            self._is_mean[source] = bool(self._rng.random() < p_mean)
         return self._is_mean[source]
 
     def pooled(self, least_level: int) -> Tap:

@@ -1,9 +1,10 @@
 """A scanning network as a device computes it: a row of the inputs at a time, keeping few rows.
 
-Each map has a ring of its latest rows. What ordinary neurons read of the maps is gathered in
-*cells*, which are the inputs of an ordinary network.
+Its values lie in numbered slots. Slot 0 is the constant. Then come the *cells*, which are what the
+ordinary neurons read of the maps, then those neurons, and last the rows that taps still need.
 """
 
+import itertools
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -15,124 +16,145 @@ from wann.network.graph import BIAS
 from wann.network.network import Network
 from wann.network.taps import MAX, NO_POOL, Shape, identities, size_at
 
+_VALUE_BYTES, _SUM_BYTES = 2, 4
 
-class Ring(NamedTuple):
-    """The rows of a map at some level that taps still need."""
+
+class Pool(NamedTuple):
+    """A map at some level, with what is kept of it."""
 
     source: int
-    """A place in `Stream.sources`."""
-    pool: int
+    """A place among the channels in use and then the scanning neurons."""
+    is_max: bool
     level: int
+    down: int
+    across: int
+    """How often the source's rows and columns are halved. A side of 1 is not."""
     depth: int
+    """Taps need so many of its latest rows. The newest lies first."""
+    beside: int
+    """Taps reach so far sideways, and as many zeros lie before and after each of those rows."""
+    cells: list[tuple[int, int]]
+
+    @property
+    def needs_sums(self) -> bool:
+        return not self.is_max and self.down + self.across > 0
 
 
-class Cell(NamedTuple):
-    source: int
-    pool: int
-    level: int
-    row: int
-    column: int
-
-
-class RingTap(NamedTuple):
-    connection: int
-    ring: int
-    row: int
-    column: int
-
-
-class Source(NamedTuple):
-    """A channel or a scanning neuron."""
+class Filter(NamedTuple):
+    """A scanning neuron. It reads slots that lie one further on for each column."""
 
     neuron: int
     level: int
-    taps: list[RingTap]
-    bias: int | None
-    """Its connection."""
+    slots: Indices
+    """Rising, for its first column."""
+    connections: Indices
 
 
 class Stream(NamedTuple):
     shape: Shape
-    sources: list[Source]
-    """The channels in use, and then the neurons in the order of computing."""
-    rings: list[Ring]
-    cells: list[Cell]
-    """Both are sorted by source."""
+    channels: list[int]
+    """Those in use."""
+    filters: list[Filter]
+    """In the order of computing, in which their levels never fall."""
+    pools: list[Pool]
+    """By source."""
+    taps: dict[int, tuple[int, int, int]]
+    """For each slot that a filter reads, its pool, row and column."""
+    slots: Indices
+    """Per connection, the one that it reads, or 0 if it reads no map."""
     rest: Network
-    """The ordinary neurons. With no cell, it has one input all the same."""
+    """The ordinary neurons, with the cells as inputs. Without a cell, it has one all the same."""
+    num_slots: int
 
     @property
-    def num_values(self) -> int:
-        """Those that are kept between rows, and the ordinary neurons'."""
-        in_rings = sum(ring.depth * size_at(self.shape, ring.level)[1] for ring in self.rings)
-        return int(in_rings + len(self.cells) + self.rest.num_neurons - self.rest.num_inputs)
+    def num_cells(self) -> int:
+        return sum(len(pool.cells) for pool in self.pools)
 
-    def halvings(self, pooled: Ring | Cell) -> tuple[int, int]:
-        """How often its source's rows and columns are halved. A side of 1 is not."""
-        level = self.sources[pooled.source].level
-        rows, columns = (
-            min(pooled.level - level, (side - 1).bit_length())
-            for side in size_at(self.shape, level)
+    @property
+    def num_sums(self) -> int:
+        """Those of the means, which are gathered beside their slots."""
+        return sum(
+            len(pool.cells) + bool(pool.depth) * self.columns_of(pool)
+            for pool in self.pools
+            if pool.needs_sums
         )
-        return rows, columns
 
-    def is_partial(self, cell: Cell) -> bool:
-        """Whether it reaches beyond the map's edge, where the values are 0."""
-        sides = size_at(self.shape, self.sources[cell.source].level)
-        each = zip(cell[3:], self.halvings(cell), sides, strict=True)
-        return any((place + 1) << times > side for place, times, side in each)
+    @property
+    def sizes(self) -> list[tuple[int, int]]:
+        """Of each filter's map."""
+        return [size_at(self.shape, each.level) for each in self.filters]
 
-    def factor(self, pooled: Ring | Cell) -> float:
-        """From a pool's sum or maximum to its value."""
-        return 1.0 if pooled.pool == MAX else 0.5 ** sum(self.halvings(pooled))
+    def num_bytes(self, value_bytes: int = _VALUE_BYTES) -> int:
+        """Those of the slots, of the sums, and of a row of each channel."""
+        values = self.num_slots + max(1, len(self.channels) * self.shape[1])
+        return value_bytes * values + _SUM_BYTES * max(1, self.num_sums)
+
+    def columns_of(self, pool: Pool) -> int:
+        return int(size_at(self.shape, pool.level)[1])
 
 
 def stream_of(network: Network, shape: Shape) -> Stream:
     """A network that does not scan is all cells."""
-    first, levels = network.num_inputs, network.levels
+    first, levels = network.num_inputs, network.levels.tolist()
     columns = network.neuron_columns["scan"], network.connection_columns["tap"]
     lines = identities(shape, network.connections, *columns)
-    is_tap, is_moving = lines[:, 2] != NO_POOL, levels[network.targets] >= 0
+    is_tap, is_moving = lines[:, 2] != NO_POOL, network.levels[network.targets] >= 0
     depths = graph.depths(network.connections, network.num_neurons)
-    scanning = first + np.flatnonzero(levels[first:-1] >= 0)
-    channels = np.unique(lines[is_tap & (lines[:, 0] < first), 0])
-    order = [*channels.tolist(), *scanning[depths[scanning].argsort(kind="stable")].tolist()]
-    place_of = {neuron: place for place, neuron in enumerate(order)}
+    computed = range(first, network.num_neurons)
+    scanning = sorted((n for n in computed if levels[n] >= 0), key=lambda n: (levels[n], depths[n]))
+    channels = np.unique(lines[is_tap & (lines[:, 0] < first), 0]).tolist()
+    place_of = {neuron: place for place, neuron in enumerate(channels + scanning)}
+    reads = defaultdict(list)
+    for connection in np.flatnonzero(is_tap).tolist():
+        source, _, kind, level, row, column = lines[connection].tolist()
+        reads[place_of[source], kind == MAX, level].append((connection, row, column))
 
-    reach: dict[tuple[int, int, int], int] = defaultdict(int)
-    for source, _, pool, level, row, _ in lines[is_tap & is_moving].tolist():
-        key = place_of[source], pool, level
-        reach[key] = max(reach[key], row + 1)
-    ring_of = {key: place for place, key in enumerate(sorted(reach))}
-    taps, biases = defaultdict(list), {}
-    for connection in np.flatnonzero(is_moving).tolist():
-        source, target, pool, level, row, column = lines[connection].tolist()
-        if source == BIAS:
-            biases[target] = connection
-        else:
-            taps[target].append(
-                RingTap(connection, ring_of[place_of[source], pool, level], row, column)
-            )
+    pools, slots, taps, num_cells = [], np.zeros(len(lines), np.int64), {}, 0
+    for (place, is_max, level), read in sorted(reads.items()):
+        of_source = levels[(channels + scanning)[place]]
+        sides = size_at(shape, of_source)
+        down, across = (min(level - of_source, (side - 1).bit_length()) for side in sides)
+        moving = [(row, column) for at, row, column in read if is_moving[at]]
+        depth = max((row + 1 for row, _ in moving), default=0)
+        beside = max((abs(column) for _, column in moving), default=0)
+        cells = sorted({(row, column) for at, row, column in read if not is_moving[at]})
+        pools.append(Pool(place, is_max, level, down, across, depth, beside, cells))
+        slot_of = {cell: slot for slot, cell in enumerate(cells, 1 + num_cells)}
+        for connection, row, column in read:
+            slots[connection] = slot_of.get((row, column), 0)
+        num_cells += len(cells)
+    end = 1 + num_cells + len(computed) - len(scanning)
+    for number, pool in enumerate(pools):
+        pitch = size_at(shape, pool.level)[1] + pool.beside
+        for connection, row, column in reads[pool[:3]]:
+            if is_moving[connection]:
+                slots[connection] = slot = end + pool.beside + row * pitch - column
+                taps[slot] = number, row, column
+        end += pool.beside + pool.depth * pitch
 
-    read = [Cell(place_of[line[0]], *line[2:]) for line in lines[is_tap & ~is_moving].tolist()]
-    cell_of = {cell: place for place, cell in enumerate(sorted(set(read)))}
-    ordinary, width = first + np.flatnonzero(levels[first:-1] < 0), max(1, len(cell_of))
+    filters = []
+    for neuron in scanning:
+        incoming = np.flatnonzero(network.targets == neuron)
+        incoming = incoming[slots[incoming].argsort()]
+        filters.append(Filter(neuron, levels[neuron], slots[incoming], incoming))
+    rest = _ordinary_part(network, np.where(is_tap, slots - 1, BIAS), max(1, num_cells))
+    return Stream(shape, channels, filters, pools, taps, slots, rest, end)
+
+
+def _ordinary_part(network: Network, cell_of: Indices, width: int) -> Network:
+    """`cell_of` is per connection, and negative for one that reads none."""
+    ordinary = network.num_inputs + np.flatnonzero(network.levels[network.num_inputs : -1] < 0)
     number = np.full(network.num_neurons + 1, BIAS)
     number[ordinary] = width + np.arange(len(ordinary))
-    pairs = number[network.connections]
-    pairs[is_tap & ~is_moving, 0] = [cell_of[cell] for cell in read]
-    rest = Network(
+    sources, targets = number[network.connections].T
+    pairs = np.column_stack([np.where(cell_of >= 0, cell_of, sources), targets])
+    return Network(
         width,
         network.num_outputs,
-        pairs[~is_moving],
+        pairs[targets != BIAS],
         list(map(network.activation_of, ordinary.tolist())),
-        None if network.weights is None else network.weights[~is_moving],
+        None if network.weights is None else network.weights[targets != BIAS],
     )
-    sources = [
-        Source(n, int(levels[n]), sorted(taps[n], key=lambda tap: tap[1:]), biases.get(n))
-        for n in order
-    ]
-    return Stream(shape, sources, [Ring(*key, reach[key]) for key in ring_of], list(cell_of), rest)
 
 
 def multiply_adds(network: Network) -> int:
@@ -149,8 +171,29 @@ def positions_of(network: Network, shape: Shape) -> Indices:
     return np.where(levels < 0, 1, rows * columns)
 
 
-def working_values(network: Network) -> int:
-    """The numbers that a device keeps for one case, beside the weights."""
+def working_bytes(network: Network) -> int:
+    """What an integer header keeps for one case."""
     if not (shape := network.attributes.shape):
-        return network.num_neurons - network.num_inputs + len(network.used_inputs)
-    return stream_of(network, shape).num_values
+        return _VALUE_BYTES * (len(network.neuron_columns) + len(network.used_inputs))
+    return stream_of(network, shape).num_bytes()
+
+
+def memory_users(network: Network, shape: Shape) -> list[tuple[Indices, int]]:
+    """Sets of connections, each with about the bytes that would be freed without it."""
+    stream, users = stream_of(network, shape), []
+    taps = defaultdict(list)
+    for each in stream.filters:
+        for slot, connection in zip(each.slots.tolist(), each.connections.tolist(), strict=True):
+            if slot:
+                taps[stream.taps[slot][0]].append((stream.taps[slot][1], connection))
+    cells = itertools.count(1)
+    for number, pool in enumerate(stream.pools):
+        sums, width = _SUM_BYTES * pool.needs_sums, stream.columns_of(pool)
+        rows, connections = np.array(taps[number], np.int64).reshape(-1, 2).T
+        for row in np.unique(rows).tolist():
+            needed = rows[rows < row].max(initial=-1) + 1
+            size = _VALUE_BYTES * (pool.depth - needed) * (width + pool.beside)
+            users.append((connections[rows >= row], int(size + sums * width * (not needed))))
+        for cell in itertools.islice(cells, len(pool.cells)):
+            users.append((np.flatnonzero(stream.slots == cell), _VALUE_BYTES + sums))
+    return users

@@ -115,7 +115,7 @@ def fitted(
         found = {"pictures": pictures, "image_shape": (pictures.size, pictures.size)}
     with blaming("the values are too large to standardise"):
         if cases := described.cases:
-            found["cases"] = fitted_cases(cases, rows, train, standardises)
+            found["cases"] = fitted_cases(cases, rows, train, options, standardises)
             values = None if cases.is_signal else rows.x[train]
             found["value_range"] = (
                 None if values is None else (np.nanmin(values), np.nanmax(values))

@@ -17,7 +17,7 @@ _ROWS_PER_POINT = 200
 
 
 def importances(network: Network, inputs: Floats, shared_weight: float | None = None) -> Doubles:
-    """Per column or pixel, how far the answers move when it is shuffled among the rows.
+    """Per column, channel or pixel, how far the answers move if it is shuffled among the rows.
 
     They sum to 1, unless no column matters. It needs no labels. Columns that rise and fall together
     can each look less or more important than they are together.
@@ -33,14 +33,18 @@ def importances(network: Network, inputs: Floats, shared_weight: float | None = 
     >>> wann.importances(net, rows).round(1).tolist()
     [0.8, 0.2, 0.0]
     """
-    columns, rng = preprocessing_of(network).columns, generator(0, Stream.REPORTS)
-    column_of = Encoder(columns).sources if columns else np.arange(network.num_inputs)
+    known, rng = preprocessing_of(network), generator(0, Stream.REPORTS)
+    width = len(known.columns or ()) or network.num_inputs
+    if grid := network.attributes.shape or (known.cases and known.cases.shape):
+        width = grid[2]
+    column_of = np.arange(network.num_inputs) % width
+    column_of = Encoder(known.columns).sources if known.columns else column_of
     used = np.unique(column_of[network.used_inputs])
     if not len(inputs):
         raise InputError("there are 0 rows")
     count = np.clip(_MOST_VALUES // (1 + len(used) * len(column_of)), _FEWEST_ROWS, _MOST_ROWS)
     rows, others = (np.asarray(inputs)[rng.integers(len(inputs), size=count)] for _ in range(2))
-    answers, moves = _answers(network, rows, shared_weight), np.zeros(len(columns or column_of))
+    answers, moves = _answers(network, rows, shared_weight), np.zeros(width)
     for column in used:
         shuffled = _answers(network, np.where(column_of == column, others, rows), shared_weight)
         moves[column] = np.nanmean(np.abs(shuffled - answers))

@@ -101,7 +101,17 @@ def weights_for(network: Network, shared_weight: float | None = None) -> Floats:
 
 
 def inputs_for(network: Network, features: Any) -> Floats:
-    return preprocessing_of(network).inputs(features)
+    known = preprocessing_of(network)
+    inputs = known.inputs(features)
+    if known.cases:
+        warn(strange_values.about_new_cases(inputs, known.cases, used_channels(network)))
+    return inputs
+
+
+def used_channels(network: Network) -> list[int]:
+    shape = preprocessing_of(network).grid
+    assert shape
+    return list(np.unique(network.used_inputs % shape[2]).tolist())
 
 
 def used_features(network: Network) -> list[int]:
@@ -191,8 +201,7 @@ def cases_in(table: "Table", network: Network, options: Preparation) -> tuple[Do
     known = preprocessing_of(network)
     assert known.cases
     if known.cases.recording:
-        channels = np.unique(network.used_inputs % known.cases.shape[2]).tolist()
-        return recordings.cases_to_predict(table, options, known, channels)
+        return recordings.cases_to_predict(table, options, known, used_channels(network))
     x = archives.steps_to_predict(table, options, known)
     is_flat = x.shape[1] == network.num_inputs
     return x if is_flat else known.cases.from_steps(x[..., None]), np.arange(len(x))

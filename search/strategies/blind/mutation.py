@@ -57,6 +57,16 @@ class Mutations(Mutating):
     def may_add_memory(self) -> bool:
         return self.p_add_delay > 0
 
+    @property
+    def _rates(self) -> Doubles:
+        first = self.p_add_connection, self.p_add_node, self.p_change_activation
+        return np.array([*first, self.p_add_delay, self.p_remove_connection])
+
+    @property
+    def _needs_networks(self) -> bool:
+        """The user's functions and a limit in bytes need a `Network` of every child."""
+        return bool(self.mutations or self.max_bytes)
+
     def mutated(
         self, networks: Population, parents: Indices, counts: Indices, rng: Generator
     ) -> Population:
@@ -64,10 +74,9 @@ class Mutations(Mutating):
 
         Each mutation is drawn by its weight from those that can apply.
         """
-        of_kernel = self.p_add_connection, self.p_add_node, self.p_change_activation
-        rates = np.array([*of_kernel, self.p_add_delay, self.p_remove_connection])
-        if not (self.mutations or self.max_bytes):
-            return self._compiled(networks, parents, counts, rates, rng)
+        rates = self._rates
+        if not self._needs_networks:
+            return self._built_in(networks, parents, counts, rates, rng)
         children = list(networks.taken(parents))
         for done in range(counts.max()):
             self._mutate_as_networks(children, np.flatnonzero(counts > done), rates, rng)
@@ -76,7 +85,7 @@ class Mutations(Mutating):
     def _mutate_as_networks(
         self, children: list[Network], waiting: Indices, rates: Doubles, rng: Generator
     ) -> None:
-        """Once each. The user's functions and a limit in bytes need a `Network` of every child."""
+        """Once each."""
         functions, weights = list(self.mutations), np.append(rates, list(self.mutations.values()))
         kinds = np.flatnonzero(weights)
         # Of exponential waiting times, each is the shortest with a chance proportional to its rate.
@@ -88,7 +97,7 @@ class Mutations(Mutating):
                 parents = Population.of(children[at] for at in places)
                 ones = np.ones(len(places), int)
                 mutants = (
-                    self._compiled(parents, ones.cumsum() - 1, ones, np.eye(len(rates))[kind], rng)
+                    self._built_in(parents, ones.cumsum() - 1, ones, np.eye(len(rates))[kind], rng)
                     if kind < len(rates)
                     else [own_mutation(functions[kind - len(rates)], net, rng) for net in parents]
                 )
@@ -98,7 +107,7 @@ class Mutations(Mutating):
                         children[place], is_done[place] = mutant, True
             waiting = waiting[~is_done[waiting]]
 
-    def _compiled(
+    def _built_in(
         self,
         networks: Population,
         parents: Indices,

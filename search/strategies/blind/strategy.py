@@ -48,7 +48,7 @@ class Blind(Mutations, SparseStart):
     def require_usable(self, saved: Network) -> None:
         if not self.allows(saved):
             raise InputError(
-                f"the network's {saved.num_connections} connections are over max_connections, and"
+                f"the network, with {saved.num_connections} connections, is over a budget, and"
                 " blind search does not prune"
             )
 
@@ -66,7 +66,8 @@ class Blind(Mutations, SparseStart):
         count = min(len(migrants), max(1, len(population) // 8))
         arrivals = [migrants[at * len(migrants) // count] for at in range(count)]
         donors = [donor for donor in migrants[:NUM_LEADERS] if not donor.has_memory]
-        graftings = [] if population[0].has_memory else [Grafting(population[0], d) for d in donors]
+        can_graft = not (population[0].has_memory or self.scanned_shape)
+        graftings = [Grafting(population[0], donor) for donor in donors if can_graft]
         for turn in range(min(_MOST_GRAFTED, len(population) // 3) * bool(graftings)):
             child = graftings[turn % len(graftings)].child(rng)
             arrivals += [child] if child and self.allows(child) else []

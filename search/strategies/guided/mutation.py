@@ -65,7 +65,8 @@ def _from_estimates(
     additions += spread_over_targets(hints, max(0, wanted - in_neuron), rng)
     excess = present + sum(each.num_connections for each in additions) - size
     noisy = hints.importance * rng.lognormal(0, _NOISE, present)
-    return additions, np.argsort(noisy, kind="stable")[: max(0, excess)]
+    noisy[hints.spare] = -np.inf
+    return additions, np.argsort(noisy, kind="stable")[: max(len(hints.spare), excess)]
 
 
 def spread_over_targets(hints: Hints, count: int, rng: Generator) -> list[Addition]:

@@ -10,15 +10,16 @@ from pydantic import Field
 
 from search.strategies.guided.ladder import Guided
 from search.strategies.guided.mutation import follow_hints
-from search.strategies.random_networks import with_outputs_of
 from search.strategies.scan_settings import ScanSettings
 from search.strategies.strategy import Offspring
-from wann import Hints, InputError, Network, Population
+from wann import Hints, Network, Population
 from wann.functions.activations import AnyActivation
-from wann.network.filter_bank import filter_bank
-from wann.network.streaming import multiply_adds, positions_of
+from wann.network.streaming import memory_users, multiply_adds, positions_of, working_bytes
 
 _DEFAULT_TOP, _GROWTH, _NEAR_A_BUDGET, _MOST_REWIRED = 1000, 0.05, 0.93, 0.06
+_ROOM_LEFT, _BYTES_OF_A_CELL, _ADDITIONS_TRIED = 0.97, 6, 150
+_LEAST_GROWTH, _FIRST_SHARE = 16, 0.1
+"""A lineage that has no weights to prune by starts with that share of its rung."""
 
 
 class GuidedScanning(ScanSettings, Guided):
@@ -46,43 +47,41 @@ class GuidedScanning(ScanSettings, Guided):
         if saved:
             return Offspring(Population.of(self.population_from(saved)))
         rungs = np.resize(self.rungs(*sizes), self.population_size)
-        networks = [self._bank(sizes[1], round(self.first_excess * rung), rng) for rung in rungs]
-        if len(networks) > 1:
-            networks[-1] = self._within_budgets(sizes[1], rungs[-1], rng)
+        factor = self.first_excess if self.inherit_weights else _FIRST_SHARE
+        networks = [self.bank(sizes[1], math.ceil(factor * rung), rng) for rung in rungs]
+        if len(networks) > 1 and self.inherit_weights:
+            networks[-1] = self.within_budgets(sizes[1], rungs[-1], rng)
         return Offspring(Population.of(networks))
 
     def first_network(self, sizes: tuple[int, int], rng: Generator) -> Network:
-        return self._within_budgets(sizes[1], self.top_size(*sizes), rng)
-
-    def _bank(self, num_outputs: int, size: int, rng: Generator) -> Network:
-        has_biases = self.biases != "none"
-        network = filter_bank(self.grid, num_outputs, size, self.activations, has_biases, rng)
-        return with_outputs_of(self, network)
-
-    def _within_budgets(self, num_outputs: int, size: int, rng: Generator) -> Network:
-        while not self.allows(network := self._bank(num_outputs, size, rng)):
-            if size <= 1:
-                raise InputError(
-                    f"no scanning network fits the budget: a small one has {self.costs_of(network)}"
-                )
-            size = size * 3 // 4
-        return network
-
-    def require_usable(self, saved: Network) -> None:
-        if saved.attributes.shape != self.grid:
-            raise InputError(f"the network does not scan inputs of the shape {self.grid}")
+        return self.within_budgets(sizes[1], self.top_size(*sizes), rng)
 
     def child(
         self, parent: Network, hints: Hints, rung: int, top: int, is_eldest: bool, rng: Generator
     ) -> Network:
-        """Near a budget of work or memory, a connection must pay for all its positions."""
-        present, load = parent.num_connections, self.load_of(parent)
-        size = min(rung, math.ceil(present * (1 + _GROWTH)))
-        if load > _NEAR_A_BUDGET:
-            size = min(size, present)
-            positions = positions_of(parent, self.grid)
-            costs = 1 + positions * present / multiply_adds(parent)
+        """Near a budget of work, a connection must pay for all its positions."""
+        present, work = parent.num_connections, multiply_adds(parent)
+        size = min(rung, present + max(_LEAST_GROWTH, math.ceil(_GROWTH * present)))
+        fewer = max(1, math.floor(present * (1 - self.pruning)))
+        size = max(size, fewer) if present > rung else size
+        if self.max_multiply_adds and work > _NEAR_A_BUDGET * self.max_multiply_adds:
+            size = fewer if work > self.max_multiply_adds else min(size, present)
+            costs = 1 + positions_of(parent, self.grid) * present / work
             hints = dataclasses.replace(hints, importance=hints.importance / costs)
-        if present > rung or load > 1:
-            size = max(rung * (load <= 1), math.floor(present * (1 - self.pruning)), 1)
+        if self.max_memory and working_bytes(parent) > _NEAR_A_BUDGET * self.max_memory:
+            hints = self._sparing_memory(parent, hints)
         return follow_hints(parent, hints, size, is_eldest, rng, _MOST_REWIRED)
+
+    def _sparing_memory(self, parent: Network, hints: Hints) -> Hints:
+        """What earns its bytes least goes, and nothing is added that takes more than a cell."""
+        assert self.max_memory
+        used, is_dropped = working_bytes(parent), np.zeros(parent.num_connections, bool)
+        wanted = min(used - _ROOM_LEFT * self.max_memory, self.pruning * used)
+        users = memory_users(parent, self.grid)
+        for connections, freed in sorted(users, key=lambda u: hints.importance[u[0]].sum() / u[1]):
+            if wanted > 0 and not is_dropped[connections].any():
+                is_dropped[connections], wanted = True, wanted - freed
+        kept = parent.without_connections(dropped := np.flatnonzero(is_dropped))
+        most, tried = working_bytes(kept) + _BYTES_OF_A_CELL, hints.additions[:_ADDITIONS_TRIED]
+        cheap = tuple(each for each in tried if working_bytes(kept.with_additions([each])) <= most)
+        return dataclasses.replace(hints, additions=cheap, spare=np.union1d(hints.spare, dropped))

@@ -8,8 +8,9 @@ from wann import deadline
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
 from wann.engines.contract import Elastic, Episodes, Policy, Signals, Trainer
-from wann.engines.cpu import inference, playing, scanning
+from wann.engines.cpu import inference, playing
 from wann.engines.cpu.playing import EPISODE_LANES
+from wann.engines.cpu.scanning import CpuScanner
 from wann.engines.cpu.sharing import Sharing, shared
 from wann.engines.cpu.tiles import LANES, new_tile, read_only
 from wann.engines.cpu.training import CpuTrainer
@@ -18,6 +19,7 @@ from wann.engines.packing import Packed, pack, pack_agent
 from wann.engines.passes.episodes import ended_episodes, starting_tables
 from wann.engines.passes.losses import loss_kind
 from wann.engines.passes.wiring import NO_OUTGOING, Offsets, Outgoing
+from wann.engines.scanners import Scanners
 from wann.functions.losses import Loss
 from wann.functions.motion import Motion
 from wann.network.network import Network
@@ -34,7 +36,7 @@ class CpuEngine:
     name = "cpu"
 
     def __init__(self, loss: Loss | None = None) -> None:
-        self._loss = loss
+        self._loss, self._scanners = loss, Scanners(functools.partial(CpuScanner, loss))
 
     def trainer(
         self,
@@ -43,20 +45,16 @@ class CpuEngine:
         training: Learning,
         elastic: Elastic | None = None,
     ) -> Trainer:
-        kind = scanning.ScanTrainer if networks.scans.any() else CpuTrainer
-        return kind(networks, feedback, training, elastic, self._loss)
+        if networks.scans.any():
+            return self._scanners.trainer(networks, feedback, training, elastic)
+        return CpuTrainer(networks, feedback, training, elastic, self._loss)
 
     def classify(
         self, networks: Population, scales: Floats, data: Split
     ) -> tuple[Doubles, Doubles]:
-        count, totals = len(data.y), np.zeros((2, len(networks), len(scales)))
         if networks.scans.any():
-            for place, network in enumerate(networks):
-                for at, scale in enumerate(scales):
-                    scanner = scanning.Scanner(network, self._loss)
-                    scanner.state.weights[:] *= scale
-                    totals[:, place, at] = scanner.examine(data, np.arange(count))[0]
-            return totals[0] / count, totals[1] / count
+            return self._scanners.classify(networks, scales, data)
+        count, totals = len(data.y), np.zeros((2, len(networks), len(scales)))
         packed = pack(networks, self._loss)
         weights = packed.in_order(networks.connections["weight"])
         if len(networks) < _FEWEST_TO_SHARE and scales.tolist() == [1]:
@@ -77,8 +75,7 @@ class CpuEngine:
     def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
         unlabelled = Split(x, np.zeros((len(x), 0), np.float32))
         if network.scans:
-            scanner = scanning.Scanner(network.with_weights(weights), None)
-            return np.ascontiguousarray(scanner.examine(unlabelled, np.arange(len(x)))[1][:-1].T)
+            return self._scanners.outputs(network, weights, unlabelled)
         packed = pack(network)
         values, _, _ = self._examine(
             packed,
@@ -90,7 +87,7 @@ class CpuEngine:
         return np.ascontiguousarray(values.T)
 
     def moments(self, network: Network, data: Split) -> tuple[Floats, Floats]:
-        return scanning.moments(network, self._loss, data)
+        return self._scanners.moments(network, data)
 
     def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
         packed, count = pack(network, self._loss), len(data.y)
@@ -106,6 +103,8 @@ class CpuEngine:
         return sums
 
     def row_losses(self, networks: Population, data: Split, rows: Indices | None = None) -> Floats:
+        if networks.scans.any():
+            return self._scanners.row_losses(networks, data, rows)
         packed, rows = pack(networks, self._loss), np.arange(len(data.y)) if rows is None else rows
         return self._examine(packed, packed.in_order(networks.connections["weight"]), data, rows)[2]
 

@@ -1,5 +1,6 @@
 """The cuda engine's face to Python: pack, stage the rows, launch a kernel."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,14 +9,24 @@ import torch
 
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
-from wann.engines.contract import NO_CONTINUAL_ON_CUDA, UNSCALED, Elastic, Episodes, Policy, Signals
+from wann.engines.contract import (
+    NO_CONTINUAL_ON_CUDA,
+    UNSCALED,
+    Elastic,
+    Episodes,
+    Policy,
+    Signals,
+    Trainer,
+)
 from wann.engines.cuda import inference
 from wann.engines.cuda.compiling import LANES
 from wann.engines.cuda.device import Device, DeviceNetworks, passes_per_launch, spans
+from wann.engines.cuda.scanning import CudaScanner
 from wann.engines.cuda.training import CudaTrainer
 from wann.engines.learning import Learning
 from wann.engines.packing import PackedAgent, pack, pack_agent
 from wann.engines.passes.episodes import RUNNING, ended_episodes, in_lanes, starting_tables
+from wann.engines.scanners import Scanners
 from wann.errors import InputError
 from wann.functions.losses import Loss
 from wann.functions.motion import Motion
@@ -29,6 +40,7 @@ class CudaEngine:
 
     def __init__(self, loss: Loss | None = None) -> None:
         self._device = Device(loss)
+        self._scanners = Scanners(functools.partial(CudaScanner, self._device))
 
     def trainer(
         self,
@@ -36,18 +48,24 @@ class CudaEngine:
         feedback: Floats | None,
         training: Learning,
         elastic: Elastic | None = None,
-    ) -> CudaTrainer:
+    ) -> Trainer:
         if elastic is not None:
             raise InputError(NO_CONTINUAL_ON_CUDA)
+        if networks.scans.any():
+            return self._scanners.trainer(networks, feedback, training, None)
         return CudaTrainer(networks, feedback, training, self._device)
 
     def classify(
         self, networks: Population, scales: Floats, data: Split
     ) -> tuple[Doubles, Doubles]:
+        if networks.scans.any():
+            return self._scanners.classify(networks, scales, data)
         sums, _ = self._classified(networks, scales, data, keeps_rows=False)
         return sums[..., 0] / len(data.y), sums[..., 1] / len(data.y)
 
     def row_losses(self, networks: Population, data: Split, rows: Indices | None = None) -> Floats:
+        if networks.scans.any():
+            return self._scanners.row_losses(networks, data, rows)
         data = data if rows is None else data.at(rows)
         return self._classified(networks, UNSCALED, data, keeps_rows=True)[1]
 
@@ -68,7 +86,12 @@ class CudaEngine:
 
     def outputs(self, network: Network, weights: Floats, x: Floats) -> Floats:
         unlabelled = Split(x, np.zeros((len(x), 0), np.float32))
+        if network.scans:
+            return self._scanners.outputs(network, weights, unlabelled)
         return self._signals(network, weights, unlabelled, network.num_outputs)[0, :].T
+
+    def moments(self, network: Network, data: Split) -> tuple[Floats, Floats]:
+        return self._scanners.moments(network, data)
 
     def fisher(self, network: Network, weights: Floats, data: Split) -> Floats:
         raise InputError(NO_CONTINUAL_ON_CUDA)

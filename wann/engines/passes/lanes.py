@@ -52,6 +52,12 @@ def dot(left: Value, right: Value) -> Any:
 
 
 @piece
+def folded(x: Value) -> Value:
+    """The sum over the positions at hand, for each sample."""
+    return x
+
+
+@piece
 def absolute(x: Value) -> Value:
     return abs(x)
 

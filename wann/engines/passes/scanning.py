@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wann.arrays import Floats
+from wann.arrays import Floats, Indices
 from wann.engines.compiling import piece
 from wann.engines.passes import derived
 from wann.engines.passes.derived import LINEAR, RELU
-from wann.engines.passes.lanes import HALF, ZERO, Rows, Value, filled, fma, where
+from wann.engines.passes.lanes import HALF, ONE, ZERO, Rows, Value, dot, filled, fma, folded, where
 from wann.engines.passes.network import through_activation
-from wann.engines.passes.wiring import Offsets, Wiring
+from wann.engines.passes.updates import Rule, State
+from wann.engines.passes.wiring import Offsets, Wiring, neurons_of
 
 SOURCE, SOURCE_PITCH, BELOW, TARGET, PITCH, ROWS, COLUMNS, IS_MAX = range(8)
 """A halving's entries. It joins two neighbours and, if `BELOW` is not 0, two so far on."""
@@ -34,10 +35,66 @@ class Maps(NamedTuple):
     """Eight entries each."""
     first_computed: int
     """No row before this one depends on a weight."""
+    input_row: Indices
+    """Per input."""
+    share_of_position: Floats
+    """Per neuron, 1 over its number of positions."""
 
 
 @piece
-def halve(maps: Maps, owner: int, cells: Rows) -> None:
+def forward(
+    wiring: Wiring, maps: Maps, weights: Floats, cells: Rows, runs: Rows, slopes: Rows, span: int
+) -> None:
+    for neuron in range(-1, len(wiring.row)):
+        if neuron >= 0:
+            _compute_map(wiring, maps, neuron, weights, runs, slopes, span)
+        _halve(maps, neuron + 1, cells)
+
+
+@piece
+def backward(
+    wiring: Wiring,
+    maps: Maps,
+    state: State,
+    as_cells: tuple[Rows, Rows],
+    as_runs: tuple[Rows, Rows, Rows],
+    share: Value,
+    gradients: Floats,
+    squares: Floats,
+    span: int,
+) -> None:
+    """From the outputs' errors. It leaves those of every map at 0. `squares` may be empty.
+
+    The tables come twice: as cells the values and errors, and as runs the slopes between them.
+    """
+    runs, slopes, errors = as_runs
+    _, first_output, end = neurons_of(wiring, 0)
+    is_backprop = state.rule == Rule.BACKPROP
+    for neuron in range(end - 1, first_output - 1 if state.rule == Rule.LAST_LAYER else -1, -1):
+        row, length = np.int64(wiring.row[neuron]), np.int64(maps.length[neuron])
+        if neuron < first_output and is_backprop:
+            _unhalve(maps, neuron + 1, as_cells[0], as_cells[1])
+            _errors_at_sums(wiring, maps, neuron, runs, slopes, errors, span)
+        for at in range(wiring.first_incoming[neuron], wiring.first_incoming[neuron + 1]):
+            source = np.int64(wiring.source_row[at])
+            if neuron < first_output and not is_backprop:
+                mask = np.int64(maps.mask_row[neuron])
+                total = _local_change(source, row, mask, length, state.weights[at], runs, span)
+                change = folded(total) * share * maps.share_of_position[neuron]
+            elif is_backprop and source >= maps.first_computed:
+                back = state.feedback[at]
+                change = folded(_pass_back(source, row, length, back, runs, errors, span))
+            else:
+                change = folded(_pass_back(source, row, length, None, runs, errors, span))
+            gradients[at] += dot(change, filled(change, ONE))
+            if len(squares):
+                squares[at] += dot(change, change)
+        for position in range(0, length, span):
+            errors[row + position] = filled(errors, ZERO)
+
+
+@piece
+def _halve(maps: Maps, owner: int, cells: Rows) -> None:
     """Fill the pooled maps of the channels, for 0, or else of neuron `owner` - 1."""
     for halving in range(maps.first_halving[owner], maps.first_halving[owner + 1]):
         entry = maps.halvings[8 * halving :]
@@ -60,7 +117,7 @@ def _joined(first: Value, second: Value, is_max: int) -> Value:
 
 
 @piece
-def unhalve(maps: Maps, owner: int, cells: Rows, errors: Rows) -> None:
+def _unhalve(maps: Maps, owner: int, cells: Rows, errors: Rows) -> None:
     """Pass the errors of those maps on to the neuron's own, and clear them."""
     end = np.int64(maps.first_halving[owner + 1])
     for halving in range(end - 1, np.int64(maps.first_halving[owner]) - 1, -1):
@@ -94,7 +151,7 @@ def _share_out(at: Any, error: Value, is_max: int, cells: Rows, errors: Rows) ->
 
 
 @piece
-def compute_map(
+def _compute_map(
     wiring: Wiring, maps: Maps, neuron: int, weights: Floats, runs: Rows, slopes: Rows, span: int
 ) -> None:
     activation, row, mask = wiring.activation[neuron], wiring.row[neuron], maps.mask_row[neuron]
@@ -110,7 +167,7 @@ def compute_map(
 
 
 @piece
-def errors_at_sums(
+def _errors_at_sums(
     wiring: Wiring, maps: Maps, neuron: int, runs: Rows, slopes: Rows, errors: Rows, span: int
 ) -> None:
     """In place of those at a hidden neuron's values."""
@@ -122,7 +179,7 @@ def errors_at_sums(
 
 
 @piece
-def pass_back(
+def _pass_back(
     source: Any, row: Any, length: Any, feedback: Value, runs: Rows, errors: Rows, span: int
 ) -> Value:
     """One connection's gradient. Unless `feedback` is None, its source gets the error too."""
@@ -136,7 +193,7 @@ def pass_back(
 
 
 @piece
-def local_change(
+def _local_change(
     source: Any, row: Any, mask: Any, length: Any, weight: Value, runs: Rows, span: int
 ) -> Value:
     """Summed over the positions."""

@@ -94,7 +94,10 @@ class TorchEngine:
         row_losses = np.empty((len(networks), len(y)), np.float32)
         for i, network in enumerate(networks):
             layers = layers_of(network, self._device)
-            outputs = layers.outputs(x, layers.matrices(own_weights(network)))
+            matrices = layers.matrices(own_weights(network))
+            outputs = torch.cat(
+                [layers.outputs(x[at], matrices) for at in _in_parts(network, len(x))]
+            )
             row_losses[i] = losses_of(outputs, y, self._loss).cpu().numpy()
         return row_losses
 

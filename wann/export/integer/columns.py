@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wann.arrays import Doubles, Indices
 from wann.encoding.columns import Column
@@ -78,11 +79,18 @@ class WholeInput(NamedTuple):
         largest = max(map(abs, (self.fill, *self.sentinels, *self.parameters)))
         return largest * {"log": 2 * LOG_FRACTION, "value": 2}.get(self.kind, 1)
 
+    @property
+    def zero(self) -> int:
+        """The whole number at which the network's input is 0."""
+        return round(-self.offset / self.step)
+
+    def is_gap(self, raw: Indices, gap: int) -> NDArray[np.bool_]:
+        low, high = self.reach or (-math.inf, math.inf)
+        return np.isin(raw, (gap, *self.sentinels)) | (raw < float(low)) | (raw > float(high))
+
     def __call__(self, features: Indices, gap: int) -> Indices:
         raw = features[:, self.feature]
-        is_gap = np.isin(raw, (gap, *self.sentinels))
-        if self.reach:
-            is_gap |= (raw < float(self.reach[0])) | (raw > float(self.reach[1]))
+        is_gap = self.is_gap(raw, gap)
         x = np.where(is_gap, self.fill, raw)
         if self.kind == "value":
             low, high, centre, down, up = self.parameters

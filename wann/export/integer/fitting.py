@@ -1,18 +1,22 @@
 """Choosing every unit and whole weight, by how the network behaves on its training rows."""
 
+import functools
 import math
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wann.arrays import Doubles, Indices
+from wann.encoding import grids
 from wann.encoding.columns import Column
 from wann.errors import InputError, quoted
 from wann.export.integer.columns import WholeInput, bits_for, trend_limits, unit_of
 from wann.export.integer.tables import LARGEST, ONE, LookupTable, is_exact
-from wann.export.integer.twin import Amount, IntegerNetwork, WholeNeuron
+from wann.export.integer.twin import Amount, IntegerNetwork, WholeNeuron, whole_values
+from wann.export.maps import Reader, cells_of
 from wann.export.program import Neuron, Program
 from wann.network.network import Network
 from wann.tasks.dataset import Dataset
@@ -48,9 +52,13 @@ def quantise(
         raise InputError(f"weights have 8 or 16 bits, not {bits}")
     data.require_fit(network)
     features = data.features("train")
-    features = features.reshape(len(features), -1)
+    cases = program.known.cases
+    features = (grids.flattened(cases, features) if cases else features).reshape(len(features), -1)
     twin = _without_neurons(program, features, bits)
     count = min(_MOST_ROWS, max(256, _MOST_VALUES // network.num_neurons))
+    if program.stream:
+        in_maps = sum(map(math.prod, program.stream.sizes)) + network.num_neurons
+        count = min(count, max(16, _MOST_VALUES // 4 // in_maps))
     rows = np.unique(np.linspace(0, len(features) - 1, count).astype(int))
     with one_blas_thread(), np.errstate(all="ignore"):
         return _Fitting(twin, features[rows]).fitted()
@@ -72,24 +80,38 @@ def _without_neurons(program: Program, features: NDArray[Any], bits: int) -> Int
         if features.max() > 255 or features.min() < 0 or (features % 1).any():
             raise InputError("an integer export takes pixels that are whole numbers up to 255")
         return IntegerNetwork(program, bits, 8, (1.0,) * program.num_features, ())
-    columns = program.known.columns or [Column()] * program.num_features
+    columns, reads = program.known.columns or [Column()] * program.num_features, program.inputs
+    if cases := program.known.cases:
+        features = (
+            features[:, grids.feature_places(cases)].reshape(-1, cases.shape[2]).astype(float)
+        )
+        for values, codes in zip(features.T, cases.sentinels, strict=False):
+            values[np.isin(values, codes)] = np.nan
+        features[0] = np.where(np.isnan(features[0]), cases.shift, features[0])  # None is all gaps.
+        columns = [Column(sentinels=codes) for codes in cases.sentinels or [()] * cases.shape[2]]
+        reads = [read._replace(column=columns[read.feature]) for read in reads]
     units = [unit_of(column, values) for column, values in zip(columns, features.T, strict=True)]
-    inputs = [
-        WholeInput.of(read, units[read.feature], features[:, read.feature])
-        for read in program.inputs
-    ]
+    inputs = [WholeInput.of(read, units[read.feature], features[:, read.feature]) for read in reads]
     largest = float(np.abs(np.nan_to_num(features / units)).max())
     return IntegerNetwork(program, bits, bits_for(inputs, largest), tuple(units), tuple(inputs))
 
 
 def _sums_of(program: Program, features: NDArray[Any]) -> list[Doubles]:
-    """Per neuron and row, in floating point."""
-    inputs = program.known.inputs(features).T[[read.place for read in program.inputs]]
-    values, sums = [np.ones(len(features)), *inputs], list[Doubles]()
-    for activation, sources, weights in program.neurons:
-        terms = (w * values[s] for s, w in zip(sources, weights, strict=True))
-        sums.append(sum(terms, 0 * values[0]))
-        values.append(activation(sums[-1]) * values[0])
+    """In floating point: per filter and position, and then per neuron and row."""
+    encoded, sums = program.known.inputs(features), list[Doubles]()
+
+    def value(neuron: Neuron, read: Reader) -> Doubles:
+        sums.append(neuron.sum(read))
+        return np.asarray(neuron.activation(sums[-1]) * read(0))
+
+    inputs = list(encoded.T[[read.place for read in program.inputs]])
+    if stream := program.stream:
+        grid = encoded.reshape(-1, *stream.shape)
+        parts = [grid[..., at] for at in stream.channels], stream.sizes, stream.pools, stream.taps
+        inputs = cells_of(*parts, lambda at, read: value(program.filters[at], read), len(grid))
+    values = [np.ones(len(features)), *inputs]
+    for neuron in program.neurons:
+        values.append(value(neuron, values.__getitem__))
     return sums
 
 
@@ -103,52 +125,98 @@ def _at_the_ends(program: Program, features: NDArray[Any]) -> NDArray[Any]:
     return np.vstack(rows)
 
 
+class _Source(NamedTuple):
+    """A slot as the twin has it."""
+
+    place: int
+    step: float
+    """Its unit."""
+    bound: int
+    """The most that it can be."""
+
+
 class _Fitting:
     """Neuron by neuron, each from the whole values of those before it."""
 
     def __init__(self, twin: IntegerNetwork, features: NDArray[Any]) -> None:
-        self._twin, program, known = twin, twin.program, twin.program.known
-        inputs, self._sums = program.inputs, _sums_of(program, features)
-        self._peaks = np.abs(_sums_of(program, _at_the_ends(program, features))).max(axis=1)
+        self._twin, program = twin, twin.program
+        self._neurons, self._sums = program.filters + program.neurons, _sums_of(program, features)
+        at_the_ends = _sums_of(program, _at_the_ends(program, features))
+        self._peaks = [float(np.abs(sums).max()) for sums in at_the_ends]
         """Per neuron, the most that a trend makes of its sum."""
-        if not np.isfinite(self._sums).all():
+        if not all(np.isfinite(sums).all() for sums in self._sums):
             raise InputError("the network overflows on its training rows")
-        self._values = list(twin.input_values(twin.in_units(features)))
-        # Per slot: where the twin has it, its unit there, and the most that it can be.
-        self._places = [-1, *range(len(program.inputs))]
-        self._steps = [0.0, *(read.step for read in twin.inputs)]
-        self._bounds = [
-            0,
-            *(LARGEST if read.kind in ("value", "log") else ONE for read in twin.inputs),
-        ]
-        if pictures := known.pictures:
-            self._places[1:] = [read.place for read in program.inputs]
-            self._steps += [1 / (pictures.white * twin.pixel_factor * known.scale[0])] * len(inputs)
-            self._bounds += [255 * twin.pixel_factor] * len(inputs)
+        self._features, self._table_of = twin.in_units(features), self._tables()
+        self._done: list[WholeNeuron] = []
 
     def fitted(self) -> IntegerNetwork:
-        program, neurons = self._twin.program, []
-        tables, (output_steps, amounts) = self._tables(), self._output_steps()
-        for slot, neuron in enumerate(program.neurons, program.first_neuron):
-            sums, table = self._sums[slot - program.first_neuron], tables.get(neuron.activation)
-            wanted = table.reach / 2**15 if table else output_steps.get(slot)
-            peak = self._peaks[slot - program.first_neuron]
-            whole, step = self._neuron(neuron, sums, peak, table, wanted)
-            neurons.append(whole)
-            self._places.append(len(self._values))
-            self._values.append(whole(self._rows(whole.sources)))
-            self._steps.append(
-                table.step if table else 1 / ONE if whole.activation == "step" else step
-            )
-            self._bounds.append(max(map(abs, table.entries)) if table else LARGEST)
-        return replace(self._twin, neurons=tuple(neurons), amounts=amounts)
+        twin, (output_steps, amounts) = self._twin, self._output_steps()
+        sources, values = self._cells() if twin.program.stream else self._inputs()
+        first = len(self._done)
 
-    def _rows(self, places: Indices) -> Indices:
-        rows = np.array([self._values[place] for place in places], np.int64)
-        return rows.reshape(len(places), len(self._sums[0]))
+        def rows(slots: Indices) -> Indices:
+            table = np.array([values[sources[slot].place] for slot in slots], np.int64)
+            return table.reshape(len(slots), len(self._features))
+
+        for slot in range(len(sources) + 1, len(sources) + 1 + len(twin.program.neurons)):
+            its_values, step, bound = self._next(sources, rows, output_steps.get(slot))
+            sources[slot] = _Source(len(values), step, bound)
+            values.append(its_values)
+        filters, neurons = tuple(self._done[:first]), tuple(self._done[first:])
+        return replace(twin, filters=filters, neurons=neurons, amounts=amounts)
+
+    def _input_units(self) -> list[tuple[float, int]]:
+        twin = self._twin
+        if twin.program.known.pictures:
+            bound = 255 * twin.pixel_factor + (0 if twin.reads_pixels else abs(twin.zero_pixel))
+            return [(twin.pixel_step, bound)] * len(twin.program.inputs)
+        return [(r.step, LARGEST if r.kind in ("value", "log") else ONE) for r in twin.inputs]
+
+    def _inputs(self) -> tuple[dict[int, _Source], list[Indices]]:
+        twin, reads = self._twin, self._twin.program.inputs
+        sources = {
+            at + 1: _Source(reads[at].place if twin.reads_pixels else at, *unit)
+            for at, unit in enumerate(self._input_units())
+        }
+        return sources, list(twin.input_values(self._features))
+
+    def _cells(self) -> tuple[dict[int, _Source], list[Indices]]:
+        """It fits the filters on the way. A pool keeps the unit of its map."""
+        stream, units = self._twin.program.stream, self._input_units()
+        assert stream
+
+        def compute(number: int, read: Reader) -> Indices:
+            sources = {
+                slot: _Source(slot - 1, *units[stream.pools[stream.taps[slot][0]].source])
+                for slot in filter(None, stream.filters[number].slots.tolist())
+            }
+            values, step, bound = self._next(sources, functools.partial(whole_values, read), None)
+            units.append((step, bound))
+            return values
+
+        parts = self._twin.channels(self._features), stream.sizes, stream.pools, stream.taps
+        values = cells_of(*parts, compute, len(self._features))
+        of_cells = [units[pool.source] for pool in stream.pools for _ in pool.cells]
+        return {at + 1: _Source(at, *unit) for at, unit in enumerate(of_cells)}, values
+
+    def _next(
+        self, sources: dict[int, _Source], rows: Callable[[Indices], Indices], wanted: float | None
+    ) -> tuple[Indices, float, int]:
+        """Fits one more neuron, and gives its values, their unit and their bound."""
+        neuron = self._neurons[len(self._done)]
+        table, slots = self._table_of.get(neuron.activation), neuron.sources[neuron.sources > 0]
+        values, read = rows(slots), [sources[slot] for slot in slots.tolist()]
+        wanted = table.reach / 2**15 if table else wanted
+        whole, step = self._neuron(neuron, read, values, table, wanted)
+        is_kept = whole.weights != 0
+        kept = {"sources": whole.sources[is_kept], "weights": whole.weights[is_kept]}
+        self._done.append(whole._replace(**kept))
+        if table:
+            return whole(values), table.step, max(map(abs, table.entries))
+        return whole(values), 1 / ONE if whole.activation == "step" else step, LARGEST
 
     def _tables(self) -> dict[Any, LookupTable]:
-        neurons, tables = self._twin.program.neurons, {}
+        neurons, tables = self._neurons, {}
         for activation in filter(
             lambda activation: not is_exact(activation), self._twin.program.activations
         ):
@@ -156,14 +224,14 @@ class _Fitting:
                 s for s, n in zip(self._sums, neurons, strict=True) if n.activation == activation
             ]
             tables[activation] = LookupTable.for_any_sum(activation) or LookupTable.up_to(
-                activation, float(np.abs(sums).max())
+                activation, max(float(np.abs(each).max()) for each in sums)
             )
         return tables
 
     def _output_steps(self) -> tuple[dict[int, float], tuple[Amount, ...]]:
         """Classes share one unit. An amount's is a power of ten in the user's terms."""
         program, known = self._twin.program, self._twin.program.known
-        places = [slot - program.first_neuron for slot in program.outputs]
+        places = [slot - program.first_neuron + len(program.filters) for slot in program.outputs]
         sizes = [max(np.abs(self._sums[at]).max(), self._peaks[at] / 2) or 1 for at in places]
         if known.classes is not None:
             return dict.fromkeys(program.outputs, max(sizes) / (2 * ONE)), ()
@@ -179,17 +247,18 @@ class _Fitting:
     def _neuron(
         self,
         neuron: Neuron,
-        sums: Doubles,
-        peak: float,
+        sources: list[_Source],
+        values: Indices,
         table: LookupTable | None,
         wanted: float | None,
     ) -> tuple[WholeNeuron, float]:
         """Also the unit of its shifted sum, which is `wanted` if that is given and possible."""
-        slots, largest = neuron.sources[neuron.sources > 0], 2 ** (self._twin.bits - 1) - 1
-        places, steps, bounds = (
-            np.take(per_slot, slots) for per_slot in (self._places, self._steps, self._bounds)
+        sums, peak = self._sums[len(self._done)], self._peaks[len(self._done)]
+        places, steps, bounds = np.reshape(sources, (-1, 3)).T
+        weights, largest = (
+            neuron.weights[neuron.sources > 0] * steps,
+            2 ** (self._twin.bits - 1) - 1,
         )
-        weights, values = neuron.weights[neuron.sources > 0] * steps, self._rows(places)
         bias = np.mean(sums - weights @ values)
         # The finest unit of the sum at which the weights fit, and at which it cannot overflow.
         reach = 1.25 * (np.abs(weights) @ bounds + abs(bias))
@@ -207,9 +276,8 @@ class _Fitting:
             if np.abs(whole) @ bounds + abs(offset) < 2**31:
                 break
             whole, sums = np.fix(whole / 2).astype(np.int64), sums / 2
-        kept = whole != 0
         activation = table or neuron.activation.name
-        return WholeNeuron(activation, places[kept], whole[kept], offset, shift), step
+        return WholeNeuron(activation, places.astype(np.int64), whole, offset, shift), step
 
 
 def _rounded(weights: Doubles, values: Indices, largest: int) -> Indices:

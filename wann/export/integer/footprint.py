@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from wann.encoding.preprocessing import Preprocessing
+from wann.export.c_stream import plan_of, state_layout
 from wann.export.integer import header, pictures
 from wann.export.integer.columns import WholeInput, bits_for, unit_of
 from wann.export.integer.tables import LookupTable, is_exact
@@ -18,6 +19,8 @@ from wann.export.integer.twin import IntegerNetwork
 from wann.export.program import inputs_of
 from wann.functions.activations import Activation
 from wann.network.network import Network
+from wann.network.streaming import Stream, stream_of
+from wann.network.taps import Shape
 
 _CODE, _PER_KIND, _LOOKUP, _PER_AMOUNT, _STACK, _STACK_FOR_WIDE = 420, 32, 170, 70, 72, 110
 _PIXELS, _RESIZING, _DESKEWING, _DESKEWING_LARGE = 160, 420, 1100, 4500
@@ -25,6 +28,7 @@ _PIXELS, _RESIZING, _DESKEWING, _DESKEWING_LARGE = 160, 420, 1100, 4500
 _FUNCTIONS = {"value": 260, "log": 700, "wave": 560, "equals": 0, "gap": 0, "trend": 80}
 _ENCODING, _WIDE = 400, 2.5
 _PER_NEURON, _PER_CONNECTION = 7, 2
+_SCANNING_SIGNALS, _SCANNING_IMAGES, _STACK_FOR_SCANNING = 1500, 1950, 80
 
 
 class Overhead(NamedTuple):
@@ -33,9 +37,16 @@ class Overhead(NamedTuple):
     fixed: int
     per_input: int
     is_image: bool
+    grid: Shape | None = None
+    """That of its stream, if it has one."""
 
     @classmethod
-    def of(cls, known: Preprocessing) -> Self:
+    def of(cls, known: Preprocessing, scanned: Shape | None = None) -> Self:
+        if grid := scanned or (known.cases and known.cases.shape):
+            codes = max(map(len, known.cases.sentinels), default=0) if known.cases else 0
+            if known.pictures:
+                return cls(_code(known, set(), 8, grid), 0, False, grid)
+            return cls(_code(known, {"value"}, 32, grid), 4 * (7 + codes), False, grid)
         if known.pictures:
             return cls(_code(known, set(), 8), 0, True)
         count, fraction = sum(column.num_inputs for column in known.columns or ()), np.array([0.5])
@@ -62,13 +73,21 @@ class Overhead(NamedTuple):
         """With 8-bit weights. It needs no rows, so a search can ask it of every network."""
         neurons, sources = network.num_neurons - network.num_inputs, network.connections[:, 0]
         used = len(np.unique(sources[(sources >= 0) & (sources < network.num_inputs)]))
-        entries = int((sources >= 0).sum()) + self._most_bridges(network, used)
+        if self.grid:
+            stream = stream_of(network, self.grid)
+            used, planned = len(stream.channels), _plan_bytes(stream)
+            ends = [each.slots.max(initial=0) for each in stream.filters]
+            ends += [stream.rest.num_neurons] * len(stream.rest.neuron_columns)
+            bridges = int(sum(end // header.END for end in ends))
+        else:
+            planned, bridges = 0, self._most_bridges(network, used)
+        entries = int((sources >= 0).sum()) + bridges
         tables = [
             _table_bytes(Activation.of(activation)) for activation in set(network.activations)
         ]
         code = self.fixed + self.per_input * used + _LOOKUP * any(tables) + _PER_KIND * len(tables)
-        stream = (_PER_NEURON + self.is_image) * neurons + _PER_CONNECTION * entries
-        return code + sum(tables) + stream
+        listed = (_PER_NEURON + self.is_image) * neurons + _PER_CONNECTION * entries
+        return code + sum(tables) + planned + listed
 
     def _most_bridges(self, network: Network, used: int) -> int:
         """The entries that only skip places. A weight that rounds to 0 adds at most the one that
@@ -85,31 +104,43 @@ class Overhead(NamedTuple):
 def flash_bytes(twin: IntegerNetwork) -> int:
     kinds = header.kinds_of(twin)
     tables = [2 * len(kind.entries) for kind in kinds if isinstance(kind, LookupTable)]
-    code = _code(twin.program.known, _kinds(twin.inputs), twin.input_bits)
+    stream = twin.program.stream
+    code = _code(twin.program.known, _kinds(twin.inputs), twin.input_bits, stream and stream.shape)
+    code += _plan_bytes(stream) if stream else 0
     code += _LOOKUP * bool(tables) + _PER_KIND * len(kinds)
     recipes = len(header.recipes_of(twin)) * twin.input_bits // 8
-    return code + sum(tables) + recipes + len(header.stream_of(twin))
+    return code + sum(tables) + recipes + len(header.neuron_bytes(twin))
 
 
 def ram_bytes(twin: IntegerNetwork) -> int:
-    """On the stack, beside the caller's features."""
+    """On the stack and in a stream's state, beside the caller's features."""
     form, is_wide = twin.program.known.pictures, twin.input_bits == 64
     size = _STACK + 2 * (len(twin.inputs) + len(twin.neurons)) + 8 * len(twin.program.outputs)
+    if stream := twin.program.stream:
+        size += state_layout(twin.program, 2)[1] - 2 * len(twin.neurons)
+        size += _STACK_FOR_SCANNING + 2 * stream.shape[1] + twin.input_bits // 8 * stream.shape[2]
     if form and pictures.needs_preparing(form):
         size, is_wide = size + form.size * (form.size + 1), form.deskew and form.size > 16
     return size + _STACK_FOR_WIDE * is_wide
+
+
+def _plan_bytes(stream: Stream) -> int:
+    plan = plan_of(stream)
+    return len(plan) * np.min_scalar_type(max(plan, default=0)).itemsize
 
 
 def _kinds(inputs: Sequence[WholeInput]) -> set[str]:
     return {each.kind for each in inputs} | {"trend" for each in inputs if each.reach}
 
 
-def _code(known: Preprocessing, kinds: set[str], input_bits: int) -> int:
+def _code(known: Preprocessing, kinds: set[str], input_bits: int, grid: Shape | None = None) -> int:
     encoding = _ENCODING * bool(kinds) + sum(_FUNCTIONS[kind] for kind in kinds)
     size = _CODE + round(encoding * (_WIDE if input_bits == 64 else 1))
     size += (_PER_AMOUNT if known.classes is None else 1) * known.num_outputs
+    if grid:
+        size += _SCANNING_IMAGES if grid[1] > 1 else _SCANNING_SIGNALS
     if form := known.pictures:
-        size += _PIXELS + (_RESIZING + 4 * form.size) * pictures.needs_preparing(form)
+        size += _PIXELS * (not grid) + (_RESIZING + 4 * form.size) * pictures.needs_preparing(form)
         size += form.deskew * (_DESKEWING if form.size <= 16 else _DESKEWING_LARGE)
     return size
 

@@ -5,9 +5,8 @@ import numpy as np
 from wann.arrays import Indices
 from wann.encoding.encoder import KINDS
 from wann.errors import InputError
-from wann.export.c_floats import NUM_TEST_VECTORS
+from wann.export.c_stream import as_stored, stream_values, test_features
 from wann.export.c_text import interface, rendered
-from wann.export.examples import example_features
 from wann.export.integer import columns, pictures
 from wann.export.integer.tables import EXACT, LookupTable
 from wann.export.integer.twin import IntegerNetwork
@@ -17,14 +16,14 @@ END = 255
 
 
 def kinds_of(twin: IntegerNetwork) -> list[str | LookupTable]:
-    return list(dict.fromkeys(neuron.activation for neuron in twin.neurons))
+    return list(dict.fromkeys(neuron.activation for neuron in twin.filters + twin.neurons))
 
 
-def stream_of(twin: IntegerNetwork) -> bytes:
+def neuron_bytes(twin: IntegerNetwork) -> bytes:
     """Per neuron: its pixels if there are any, its other sources, bias, shift and activation."""
     stream, kinds = bytearray(), kinds_of(twin)
-    first_value = twin.first_neuron if twin.program.known.pictures else 0
-    for activation, sources, weights, bias, shift in twin.neurons:
+    first_value = twin.first_neuron if twin.reads_pixels else 0
+    for activation, sources, weights, bias, shift in twin.filters + twin.neurons:
         is_pixel = sources < first_value
         if first_value:
             stream += _listed(sources[is_pixel], weights[is_pixel], twin.bits // 8)
@@ -57,27 +56,29 @@ def to_integer_c(twin: IntegerNetwork, name: str = "model") -> str:
     False
     """
     program, known = twin.program, twin.program.known
-    features = twin.in_units(example_features(program.network, NUM_TEST_VECTORS))
+    features = twin.in_units(test_features(program))
     outputs, size = twin.outputs(features), known.pictures.size if known.pictures else 0
     is_wide = any(abs(amount.offset) + amount.factor * 2**15 >= 2**31 for amount in twin.amounts)
+    prepares = bool(known.pictures and pictures.needs_preparing(known.pictures))
     return rendered(
         "integers.h.jinja",
         program,
         **interface(program, name, twin.units),
         twin=twin,
-        stream=list(stream_of(twin)),
+        neuron_bytes=list(neuron_bytes(twin)),
         kinds=kinds_of(twin),
         exact={key: exact[0] for key, exact in EXACT.items()},
         recipes=recipes_of(twin),
         input_kinds=KINDS,
         used={read.kind for read in twin.inputs},
         output_bits=64 if is_wide else 32 if twin.amounts else 16,
-        prepares=bool(known.pictures and pictures.needs_preparing(known.pictures)),
+        prepares=prepares,
+        **stream_values(program, is_whole=True, prepares=prepares),
         positions=[pictures.positions(n, size) for n in known.pictures.raw_shape]
         if known.pictures
         else [],
         constants=columns,
-        test_features=features.ravel().tolist(),
+        test_features=as_stored(program, features),
         test_outputs=outputs.ravel().tolist(),
     )
 
@@ -93,5 +94,6 @@ def recipes_of(twin: IntegerNetwork) -> list[int]:
         largest = -twin.gap - 1
         reach = (max(-largest, min(end, largest)) for end in read.reach)
         words += [head | KINDS.index(read.kind), *sentinels, *reach]
-        words += [read.fill] * (read.kind not in ("equals", "gap")) + list(read.parameters)
+        first = read.zero if twin.program.stream else read.fill
+        words += [first] * (read.kind not in ("equals", "gap")) + list(read.parameters)
     return words

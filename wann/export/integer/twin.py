@@ -8,14 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wann.arrays import Doubles, Indices
+from wann.encoding import grids
+from wann.encoding.operations import NUMPY
 from wann.errors import InputError
 from wann.export.integer import pictures
 from wann.export.integer.columns import WholeInput
 from wann.export.integer.tables import EXACT, LARGEST, ONE, LookupTable, looked_up
+from wann.export.maps import Reader, cells_of
 from wann.export.program import Program
 from wann.using.prediction import feature_matrix
 
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE, _SCANNED_AT_ONCE = 2048, 2**18
 
 
 class WholeNeuron(NamedTuple):
@@ -35,6 +38,11 @@ class WholeNeuron(NamedTuple):
             return np.asarray(EXACT[self.activation][1](sums.clip(-LARGEST, LARGEST)))
         is_wrapped = self.activation.is_periodic
         return looked_up(self.activation, sums if is_wrapped else sums.clip(-LARGEST, LARGEST))
+
+
+def whole_values(read: Reader, slots: Indices) -> Indices:
+    """Slots x positions."""
+    return np.array([read(slot) for slot in [0, *slots.tolist()]], np.int64)[1:]
 
 
 class Amount(NamedTuple):
@@ -63,10 +71,11 @@ class IntegerNetwork:
     """Of a weight."""
     input_bits: int
     units: tuple[float, ...]
-    """Per feature."""
+    """Per feature, or per channel."""
     inputs: tuple[WholeInput, ...]
     neurons: tuple[WholeNeuron, ...] = ()
     amounts: tuple[Amount, ...] = ()
+    filters: tuple[WholeNeuron, ...] = ()
 
     @property
     def gap(self) -> int:
@@ -80,8 +89,26 @@ class IntegerNetwork:
         return 2 ** max(0, round(math.log2(ONE / pictures.white))) if pictures else 1
 
     @property
+    def pixel_step(self) -> float:
+        known = self.program.known
+        assert known.pictures
+        return 1 / (known.pictures.white * self.pixel_factor * known.scale[0])
+
+    @property
+    def zero_pixel(self) -> int:
+        """Where the network's input is 0."""
+        known = self.program.known
+        return round(known.shift[0] / known.scale[0] / self.pixel_step)
+
+    @property
+    def reads_pixels(self) -> bool:
+        """Whether its neurons read a whole image where it lies."""
+        return bool(self.program.known.pictures and not self.program.stream)
+
+    @property
     def first_neuron(self) -> int:
-        return self.program.network.num_inputs if self.program.known.pictures else len(self.inputs)
+        program = self.program
+        return program.network.num_inputs if self.reads_pixels else program.first_neuron - 1
 
     @property
     def output_places(self) -> list[int]:
@@ -94,17 +121,46 @@ class IntegerNetwork:
         return self.in_units(feature_matrix(self.program.network, x))
 
     def in_units(self, features: NDArray[Any]) -> Indices:
+        units = np.array(self.units)
+        if cases := self.program.known.cases:
+            features, units = grids.flattened(cases, features), np.empty(self.program.num_features)
+            units[grids.feature_places(cases)] = self.units
         features = features.reshape(len(features), -1)
-        if features.shape[1] != len(self.units):
-            raise InputError(f"the rows have {features.shape[1]} features, not {len(self.units)}")
+        if features.shape[1] != len(units):
+            raise InputError(f"the rows have {features.shape[1]} features, not {len(units)}")
         if self.program.known.pictures:
             return np.asarray(np.rint(features).clip(0, 255), np.int64)
         largest = min(-self.gap - 1, 2**62)
-        whole = np.rint(np.nan_to_num(features / self.units)).clip(-largest, largest)
+        whole = np.rint(np.nan_to_num(features / units)).clip(-largest, largest)
         return np.where(np.isnan(features), self.gap, whole.astype(np.int64))
 
+    def channels(self, features: Indices) -> list[Indices]:
+        """Those that a stream uses, each as cases x rows x columns."""
+        known, stream = self.program.known, self.program.stream
+        assert stream
+        shape = len(features), *stream.shape[:2]
+        if form := known.pictures:
+            pixels = self.pixel_factor * pictures.prepared(form, features) - self.zero_pixel
+            return [pixels.reshape(shape)] * len(stream.channels)
+        assert known.cases
+        samples = features[:, grids.feature_places(known.cases)].reshape(-1, stream.shape[2])
+        channels, steps = [], shape[1] if known.cases.is_signal else 1
+        for read in self.inputs:
+            is_gap = read.is_gap(samples[:, read.feature], self.gap)
+            values = np.where(is_gap, np.nan, read(samples, self.gap) - read.zero).reshape(shape)
+            channels.append(grids.without_gaps(NUMPY, values, steps).astype(np.int64))
+        return channels
+
     def input_values(self, features: Indices) -> Indices:
-        """Inputs x rows."""
+        """Inputs x rows, or for a stream its cells."""
+
+        def compute(number: int, read: Reader) -> Indices:
+            neuron = self.filters[number]
+            return neuron(whole_values(read, neuron.sources + 1))
+
+        if stream := self.program.stream:
+            parts = self.channels(features), stream.sizes, stream.pools, stream.taps
+            return np.reshape(cells_of(*parts, compute, len(features)), (-1, len(features)))
         if form := self.program.known.pictures:
             return self.pixel_factor * pictures.prepared(form, features).T
         values = [each(features, self.gap) for each in self.inputs]
@@ -113,7 +169,9 @@ class IntegerNetwork:
     def outputs(self, features: Any) -> Indices:
         """As the header's `model_outputs`: rows x outputs."""
         features = np.asarray(features, np.int64)
-        parts = np.array_split(features, 1 + len(features) // _ROWS_AT_ONCE)
+        features = features.reshape(len(features), math.prod(features.shape[1:]))
+        count = max(1, _SCANNED_AT_ONCE // features.shape[1]) if self.filters else _ROWS_AT_ONCE
+        parts = np.split(features, range(count, len(features), count))
         outputs = np.vstack(list(map(self._outputs, parts)))
         for column, amount in zip(outputs.T, self.amounts, strict=False):
             column[:] = column * amount.factor + amount.offset
