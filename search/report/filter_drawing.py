@@ -49,7 +49,9 @@ def draw_filters(
 
     titles = known.cases.channel_names if known and known.cases else None
     for channel in channels:
-        title = caption(titles[channel] if titles else f"channel {channel}", 16)
+        title = caption(
+            titles[channel] if titles else f"channel {channel}" if shape[2] > 1 else "input", 16
+        )
         style = {"color": _COLOURS(channel % _COLOURS.N), "weight": "bold"} if is_signal else {}
         axes.text(width - 0.05, at[channel], title, None, ha="right", va="center", **style)
     for neuron in column.keys() - set(channels):

@@ -16,6 +16,7 @@ from search.run.interruption import terminate_as_interrupt, uninterrupted
 from search.run.rounds import steps
 from search.run.summary import summarise
 from search.run.time_limit import NoResultError, TimeLimit
+from search.strategies.scan_settings import ScanSettings
 from wann.randomness import Stream, derived_seed
 from wann.tasks.task import Task
 from wann.threads import num_cores
