@@ -2,6 +2,8 @@
 
 python -m benchmarks.microcontroller NETWORK... [--bits 8] [--emlearn]
 
+A network that scans gets a pixel at a time, for the first 500 pictures, and its score is the twin's.
+
 With --emlearn, a random forest and a dense network from scikit-learn are converted by that package
 and compiled alike. They get the encoded inputs, so their figures leave the encoding out.
 """
@@ -21,7 +23,7 @@ from search.cli.exporting import chosen_twin
 from search.cli.saved import config_of, fitting_task
 from wann.export.integer.footprint import ram_bytes
 
-ROWS_TIMED, RAM = 100, 2048
+ROWS_TIMED, PICTURES_PUSHED, RAM = 100, 500, 2048
 SHIM = """
 #include <stdint.h>
 #include "{file}"
@@ -40,11 +42,19 @@ def cells(score: float, result: devices.Result) -> str:
 
 def ours(twin: wann.IntegerNetwork, data: wann.Dataset) -> str:
     features = twin.in_units(data.features("test"))
-    if ram_bytes(twin) + features.shape[1] * twin.input_bits // 8 > RAM:
-        return f"{100 * twin.score(features, data.test.y):.2f} | | does not fit |"
-    result = devices.run("avr", wann.to_integer_c(twin), features)
+    header, score = wann.to_integer_c(twin), twin.score(features, data.test.y)
+    pushes = "model_push" in header and not twin.program.known.cases
+    if ram_bytes(twin) + (1 if pushes else features.shape[1]) * twin.input_bits // 8 > RAM:
+        return f"{100 * score:.2f} | | does not fit |"
+    if pushes:  # A picture then takes no RAM.
+        features = features[:PICTURES_PUSHED]
+        result = devices.run("avr", header, features.reshape(-1, 1), "-DPUSH")
+        cycles, ram = result.cycles.reshape(len(features), -1).sum(axis=1), result.ram
+        result = result._replace(cycles=cycles, ram=ram + result.variables)
+    else:
+        result = devices.run("avr", header, features)
     np.testing.assert_array_equal(result.outputs, twin.outputs(features))
-    return cells(twin.score(features, data.test.y), result)
+    return cells(score, result)
 
 
 def rival(kind: str, data: wann.Dataset) -> str:

@@ -21,11 +21,11 @@ evolution:
   scan: true
   max_connections: 1000
   first_excess: 4
-  pruning: 0.01
+  pruning: 0.02
   hinted_rows: 8192
   num_sizes: 1
   population_size: 2
 
 run:
-  generations: 300
+  generations: 110
   time_limit: 1200

@@ -3,10 +3,10 @@ data:
   validation_fraction: null
 
 augmentation:
-  num_rows: 60000
+  num_rows: 100000
 
 training:
-  lr: 0.008
+  lr: 0.025
   weight_decay: 0.01
   batch_size: 64
   num_epochs: 1
@@ -17,11 +17,14 @@ training:
 evolution:
   guided: true
   scan: true
+  activations: [relu, abs, sigmoid]
   max_connections: 1000
+  first_excess: 2.8
+  pruning: 0.06
   hinted_rows: 1024
   num_sizes: 4
   population_size: 4
 
 run:
-  generations: 64
+  generations: 24
   budget: 150

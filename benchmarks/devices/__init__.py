@@ -34,7 +34,9 @@ class Result(NamedTuple):
     """Per row. These and the rest are measured on the AVR alone."""
     flash: int
     ram: int
-    """The stack and the variables, beside the features."""
+    """The stack."""
+    variables: int
+    """Their bytes, with the features and the outputs."""
 
 
 def missing_for(device: str) -> str | None:
@@ -81,6 +83,7 @@ def run(device: str, header: str, features: np.ndarray, *flags: str) -> Result:
             return sum(map(int, _call("avr-size", "program", cwd=folder).split()[6:8]))
 
         flash = -build("-DWITHOUT_MODEL") + build() if device == "avr" else build()
+        variables = int(_call("avr-size", "program", cwd=folder).split()[8]) if flash else 0
         runner = {"host": ["./program"], "cortex-m0": _QEMU}.get(device) or [_simulator()[0]]
         said = _call("timeout", 1200, *runner, cwd=folder)
         cycles, stack = np.array(said.split() if device == "avr" else [], int).reshape(-1, 2).T
@@ -88,4 +91,4 @@ def run(device: str, header: str, features: np.ndarray, *flags: str) -> Result:
     if not len(outputs):
         raise RuntimeError(f"the self-test failed on the {device}")
     width = int(re.search(r"MODEL_NUM_OUTPUTS (\d+)", header)[1])
-    return Result(outputs.reshape(-1, width), cycles, flash, int(stack.max(initial=0)))
+    return Result(outputs.reshape(-1, width), cycles, flash, int(stack.max(initial=0)), variables)

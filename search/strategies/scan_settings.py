@@ -63,7 +63,7 @@ class ScanSettings(Strategy):
         """A random network of about that size."""
         has_biases = self.biases != "none"
         network = filter_bank(self.grid, num_outputs, size, self.activations, has_biases, rng)
-        return with_outputs_of(self, network if self.keeps_weights else network.with_weights(None))
+        return with_outputs_of(self, network)
 
     def within_budgets(self, num_outputs: int, size: int, rng: Generator) -> Network:
         while not self.allows(network := self.bank(num_outputs, size, rng)):

@@ -1,6 +1,8 @@
 """Signals and images in every export: a case at once, and on a chip a sample at a time."""
 
 import re
+import shutil
+import subprocess
 
 import numpy as np
 import onnxruntime
@@ -10,7 +12,7 @@ import torch
 from hypothesis import given, settings
 
 import wann
-from tests.builders import fitted
+from tests.builders import ROOT, fitted
 from tests.wann.test_c_exports import DEVICES, pictures, run
 from tests.wann.test_scanning import random_scanner, rows_for, scanners
 from wann import InputError, Network, Scanning, Tap
@@ -119,7 +121,6 @@ def test_integers_equal_their_twin_and_keep_to_their_bounds(case, device):
         np.corrcoef(result.outputs[:20, 0], wann.predict(network, data.x[3:23])[:, 0])[0, 1] > 0.99
     )
     if device == "avr":
-        print(case, result.flash, flash_bytes(twin), result.ram, ram_bytes(twin))
         assert result.flash <= flash_bytes(twin) < 1.3 * result.flash
         assert result.ram <= ram_bytes(twin)
     assert flash_bytes(twin) <= Overhead.of(known, known.grid).flash_for(network)
@@ -168,3 +169,27 @@ def test_equations_name_the_taps_and_pools():
     ]
     with pytest.raises(InputError, match="SymPy has no pools"):
         wann.equations(steepest_rise(8), "sympy")
+
+
+ARDUINO = """#include <math.h>
+#include <stdio.h>
+static unsigned long now;
+static unsigned long millis() { return now; }
+static float readAxis(int axis) { return axis == 0 ? 101300 + now % 77 : axis == 1 ? 1 : 0; }
+static struct { void begin(int) {} void println(const char *line) { puts(line); } } Serial;
+%s
+int main() { for (setup(); now < 1000; now++) loop(); }
+"""
+
+
+def test_the_manuals_sketch_gives_the_answers_of_the_twin(tmp_path):
+    if not shutil.which("g++"):
+        pytest.skip("g++ is not installed")
+    twin = wann.quantise(scanner_for(data := windows(5)), data)
+    (tmp_path / "model.h").write_text(wann.to_integer_c(twin))
+    sketch = re.search("```cpp(.*?)```", (ROOT / "docs/signals.md").read_text(), re.S)[1]
+    (tmp_path / "sketch.cpp").write_text(ARDUINO.replace("%s", sketch))
+    subprocess.run(["g++", "-Wall", "-Wextra", "-Werror", "sketch.cpp"], cwd=tmp_path, check=True)
+    frame = pd.DataFrame({"pressure": 101300 + np.arange(0, 1000, 20) % 77, "tilt": 1, "switch": 0})
+    lines = subprocess.check_output(tmp_path / "a.out", text=True).split()
+    assert lines == list(map(str, twin.predict(twin.features(frame))))

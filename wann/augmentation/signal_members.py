@@ -11,37 +11,39 @@ from wann.augmentation.members import Member, Predictor, Problem, trained
 from wann.augmentation.warping import warped_copies
 from wann.engines.cpu.compiling import kernel
 from wann.network.filter_bank import filter_bank
+from wann.network.first_filters import fitted_to
 from wann.scoring.training import Training
 
 _NETWORKS, _CONNECTIONS, _ROWS_SEEN, _VALUES_SEEN = 3, 2000, 48_000, 2e7
-_EPOCHS = 3
+_EPOCHS, _ACTIVATIONS = 3, ("relu", "abs", "sigmoid")
 _KERNELS, _THRESHOLDS, _TAPS, _MOST_CHANNELS = 400, 8, 9, 9
 _MOST_ROWS_FITTED, _SHARPNESS = 1500, 3.5
 
 
-def _filters(strength: float, problem: Problem) -> Predictor:
+def _filters(strength: float, stretches: bool, problem: Problem) -> Predictor:
     """The mean of some scanning networks, or in a fold one, each trained on its own copies."""
     shape, predictors = problem.grid, []
     assert shape
     for number in range(1 if problem.is_trial else _NETWORKS):
         rng = np.random.default_rng([problem.seed, number, round(10 * strength)])
         seen = problem.within(_ROWS_SEEN, _VALUES_SEEN / shape[0], least=64)
-        rows = warped_copies(problem.rows, shape, seen // _EPOCHS, strength, rng)
-        network = filter_bank(shape, problem.num_outputs, _CONNECTIONS, ["relu"], True, rng)
+        rows = warped_copies(problem.rows, shape, seen // _EPOCHS, strength, rng, stretches)
+        network = filter_bank(shape, problem.num_outputs, _CONNECTIONS, _ACTIVATIONS, True, rng)
+        network = network.with_weights(fitted_to(network, rows.x, rng))
         training = Training(
-            lr=0.012, lr_schedule="linear", weight_decay=0.05, batch_size=32, num_epochs=_EPOCHS
+            lr=0.02, lr_schedule="linear", weight_decay=0.05, batch_size=32, num_epochs=_EPOCHS
         )
         predictors.append(trained(network, rows, training, problem.seed))
     return lambda x: np.mean([predict(x) for predict in predictors], axis=0)
 
 
 def filters(problem: Problem) -> Predictor:
-    """For signals in which the exact time or size matters."""
-    return _filters(0.4, problem)
+    """For signals in which the exact time, size or frequency matters."""
+    return _filters(0.5, False, problem)
 
 
 def warped_filters(problem: Problem) -> Predictor:
-    return _filters(1.5, problem)
+    return _filters(1.5, True, problem)
 
 
 def random_kernels(problem: Problem) -> Predictor:
@@ -130,5 +132,5 @@ def _exceeding(
                 shares[case, number, place] = count / len(values)
 
 
-MEMBERS: dict[Member, float] = {warped_filters: 0.4, filters: 0.2, random_kernels: 0.4}
+MEMBERS: dict[Member, float] = {warped_filters: 0.2, filters: 0.15, random_kernels: 0.65}
 """With their shares where the rows are too few to choose by."""

@@ -53,6 +53,7 @@ def results(engine: Engine) -> Iterator[tuple[str, Any]]:
         np.vstack(engine.signals(networks[0], networks.divided(weights)[0], rows)),
     )
     scanner = filter_bank((_INPUTS, 1, 1), 2, 12, ["tanh"], True, rng)
+    scanner = scanner.with_weights(weights[: scanner.num_connections])
     trainer = engine.trainer(Population.of([scanner]), None, Learning())
     yield "the loss of a scanning network", trainer.run(rows, batches)[0]
     yield "a shared filter's weight", trainer.weights()

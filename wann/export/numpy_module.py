@@ -12,11 +12,11 @@ import numpy as np
 from wann.encoding import cells, dates, encoder, grids, images, numbers, operations, policies, words
 from wann.encoding.columns import CYCLE_SECONDS, Column
 from wann.encoding.options import gaps_of
-from wann.export import maps
 from wann.export.c_text import rendered
 from wann.export.program import Program
 from wann.functions.formula import NUMPY, Formula
 from wann.functions.source import Lines
+from wann.network import maps
 from wann.network.network import Network
 
 _OPERATIONS = {

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from wann.arrays import Doubles, Floats, Indices
-from wann.export.maps import Reader, cells_of
 from wann.export.program import Program
+from wann.network.maps import Reader, cells_of
 from wann.network.network import Network
 from wann.network.streaming import Stream
 

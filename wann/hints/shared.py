@@ -75,7 +75,7 @@ def hints_for_shared(
 ) -> Hints:
     deadline.check()
     parts = _parts(network, scan, values, engine, rng)
-    if network.scans:
+    if network.attributes.shape:
         additions, importance = _for_scanning(network, parts, hinting, engine, rng)
     else:
         model, openings = _Model(network, parts, engine), sampling.Openings(network, hinting, rng)

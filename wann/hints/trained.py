@@ -83,7 +83,7 @@ def hints_for_trained(
 ) -> list[Hints]:
     if hinting.path_length:
         raise InputError("path_length is for shared weights")
-    if networks[0].scans:
+    if networks[0].attributes.shape:
         pairs = zip(networks, generators, strict=True)
         return [hints_for_scanning(net, scan, hinting, engine, rng) for net, rng in pairs]
     weights = list(map(own_weights, networks))

@@ -55,12 +55,12 @@ def filter_bank(
     has_biases: bool,
     rng: Generator,
 ) -> Network:
-    """It has weights, and about `size` connections or fewer."""
+    """It has about `size` connections or fewer."""
     num_inputs = math.prod(shape)
     bare = Network(num_inputs, num_outputs, scanning=Scanning(shape, [None] * num_outputs, []))
     wirer, level_of = Wirer(bare, rng), dict.fromkeys(range(shape[2]), 0)
     sources, read, hidden = list(level_of), list[int](), list[int]()
-    weights: dict[tuple[int, int, Tap | None], float] = {}
+    links: list[tuple[int, int, Tap | None]] = []
     for layer in _layers(shape):
         first = bare.num_neurons + len(hidden)
         neurons = list(range(first, first + max(1, round(layer.share * size / (layer.taps + 1)))))
@@ -73,29 +73,24 @@ def filter_bank(
             usable = [source for source in sources if level_of[source] <= level]
             few = rng.permutation(usable)[: rng.integers(1, layer.most_sources + 1)]
             drawn = rng.choice(few, count).tolist()
-            taps = dict.fromkeys((s, neuron, wirer.tap(s, level_of[s], level)) for s in drawn)
-            weights |= zip(taps, rng.normal(0, len(taps) ** -0.5, len(taps)).tolist(), strict=True)
-            weights |= {(BIAS, neuron, None): 0.0} if has_biases else {}
+            links += [(s, neuron, wirer.tap(s, level_of[s], level)) for s in drawn]
+            links += [(BIAS, neuron, None)] * has_biases
             level_of[neuron] = level
         sources, hidden = neurons, hidden + neurons
         read = [*read, *neurons * (2 if read else 1)] if layer.is_read else read
     outputs = range(num_inputs, bare.num_neurons)
-    weights |= {(BIAS, output, None): 0.0 for output in outputs if has_biases}
-    count = max(num_outputs, size - len(weights))
-    heard, targets = (
-        np.resize(rng.permutation(read), count),
-        rng.permutation(np.resize(outputs, count)),
-    )
-    for source, target in zip(heard.tolist(), targets.tolist(), strict=True):
-        weight = rng.normal(0, math.sqrt(num_outputs / count) / 4)
-        weights[source, target, wirer.pooled(level_of[source])] = weight
+    links = [*dict.fromkeys(links), *[(BIAS, output, None) for output in outputs] * has_biases]
+    count = max(num_outputs, size - len(links))
+    heard = np.resize(rng.permutation(read), count).tolist()
+    targets = rng.permutation(np.resize(outputs, count)).tolist()
+    links += [(s, t, wirer.pooled(level_of[s])) for s, t in zip(heard, targets, strict=True)]
+    links = list(dict.fromkeys(links))
     names = [activations[at] for at in rng.integers(len(activations), size=len(hidden)).tolist()]
     levels = [*[None] * num_outputs, *map(level_of.__getitem__, hidden)]
     return Network(
         num_inputs,
         num_outputs,
-        [key[:2] for key in weights],
+        [key[:2] for key in links],
         [*["linear"] * num_outputs, *names],
-        list(weights.values()),
-        scanning=Scanning(shape, levels, [key[2] for key in weights]),
+        scanning=Scanning(shape, levels, [key[2] for key in links]),
     ).without_dead_parts()

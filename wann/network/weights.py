@@ -8,6 +8,7 @@ import numpy as np
 
 from wann.arrays import Floats
 from wann.errors import InputError
+from wann.network.first_filters import fitted_to
 from wann.network.network import Network
 from wann.network.population import Population
 from wann.randomness import Stream, generator
@@ -27,10 +28,17 @@ def require_weights(networks: Population) -> None:
         raise InputError(_NO_WEIGHTS)
 
 
-def with_starting_weights(networks: Population, seed: int) -> Population:
-    """Each network has its own weights, or new ones if it had none."""
+def with_starting_weights(networks: Population, seed: int, x: Floats | None = None) -> Population:
+    """Each network has its own weights, or new ones if it had none. Filters are fitted to `x`."""
     if networks.has_weights.all():
         return networks
+    if x is not None and networks.scans.any():
+        return Population.of(
+            network.with_weights(fitted_to(network, x, generator(seed, Stream.WEIGHTS)))
+            if network.weights is None
+            else network
+            for network in networks
+        )
     drawn = _normal_per_connection(networks, generator(seed, Stream.WEIGHTS))
     drawn *= np.float32(NEW_WEIGHT_DEVIATION)
     is_kept = networks.has_weights.repeat(networks.num_connections)

@@ -148,7 +148,7 @@ def _scores(
 ) -> Scores:
     aligns = training.learning_rule == "feedback_alignment"
     feedback = feedback_weights(networks, seed) if aligns else None
-    trainer = engine.trainer(with_starting_weights(networks, seed), feedback, training)
+    trainer = engine.trainer(with_starting_weights(networks, seed, data.x), feedback, training)
     log = training_log.Log(trainer, networks[0], data, engine, verbose) if verbose else None
     curves = run_epochs(trainer, len(networks), data.learnt, training, seed, log)
     losses, accuracies = data.learnt.with_r2(*curves)

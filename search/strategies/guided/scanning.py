@@ -49,8 +49,9 @@ class GuidedScanning(ScanSettings, Guided):
         rungs = np.resize(self.rungs(*sizes), self.population_size)
         factor = self.first_excess if self.inherit_weights else _FIRST_SHARE
         networks = [self.bank(sizes[1], math.ceil(factor * rung), rng) for rung in rungs]
-        if len(networks) > 1 and self.inherit_weights:
-            networks[-1] = self.within_budgets(sizes[1], rungs[-1], rng)
+        if not self.allows(networks[-1]):
+            fitting = self.first_network(sizes, rng)  # It refuses a budget that nothing fits.
+            networks[-1] = fitting if len(networks) > 1 else networks[-1]
         return Offspring(Population.of(networks))
 
     def first_network(self, sizes: tuple[int, int], rng: Generator) -> Network:

@@ -16,8 +16,8 @@ from wann.errors import InputError, quoted
 from wann.export.integer.columns import WholeInput, bits_for, trend_limits, unit_of
 from wann.export.integer.tables import LARGEST, ONE, LookupTable, is_exact
 from wann.export.integer.twin import Amount, IntegerNetwork, WholeNeuron, whole_values
-from wann.export.maps import Reader, cells_of
 from wann.export.program import Neuron, Program
+from wann.network.maps import Reader, cells_of
 from wann.network.network import Network
 from wann.tasks.dataset import Dataset
 from wann.threads import one_blas_thread

@@ -14,8 +14,8 @@ from wann.errors import InputError
 from wann.export.integer import pictures
 from wann.export.integer.columns import WholeInput
 from wann.export.integer.tables import EXACT, LARGEST, ONE, LookupTable, looked_up
-from wann.export.maps import Reader, cells_of
 from wann.export.program import Program
+from wann.network.maps import Reader, cells_of
 from wann.using.prediction import feature_matrix
 
 _ROWS_AT_ONCE, _SCANNED_AT_ONCE = 2048, 2**18

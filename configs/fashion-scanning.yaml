@@ -1,0 +1,31 @@
+# Scanning neurons on Fashion-MNIST's raw 28x28 pixels, with at most 4,000 weights.
+data:
+  name: fashion-mnist
+  size: 28
+  deskew: false
+  validation_fraction: 0
+
+augmentation:
+  num_rows: 120000
+  distortion: 0.2
+
+training:
+  lr: 0.005
+  weight_decay: 0.01
+  batch_size: 128
+  num_epochs: 1
+  evaluation_period: last_epoch
+
+evolution:
+  guided: true
+  scan: true
+  max_connections: 4000
+  first_excess: 2
+  pruning: 0.025
+  hinted_rows: 8192
+  num_sizes: 1
+  population_size: 2
+
+run:
+  generations: 60
+  time_limit: 1200
