@@ -2,7 +2,7 @@
 
 python -m benchmarks.microcontroller NETWORK... [--bits 8] [--emlearn]
 
-A network that scans gets a pixel at a time, for the first 500 pictures, and its score is the twin's.
+A network that scans gets 500 pictures a pixel at a time, and its score is the twin's.
 
 With --emlearn, a random forest and a dense network from scikit-learn are converted by that package
 and compiled alike. They get the encoded inputs, so their figures leave the encoding out.

@@ -3,9 +3,9 @@
 python -m benchmarks.scanning [NETWORK...] [--batch 64]
 python -m benchmarks.scanning --samples 10000000
 
-Without files it takes a random network for images and one for signals. In torch, the filters of one
-stage are one masked `conv2d`, and both sides take the same steps of Adam, so their losses must agree.
-With --samples, it times reading and predicting recordings of a tenth of that length, and of all of it.
+Without files it takes a random network for images and one for signals. In torch, the filters of
+one stage are one masked `conv2d`. Both sides take the same steps of Adam, and their losses must
+agree. With --samples, it times commands on a recording of that length, and on a tenth of it.
 """
 
 import argparse

@@ -3,21 +3,21 @@ data:
   validation_fraction: null
 
 augmentation:
-  num_rows: 40000
-  distortion: 0.6
+  num_rows: 80000
+  distortion: 1.0
 
 training:
   lr: 0.01
-  weight_decay: 0.01
+  weight_decay: 0.1
   batch_size: 64
   num_epochs: 1
   min_steps: 300
-  evaluation_period: validation
-  size_cost: 0.00055
+  evaluation_period: last_epoch
 
 evolution:
   guided: true
   scan: true
+  activations: [relu, abs]
   max_connections: 1000
   first_excess: 2.5
   hinted_rows: 2048
@@ -25,5 +25,5 @@ evolution:
   population_size: 2
 
 run:
-  generations: 64
+  generations: 32
   budget: 200

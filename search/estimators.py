@@ -106,7 +106,9 @@ class _Estimator(BaseEstimator):
         keys = [key for key in Preparation.model_fields if f"data.{key}" in overrides]
         of_data = {key: overrides.pop(f"data.{key}") for key in keys}
         config = (
-            search_config(Path(self.config), overrides)[1] if self.config else config_of_rows({})
+            search_config(Path(self.config), overrides)[1]
+            if self.config
+            else config_of_rows(overrides)
         )
         if config.data is None or config.continual:
             raise InputError(f"{self.config} is not a search on one data set")

@@ -81,7 +81,8 @@ def config_for_table(overrides: Mapping[str, Any], task: Task | None = None) -> 
 
 def config_of_rows(overrides: Mapping[str, Any]) -> Config:
     """Enough to load a user's data, which then decides the default search."""
-    return load_config(FOR_TABLES, {k: v for k, v in overrides.items() if k.startswith("data")})
+    kept = {key: value for key, value in overrides.items() if not key.startswith("evolution")}
+    return config_for_table(kept)[1]
 
 
 def search_config(name: Path, overrides: Mapping[str, Any]) -> tuple[Path, Config]:

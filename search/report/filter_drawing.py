@@ -12,6 +12,7 @@ from search.report.canvas import caption
 from search.report.names import Names
 from search.report.strokes import SHARED, Strokes, draw_curves
 from wann import BIAS, Dataset, Network
+from wann.errors import counted
 from wann.export.responses import Response, responses_of
 from wann.randomness import Stream, generator
 
@@ -107,8 +108,10 @@ def _draw_pattern(axes: Axes, response: Response, x: float, y: float, width: flo
 
 
 def _about(response: Response, names: Names, data: Dataset | None) -> str:
+    if not response.channels:
+        return ", constant"
     rows, columns, _ = response.pattern.shape
-    text = f", {rows}x{columns}" if columns > 1 else f", {rows} steps"
+    text = f", {rows}x{columns}" if columns > 1 else f", {counted(rows, 'step')}"
     if data is None or data.is_regression:
         return text
     counts = np.bincount(data.y[response.cases])

@@ -41,7 +41,14 @@ def test_a_loggers_file_is_searched_resumed_reported_and_predicted(cli, tmp_path
     x, y = bursts(300)
     frame = pd.DataFrame({"ms": 20 * np.arange(x.size), "volts": 2.5 + 0.01 * x.ravel()})
     frame.assign(state=np.array(["slow", "fast"])[y].repeat(32)).to_csv("log.csv", index=False)
-    flags = "--data=log.csv --target=state --window=32 --hop=32 --time=ms --workers=0".split()
+    flags = [
+        "--data=log.csv",
+        "--target=state",
+        "--window=32",
+        "--hop=32",
+        "--time=ms",
+        "--workers=0",
+    ]
     flags += [f"--set=evolution.{key}={value}" for key, value in SMALL.items()]
     flags += ["--set=augmentation.num_rows=2000", "--set=augmentation.teacher_effort=0.05"]
     said = cli("search", *flags, "--generations=6", "--out=whole")

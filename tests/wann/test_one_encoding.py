@@ -238,7 +238,7 @@ def test_a_dark_picture_is_on_the_scale_of_training_in_any_type():
 
 def test_images_from_arrays_are_refused_on_another_scale_or_turned():
     images = np.random.default_rng(0).integers(256, size=(40, 3, 5))
-    known = wann.prepare_dataset(images, np.arange(40) % 2).preprocessing
+    known = wann.prepare_dataset(images, np.arange(40) % 2, axes="height,width").preprocessing
     network = random_network(0, 15, 2).with_preprocessing(known)
     for other, message in (images / 255, "same scale"), (images.swapaxes(1, 2), "shape"):
         with pytest.raises(wann.InputError, match=message):

@@ -178,9 +178,9 @@ def test_new_recordings_are_matched_by_name_and_must_have_the_rate_of_training(t
     cases = wann.feature_matrix(network, frame[["noise", "t", "at"]])
     assert cases.shape == (119, 20, 2)
     assert (cases[1] == frame[["at", "noise"]][10:30]).all(axis=None)
-    with pytest.raises(InputError, match="a sample comes every 0.04, and in training every 0.02"):
+    with pytest.raises(InputError, match=r"a sample comes every 0.04, and in training every 0.02"):
         wann.feature_matrix(network, frame[::2])
-    with pytest.raises(InputError, match="a window has 20 samples, and the longest .* only 19"):
+    with pytest.raises(InputError, match=r"a window has 20 samples, and the longest .* only 19"):
         wann.feature_matrix(network, frame[:19])
 
 
