@@ -102,13 +102,6 @@ class Network(Parts):
             self._attributes = self._attributes._replace(shape=(rows, columns, channels))
             self._require_valid_taps()
 
-    def _require_valid_taps(self) -> None:
-        if shape := self._attributes.shape:
-            if self.has_memory:
-                raise InputError("a network cannot both scan and have memory")
-            sizes, scans = (self.num_inputs, self.num_outputs), self._neurons["scan"]
-            taps.require_valid(shape, sizes, self.connections, scans, self._connections["tap"])
-
     @classmethod
     def load(
         cls, path: PathLike, num_inputs: int | None = None, num_outputs: int | None = None
@@ -291,26 +284,6 @@ class Network(Parts):
         channels = sources[is_input & (alive._connections["tap"][:, taps.POOL] > 0)]
         is_scanned = np.isin(np.arange(self.num_inputs) % shape[2], channels)
         return np.union1d(sources[is_input], np.flatnonzero(is_scanned)).astype(np.int32)
-
-    def layers(self, path_length: int) -> Ints:
-        """Each neuron's layer, counted back from the outputs, with a last entry for BIAS."""
-        backwards = self.connections[self.sources != BIAS, ::-1]
-        layer = path_length - graph.depths(backwards, self.num_neurons + 1)
-        layer[: self.num_inputs] = layer[BIAS] = 0
-        if (layer[self.targets] - layer[self.sources] != 1).any():
-            raise InputError(f"path_length is {path_length}, but the network has other paths")
-        return layer
-
-    def _may_take(self, source: int, target: int, is_delayed: bool) -> bool:
-        is_same = (self.sources == source) & (self.targets == target) & (self.delayed == is_delayed)
-        if not self.num_inputs <= target < self.num_neurons or is_same.any():
-            return False
-        if not self._attributes.shape:
-            return True
-        # Any other connection might need a tap, or repeat one.
-        is_ordinary = source >= self.num_inputs and self.levels[[source, target]].max() < 0
-        is_plain = not self.scans or source == BIAS or is_ordinary
-        return bool(is_plain and not is_delayed)
 
     def _with_connections(self, sources: Any, targets: Any, weights: Any, **columns: Any) -> Self:
         weight = None if self.weights is None else checks.finite_floats(weights)

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from wann.arrays import Floats, Ints
 from wann.encoding.preprocessing import Preprocessing
-from wann.errors import blaming
+from wann.errors import InputError, blaming
 from wann.functions.activations import FIRST_OWN, NAMES, Activation
 from wann.functions.local_rules import LocalRule
+from wann.network import graph
 from wann.network.columns import Columns
-from wann.network.taps import POOLS, Scanning, Shape, Tap, levels_of
+from wann.network.graph import BIAS
+from wann.network.taps import POOLS, Scanning, Shape, Tap, levels_of, require_valid
 
 NO_MEMORY_ON_ROWS = (
     "the network has delayed or plastic connections, so it needs the steps of an episode and not"
@@ -204,6 +206,33 @@ class Parts:
         preprocessing = _parsed(self._attributes.encoding)
         preprocessing.check_sizes(self.num_inputs, self.num_outputs)
         return preprocessing
+
+    def layers(self, path_length: int) -> Ints:
+        """Each neuron's layer, counted back from the outputs, with a last entry for BIAS."""
+        backwards = self.connections[self.sources != BIAS, ::-1]
+        layer = path_length - graph.depths(backwards, self.num_neurons + 1)
+        layer[: self.num_inputs] = layer[BIAS] = 0
+        if (layer[self.targets] - layer[self.sources] != 1).any():
+            raise InputError(f"path_length is {path_length}, but the network has other paths")
+        return layer
+
+    def _may_take(self, source: int, target: int, is_delayed: bool) -> bool:
+        is_same = (self.sources == source) & (self.targets == target) & (self.delayed == is_delayed)
+        if not self.num_inputs <= target < self.num_neurons or is_same.any():
+            return False
+        if not self._attributes.shape:
+            return True
+        # Any other connection might need a tap, or repeat one.
+        is_ordinary = source >= self.num_inputs and self.levels[[source, target]].max() < 0
+        is_plain = not self.scans or source == BIAS or is_ordinary
+        return bool(is_plain and not is_delayed)
+
+    def _require_valid_taps(self) -> None:
+        if shape := self._attributes.shape:
+            if self.has_memory:
+                raise InputError("a network cannot both scan and have memory")
+            sizes, scans = (self.num_inputs, self.num_outputs), self._neurons["scan"]
+            require_valid(shape, sizes, self.connections, scans, self._connections["tap"])
 
     @property
     def _function(self) -> tuple[Any, ...]:
