@@ -21,10 +21,10 @@ import torch
 from torch.nn import functional
 
 import wann
+from wann.network.costs import multiply_adds
 from wann.network.filter_bank import filter_bank
 from wann.network.graph import BIAS
 from wann.network.scan_plan import Map, scan_plan_of
-from wann.network.streaming import multiply_adds
 from wann.network.taps import MAX
 
 STEPS, LR = 20, 0.001

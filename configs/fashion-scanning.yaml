@@ -20,7 +20,7 @@ evolution:
   guided: true
   scan: true
   max_connections: 4000
-  first_excess: 2
+  first_size_factor: 2
   pruning: 0.025
   hinted_rows: 8192
   num_sizes: 1

@@ -20,8 +20,8 @@ evolution:
   guided: true
   scan: true
   max_bytes: 6144
-  max_memory: 1800
-  first_excess: 2
+  max_memory: 1750
+  first_size_factor: 4.5
   pruning: 0.025
   hinted_rows: 8192
   num_sizes: 1

@@ -20,7 +20,7 @@ evolution:
   guided: true
   scan: true
   max_connections: 1000
-  first_excess: 4
+  first_size_factor: 4
   pruning: 0.02
   hinted_rows: 8192
   num_sizes: 1

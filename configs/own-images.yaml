@@ -19,7 +19,7 @@ evolution:
   scan: true
   activations: [relu, abs]
   max_connections: 1000
-  first_excess: 2.5
+  first_size_factor: 2.5
   hinted_rows: 2048
   num_sizes: 2
   population_size: 2

@@ -19,7 +19,7 @@ evolution:
   scan: true
   activations: [relu, abs, sigmoid]
   max_connections: 1000
-  first_excess: 2.8
+  first_size_factor: 2.8
   pruning: 0.06
   hinted_rows: 1024
   num_sizes: 4

@@ -19,6 +19,7 @@ from search.run.rounds import steps
 from search.run.time_limit import TimeLimit
 from wann import InputError, importances
 from wann.arrays import Doubles, Floats
+from wann.data.cases import with_one_length
 from wann.data.given import rows_from
 from wann.encoding.inputs import as_array, is_frame
 from wann.encoding.labels import places_among
@@ -55,6 +56,7 @@ class _Estimator(BaseEstimator):
 
     def _checked(self, x: Any, y: Any = "no_validation", reset: bool = False) -> Any:
         if not is_frame(x):
+            x = with_one_length(x, "data.axes" in (self.settings or {}))
             x = check_array(x, "csr", ensure_all_finite="allow-nan", allow_nd=True, estimator=self)
         validate_data(self, x, y, reset=reset, skip_check_array=True)
         return x
@@ -105,11 +107,8 @@ class _Estimator(BaseEstimator):
             overrides.setdefault("run.budget", None)
         keys = [key for key in Preparation.model_fields if f"data.{key}" in overrides]
         of_data = {key: overrides.pop(f"data.{key}") for key in keys}
-        config = (
-            search_config(Path(self.config), overrides)[1]
-            if self.config
-            else config_of_rows(overrides)
-        )
+        name = Path(self.config) if self.config else None
+        config = search_config(name, overrides)[1] if name else config_of_rows(overrides)
         if config.data is None or config.continual:
             raise InputError(f"{self.config} is not a search on one data set")
         of_files = {"target", "ignore", "group", "time", "weight"}

@@ -4,7 +4,7 @@ from typing import Any
 
 from wann import Network, importances
 from wann.arrays import Floats
-from wann.network.streaming import multiply_adds, working_bytes
+from wann.network.costs import multiply_adds, working_bytes
 
 NAMES = {"accuracy": "accuracy", "auc": "AUC", "r2": "R²", "return": "return", "reward": "reward"}
 
@@ -30,12 +30,13 @@ def sweep_rows(report: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def sizes(network: Network) -> dict[str, int]:
+    hop = network.preprocessing.hop if network.preprocessing else None
     return {
         "connections": network.num_connections,
         "hidden_neurons": network.num_hidden,
         "inputs_used": len(network.used_inputs),
     } | (
-        {"multiply_adds": multiply_adds(network), "working_bytes": working_bytes(network)}
+        {"multiply_adds": multiply_adds(network), "working_bytes": working_bytes(network, hop)}
         if network.scans
         else {}
     )

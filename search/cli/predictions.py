@@ -11,9 +11,10 @@ import numpy as np
 
 from wann import InputError, Network
 from wann.arrays import Floats
-from wann.data.reading import read_features
+from wann.data.cases import stacked
+from wann.data.reading import read_features, tables_in
 from wann.encoding.options import Preparation
-from wann.errors import counted, warn
+from wann.errors import blaming, counted, warn
 from wann.export.program import is_policy
 from wann.using.prediction import cases_in, finite_outputs, preprocessing_of, table_features
 
@@ -32,6 +33,8 @@ def read_rows(
 ) -> tuple[list[Column], Any]:
     """The columns to keep, which `options` lists as `ignore`, and the features."""
     known = preprocessing_of(network)
+    if known.cases and known.cases.recording and path.is_dir() and (files := tables_in(path)):
+        return _of_files(network, path, files, options, encoding)
     rows = read_features(path, known, encoding, options.ignore)
     if isinstance(rows, np.ndarray):
         if options.ignore:
@@ -53,6 +56,20 @@ def read_rows(
         )
     columns = [_column(rows, name) for name in dict.fromkeys(map(rows.find, options.ignore))]
     return columns, table_features(rows, network, options)
+
+
+def _of_files(
+    network: Network, folder: Path, files: list[Path], options: Preparation, encoding: str | None
+) -> tuple[list[Column], Any]:
+    cases, lines = list[Any](), list[dict[str, Any]]()
+    for file in files:
+        with blaming(name := file.relative_to(folder)):
+            columns, its_cases = read_rows(network, file, options, encoding)
+        cases += list(its_cases[:])
+        for at in range(len(its_cases)):
+            lines.append({"file": _inert(str(name))} | {key: cells[at] for key, cells in columns})
+    keys = dict.fromkeys(key for line in lines for key in line)
+    return [(key, [line.get(key, "") for line in lines]) for key in keys], stacked(cases)
 
 
 def _column(table: "Table", name: str, rows: Any = slice(None)) -> Column:

@@ -32,6 +32,9 @@ def config_of(
         saved["run"] = {"engine": metadata["engine"]}
     for section, key in paths_in(saved):
         section[key] = _located(section[key], file)
+    test = saved.get("data", {}).get("test")
+    if test and Path(test).absolute() == Path(str(overrides.get("data.name"))).absolute():
+        saved["data"] = saved["data"] | {"test": None}
     # The user's flags may name code, and the file may not.
     of_code = ("fitness", "loss", "learning_rule")
     overrides = {

@@ -62,14 +62,17 @@ def config_for_table(overrides: Mapping[str, Any], task: Task | None = None) -> 
     has_loss = overrides.get("training.loss") or (
         isinstance(training, dict) and training.get("loss")
     )
-    if has_loss or overrides.keys() & set(SCORING_SECTIONS) - {"training"}:
-        return _FIXED_LADDER, load_config(_FIXED_LADDER, overrides)
-    implied = lifted_limits(overrides)
-    cases = task.preprocessing.cases if isinstance(task, Dataset) else None
-    is_suited = cases and (cases.is_signal or min(cases.shape[:2]) >= _SMALLEST_SCANNED_SIDE)
-    scans = overrides.get("evolution.scan", is_suited and overrides.get("evolution.guided", True))
-    is_image = isinstance(task, Dataset) and task.preprocessing.grid and not task.signal_shape
-    path = (_FOR_IMAGES if is_image else _FOR_SIGNALS) if scans else FOR_TABLES
+    scorings = overrides.keys() & set(SCORING_SECTIONS) - {"training"}
+    path, implied = _scanning_default(task, overrides), lifted_limits(overrides)
+    if has_loss or scorings:
+        if path is None or scorings - {"agnostic"}:
+            return _FIXED_LADDER, load_config(_FIXED_LADDER, overrides)
+        # The rows have been split as that config says, and no teacher knows the loss.
+        implied |= {"data.validation_fraction": 0}
+        implied |= {"augmentation.num_rows": 0} if has_loss else {}
+    if path and overrides.get("evolution.guided") is False:
+        implied |= {"evolution": {"scan": True}}
+    path = path or FOR_TABLES
     config = load_config(path, implied | dict(overrides))
     share = (config.run.time_limit or math.inf) / _SECONDS_FOR_A_WHOLE_TEACHER
     if share < 1 and config.augmentation:
@@ -77,6 +80,15 @@ def config_for_table(overrides: Mapping[str, Any], task: Task | None = None) -> 
         implied["augmentation.num_rows"] = round(effort * config.augmentation.num_rows)
         config = load_config(path, implied | dict(overrides))
     return path, config
+
+
+def _scanning_default(task: Task | None, overrides: Mapping[str, Any]) -> Path | None:
+    known = task.preprocessing if isinstance(task, Dataset) else None
+    cases = known and known.cases
+    is_suited = cases and (cases.is_signal or min(cases.shape[:2]) >= _SMALLEST_SCANNED_SIDE)
+    if not overrides.get("evolution.scan", is_suited):
+        return None
+    return _FOR_IMAGES if known and known.grid and not (cases and cases.is_signal) else _FOR_SIGNALS
 
 
 def config_of_rows(overrides: Mapping[str, Any]) -> Config:

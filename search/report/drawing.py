@@ -16,7 +16,7 @@ from search.report.pixel_drawing import draw_on_pixels
 from search.report.strokes import SHARED, Point, Strokes, draw_curves, draw_delay
 from wann import BIAS, Dataset, InputError, Network
 from wann.errors import counted
-from wann.network.streaming import multiply_adds
+from wann.network.costs import multiply_adds
 from wann.network.unrolling import unrolled
 
 MOST_CONNECTIONS, MOST_NEURONS = 20_000, 1_000

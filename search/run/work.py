@@ -7,7 +7,7 @@ import numpy as np
 
 from search.config.schema import Config
 from wann import Dataset, Dynamics, Population, Scores
-from wann.network.streaming import multiply_adds
+from wann.network.costs import multiply_adds
 from wann.tasks.task import Task
 
 _PER_NETWORK, _PER_HINTED_NETWORK, _PER_GYMNASIUM_STEP = 1e-4, 7e-3, 5e-5

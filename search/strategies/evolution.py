@@ -30,7 +30,10 @@ STRATEGIES: tuple[type[Strategy], ...] = (
 )
 OWNERS = {key: kind for kind in reversed(STRATEGIES) for key in kind.model_fields}
 """Each key, with the first strategy that has it."""
-_BLIND_KEYS = BlindScanning.model_fields.keys() - GuidedScanning.model_fields.keys()
+_BLIND_KEYS = {
+    *Blind.model_fields,
+    *BlindScanning.model_fields,
+} - GuidedScanning.model_fields.keys()
 DEFAULTS = {
     key: to_jsonable_python(field.get_default(call_default_factory=True), fallback=lambda _: None)
     for key, field in ((key, kind.model_fields[key]) for key, kind in OWNERS.items())
@@ -123,7 +126,7 @@ def with_defaults_for(task: str, scoring: str, given: dict[str, Any]) -> dict[st
     settings = {"inherit_weights": False} | settings
     kind = _Choice.model_validate(settings).kind
     defaults = {} if kind is Layered or scoring == "continual" else _FOR_SHARED_WEIGHTS
-    if scoring == "agnostic" and issubclass(kind, Blind):
+    if scoring == "agnostic" and kind in (Blind, BlindScanning):
         defaults = defaults | {"migration_interval": 16}  # Its generations are short.
     return {key: value for key, value in defaults.items() if key in kind.model_fields} | settings
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import cast
 
+import numpy as np
 from numpy.random import Generator
 
 from search.strategies.blind.strategy import Blind
@@ -12,6 +13,7 @@ from search.strategies.strategy import Offspring, Strategy
 from wann import Dataset, InputError, Network, Preprocessing
 from wann.arrays import Doubles
 from wann.data.seen_rows import SeenRows
+from wann.encoding.grids import feature_places
 from wann.encoding.words import column_key
 from wann.errors import blaming
 from wann.files import MAX_RESULTS, MAX_VALUES, require_count
@@ -111,6 +113,12 @@ def _require_unseen_test(old: Preprocessing | None, task: Task) -> None:
 
 
 def _require_same_columns(old: Preprocessing | None, new: Preprocessing | None) -> None:
+    is_reordered = new and new.cases and (np.diff(feature_places(new.cases).ravel()) < 0).any()
+    if old and not old.cases and is_reordered:
+        raise InputError(
+            "it takes the array's values as they lie, and a search now orders them by step or"
+            " pixel; go on with `wann train` or `wann resume`, or search anew"
+        )
     if old and new and old.input_names and new.input_names:
         for place, (was, now) in enumerate(
             zip(old.input_names, new.input_names, strict=True), start=1

@@ -1,6 +1,7 @@
 """Searches whose neurons scan, from a logger's file to its predictions."""
 
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,11 @@ import pytest
 import search
 import wann
 from search.analysis.rewiring import rewire
+from search.config.reading import config_for_table
 from tests.search.runs import results
 from tests.wann.test_scanning import SHAPES, random_scanner
 from wann.export.responses import responses_of
-from wann.network.streaming import multiply_adds, working_bytes
+from wann.network.costs import multiply_adds, working_bytes
 
 pytestmark = pytest.mark.filterwarnings("ignore::wann.DataWarning")
 SMALL = {"max_connections": 60, "population_size": 2, "num_sizes": 1, "pruning": 0.3}
@@ -41,22 +43,15 @@ def test_a_loggers_file_is_searched_resumed_reported_and_predicted(cli, tmp_path
     x, y = bursts(300)
     frame = pd.DataFrame({"ms": 20 * np.arange(x.size), "volts": 2.5 + 0.01 * x.ravel()})
     frame.assign(state=np.array(["slow", "fast"])[y].repeat(32)).to_csv("log.csv", index=False)
-    flags = [
-        "--data=log.csv",
-        "--target=state",
-        "--window=32",
-        "--hop=32",
-        "--time=ms",
-        "--workers=0",
-    ]
+    flags = ["--data=log.csv", "--target=state", "--window=32", "--hop=32", "--time=ms"]
     flags += [f"--set=evolution.{key}={value}" for key, value in SMALL.items()]
     flags += ["--set=augmentation.num_rows=2000", "--set=augmentation.teacher_effort=0.05"]
-    said = cli("search", *flags, "--generations=6", "--out=whole")
+    said = cli("search", *flags, "--generations=6", "--out=whole", "--workers=0")
     said = said.err + said.out
     assert "windows of 32 steps and 1 channel" in said
     assert "bytes of working memory" in said
-    cli("search", *flags, "--generations=4", "--out=parts")
-    cli("resume", "parts", "--generations=6")
+    cli("search", *flags, "--generations=4", "--out=parts", "--workers=0")
+    cli("resume", "parts", "--generations=6", "--workers=2")
     assert results("whole") == results("parts")
     summary = json.loads((tmp_path / "whole/summary.json").read_text())
     assert summary["champion"]["splits"]["test"]["accuracy"] > 0.9
@@ -69,7 +64,10 @@ def test_a_loggers_file_is_searched_resumed_reported_and_predicted(cli, tmp_path
     assert list(answers) == ["prediction", "ms"]
     assert answers.ms[:3].tolist() == [620, 1260, 2540]
     assert ((answers.prediction == "fast") == np.delete(y, 2)).mean() > 0.9
-    assert "(t) = relu(" in cli("explain", "whole/champion.json").out
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "new.csv").rename(tmp_path / "logs/new.csv")
+    assert cli("predict", "whole/champion.json", "logs").out.splitlines()[1].endswith("new.csv,620")
+    assert "f1(t) = " in cli("explain", "whole/champion.json").out
     assert "no floating point" in cli("export", "whole/champion.json", "--integer").out
     again = cli("search", *flags, "--generations=1", "--start-from=whole", "--out=again").out
     assert "Champion" in again
@@ -89,10 +87,13 @@ def test_one_shared_weight_finds_a_filter(guided):
     ("key", "cost"), [("max_multiply_adds", multiply_adds), ("max_memory", working_bytes)]
 )
 def test_a_lineage_is_pruned_to_a_budget_and_no_network_over_it_is_kept(key, cost):
-    evolution = found(wann.Training(batch_size=16), 14, **SMALL | {key: 120, "population_size": 1})
+    evolution = found(
+        wann.Training(batch_size=16), 16, **{key: 300, "population_size": 2}, pruning=0.1
+    )
     assert evolution.front
-    assert all(cost(each.network) <= 120 for each in evolution.front)
-    assert evolution.best.score > 0.7
+    assert all(cost(each.network) <= 300 for each in evolution.front)
+    assert evolution.best.score > 0.8
+    assert min(map(cost, evolution.ask())) <= 300
     with pytest.raises(wann.InputError, match="no scanning network fits the budget: a small one"):
         found(wann.Training(), 1, **{key: 2})
 
@@ -130,3 +131,29 @@ def test_a_filter_shows_the_pattern_that_it_matches():
     noise = np.random.default_rng(0).standard_normal((2000, 32), np.float32)
     [response] = responses_of(network, noise).values()
     assert response.pattern.ravel() == pytest.approx([-1.7, 0, 1.7], abs=0.15)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{}, {"evolution.guided": False}, {"agnostic": {}}, {"training.loss": "squared_error"}],
+)
+def test_signals_are_scanned_whatever_the_search(changes):
+    with warnings.catch_warnings(action="error"):
+        assert config_for_table(changes, DATA)[1].evolution.scan
+    assert not hasattr(
+        config_for_table(changes | {"evolution.scan": False}, DATA)[1].evolution, "scan"
+    )
+
+
+def test_islands_scan_and_an_earlier_network_with_other_inputs_is_refused(tmp_path):
+    settings = {"augmentation.num_rows": 0, "evolution.migration_interval": 1}
+    given = {"generations": 3, "workers": 0, "settings": settings} | SMALL
+    assert search.evolve(DATA, out=tmp_path / "a", islands=2, **given).champion.scans
+    x, y = bursts()
+    data = wann.prepare_dataset(np.hstack([x.mT, -x.mT]), y, axes="channels,steps")
+    wann.dense_network(64, [], 2).with_preprocessing(wann.Preprocessing(classes=[0, 1])).save(
+        old := tmp_path / "old.json"
+    )
+    settings = {"run.start_from": [str(old)], "evolution.scan": False}
+    with pytest.raises(wann.InputError, match="takes the array's values as they lie"):
+        search.evolve(data, out=tmp_path / "b", workers=0, settings=settings)

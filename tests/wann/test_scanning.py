@@ -138,9 +138,7 @@ def test_files_copies_and_splits_keep_the_taps(tmp_path_factory, network):
     x = rows_for(network, 3).x
     expected = pytest.approx(wann.predict(network, x), abs=1e-5)
     assert wann.predict(network.without_dead_parts(), x) == expected
-    weight, ones = network.weights[-1], network.with_split(network.num_connections - 1, "linear", 1)
-    assert weight != 0
-    assert wann.predict(ones, x) == expected
+    assert wann.predict(network.with_split(network.num_connections - 1, "linear", 1), x) == expected
 
 
 @pytest.mark.parametrize(
@@ -162,3 +160,8 @@ def test_files_copies_and_splits_keep_the_taps(tmp_path_factory, network):
 def test_taps_that_make_no_sense_are_refused(links, levels, taps, message):
     with pytest.raises(InputError, match=message):
         Network(8, 1, links, ["linear", "relu"], scanning=Scanning((4, 1, 2), levels, taps))
+
+
+def test_a_learner_refuses_it():
+    with pytest.raises(InputError, match="a learner cannot take"):
+        wann.Learner(random_scanner(0, SHAPES[0]))

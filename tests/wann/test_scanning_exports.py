@@ -16,12 +16,9 @@ from tests.builders import ROOT, fitted
 from tests.wann.test_c_exports import DEVICES, pictures, run
 from tests.wann.test_scanning import random_scanner, rows_for, scanners
 from wann import InputError, Network, Scanning, Tap
-from wann.data.tables.recordings import windowed_rows
-from wann.data.tables.table import Table
-from wann.encoding.options import Preparation
 from wann.export.integer.footprint import Overhead, flash_bytes, ram_bytes
 from wann.export.onnx_model import to_onnx
-from wann.tasks.preparing import prepare
+from wann.network.filter_bank import filter_bank
 
 pytestmark = pytest.mark.filterwarnings("ignore::wann.DataWarning")
 
@@ -41,10 +38,7 @@ def recording(count=600):
 
 
 def windows(hop):
-    options = Preparation(target="state", window=13, hop=hop, test_fraction=0)
-    return prepare(
-        {"train": windowed_rows(Table.of_frame(recording()), options, None)}, options, ""
-    )
+    return wann.prepare_dataset(recording(), "state", window=13, hop=hop, test_fraction=0)
 
 
 def arrays(axes, *sides):
@@ -193,3 +187,14 @@ def test_the_manuals_sketch_gives_the_answers_of_the_twin(tmp_path):
     frame = pd.DataFrame({"pressure": 101300 + np.arange(0, 1000, 20) % 77, "tilt": 1, "switch": 0})
     lines = subprocess.check_output(tmp_path / "a.out", text=True).split()
     assert lines == list(map(str, twin.predict(twin.features(frame))))
+
+
+def test_a_large_network_on_channels_that_are_not_centred_keeps_its_answers():
+    x = np.random.default_rng(0).normal(50, 1, (60, 100, 3)).round(3)
+    data = wann.prepare_dataset(x, np.arange(60) % 3, axes="steps,channels", standardise=False)
+    bank = filter_bank((100, 1, 3), 3, 1000, ["relu", "sigmoid"], True, np.random.default_rng(0))
+    network = wann.evaluate([bank], data, wann.Training(lr=0))[0].network
+    features = (twin := wann.quantise(network, data)).features(x)
+    found = run("host", wann.to_integer_c(twin), features).outputs
+    np.testing.assert_array_equal(found, twin.outputs(features))
+    assert np.corrcoef(found[:, 0], wann.predict(network, x)[:, 0])[0, 1] > 0.95

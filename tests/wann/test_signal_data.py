@@ -9,8 +9,11 @@ from hypothesis import strategies as st
 import wann
 from tests.builders import fitted
 from wann import DataWarning, InputError
-from wann.data.tables.recordings import starts_of
+from wann.data.reading import read_features
+from wann.data.windows import starts_of
+from wann.encoding.options import Preparation
 from wann.tasks.data_source import DataSource
+from wann.using.prediction import cases_in
 
 quietly = pytest.mark.filterwarnings("ignore::wann.DataWarning")
 SIGNALS = np.random.default_rng(0).normal([1000, 0], [50, 0.01], (30, 12, 2)).round(5)
@@ -89,8 +92,10 @@ def test_another_length_or_unit_does_not_pass_unnoticed():
     network = fitted(wann.prepare_dataset(SIGNALS, LABELS, axes="steps,channels"))
     with pytest.raises(InputError, match="have 11 steps, and those of training all had 12"):
         wann.predict_labels(network, SIGNALS[:, 1:])
-    with pytest.warns(DataWarning, match="'channel 1' typically lies 10 of training's deviations"):
+    with pytest.warns(DataWarning, match="'channel 1' typically lies \\d of training's deviations"):
         wann.predict_labels(network, SIGNALS * [1, 9.81])
+    with pytest.warns(DataWarning, match=r"'channel 0' has values .* If they stand for gaps"):
+        wann.predict_labels(network, np.where(SIGNALS > 1100, -9999, SIGNALS))
 
 
 def test_ts_files_may_have_comments_gaps_and_any_lengths(tmp_path):
@@ -132,8 +137,8 @@ def test_windows_start_with_each_stretch_and_never_cross_a_break(breaks, window,
 @quietly
 def test_a_window_has_one_label_and_no_break_and_its_stretch_lies_in_one_split(tmp_path):
     frame = log(3000)
-    frame.loc[150:, "t"] += 9
-    frame.loc[330:359, "doing"] = None
+    frame.loc[150:, "t"] += 1
+    frame.loc[330:359, "doing"], frame.loc[450, "doing"] = None, "WALK"
     data = windows(tmp_path, frame, hop=5, test_fraction=0.3)
     train, test = rows_in(data, "train"), rows_in(data, "test")
     every = np.vstack([train, test])
@@ -141,8 +146,10 @@ def test_a_window_has_one_label_and_no_break_and_its_stretch_lies_in_one_split(t
     assert (np.diff(every) == 1).all()
     assert not np.isin(every, range(330, 360)).any()
     assert not np.isin(every[:, 1:], [150, *range(0, 3000, 100)]).any()
-    assert set(train[train > 400] // 100).isdisjoint(test[test > 400] // 100)
-    assert (np.array(data.preprocessing.classes)[data.y] == frame.doing[train[:, 0]]).all()
+    assert set(train.ravel() // 100).isdisjoint(test.ravel() // 100)
+    assert (
+        np.array(data.preprocessing.classes)[data.y] == frame.doing[train[:, 0]].str.lower()
+    ).all()
     assert set(data.y) == set(data.test.y) == {0, 1, 2}
 
 
@@ -178,8 +185,12 @@ def test_new_recordings_are_matched_by_name_and_must_have_the_rate_of_training(t
     cases = wann.feature_matrix(network, frame[["noise", "t", "at"]])
     assert cases.shape == (119, 20, 2)
     assert (cases[1] == frame[["at", "noise"]][10:30]).all(axis=None)
-    with pytest.raises(InputError, match=r"a sample comes every 0.04, and in training every 0.02"):
+    with pytest.raises(
+        InputError, match=r"a sample comes every 0.04 from row .* in training every 0.02"
+    ):
         wann.feature_matrix(network, frame[::2])
+    with pytest.raises(InputError, match=r"every 0.01 from row 1\d\d\d on"):
+        wann.feature_matrix(network, frame.assign(t=np.minimum(frame.t, 10 + frame.t / 2)))
     with pytest.raises(InputError, match=r"a window has 20 samples, and the longest .* only 19"):
         wann.feature_matrix(network, frame[:19])
 
@@ -198,3 +209,87 @@ def test_a_folder_has_a_subfolder_per_class_and_a_file_per_recording(tmp_path, w
     assert data.preprocessing.grid == (window or 90, 1, 2)
     assert set(train).isdisjoint(test)
     assert (np.array(data.preprocessing.classes)[data.y] == frame.doing[100 * train]).all()
+
+
+@quietly
+@pytest.mark.parametrize("stretches", [3, 6, 9])
+def test_lost_samples_do_not_end_a_stretch_and_every_class_is_tested(stretches):
+    frame = log(400 * stretches, 400)[lambda own: own.index % 100 > 2]
+    data = wann.prepare_dataset(frame, "doing", window=20, time="t", validation_fraction=0)
+    train, test = rows_in(data, "train"), rows_in(data, "test")
+    assert set(train.ravel() // 400).isdisjoint(test.ravel() // 400) == (stretches > 3)
+    assert any("too few stretches" in said for said in data.warnings) == (stretches == 3)
+    assert set(data.y) == set(data.test.y) == {0, 1, 2}
+
+
+@quietly
+@pytest.mark.parametrize("splits_new_rows", [False, True])
+@pytest.mark.parametrize("kept", [np.s_[3:], np.s_[:2500]])
+def test_a_recording_that_was_cut_has_no_trained_sample_in_its_test_split(
+    tmp_path, kept, splits_new_rows
+):
+    frame = log(3000).assign(doing=np.sin(np.arange(3000) / 50))
+    trained = windows(tmp_path, frame, test_fraction=0.3)
+    frame[kept].to_csv(path := tmp_path / "cut.csv", index=False)
+    source = DataSource(name=str(path), target="doing", window=20, time="t")
+    again = source.load(trained.preprocessing, splits_new_rows)
+    tested = rows_in(again, "test") if again.test else np.zeros(0)
+    assert np.isin(tested, rows_in(trained, "train")).sum() <= tested.size / 20
+    assert len(again.y) > len(trained.y) / 2
+
+
+@quietly
+def test_a_test_file_keeps_all_its_windows(tmp_path):
+    log(1800, 600).assign(noise=0.5).to_csv(test := tmp_path / "test.csv", index=False)
+    data = windows(tmp_path, log(), test=str(test), test_fraction=0.2)
+    assert len(data.test.y) == 3 * 59
+    assert not any("too few" in said for said in data.warnings)
+
+
+@quietly
+def test_a_real_clock_is_preferred_and_an_empty_row_without_one_is_a_sample(tmp_path):
+    frame = log().assign(n=np.arange(1200))[["n", "t", "at", "noise", "doing"]]
+    assert windows(tmp_path, frame, time=None).preprocessing.cases.recording.time == "t"
+    with pytest.raises(InputError, match="'t' does not rise"):
+        windows(tmp_path, log()[::-1], time=None)
+    network, new = fitted(windows(tmp_path, log())), log(100)[["at", "noise"]].copy()
+    new.loc[25] = np.nan
+    new.to_csv(tmp_path / "new.csv", index=False)
+    table = read_features(tmp_path / "new.csv", network.preprocessing, None)
+    with pytest.warns(DataWarning, match="there is no column 't'"):
+        assert cases_in(table, network, Preparation())[1].tolist() == list(range(19, 100, 10))
+
+
+@quietly
+def test_one_recording_for_each_class_is_cut_and_a_rising_channel_is_no_clock(tmp_path):
+    for number, (name, part) in enumerate(log(stretch=400).groupby("doing")):
+        (tmp_path / name).mkdir()
+        heat = np.arange(400) / 7 if number == 0 else part.noise
+        part.drop(columns="doing").assign(heat=heat).to_csv(tmp_path / name / "1.csv", index=False)
+    data = loaded(tmp_path, window=20, test_fraction=0.2)
+    assert data.preprocessing.cases.channel_names == ("at", "noise", "heat")
+    assert set(data.y) == set(data.test.y) == {0, 1, 2}
+    with pytest.raises(InputError, match="takes no --target"):
+        loaded(tmp_path, window=20, target="noise")
+
+
+@pytest.mark.parametrize("has_header", [False, True])
+def test_a_case_in_each_row_is_read_by_name_with_its_group(tmp_path, has_header):
+    frame = pd.DataFrame(SIGNALS[..., 1]).add_prefix("s").assign(who=np.arange(30) // 3, y=LABELS)
+    frame.to_csv(path := tmp_path / "beats.csv", index=False, header=has_header)
+    who, y = ("who", "y") if has_header else ("column13", "column14")
+    data = loaded(path, axes="steps", target=y, group=who, test_fraction=0.2)
+    held = np.isin(SIGNALS[:, 0, 1], data.features("test")[:, 0])
+    assert set(frame.who[held]).isdisjoint(frame.who[~held])
+    frame.iloc[:, :: 1 - 2 * has_header].to_csv(path, index=False, header=has_header)
+    table = read_features(path, data.preprocessing, None)
+    assert (cases_in(table, fitted(data), Preparation())[0] == SIGNALS[..., 1]).all()
+
+
+def test_a_list_may_hold_cases_of_any_length_and_a_window_needs_a_recording():
+    cases = [signal[: 6 + at % 7].T for at, signal in enumerate(SIGNALS)]
+    network = fitted(wann.prepare_dataset(cases, LABELS, axes="channels,steps"))
+    assert network.preprocessing.grid == (12, 1, 2)
+    assert wann.predict_labels(network, cases)[1] == wann.predict_labels(network, [cases[1]])[0]
+    with pytest.raises(InputError, match="window is for a table"):
+        wann.prepare_dataset(SIGNALS[:, 0], LABELS, window=4)

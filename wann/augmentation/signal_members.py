@@ -75,22 +75,24 @@ def _kernel_features(
     assert problem.grid
     steps, _, channels = problem.grid
     count = problem.within(_KERNELS, _KERNELS, least=8)
-    gaps = (max(1, (steps - 1) / (_TAPS - 1)) ** rng.random(count)).astype(np.int64)
+    dilations = (max(1, (steps - 1) / (_TAPS - 1)) ** rng.random(count)).astype(np.int64)
     weights = rng.permuted(np.tile(np.array([2] * 3 + [-1] * 6, np.float32), (count, 1)), axis=1)
     sizes = ((min(channels, _MOST_CHANNELS) + 1) ** rng.random((count, 1))).astype(int)
     mixes = (rng.random((count, channels)).argsort(axis=1) < sizes).astype(np.float32)
-    margins = np.where((rng.random(count) < 0.5) & (steps > 2 * _TAPS * gaps), _TAPS // 2 * gaps, 0)
+    margins = np.where(
+        (rng.random(count) < 0.5) & (steps > 2 * _TAPS * dilations), _TAPS // 2 * dilations, 0
+    )
     thresholds = np.empty((count, _THRESHOLDS), np.float32)
     for at, case in enumerate(rng.integers(len(x), size=count)):
-        mixed = np.pad(x[case].reshape(steps, channels) @ mixes[at], _TAPS // 2 * gaps[at])
-        taps = mixed[np.arange(steps)[:, None] + gaps[at] * np.arange(_TAPS)]
+        mixed = np.pad(x[case].reshape(steps, channels) @ mixes[at], _TAPS // 2 * dilations[at])
+        taps = mixed[np.arange(steps)[:, None] + dilations[at] * np.arange(_TAPS)]
         thresholds[at] = np.quantile(taps @ weights[at], rng.random(_THRESHOLDS))
 
     def features(x: Floats) -> Floats:
         cases = np.ascontiguousarray(x.reshape(len(x), steps, channels).transpose(0, 2, 1)).copy()
         shares = np.empty((len(x), count, _THRESHOLDS), np.float32)
-        scratch = np.zeros(steps + _TAPS * gaps.max(), np.float32), np.empty(steps, np.float32)
-        _exceeding.using()(cases, mixes, weights, gaps, margins, thresholds, *scratch, shares)
+        scratch = np.zeros(steps + _TAPS * dilations.max(), np.float32), np.empty(steps, np.float32)
+        _exceeding.using()(cases, mixes, weights, dilations, margins, thresholds, *scratch, shares)
         return shares.reshape(len(x), -1)
 
     return features
@@ -101,7 +103,7 @@ def _exceeding(
     cases: Floats,
     mixes: Floats,
     weights: Floats,
-    gaps: Indices,
+    dilations: Indices,
     margins: Indices,
     thresholds: Floats,
     padded: Floats,
@@ -112,7 +114,7 @@ def _exceeding(
     steps, middle = len(sums), (len(padded) - len(sums)) // 2
     mixed = padded[middle : middle + steps]
     for case in range(len(cases)):
-        for number in range(len(gaps)):
+        for number in range(len(dilations)):
             for step in range(steps):
                 mixed[step] = sums[step] = 0
             for channel in range(mixes.shape[1]):
@@ -121,7 +123,7 @@ def _exceeding(
                     mixed[step] += values[step]
             for tap in range(_TAPS):
                 weight = weights[number, tap]
-                values = padded[middle + (tap - _TAPS // 2) * gaps[number] :]
+                values = padded[middle + (tap - _TAPS // 2) * dilations[number] :]
                 for step in range(steps):
                     sums[step] += weight * values[step]
             values = sums[margins[number] : steps - margins[number]]

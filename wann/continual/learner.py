@@ -97,6 +97,8 @@ class Learner:
         engine: str = "auto",
         use_cuda: bool = False,
     ) -> None:
+        if network.scans:
+            raise InputError("a learner cannot take a network that scans a signal or an image")
         self.settings, self.growth = settings or Continual(), growth
         self.seed, self.engine, self.use_cuda = seed, engine, use_cuda
         self.metadata: dict[str, Any] = {}

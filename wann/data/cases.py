@@ -1,6 +1,7 @@
 """Arrays of signals or images: which way they lie, and each channel's scale."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,10 @@ _SHORTEST_SIDE, _LONGEST_ASPECT, _MOST_EXAMINED = 8, 2, 2_000_000
 def as_cases(given: dict[SplitName, Rows], options: Preparation) -> dict[SplitName, Rows]:
     """Arrays with more axes than a table are cases. Other rows stay as they are."""
     train = given["train"]
+    if options.window and not train.are_windows:
+        raise InputError("window is for a table with a row for each sample, and a target column")
+    if train.cases and options.axes not in (None, train.cases.axes):
+        raise InputError(f"the file says itself how its cases lie: {','.join(train.cases.axes)}")
     if train.cases or not (options.axes or train.x.ndim > 2):
         return given
     if train.columns:
@@ -69,17 +74,29 @@ def fitted_cases(
         values = values[~(np.isnan(values) | np.isin(values, sentinels[-1]))]
         moments.append(moments_of(values) if values.size else (0.0, 1.0))
     shift, scale = zip(*moments, strict=True) if standardises else (cases.shift, cases.scale)
-    is_cut = cases.recording and cases.recording.hop
-    ends_early = cases.is_signal and not is_cut and np.isnan(grid[:, -1]).all(axis=(1, 2)).any()
+    ends_early = (
+        cases.is_signal and not rows.are_windows and np.isnan(grid[:, -1]).all(axis=(1, 2)).any()
+    )
     fitted = {"shift": shift, "scale": scale, "has_any_length": bool(ends_early)}
     return Cases(**dict(cases) | fitted | {"sentinels": sentinels if any(sentinels) else ()})
 
 
-def stacked(signals: list[NDArray[Any]]) -> NDArray[Any]:
-    """Cases x steps x channels, from steps x channels. The shorter ones end in gaps."""
-    shape = len(signals), max(map(len, signals)), signals[0].shape[1]
+def stacked(signals: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """One array of signals that differ in their number of steps. The shorter ones end in gaps."""
+    shapes = {signal.shape for signal in signals}
+    if len(set(map(len, shapes))) > 1 or (np.ptp(list(shapes), axis=0) > 0).sum() > 1:
+        raise InputError("the cases differ in more than their number of steps")
+    shape = len(signals), *max(shapes)
     require_count(math.prod(shape), MAX_VALUES, "values, at the longest case's length")
     x = np.full(shape, np.nan)
     for case, signal in zip(x, signals, strict=True):
-        case[: len(signal)] = signal
+        case[tuple(map(slice, signal.shape))] = signal
+    return x
+
+
+def with_one_length(x: Any, are_signals: bool) -> Any:
+    """A list of arrays is stacked, if they have channels or are said to be signals."""
+    is_list = isinstance(x, list | tuple) and all(isinstance(case, np.ndarray) for case in x)
+    if is_list and len({case.shape for case in x}) > 1 and (are_signals or x[0].ndim == 2):
+        return stacked(x)
     return x

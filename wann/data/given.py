@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from wann.data.cases import with_one_length
+from wann.data.reading import signals_in
 from wann.data.rows import Rows
 from wann.encoding.inputs import as_numbers, as_pair, is_frame
 from wann.encoding.labels import as_labels
@@ -24,7 +26,7 @@ def rows_from(
         named = {"ignore", "group", "time", "weight", "target"}
         for key in options.model_dump(include=named, exclude_defaults=True):
             raise InputError(f"{key} names a column, and only a DataFrame has those")
-        numbers = as_numbers(x, allow_gaps)
+        numbers = as_numbers(with_one_length(x, bool(options.axes)), allow_gaps)
         return Rows(numbers, as_labels(y, len(numbers)))
     from wann.data.tables.labelled import labelled_rows
     from wann.data.tables.table import Table
@@ -32,7 +34,8 @@ def rows_from(
     table = Table.of_frame(x)
     if names_columns(x, y):
         target = y if isinstance(y, str) else tuple(y)
-        return labelled_rows(table, options.model_copy(update={"target": target}), known)
+        options = options.model_copy(update={"target": target})
+        return signals_in(table, options, known) or labelled_rows(table, options, known)
     names = [
         str(name) for name in getattr(y, "columns", [getattr(y, "name", None)]) if name is not None
     ]

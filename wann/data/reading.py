@@ -1,5 +1,6 @@
 """A user's file or folder as rows, by its kind."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,10 +43,15 @@ def read_splits(
         _require_no_columns(options)
         return image_splits(idx.read_folder(path))
     roles = {"group": options.group, "time": options.time, "weight": options.weight}
+
+    def applied_to(table: "Table") -> Preparation:
+        absent = {role: None for role, column in roles.items() if column and not table.has(column)}
+        return options if needs_roles else options.model_copy(update=absent)
+
     if _table_suffix(path):
         names = [*names_in(options.target), *options.ignore, *filter(None, roles.values())]
         table = _table(path, names, known, encoding)
-        if rows := _signals_in(table, options, known):
+        if rows := signals_in(table, applied_to(table), known, path.name):
             return {"train": rows}
         tables: dict[SplitName, tuple[Table, Any]] = {"train": (table, None)}
     else:
@@ -56,8 +62,6 @@ def read_splits(
         splits = bundles.read_splits(path, target)
         if "train" not in splits:
             raise InputError(f"has the splits {' and '.join(splits)}, and none to train on")
-        if options.window:
-            raise InputError("window is for a table with a row per sample. For arrays, give --axes")
         if splits["train"].features is None or options.axes:
             splits = {name: rows._replace(features=None) for name, rows in splits.items()}
             _require_no_columns(options)
@@ -70,9 +74,7 @@ def read_splits(
     found: dict[SplitName, Rows] = {}
     for name in sorted(tables, key=lambda name: name != "train"):
         table, y = tables[name]
-        absent = {role: None for role, column in roles.items() if column and not table.has(column)}
-        applied = options if needs_roles else options.model_copy(update=absent)
-        found[name] = labelled_rows(table, applied, known, y)
+        found[name] = labelled_rows(table, applied_to(table), known, y)
         known = known or (describe(found, options.task) if len(tables) > 1 else None)
     del table, tables
     pyarrow.default_memory_pool().release_unused()  # The inputs will need the cells' room.
@@ -83,8 +85,8 @@ def _signals(
     path: Path, options: Preparation, encoding: str | None, known: Preprocessing | None
 ) -> Rows | None:
     """Of a .ts file, or of a folder of recordings."""
-    if files := recordings_in(path):
-        from wann.data.tables.recordings import rows_of_files
+    if (not known or known.cases) and (files := recordings_in(path)):
+        from wann.data.tables.recordings import RecordingFile, rows_of_files
 
         names = [*options.ignore, *filter(None, (options.group, options.time))]
 
@@ -92,7 +94,10 @@ def _signals(
             with blaming(file.relative_to(path)):
                 return _table(file, names, known, encoding)
 
-        tables = ((str(f.relative_to(path)), f.parent.name, table_of(f)) for f in files)
+        tables = [
+            RecordingFile(str(f.relative_to(path)), f.parent.name, functools.partial(table_of, f))
+            for f in files
+        ]
         return _laid_as_known(rows_of_files(tables, options, known), known)
     if not _is_ts(path):
         return None
@@ -103,17 +108,22 @@ def _signals(
     return _laid_as_known(Rows(x, y, cases=Cases.like(x, ("steps", "channels"))), known)
 
 
-def _signals_in(table: "Table", options: Preparation, known: Preprocessing | None) -> Rows | None:
+def signals_in(
+    table: "Table", options: Preparation, known: Preprocessing | None, file_name: str = ""
+) -> Rows | None:
+    """Its windows, or a case for each of its rows. None if it is an ordinary table."""
     from wann.data.tables import archives, recordings
 
     cases = known and known.cases
-    if cases.recording if cases else options.window:
-        if cases and cases.recording and not cases.recording.hop:
-            raise InputError("is one recording, and the network is for a folder with one per case")
+    if cases and cases.recording and not cases.recording.hop:
+        raise InputError("is one recording, and the network is for a folder with one per case")
+    if (cases and cases.recording) or (options.window and not known):
         return recordings.windowed_rows(table, options, known)
-    if options.axes not in (None, ("steps",)) and not cases:
+    if known and not cases:
+        return None
+    if not known and options.axes not in (None, ("steps",)):
         raise InputError("a table's axes can only be steps. For a row per sample, give --window")
-    if not (cases or (not known and (options.axes or archives.has_label_first(table, options)))):
+    if not (cases or options.axes or archives.has_label_first(table, options, file_name)):
         return None
     rows = archives.rows_of_steps(table, options, known)
     if not (cases or options.axes):
@@ -130,10 +140,16 @@ def _laid_as_known(rows: Rows, known: Preprocessing | None) -> Rows:
 
 def recordings_in(path: Path) -> list[Path]:
     """The tables in a folder's subfolders, each of which is a class."""
-    if not path.is_dir() or is_parquet_folder(path):
+    if not path.is_dir() or is_parquet_folder(path) or any(path.glob("*ubyte*")):
         return []
     files = (file for file in path.glob("*/*") if file.is_file() and _table_suffix(file))
     return sorted(f for f in files if not f.name.startswith(".") and f.parent.name[0] not in "._")
+
+
+def tables_in(folder: Path) -> list[Path]:
+    """Those in its subfolders, or else its own."""
+    own = (file for file in folder.glob("[!.]*") if file.is_file() and _table_suffix(file))
+    return recordings_in(folder) or sorted(own)
 
 
 def _is_ts(path: Path) -> bool:
@@ -183,14 +199,9 @@ def _table(
     from wann.data.tables.files import read_table
     from wann.data.tables.table import USUAL_TARGETS
 
-    expected = [
-        *names,
-        *(
-            (*known.target_names, *(known.features or known.of_samples.features or ()))
-            if known
-            else ()
-        ),
-    ]
+    expected = list(names)
+    if known:
+        expected += [*known.target_names, *(known.features or known.of_samples.features or ())]
     return read_table(path, _table_suffix(path) or "", expected or USUAL_TARGETS, encoding)
 
 

@@ -52,6 +52,10 @@ class Rows(NamedTuple):
         return row if self.names is None else self.names[row]
 
     @property
+    def are_windows(self) -> bool:
+        return bool(self.cases and self.cases.recording and self.cases.recording.hop)
+
+    @property
     def target_title(self) -> str:
         return f"column {quoted(self.target)}" if isinstance(self.target, str) else "the target"
 

@@ -26,6 +26,7 @@ _CHANCE, _CHANCE_OF_COPIES = 0.001, 0.05
 """A row is rare if fewer equal ones than this are expected. Equal ones are the more suspect."""
 _DEVIATIONS, _MOST_CATEGORICAL, _MOST_WITH_MANY_LEVELS = 3, 12, 3
 _MOST_COMPARED_VALUES, _MOST_COMPARED_COLUMNS = 5_000_000, 100
+_LONGEST_RUN, _FEWEST_LEVELS = 16, 7
 _Bits = NDArray[np.uint64]
 
 
@@ -60,6 +61,8 @@ class RowKeys(NamedTuple):
         features, whole = map(_shortened, (sums, _mixed(sums) + _hashed(more, range(len(more.T)))))
         by_features = _is_rare(features, [x[:, at] for at in used])
         is_rare = by_features | _is_rare(whole, [*(x[:, at] for at in used), *more.T], by_features)
+        if rows.are_windows:
+            features = np.where(by_features, _landmarks(rows.x, features), features)
         keys = np.where(by_features, features, whole)
         copy_of = np.where(is_rare, keys, -1 - np.arange(len(keys)))
         if rows.features and 3 < len(used) <= _MOST_COMPARED_VALUES / len(x):
@@ -201,6 +204,28 @@ def _is_rare(
         repeating = np.mean(times[at] > 1)
         expected *= np.maximum(times[at] - equals + repeating, 0) / (size - equals + 1)
     return expected < limit
+
+
+def _landmarks(windows: NDArray[Any], otherwise: Indices) -> Indices:
+    """Each window's lowest hash of a short run of samples, which a shifted one mostly has too.
+
+    Runs that hardly vary come again by chance, and so are passed over.
+    """
+    count, steps, channels = windows.shape
+    landmarks, none = otherwise.copy(), np.iinfo(np.uint64).max
+    length = min(_LONGEST_RUN, 1 << (steps // 2).bit_length() - 1)
+    for rows in np.array_split(np.arange(count), 1 + windows.size // _VALUES_AT_ONCE):
+        samples = windows[rows].reshape(-1, channels).astype(float)
+        runs = _hashed(samples, range(channels)).reshape(len(rows), steps)
+        levels = (np.diff(np.sort(runs), axis=1) != 0).sum(axis=1)
+        changes = np.pad(np.diff(runs) != 0, [(0, 0), (1, 0)]).cumsum(axis=1)
+        for span in (2**power for power in range(length.bit_length() - 1)):
+            runs = _mixed(runs[:, :-span]) + runs[:, span:]
+        is_lively = 2 * (changes[:, length - 1 :] - changes[:, : runs.shape[1]]) >= length
+        lowest = np.where(is_lively, _mixed(runs), none).min(axis=1, initial=none)
+        is_found = (lowest != none) & (levels >= _FEWEST_LEVELS)
+        landmarks[rows[is_found]] = _shortened(_mixed(lowest[is_found]))
+    return landmarks
 
 
 def _near_copies(columns: list[Doubles], num_features: int) -> Indices | None:

@@ -55,10 +55,7 @@ class Splitter(NamedTuple):
         for split, fraction in self.fractions.items():
             roles[(roles == ROLES[split]) & (fraction == 0)] = TRAIN
         if rows.groups is not None and not is_same_file:
-            groups = distinct(rows.groups)[1]
-            of_group = np.full(groups.max() + 1, NEW)
-            np.minimum.at(of_group, groups, roles)
-            roles = of_group[groups]
+            roles = first_role_of_group(roles, rows.groups)
         is_new = (roles == NEW) & _counts(rows)
         if (roles == NEW).all():
             roles = self.roles(rows, keys.copies)
@@ -88,6 +85,8 @@ class Splitter(NamedTuple):
             elif groups is not None:
                 held = _whole_groups(labels[left], groups, fraction, self.is_regression, rng)
                 held = held if together is rows.groups else _topped_up(held, groups, fraction, rng)
+                if rows.cases and split == "test" and not self.is_regression:
+                    held = _with_every_class(held, labels[left], groups, rng)
             else:
                 held = _stratified(labels[left], fraction, self.is_regression, rng)
             if held.any() and not held.all():
@@ -123,6 +122,13 @@ class Splitter(NamedTuple):
                 + ", or use --task regression if these are amounts"
                 * is_number
             )
+
+
+def first_role_of_group(roles: Indices, groups: NDArray[Any]) -> Indices:
+    places = distinct(groups)[1]
+    of_group = np.full(places.max() + 1, NEW)
+    np.minimum.at(of_group, places, roles)
+    return of_group[places]
 
 
 def _counts(rows: Rows) -> NDArray[np.bool_]:
@@ -166,6 +172,17 @@ def _whole_groups(
     if not held.any():
         held[rng.integers(len(held))] = True
     return np.asarray(held[groups])
+
+
+def _with_every_class(
+    held: NDArray[np.bool_], labels: Indices, groups: Indices, rng: np.random.Generator
+) -> NDArray[np.bool_]:
+    """If each group is of one class, as a stretch is, and that class has another to train on."""
+    pairs = np.unique(np.column_stack([groups, labels]), axis=0)
+    for label in np.setdiff1d(labels, labels[held]) if len(pairs) == groups.max() + 1 else ():
+        if len(of_class := pairs[pairs[:, 1] == label, 0]) > 1:
+            held = held | (groups == rng.choice(of_class))
+    return held
 
 
 def _topped_up(

@@ -1,14 +1,16 @@
 """Warnings of new rows whose values training has not prepared a network for."""
 
 import datetime
+import math
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wann.arrays import Doubles, Floats
-from wann.encoding.cases import Cases
+from wann.arrays import Doubles
+from wann.encoding import grids
 from wann.encoding.columns import Column
 from wann.encoding.encoder import signed_log
 from wann.encoding.operations import NUMPY
@@ -16,7 +18,7 @@ from wann.encoding.preprocessing import Preprocessing
 from wann.errors import InputError, counted, quoted
 
 _MOST_OF_A_KIND, _OTHER_SCALE = 5, 10
-_MOST_EXAMINED, _MOST_DEVIATIONS = 1_000_000, 6
+_MOST_EXAMINED, _OTHER_UNIT, _WILD = 1_000_000, 5, 100
 
 
 def about_new_rows(
@@ -61,18 +63,32 @@ def about_new_rows(
     return capped(found)
 
 
-def about_new_cases(inputs: Floats, cases: Cases, channels: Iterable[int]) -> list[str]:
-    """Of standardised channels, by how far their encoded values typically lie from the mean."""
-    if len(cases.scale) < cases.shape[2] or cases.scale == (1.0,):
-        return []
-    some = inputs[:: 1 + inputs.size // _MOST_EXAMINED].reshape(-1, cases.shape[2])
-    distances = np.sqrt(np.square(some, dtype=float).mean(axis=0))
-    return capped(
-        f"{quoted(cases.channel_names[at])} typically lies {distances[at]:.0f} of training's"
-        " deviations from training's mean; is it in the same unit?"
-        for at in channels
-        if distances[at] > _MOST_DEVIATIONS
-    )
+def about_new_cases(cases: Any, known: Preprocessing, channels: Iterable[int]) -> list[str]:
+    """On those channels of some of the raw cases."""
+    form = known.cases
+    assert form
+    some = cases[:: 1 + len(cases) * math.prod(form.shape) // _MOST_EXAMINED]
+    with warnings.catch_warnings(action="ignore"):  # Encoding the cases warns of their length.
+        samples = grids.flattened(form, np.asarray(some))[:, grids.feature_places(form)]
+    found, is_scaled = [], len(form.scale) == form.shape[2] and form.scale != (1.0,)
+    for at in channels:
+        name, values = quoted(form.channel_names[at]), samples[..., at].astype(float)
+        codes = form.sentinels[at] if form.sentinels else ()
+        if not len(values := values[~np.isnan(values) & ~np.isin(values, codes)]):
+            found.append(f"{name} has only gaps, and is taken as its mean in training")
+        elif is_scaled:
+            distances = abs(values - form.shift[at]) / form.scale[at]
+            if (typical := np.median(distances)) > _OTHER_UNIT:
+                found.append(
+                    f"{name} typically lies {typical:.0f} of training's deviations from training's"
+                    " mean; is it in the same unit?"
+                )
+            elif distances.max() > _WILD:
+                found.append(
+                    f"{name} has values {distances.max():.0f} of training's deviations from its"
+                    " mean. If they stand for gaps, which training did not see, empty them"
+                )
+    return capped(found)
 
 
 def require_like_training(x: NDArray[Any], known: Preprocessing) -> None:

@@ -34,7 +34,7 @@ class Cases(Settings):
     """
 
     axes: Axes
-    """Those of the user's arrays, after the first."""
+    """The user's arrays have these axes after the first."""
     shape: tuple[PositiveInt, PositiveInt, PositiveInt]
     """Rows, columns and channels."""
     shift: tuple[float, ...] = (0.0,)
@@ -45,6 +45,8 @@ class Cases(Settings):
     has_any_length: bool = False
     """Whether the cases of training differed in length."""
     recording: Recording | None = None
+    step_columns: tuple[str, ...] = ()
+    """These hold the steps, in a table that has a case in each row."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

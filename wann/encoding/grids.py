@@ -37,7 +37,7 @@ def flattened(form: Any, x: NDArray[Any]) -> NDArray[Any]:
     if differs or x.ndim != 1 + len(form.axes):
         raise InputError(
             f"a case has the shape {x.shape[1:]}, and those of training {form.raw_shape}, as"
-            f" {', '.join(form.axes)}"
+            f" {', '.join(form.axes)}" + ". A whole recording must be a table" * (x.ndim == 2)
         )
     if at is not None and (length := x.shape[1 + at]) != (steps := form.shape[0]):
         if not form.has_any_length:
@@ -46,7 +46,7 @@ def flattened(form: Any, x: NDArray[Any]) -> NDArray[Any]:
                 " resample them to that"
             )
         if length > steps:
-            warn([f"the network takes {steps:,} steps, so the rest of {length:,} is left out"])
+            warn([f"a case has {length:,} steps, and the network reads only the first {steps:,}"])
         padding = [(0, max(0, steps - length) * (axis == 1 + at)) for axis in range(x.ndim)]
         x = x.take(np.arange(min(length, steps)), 1 + at).astype(np.result_type(x, np.float32))
         x = np.pad(x, padding, constant_values=np.nan)

@@ -64,7 +64,7 @@ class Preparation(Settings):
 
     The others are height and width. With null, the array's shape decides, and wann says how.
     """
-    window: int | None = Field(None, ge=2, le=1_000_000)
+    window: int | None = Field(None, ge=2, le=100_000)
     """A recording, which has a row for each sample, is cut into windows of this many samples."""
     hop: int | None = Field(None, ge=1)
     """A window starts this many samples after the one before. With null, it is half a window."""
@@ -130,6 +130,11 @@ class Preparation(Settings):
 
     def keeps_case(self, column: object) -> bool:
         return column_key(str(column)) in map(column_key, self.keep_case)
+
+    @property
+    def holds_out_rows(self) -> bool:
+        """Whether a split is sure to be taken from the training rows."""
+        return bool(self.test_fraction or self.validation_fraction)
 
     def validation_share(self, num_rows: int, num_groups: int | None = None) -> float:
         if self.validation_fraction is not None:

@@ -3,6 +3,7 @@
 import json
 import math
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -133,11 +134,16 @@ class Preprocessing(Settings):
         return self.cases.shape if self.cases else sides and (sides[0], sides[1], 1)
 
     @property
+    def hop(self) -> int | None:
+        return self.cases.recording.hop if self.cases and self.cases.recording else None
+
+    @property
     def of_samples(self) -> "Preprocessing":
-        """Enough to match a recording's columns by."""
-        names = self.cases.recording.channels if self.cases and self.cases.recording else None
+        """Enough to match the columns of a table of signals by."""
+        cases = self.cases
+        names = cases and (cases.recording.channels if cases.recording else cases.step_columns)
         return Preprocessing(
-            features=names,
+            features=names or None,
             target=self.target,
             target_shift=self.target_shift,
             target_scale=self.target_scale,
@@ -217,7 +223,7 @@ class Preprocessing(Settings):
     @property
     def _codes(self) -> NDArray[Any]:
         each = [(*column.codes, *column.sentinels) for column in self.columns or ()]
-        return np.array(sum(self.cases.sentinels if self.cases else each, ()), float)
+        return np.fromiter(chain(*self.cases.sentinels if self.cases else each), float)
 
     @property
     def needs_double_outputs(self) -> bool:

@@ -10,13 +10,13 @@ from wann.encoding.grids import feature_places
 from wann.export.c_text import type_for
 from wann.export.examples import example_features
 from wann.export.program import Program
-from wann.network.streaming import Stream
+from wann.network.streaming import Streamed
 
 _TEST_ROWS, _TEST_SAMPLES = 3, 23
-_COUNTERS_BYTES = 8
+_BEYOND_A_BYTE = 256
 
 
-def plan_of(stream: Stream) -> list[int]:
+def pool_table(stream: Streamed) -> list[int]:
     """The table that the header's `take` reads."""
     levels = [0] * len(stream.channels) + [each.level for each in stream.filters]
     pools: list[list[list[int]]] = [[] for _ in levels]
@@ -32,29 +32,17 @@ def plan_of(stream: Stream) -> list[int]:
     ]
 
 
-def hop_of(program: Program) -> int:
-    assert program.stream
-    recording = program.known.cases and program.known.cases.recording
-    return (recording and recording.hop) or math.prod(program.stream.shape[:2])
-
-
-def state_layout(program: Program, value_bytes: int) -> tuple[int, int]:
-    """How many windows are computed side by side, or 0 if samples are kept, and the bytes."""
-    stream = program.stream
-    assert stream
-    positions, each = math.prod(stream.shape[:2]), _COUNTERS_BYTES + stream.num_bytes(value_bytes)
-    count = math.ceil(positions / hop_of(program))
-    with_samples = each + positions * max(1, len(stream.channels)) * value_bytes
-    return (count, count * each) if count * each <= with_samples else (0, with_samples)
-
-
 def stream_values(program: Program, is_whole: bool, prepares: bool) -> dict[str, Any]:
     if not (stream := program.stream):
         return {"pushes": False}
-    cases, plan, (rows, columns, _) = program.known.cases, plan_of(stream), stream.shape
-    grid = feature_places(cases).reshape(stream.shape) if cases else np.zeros((1, 1, 1), int)
+    cases, plan, (rows, columns, _) = program.known.cases, pool_table(stream), stream.shape
+    places = feature_places(cases).reshape(stream.shape) if cases else np.zeros((1, 1, 1), int)
+    # How far apart the features of two neighbouring rows, columns and channels lie.
+    strides = [int(places.take(1, axis, mode="clip").flat[0]) for axis in range(3)]
     longest = max((pool.down + pool.across for pool in stream.pools), default=0)
-    counts = 4 * math.prod(stream.shape), 2 * stream.num_slots, hop_of(program), 256
+    hop = program.known.hop or rows * columns
+    # A pool that reaches beyond its map may end at twice the map's rows and columns.
+    counts = 4 * math.prod(stream.shape), 2 * stream.num_slots, hop, _BEYOND_A_BYTE
     return {
         "plan": plan,
         "plan_type": type_for(max(plan, default=0)),
@@ -63,11 +51,11 @@ def stream_values(program: Program, is_whole: bool, prepares: bool) -> dict[str,
         "pixel_type": "uint8_t" if is_whole else "float",
         "first_slot": int(is_whole),  # Whole neurons have their biases beside their weights.
         "holds_values": bool(cases and cases.is_signal),
-        "strides": [int(np.moveaxis(grid, axis, 0)[:2].max(axis=0).flat[0]) for axis in range(3)],
+        "strides": strides,
         "pushes": not prepares,
         "window": rows * columns,
-        "hop": hop_of(program),
-        "num_windows": state_layout(program, 2 if is_whole else 4)[0],
+        "hop": hop,
+        "num_windows": stream.state_layout(hop, 2 if is_whole else 4)[0],
         "num_test_samples": _TEST_SAMPLES,
     }
 

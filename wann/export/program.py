@@ -1,8 +1,8 @@
 """A network as a row of slots that are filled in order, which all the exports as text follow.
 
 Slot 0 is the constant 1. Then come the inputs in use, the values remembered from the step before,
-and the neurons, in the order of the plan. For signals and images it follows a `Stream`, whose cells
-take the place of the inputs.
+and the neurons, in the order of the plan. For signals and images it follows a `Streamed`, whose
+cells take the place of the inputs.
 """
 
 import math
@@ -24,7 +24,7 @@ from wann.functions.plasticity import COEFFICIENTS
 from wann.network.graph import BIAS
 from wann.network.network import Network
 from wann.network.plan import plan_of
-from wann.network.streaming import Stream, stream_of
+from wann.network.streaming import Streamed, stream_of
 from wann.network.unrolling import parameters_of, unrolled
 from wann.using.prediction import preprocessing_of, weights_for
 
@@ -79,7 +79,7 @@ class Program(NamedTuple):
     """By rising target."""
     change: Formula
     is_policy: bool
-    stream: Stream | None
+    stream: Streamed | None
     filters: list[Neuron]
     """The stream's."""
 
@@ -178,7 +178,7 @@ def _scaling(known: Preprocessing, count: int) -> tuple[list[float], list[float]
     return shift.tolist(), scale.tolist()
 
 
-def _channels_of(known: Preprocessing, stream: Stream) -> list[Input]:
+def _channels_of(known: Preprocessing, stream: Streamed) -> list[Input]:
     """A gap stays one, since what fills it depends on the window."""
     shifts, scales = _scaling(known, count := stream.shape[2])
     codes = (known.cases and known.cases.sentinels) or [()] * count

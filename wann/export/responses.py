@@ -8,7 +8,7 @@ from wann.arrays import Doubles, Floats, Indices
 from wann.export.program import Program
 from wann.network.maps import Reader, cells_of
 from wann.network.network import Network
-from wann.network.streaming import Stream
+from wann.network.streaming import Streamed
 
 _STRONGEST_SHARE, _FEWEST, _MOST, _MOST_VALUES = 0.02, 8, 1000, 2**23
 
@@ -56,7 +56,7 @@ def responses_of(network: Network, x: Floats) -> dict[int, Response]:
     return found
 
 
-def _fields(stream: Stream) -> list[tuple[Indices, set[int]]]:
+def _fields(stream: Streamed) -> list[tuple[Indices, set[int]]]:
     """Per map: the first and last row and column that a position reaches, from its own first."""
     fields = [(np.zeros((2, 2), np.int64), {channel}) for channel in stream.channels]
     levels = [0] * len(fields) + [each.level for each in stream.filters]

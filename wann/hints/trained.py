@@ -83,17 +83,16 @@ def hints_for_trained(
 ) -> list[Hints]:
     if hinting.path_length:
         raise InputError("path_length is for shared weights")
-    if networks[0].attributes.shape:
-        pairs = zip(networks, generators, strict=True)
-        return [hints_for_scanning(net, scan, hinting, engine, rng) for net, rng in pairs]
     weights = list(map(own_weights, networks))
-    all_losses, hints = engine.row_losses(Population.of(networks), *scan), []
-    for network, its_weights, losses, rng in zip(
-        networks, weights, all_losses, generators, strict=True
-    ):
+    plain = [network for network in networks if not network.attributes.shape]
+    all_losses, hints = iter(engine.row_losses(Population.of(plain), *scan) if plain else ()), []
+    for network, its_weights, rng in zip(networks, weights, generators, strict=True):
         deadline.check()
+        if network.attributes.shape:
+            hints.append(hints_for_scanning(network, scan, hinting, engine, rng))
+            continue
         count = sampling.affordable_rows(network, hinting.num_rows)
-        sample = sampling.hard_rows(scan, losses, count, _LEAST_CHANCE, rng)
+        sample = sampling.hard_rows(scan, next(all_losses), count, _LEAST_CHANCE, rng)
         hints.append(
             _hints(_Model(network, its_weights, sample, engine), training, hinting, engine, rng)
         )

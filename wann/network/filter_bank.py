@@ -15,6 +15,8 @@ from wann.network.taps import Scanning, Shape, Tap, size_at, top_level
 
 _FEWEST_STEPS, _FEWEST_PIXELS = 8, 6
 """A side of the coarsest map that is scanned has at least so many positions."""
+_MOST_WORK = 30_000_000
+"""Connections times positions. With more, the maps of a very long signal would not fit."""
 
 
 class _Layer(NamedTuple):
@@ -30,7 +32,7 @@ class _Layer(NamedTuple):
 
 def _layers(shape: Shape) -> list[_Layer]:
     """A signal's features may be of any length, so its first layer scans at every level."""
-    is_image = min(shape[:2]) > 1
+    is_image = shape[1] > 1
     fewest = _FEWEST_PIXELS if is_image else _FEWEST_STEPS
     levels = range(top_level(shape) + 1)
     last = max((level for level in levels if max(size_at(shape, level)) >= fewest), default=0)
@@ -56,7 +58,8 @@ def filter_bank(
     rng: Generator,
 ) -> Network:
     """It has about `size` connections or fewer."""
-    num_inputs = math.prod(shape)
+    num_inputs, finest = math.prod(shape), size_at(shape, _layers(shape)[0].levels[0])
+    size = min(size, _MOST_WORK // math.prod(finest))
     bare = Network(num_inputs, num_outputs, scanning=Scanning(shape, [None] * num_outputs, []))
     wirer, level_of = Wirer(bare, rng), dict.fromkeys(range(shape[2]), 0)
     sources, read, hidden = list(level_of), list[int](), list[int]()

@@ -1,4 +1,4 @@
-"""The cells of a `Stream` for many cases at once, in floating point or in whole numbers."""
+"""The cells of a `Streamed` for many cases at once, in floating point or in whole numbers."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence

@@ -328,17 +328,16 @@ class Network(Parts):
             attributes, connections.taken(is_kept), self._neurons.taken(neurons)
         )
 
-    @classmethod
-    def with_own_numbering(
-        cls, attributes: Attributes, connections: Columns, neurons: Columns
-    ) -> Self:
-        """As `assembled`, where `attributes` may list activations that no neuron has."""
-        network = cls.assembled(attributes, connections, neurons)
-        if not attributes.own_activations:
-            return network
-        ids, own = numbered(network.activations)
-        attributes = attributes._replace(own_activations=own)
-        return cls.assembled(attributes, connections, neurons.changed(activation=ids))
+    def _may_take(self, source: int, target: int, is_delayed: bool) -> bool:
+        is_same = (self.sources == source) & (self.targets == target) & (self.delayed == is_delayed)
+        if not self.num_inputs <= target < self.num_neurons or is_same.any():
+            return False
+        if not self._attributes.shape:
+            return True
+        # Any other connection might need a tap, or repeat one.
+        is_ordinary = source >= self.num_inputs and self.levels[[source, target]].max() < 0
+        is_plain = not self.scans or source == BIAS or is_ordinary
+        return bool(is_plain and not is_delayed)
 
     def _edited(self, connections: Columns, **attributes: Any) -> Self:
         changed = self._attributes._replace(metadata="{}")._replace(**attributes)

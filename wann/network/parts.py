@@ -15,6 +15,7 @@ from wann.functions.local_rules import LocalRule
 from wann.network import graph
 from wann.network.columns import Columns
 from wann.network.graph import BIAS
+from wann.network.numbering import numbered
 from wann.network.taps import POOLS, Scanning, Shape, Tap, levels_of, require_valid
 
 NO_MEMORY_ON_ROWS = (
@@ -59,6 +60,18 @@ class Parts:
         network._attributes, network._connections = attributes, connections
         network._neurons = neurons
         return network
+
+    @classmethod
+    def with_own_numbering(
+        cls, attributes: Attributes, connections: Columns, neurons: Columns
+    ) -> Self:
+        """As `assembled`, where `attributes` may list activations that no neuron has."""
+        network = cls.assembled(attributes, connections, neurons)
+        if not attributes.own_activations:
+            return network
+        ids, own = numbered(network.activations)
+        attributes = attributes._replace(own_activations=own)
+        return cls.assembled(attributes, connections, neurons.changed(activation=ids))
 
     @property
     def attributes(self) -> Attributes:
@@ -215,17 +228,6 @@ class Parts:
         if (layer[self.targets] - layer[self.sources] != 1).any():
             raise InputError(f"path_length is {path_length}, but the network has other paths")
         return layer
-
-    def _may_take(self, source: int, target: int, is_delayed: bool) -> bool:
-        is_same = (self.sources == source) & (self.targets == target) & (self.delayed == is_delayed)
-        if not self.num_inputs <= target < self.num_neurons or is_same.any():
-            return False
-        if not self._attributes.shape:
-            return True
-        # Any other connection might need a tap, or repeat one.
-        is_ordinary = source >= self.num_inputs and self.levels[[source, target]].max() < 0
-        is_plain = not self.scans or source == BIAS or is_ordinary
-        return bool(is_plain and not is_delayed)
 
     def _require_valid_taps(self) -> None:
         if shape := self._attributes.shape:

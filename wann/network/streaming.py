@@ -4,7 +4,6 @@ Its values lie in numbered slots. Slot 0 is the constant. Then come the *cells*,
 ordinary neurons read of the maps, then those neurons, and last the rows that taps still need.
 """
 
-import itertools
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from wann.network.graph import BIAS
 from wann.network.network import Network
 from wann.network.taps import MAX, NO_POOL, Shape, identities, size_at
 
-_VALUE_BYTES, _SUM_BYTES = 2, 4
+VALUE_BYTES, SUM_BYTES, _COUNTERS_BYTES = 2, 4, 8
 
 
 class Pool(NamedTuple):
@@ -30,7 +29,7 @@ class Pool(NamedTuple):
     across: int
     """How often the source's rows and columns are halved. A side of 1 is not."""
     depth: int
-    """Taps need so many of its latest rows. The newest lies first."""
+    """This many of its latest rows are kept for taps, with the newest first."""
     beside: int
     """Taps reach so far sideways, and as many zeros lie before and after each of those rows."""
     cells: list[tuple[int, int]]
@@ -50,7 +49,7 @@ class Filter(NamedTuple):
     connections: Indices
 
 
-class Stream(NamedTuple):
+class Streamed(NamedTuple):
     shape: Shape
     channels: list[int]
     """Those in use."""
@@ -84,16 +83,26 @@ class Stream(NamedTuple):
         """Of each filter's map."""
         return [size_at(self.shape, each.level) for each in self.filters]
 
-    def num_bytes(self, value_bytes: int = _VALUE_BYTES) -> int:
-        """Those of the slots, of the sums, and of a row of each channel."""
-        values = self.num_slots + max(1, len(self.channels) * self.shape[1])
-        return value_bytes * values + _SUM_BYTES * max(1, self.num_sums)
+    def state_layout(self, hop: int | None, value_bytes: int = VALUE_BYTES) -> tuple[int, int]:
+        """How many windows are computed side by side, or 0 if samples are kept, and the bytes."""
+        positions, channels = self.shape[0] * self.shape[1], max(1, len(self.channels))
+        values = self.num_slots + channels * self.shape[1]
+        each = _COUNTERS_BYTES + value_bytes * values + SUM_BYTES * max(1, self.num_sums)
+        count, with_samples = (
+            -(-positions // (hop or positions)),
+            positions * channels * value_bytes,
+        )
+        return (
+            (count, count * each)
+            if (count - 1) * each <= with_samples
+            else (0, each + with_samples)
+        )
 
     def columns_of(self, pool: Pool) -> int:
         return int(size_at(self.shape, pool.level)[1])
 
 
-def stream_of(network: Network, shape: Shape) -> Stream:
+def stream_of(network: Network, shape: Shape) -> Streamed:
     """A network that does not scan is all cells."""
     first, levels = network.num_inputs, network.levels.tolist()
     columns = network.neuron_columns["scan"], network.connection_columns["tap"]
@@ -138,7 +147,7 @@ def stream_of(network: Network, shape: Shape) -> Stream:
         incoming = incoming[slots[incoming].argsort()]
         filters.append(Filter(neuron, levels[neuron], slots[incoming], incoming))
     rest = _ordinary_part(network, np.where(is_tap, slots - 1, BIAS), max(1, num_cells))
-    return Stream(shape, channels, filters, pools, taps, slots, rest, end)
+    return Streamed(shape, channels, filters, pools, taps, slots, rest, end)
 
 
 def _ordinary_part(network: Network, cell_of: Indices, width: int) -> Network:
@@ -155,45 +164,3 @@ def _ordinary_part(network: Network, cell_of: Indices, width: int) -> Network:
         list(map(network.activation_of, ordinary.tolist())),
         None if network.weights is None else network.weights[targets != BIAS],
     )
-
-
-def multiply_adds(network: Network) -> int:
-    """For one case. Pooling is not counted."""
-    if not (shape := network.attributes.shape):
-        return network.num_connections
-    return int(positions_of(network, shape).sum())
-
-
-def positions_of(network: Network, shape: Shape) -> Indices:
-    """Per connection, at how many its target is computed."""
-    levels = network.levels[network.targets].astype(np.int64)
-    rows, columns = size_at(shape, levels.clip(0))
-    return np.where(levels < 0, 1, rows * columns)
-
-
-def working_bytes(network: Network) -> int:
-    """What an integer header keeps for one case."""
-    if not (shape := network.attributes.shape):
-        return _VALUE_BYTES * (len(network.neuron_columns) + len(network.used_inputs))
-    return stream_of(network, shape).num_bytes()
-
-
-def memory_users(network: Network, shape: Shape) -> list[tuple[Indices, int]]:
-    """Sets of connections, each with about the bytes that would be freed without it."""
-    stream, users = stream_of(network, shape), []
-    taps = defaultdict(list)
-    for each in stream.filters:
-        for slot, connection in zip(each.slots.tolist(), each.connections.tolist(), strict=True):
-            if slot:
-                taps[stream.taps[slot][0]].append((stream.taps[slot][1], connection))
-    cells = itertools.count(1)
-    for number, pool in enumerate(stream.pools):
-        sums, width = _SUM_BYTES * pool.needs_sums, stream.columns_of(pool)
-        rows, connections = np.array(taps[number], np.int64).reshape(-1, 2).T
-        for row in np.unique(rows).tolist():
-            needed = rows[rows < row].max(initial=-1) + 1
-            size = _VALUE_BYTES * (pool.depth - needed) * (width + pool.beside)
-            users.append((connections[rows >= row], int(size + sums * width * (not needed))))
-        for cell in itertools.islice(cells, len(pool.cells)):
-            users.append((np.flatnonzero(stream.slots == cell), _VALUE_BYTES + sums))
-    return users

@@ -89,6 +89,8 @@ def encoded_as(
 
 
 def about_new_rows(rows: Rows, known: Preprocessing) -> list[str]:
+    if known.cases:
+        return strange_values.about_new_cases(rows.x, known, range(known.cases.shape[2]))
     places = range(len(known.columns or ()))
     return strange_values.about_new_rows(rows.x, known, places, rows.name_of)
 

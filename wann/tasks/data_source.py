@@ -86,6 +86,10 @@ class DataSource(Preparation):
     def is_own(self) -> bool:
         return Path(self.name).is_absolute()
 
+    @property
+    def holds_out_rows(self) -> bool:
+        return bool(self.validation_fraction) if self.test else super().holds_out_rows
+
     def load(
         self,
         known: Preprocessing | None = None,
@@ -132,7 +136,7 @@ class DataSource(Preparation):
         return None
 
     def _test_rows(self, path: Path, known: Preprocessing) -> Rows:
-        options = self.model_copy(update={"group": None, "time": None})
+        options = self.model_copy(update={"group": None, "time": None, "validation_fraction": 0})
         with blaming(f"its test file {path}"):
             splits = reading.read_splits(path, options, self.encoding, known, needs_roles=False)
         return splits.get("test", splits["train"])

@@ -5,7 +5,7 @@ import numpy as np
 from wann.data.rows import Rows, checksum_of
 from wann.data.seen_rows import NEW, TEST, TRAIN, VALIDATION, SeenRows
 from wann.data.split import SplitName
-from wann.data.splitting import Splitter
+from wann.data.splitting import Splitter, first_role_of_group
 from wann.encoding.options import Preparation
 from wann.encoding.preprocessing import Preprocessing
 from wann.tasks.assembly import (
@@ -35,6 +35,8 @@ def prepare_again(
     said = [] if is_same else about_new_rows(rows, known)
     if not (is_same or splits_new_rows):
         roles = np.minimum(seen.roles_of(own_keys), TEST)
+        if rows.are_windows and rows.groups is not None:  # Not every shifted one is known again.
+            roles = first_role_of_group(roles, rows.groups)
         is_unseen = TRAIN not in roles
         unweighted = options.model_copy(update={"class_weights": None})
         assembly = Assembly(given, keys, np.where(is_unseen, TRAIN, roles), seen, unweighted)

@@ -1,5 +1,6 @@
 """Running a finished network on rows."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,7 +8,9 @@ from numpy.typing import NDArray
 
 from wann.arrays import Doubles, Floats, Indices
 from wann.data import strange_values
+from wann.data.cases import with_one_length
 from wann.data.fitting import recode
+from wann.data.windows import Windows
 from wann.encoding.encoder import Encoder
 from wann.encoding.inputs import as_array, as_features, as_numbers, is_frame
 from wann.encoding.options import Preparation
@@ -20,6 +23,8 @@ from wann.network.weights import own_weights
 
 if TYPE_CHECKING:
     from wann.data.tables.table import Table
+
+_VALUES_AT_ONCE = 2**22
 
 
 def predict(
@@ -77,7 +82,15 @@ def predict_labels(network: Network, x: Any, shared_weight: float | None = None)
 
 
 def finite_outputs(network: Network, features: Any, shared_weight: float | None = None) -> Floats:
-    outputs = _outputs(network, inputs_for(network, features), shared_weight, "auto")
+    known = preprocessing_of(network)
+    parts: Iterable[Any] = [features]
+    if isinstance(features, Windows):
+        step = 1 + _VALUES_AT_ONCE // features.values_each
+        parts = (features[at : at + step] for at in range(0, len(features), step))
+    each = (_outputs(network, inputs_for(network, part), shared_weight, "auto") for part in parts)
+    outputs = np.concatenate(list(each))
+    if known.cases:
+        warn(strange_values.about_new_cases(features, known, used_channels(network)))
     if not (is_finite := np.isfinite(outputs).all(axis=1)).all():
         raise InputError(f"the network overflows on row {is_finite.argmin() + 1} of the data")
     return outputs
@@ -101,11 +114,7 @@ def weights_for(network: Network, shared_weight: float | None = None) -> Floats:
 
 
 def inputs_for(network: Network, features: Any) -> Floats:
-    known = preprocessing_of(network)
-    inputs = known.inputs(features)
-    if known.cases:
-        warn(strange_values.about_new_cases(inputs, known.cases, used_channels(network)))
-    return inputs
+    return preprocessing_of(network).inputs(features)
 
 
 def used_channels(network: Network) -> list[int]:
@@ -139,7 +148,7 @@ def feature_matrix(network: Network, x: Any) -> NDArray[Any]:
     """
     known = preprocessing_of(network)
     if not is_frame(x):
-        x = as_array(x)
+        x = as_array(with_one_length(x, True) if known.cases else x)
         has_text = any(column.is_text for column in known.columns or ())
         if not (known.features and x.ndim == 2 and (has_text or x.dtype.kind in "OU")):
             x = as_numbers(x, allow_gaps=bool(known.columns or known.cases))
@@ -167,7 +176,7 @@ def table_features(table: "Table", network: Network, options: Preparation) -> Do
     if not len(table):
         raise InputError("there are 0 rows")
     if known.cases:
-        return cases_in(table, network, options)[0]
+        return cases_in(table, network, options)[0][:]
     width, used = len(known.columns or ()) or network.num_inputs, used_features(network)
     table = lined_up(table, known)
     x, read, names = known_features(
@@ -194,7 +203,9 @@ def table_features(table: "Table", network: Network, options: Preparation) -> Do
     return np.where(np.isnan(x), known.shift[0] if known.pictures else known.shift, x)
 
 
-def cases_in(table: "Table", network: Network, options: Preparation) -> tuple[Doubles, Indices]:
+def cases_in(
+    table: "Table", network: Network, options: Preparation
+) -> tuple[Windows | Doubles, Indices]:
     """A table's signals, each with the row at which it ends."""
     from wann.data.tables import archives, recordings
 

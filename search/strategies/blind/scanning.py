@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from search.strategies.blind.strategy import Blind
+from search.strategies.blind.strategy import Tournaments
 from search.strategies.scan_settings import ScanSettings
 from wann import Network, Population
 from wann.arrays import Doubles, Indices
@@ -13,10 +13,10 @@ from wann.network.scan_additions import Wirer
 _P_NEW_FILTER, _FIRST_CONNECTIONS_PER_OUTPUT = 0.75, 12
 
 
-class BlindScanning(ScanSettings, Blind):
+class BlindScanning(ScanSettings, Tournaments):
     """Its neurons share their weights across positions. It is chosen by `scan` without `guided`."""
 
-    title = "blind, and scans"
+    title = "blind with scanning neurons"
 
     p_move_tap: float = Field(0.25, ge=0)
     """The relative chance that a mutation draws a connection's offset or pool anew."""
@@ -29,7 +29,7 @@ class BlindScanning(ScanSettings, Blind):
 
     def require_usable(self, saved: Network) -> None:
         ScanSettings.require_usable(self, saved)
-        Blind.require_usable(self, saved)
+        Tournaments.require_usable(self, saved)
 
     @property
     def _rates(self) -> Doubles:

@@ -19,11 +19,7 @@ from wann import InputError, Network, Population
 _MOST_GRAFTED, _MOST_ENTRANTS = 64, 100_000_000
 
 
-class Blind(Mutations, SparseStart):
-    """It mutates at random, and is chosen if neither `guided` nor `evolve_weights` is true."""
-
-    title = "blind"
-
+class Tournaments(Mutations):
     p_complexity_objective: float = Field(0.8, ge=0, le=1)
     """With this chance, a generation is ranked on reward and size."""
     tournament_size: int = Field(8, ge=1)
@@ -38,12 +34,6 @@ class Blind(Mutations, SparseStart):
         if self.population_size * self.tournament_size > _MOST_ENTRANTS:
             raise InputError(f"population_size x tournament_size is over {_MOST_ENTRANTS:,}")
         return self
-
-    def first_size(self, num_inputs: int, num_outputs: int) -> int:
-        return math.ceil(num_inputs * num_outputs * self.p_initial_connection_enabled)
-
-    def first_network(self, sizes: tuple[int, int], rng: Generator) -> Network:
-        return self.sparse_network(sizes, self, rng)
 
     def require_usable(self, saved: Network) -> None:
         if not self.allows(saved):
@@ -87,3 +77,15 @@ class Blind(Mutations, SparseStart):
         counts = np.repeat([0, self.num_mutations_per_generation], [len(elite), len(winners)])
         children = self.mutated(generation.parents, np.append(elite, winners), counts, rng)
         return Offspring(children), Candidates.at(ranked, generation)
+
+
+class Blind(Tournaments, SparseStart):
+    """It mutates at random, and is chosen if neither `guided` nor `evolve_weights` is true."""
+
+    title = "blind"
+
+    def first_size(self, num_inputs: int, num_outputs: int) -> int:
+        return math.ceil(num_inputs * num_outputs * self.p_initial_connection_enabled)
+
+    def first_network(self, sizes: tuple[int, int], rng: Generator) -> Network:
+        return self.sparse_network(sizes, self, rng)

@@ -13,23 +13,24 @@ from search.strategies.guided.mutation import follow_hints
 from search.strategies.scan_settings import ScanSettings
 from search.strategies.strategy import Offspring
 from wann import Hints, Network, Population
+from wann.arrays import Indices
 from wann.functions.activations import AnyActivation
-from wann.network.streaming import memory_users, multiply_adds, positions_of, working_bytes
+from wann.network.costs import memory_users, multiply_adds, positions_of, working_bytes
 
-_DEFAULT_TOP, _GROWTH, _NEAR_A_BUDGET, _MOST_REWIRED = 1000, 0.05, 0.93, 0.06
-_ROOM_LEFT, _BYTES_OF_A_CELL, _ADDITIONS_TRIED = 0.97, 6, 150
-_LEAST_GROWTH, _FIRST_SHARE = 16, 0.1
-"""A lineage that has no weights to prune by starts with that share of its rung."""
+_DEFAULT_TOP, _GROWTH, _LEAST_GROWTH, _MOST_REWIRED = 1000, 0.05, 16, 0.06
+_NEAR_A_BUDGET, _FILLED, _ADDITIONS_TRIED = 0.9, 0.98, 100
+_FIRST_SHARE = 0.1
+"""A lineage that has no weights to prune by starts with this share of its rung."""
 
 
 class GuidedScanning(ScanSettings, Guided):
     """Its neurons share their weights across positions. It is chosen by `guided` with `scan`."""
 
-    title = "guided, and scans"
+    title = "guided with scanning neurons"
 
     activations: tuple[AnyActivation, ...] = Field(("relu",), min_length=1)
-    first_excess: float = Field(3.0, ge=1, le=100)
-    """A lineage starts with this many times the connections of its rung."""
+    first_size_factor: float = Field(3.0, ge=1, le=100)
+    """A lineage starts with this many times its rung's connections, or the other budgets."""
     pruning: float = Field(0.05, gt=0, lt=1)
     """It loses this share of them in each generation, until it has reached its rung."""
 
@@ -47,8 +48,13 @@ class GuidedScanning(ScanSettings, Guided):
         if saved:
             return Offspring(Population.of(self.population_from(saved)))
         rungs = np.resize(self.rungs(*sizes), self.population_size)
-        factor = self.first_excess if self.inherit_weights else _FIRST_SHARE
-        networks = [self.bank(sizes[1], math.ceil(factor * rung), rng) for rung in rungs]
+        factor = self.first_size_factor if self.inherit_weights else _FIRST_SHARE
+        networks = [
+            self.within_budgets(
+                sizes[1], math.ceil(factor * rung), rng, max(1, factor * rung / rungs[0])
+            )
+            for rung in rungs
+        ]
         if not self.allows(networks[-1]):
             fitting = self.first_network(sizes, rng)  # It refuses a budget that nothing fits.
             networks[-1] = fitting if len(networks) > 1 else networks[-1]
@@ -60,29 +66,35 @@ class GuidedScanning(ScanSettings, Guided):
     def child(
         self, parent: Network, hints: Hints, rung: int, top: int, is_eldest: bool, rng: Generator
     ) -> Network:
-        """Near a budget of work, a connection must pay for all its positions."""
-        present, work = parent.num_connections, multiply_adds(parent)
+        present = parent.num_connections
         size = min(rung, present + max(_LEAST_GROWTH, math.ceil(_GROWTH * present)))
-        fewer = max(1, math.floor(present * (1 - self.pruning)))
-        size = max(size, fewer) if present > rung else size
-        if self.max_multiply_adds and work > _NEAR_A_BUDGET * self.max_multiply_adds:
-            size = fewer if work > self.max_multiply_adds else min(size, present)
-            costs = 1 + positions_of(parent, self.grid) * present / work
-            hints = dataclasses.replace(hints, importance=hints.importance / costs)
-        if self.max_memory and working_bytes(parent) > _NEAR_A_BUDGET * self.max_memory:
-            hints = self._sparing_memory(parent, hints)
+        size = max(size, math.floor(present * (1 - self.pruning))) if present > rung else size
+        if (load := self.load_of(parent)) > _NEAR_A_BUDGET:
+            hints = self._up_to(max(1, load * (1 - self.pruning)), parent, hints)
         return follow_hints(parent, hints, size, is_eldest, rng, _MOST_REWIRED)
 
-    def _sparing_memory(self, parent: Network, hints: Hints) -> Hints:
-        """What earns its bytes least goes, and nothing is added that takes more than a cell."""
-        assert self.max_memory
-        used, is_dropped = working_bytes(parent), np.zeros(parent.num_connections, bool)
-        wanted = min(used - _ROOM_LEFT * self.max_memory, self.pruning * used)
-        users = memory_users(parent, self.grid)
-        for connections, freed in sorted(users, key=lambda u: hints.importance[u[0]].sum() / u[1]):
-            if wanted > 0 and not is_dropped[connections].any():
-                is_dropped[connections], wanted = True, wanted - freed
-        kept = parent.without_connections(dropped := np.flatnonzero(is_dropped))
-        most, tried = working_bytes(kept) + _BYTES_OF_A_CELL, hints.additions[:_ADDITIONS_TRIED]
-        cheap = tuple(each for each in tried if working_bytes(kept.with_additions([each])) <= most)
-        return dataclasses.replace(hints, additions=cheap, spare=np.union1d(hints.spare, dropped))
+    def _up_to(self, load: float, parent: Network, hints: Hints) -> Hints:
+        """What earns its work or memory least makes room, and additions must fit in that."""
+        is_dropped = np.isin(np.arange(parent.num_connections), hints.spare)
+
+        def drop(users: list[tuple[Indices, int]], whole: int, present_load: float) -> None:
+            wanted = whole * (1 - _FILLED * load / present_load)
+            for connections, freed in sorted(
+                users, key=lambda u: hints.importance[u[0]].sum() / u[1]
+            ):
+                if wanted > 0 and not is_dropped[connections].any():
+                    is_dropped[connections], wanted = True, wanted - freed
+
+        if self.max_multiply_adds and (work := multiply_adds(parent)):
+            each = enumerate(positions_of(parent, self.grid).tolist())
+            drop([(np.array([at]), cost) for at, cost in each], work, work / self.max_multiply_adds)
+        if self.max_memory:
+            used = working_bytes(parent, self.hop) / self.max_memory
+            drop(memory_users(parent, self.grid), working_bytes(parent), used)
+        grown, fitting = parent.without_connections(dropped := np.flatnonzero(is_dropped)), []
+        load = max(load, self.load_of(grown))
+        for addition in hints.additions[:_ADDITIONS_TRIED]:
+            if self.load_of(larger := grown.with_additions([addition])) <= load:
+                grown = larger
+                fitting.append(addition)
+        return dataclasses.replace(hints, additions=tuple(fitting), spare=dropped)

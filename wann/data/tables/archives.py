@@ -1,5 +1,6 @@
 """The files of the UCR and UEA archives of signals: .ts, and tables with the label first."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,8 @@ from numpy.typing import NDArray
 from wann.data.cases import stacked
 from wann.data.rows import Rows
 from wann.data.tables.delimited import count_lines, lines_of
-from wann.data.tables.features import known_features
-from wann.data.tables.labelled import labels_in
+from wann.data.tables.features import known_features, lined_up
+from wann.data.tables.labelled import labels_in, roles_in
 from wann.data.tables.table import Table
 from wann.encoding.cases import Cases
 from wann.encoding.labels import as_labels
@@ -64,8 +65,8 @@ def _numbers(text: str) -> NDArray[Any]:
         raise InputError(f"is not a list of numbers ({quoted(error)})") from None
 
 
-def has_label_first(table: Table, options: Preparation) -> bool:
-    """Whether it has no header, classes in its first column, and amounts or gaps in its last."""
+def has_label_first(table: Table, options: Preparation, file_name: str) -> bool:
+    """Whether it has no header, classes in its first column, and the archives' name or layout."""
     if table.has_header or options.target or len(table.columns) <= _FEWEST_STEPS:
         return False
     try:
@@ -73,7 +74,8 @@ def has_label_first(table: Table, options: Preparation) -> bool:
     except InputError:
         return False
     are_classes = not (first % 1).any() and 1 < len(np.unique(first)) <= max(2, len(first) / 2)
-    return table.delimiter != "," and are_classes and bool((last % 1).any())
+    is_named = re.search(r"_(TRAIN|TEST)\b", file_name)
+    return are_classes and bool(is_named or (table.delimiter != "," and (last % 1).any()))
 
 
 def _values(table: Table, names: list[str], options: Preparation) -> NDArray[Any]:
@@ -85,23 +87,41 @@ def rows_of_steps(table: Table, options: Preparation, known: Preprocessing | Non
     asked = names_in(options.target) or (known.target_names if known else ())
     targets = list(map(table.find, asked or table.columns[:1]))
     table = table.where(~table.is_empty_row)
-    steps = table.others([*targets, *options.ignore])
+    roles = [name for name in (options.group, options.time, options.weight) if name]
+    steps = table.others([*targets, *filter(table.has, [*roles, *options.ignore])])
+    if known and known.cases and known.cases.step_columns and not _is_open_ended(known):
+        steps = table.find_all(known.cases.step_columns)
     y, is_labelled, written = labels_in(table, targets, steps, options, known)
+    table, y = table.where(is_labelled), y[is_labelled]
     x = _values(table, steps, options)
-    rows = Rows(x, y, None, targets[0] if len(targets) == 1 else tuple(targets))
-    rows = rows._replace(names=table.row_names, target_columns=tuple(written)).at(is_labelled)
-    return rows._replace(y=as_labels(rows.y, len(rows.y)), cases=Cases.like(x, ("steps",)))
+    return Rows(
+        x,
+        as_labels(y, len(y)),
+        target=targets[0] if len(targets) == 1 else tuple(targets),
+        target_columns=tuple(written),
+        headerless_width=None if table.has_header else len(table.columns),
+        names=table.row_names,
+        cases=Cases.like(x, ("steps",)).model_copy(update={"step_columns": tuple(steps)}),
+        **roles_in(table, options, steps, {}),
+    )
+
+
+def _is_open_ended(known: Preprocessing) -> bool:
+    """Whether its files have the label and then as many columns as their longest case needs."""
+    assert known.cases
+    is_plain = known.headerless_width == len(known.cases.step_columns) + 1
+    return is_plain and known.cases.has_any_length and known.target_names == ("column1",)
 
 
 def steps_to_predict(table: Table, options: Preparation, known: Preprocessing) -> NDArray[Any]:
     """Cases x steps. The file may or may not have the labels."""
     assert known.cases
-    names = table.others(
-        [*filter(table.has, known.target_names * table.has_header), *options.ignore]
-    )
-    x = _values(table, names, options)
-    if table.has_header or (len(names) == known.cases.shape[0] and not known.cases.has_any_length):
+    if (steps := known.cases.step_columns) and not _is_open_ended(known):
+        return _values(lined_up(table, known.of_samples), list(steps), options)
+    targets = filter(table.has, known.target_names * table.has_header)
+    x = _values(table, table.others([*targets, *options.ignore]), options)
+    if table.has_header or (x.shape[1] == known.cases.shape[0] and not known.cases.has_any_length):
         return x
     labels = {f"{value:g}" for value in x[:, 0]}
     classes = {label if isinstance(label, str) else f"{label:g}" for label in known.classes or ()}
-    return x[:, 1:] if labels <= classes or len(names) == known.cases.shape[0] + 1 else x
+    return x[:, 1:] if labels <= classes or x.shape[1] == known.cases.shape[0] + 1 else x

@@ -79,7 +79,7 @@ class MaskedLayers:
         """The outputs, and each layer's activity."""
         activities: list[Activity] = []
 
-        def through(index: int, pre: Tensor) -> Tensor:
+        def through(sums_of: Callable[..., Tensor], index: int, pre: Tensor) -> Tensor:
             layer = self.layers[index]
             sums = sums_of(layer, pre if feedback is None else pre.detach(), weights[index])
             if feedback is not None:
@@ -89,9 +89,9 @@ class MaskedLayers:
             activities.append(Activity(pre, sums, post))
             return post
 
-        for sums_of in (Layer.dense_sums, Layer.sparse_sums):  # noqa: B007
+        for sums_of in (Layer.dense_sums, Layer.sparse_sums):
             activities.clear()
-            outputs = self._outputs_by(through, x)
+            outputs = self._outputs_by(functools.partial(through, sums_of), x)
             if all(activity.post.detach().sum().isfinite() for activity in activities):
                 break
         return outputs, activities

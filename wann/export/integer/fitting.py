@@ -80,18 +80,23 @@ def _without_neurons(program: Program, features: NDArray[Any], bits: int) -> Int
         if features.max() > 255 or features.min() < 0 or (features % 1).any():
             raise InputError("an integer export takes pixels that are whole numbers up to 255")
         return IntegerNetwork(program, bits, 8, (1.0,) * program.num_features, ())
-    columns, reads = program.known.columns or [Column()] * program.num_features, program.inputs
-    if cases := program.known.cases:
-        features = (
-            features[:, grids.feature_places(cases)].reshape(-1, cases.shape[2]).astype(float)
-        )
-        for values, codes in zip(features.T, cases.sentinels, strict=False):
-            values[np.isin(values, codes)] = np.nan
-        features[0] = np.where(np.isnan(features[0]), cases.shift, features[0])  # None is all gaps.
+    columns, cases = program.known.columns or [Column()] * program.num_features, program.known.cases
+    if cases:
+        features = grids.on_grid(cases, features.reshape(-1, *cases.raw_shape))
+        features = features.reshape(-1, cases.shape[2]).astype(float)
         columns = [Column(sentinels=codes) for codes in cases.sentinels or [()] * cases.shape[2]]
-        reads = [read._replace(column=columns[read.feature]) for read in reads]
+        for values, column in zip(features.T, columns, strict=True):
+            values[np.isin(values, column.sentinels)] = np.nan
     units = [unit_of(column, values) for column, values in zip(columns, features.T, strict=True)]
-    inputs = [WholeInput.of(read, units[read.feature], features[:, read.feature]) for read in reads]
+    inputs = []
+    for read in program.inputs:
+        values = features[:, read.feature]
+        if cases:  # A channel's range must hold the value that is encoded as 0.
+            read, values = (
+                read._replace(column=columns[read.feature]),
+                np.append(values, read.shift),
+            )
+        inputs.append(WholeInput.of(read, units[read.feature], values))
     largest = float(np.abs(np.nan_to_num(features / units)).max())
     return IntegerNetwork(program, bits, bits_for(inputs, largest), tuple(units), tuple(inputs))
 

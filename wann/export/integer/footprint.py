@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from wann.encoding.preprocessing import Preprocessing
-from wann.export.c_stream import plan_of, state_layout
+from wann.export.c_stream import pool_table
 from wann.export.integer import header, pictures
 from wann.export.integer.columns import WholeInput, bits_for, unit_of
 from wann.export.integer.tables import LookupTable, is_exact
@@ -19,7 +19,7 @@ from wann.export.integer.twin import IntegerNetwork
 from wann.export.program import inputs_of
 from wann.functions.activations import Activation
 from wann.network.network import Network
-from wann.network.streaming import Stream, stream_of
+from wann.network.streaming import Streamed, stream_of
 from wann.network.taps import Shape
 
 _CODE, _PER_KIND, _LOOKUP, _PER_AMOUNT, _STACK, _STACK_FOR_WIDE = 420, 32, 170, 70, 72, 110
@@ -117,15 +117,15 @@ def ram_bytes(twin: IntegerNetwork) -> int:
     form, is_wide = twin.program.known.pictures, twin.input_bits == 64
     size = _STACK + 2 * (len(twin.inputs) + len(twin.neurons)) + 8 * len(twin.program.outputs)
     if stream := twin.program.stream:
-        size += state_layout(twin.program, 2)[1] - 2 * len(twin.neurons)
+        size += stream.state_layout(twin.program.known.hop)[1] - 2 * len(twin.neurons)
         size += _STACK_FOR_SCANNING + 2 * stream.shape[1] + twin.input_bits // 8 * stream.shape[2]
     if form and pictures.needs_preparing(form):
         size, is_wide = size + form.size * (form.size + 1), form.deskew and form.size > 16
     return size + _STACK_FOR_WIDE * is_wide
 
 
-def _plan_bytes(stream: Stream) -> int:
-    plan = plan_of(stream)
+def _plan_bytes(stream: Streamed) -> int:
+    plan = pool_table(stream)
     return len(plan) * np.min_scalar_type(max(plan, default=0)).itemsize
 
 
