@@ -6,12 +6,12 @@ data:
   validation_fraction: 0
 
 augmentation:
-  num_rows: 120000
-  distortion: 0.2
+  num_rows: 170000
+  distortion: 0.4
 
 training:
-  lr: 0.005
-  weight_decay: 0.01
+  lr: 0.01
+  weight_decay: 0.05
   batch_size: 128
   num_epochs: 1
   evaluation_period: last_epoch
@@ -19,13 +19,14 @@ training:
 evolution:
   guided: true
   scan: true
+  activations: [relu, abs]
   max_connections: 4000
   first_size_factor: 2
-  pruning: 0.025
+  pruning: 0.03
   hinted_rows: 8192
   num_sizes: 1
   population_size: 2
 
 run:
-  generations: 60
+  generations: 32
   time_limit: 1200

@@ -11,7 +11,7 @@ augmentation:
 
 training:
   lr: 0.01
-  weight_decay: 0.01
+  weight_decay: 0.025
   batch_size: 128
   num_epochs: 1
   evaluation_period: last_epoch
@@ -19,14 +19,15 @@ training:
 evolution:
   guided: true
   scan: true
+  activations: [relu, abs]
   max_bytes: 6144
   max_memory: 1750
-  first_size_factor: 4.5
+  first_size_factor: 3.5
   pruning: 0.025
   hinted_rows: 8192
   num_sizes: 1
   population_size: 2
 
 run:
-  generations: 120
+  generations: 90
   time_limit: 1200
