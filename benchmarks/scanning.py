@@ -40,7 +40,7 @@ class Convolutions(torch.nn.Module):
             is_tap = np.array([read.map.neuron != BIAS for read in reads], bool)
             taps = [read for read in reads if read.map.neuron != BIAS]
             maps = list(dict.fromkeys(read.map for read in taps))
-            places = np.array([(maps.index(read.map), *read[1:]) for read in taps]).T
+            places = np.array([(maps.index(read.map), *read[1:]) for read in taps]).reshape(-1, 3).T
             targets = stage.entries % len(stage.neurons)
             self.stages.append((stage, maps, places, targets, is_tap))
 
@@ -78,7 +78,9 @@ class Convolutions(torch.nn.Module):
             count, weights = len(stage.neurons), self.weights[stage.connections]
             bias = torch.zeros(count).index_put((torch.tensor(targets[~is_tap]),), weights[~is_tap])
             parts, order = gathered(maps)
-            if plan.scans(stage):
+            if not maps:
+                sums = bias[:, None, None].expand(len(x), count, *plan.map_of(stage)[1:3])
+            elif plan.scans(stage):
                 up, left, right = rows.max(), max(0, columns.max()), max(0, -columns.min())
                 kernel = torch.zeros(count, len(maps), up + 1, left + right + 1)
                 at = targets[is_tap], np.argsort(order)[sources], up - rows, left - columns
