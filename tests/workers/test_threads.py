@@ -96,6 +96,8 @@ def test_linear_algebra_keeps_one_thread_until_the_last_user_leaves():
     def counts():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
+    threads._executor().shutdown()  # An earlier test's abandoned work may still hold the limit.
+    threads._executor.cache_clear()
     threads._thread_pools.cache_clear()
     with threadpool_limits(2, "blas"):
         before, first, second = counts(), threads.one_blas_thread(), threads.one_blas_thread()
