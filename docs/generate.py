@@ -49,7 +49,7 @@ API = {
         "wann.evaluate": "",
         "wann.Score": "best_reward succeeded failed",
         "wann.Scores": "reward",
-        "wann.Training": "",
+        "wann.Training": "values equations",
         "wann.WeightAgnostic": "",
         "wann.FixedWeights": "",
         "wann.train_and_evaluate": "",
@@ -75,7 +75,17 @@ API = {
         "wann.DoublePole": "",
         "wann.SwingUpEnv": "",
     },
-    "Your own functions": {"wann.activation": "", "wann.loss": "", "wann.local_rule": ""},
+    "Your own functions": {
+        "wann.activation": "",
+        "wann.loss": "",
+        "wann.local_rule": "",
+        "wann.running_mean": "",
+    },
+    "Studying rules and wiring": {
+        "search.tune_rule": "",
+        "search.compare": "",
+        "search.rewire": "",
+    },
     "Exports": {
         "wann.to_c": "",
         "wann.quantise": "",

@@ -79,6 +79,13 @@ def EVERY_OPERATION(x):
     return bent + np.log(1 + np.sqrt(1 + x * x)) / (2 + abs(x)) ** 0.3
 
 
+@wann.local_rule
+def EVERY_VARIABLE(pre, post, weight, error, pre_error, *, rate=1.0, cross=0.3, memory=0.2):
+    trace = wann.running_mean(pre, memory)
+    threshold = wann.running_mean(post * trace, 0.5)
+    return -rate * error * trace - cross * error * pre_error + np.tanh(weight * pre) * threshold
+
+
 def fitted(data, activations=("relu", "tanh"), hidden=None):
     """A network with each activation, which has the data set's encoding."""
     hidden, density = hidden or len(activations), min(0.6, 30 / data.num_inputs)

@@ -17,7 +17,7 @@ from wann.export.integer.header import to_integer_c
 from wann.export.integer.twin import IntegerNetwork
 from wann.export.numpy_module import to_python
 from wann.functions.activations import activation
-from wann.functions.local_rules import local_rule
+from wann.functions.local_rules import local_rule, running_mean
 from wann.functions.losses import loss
 from wann.hints.advice import Hinting, Hints
 from wann.network.graph import BIAS
@@ -86,6 +86,7 @@ __all__ = [
     "predict_labels",
     "prepare_dataset",
     "quantise",
+    "running_mean",
     "to_c",
     "to_integer_c",
     "to_python",

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from wann import Hinting, InputError, Network, Population, Score, Scores, deadline
 from wann.errors import blaming
+from wann.network.weights import Seeds, seeds_of
 from wann.scoring.evaluation import as_given, require_fit
 from wann.scoring.fitness import FitnessFunction
 from wann.scoring.scoring import Scoring
@@ -125,13 +126,14 @@ class WorkerPool:
         self,
         networks: Iterable[Network],
         scoring: Scoring | FitnessFunction,
-        seed: int = 0,
+        seed: Seeds = 0,
         engine: str | None = None,
         hints: Hinting | None = None,
     ) -> Sequence[Score]:
         """A score per network, in their order: as a list, or for a `Population` as `Scores`.
 
         `scoring` may be a function of a network, the task and the seed that gives a reward.
+        `seed` may be a sequence, with one for each network.
         """
         return self.start(networks, scoring, seed, engine, hints)()
 
@@ -139,7 +141,7 @@ class WorkerPool:
         self,
         networks: Iterable[Network],
         scoring: Scoring | FitnessFunction,
-        seed: int = 0,
+        seed: Seeds = 0,
         engine: str | None = None,
         hints: Hinting | None = None,
     ) -> Callable[[], Sequence[Score]]:
@@ -236,6 +238,7 @@ class WorkerPool:
 
 
 def job_for(networks: Population, task: Any, request: Request) -> ScoringJob:
+    seeds_of(networks, request.seed)  # Refuses a wrong number of them.
     job = ScoringJob(networks, request)
     if not callable(request.scoring):
         require_fit(networks, task)

@@ -15,7 +15,7 @@ _SWAPS_PER_CONNECTION = 10
 _DRAWS_OF_A_TAP = 100
 
 
-def rewire(network: Network, rng: Generator, keep_degrees: bool = False) -> Network:
+def rewired_copy(network: Network, rng: Generator, keep_degrees: bool = False) -> Network:
     """Random wiring with as many connections between each pair of depths, and no weights.
 
     Biases stay where they are. This published control leaves some neurons cut off; with

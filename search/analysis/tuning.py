@@ -48,6 +48,14 @@ class Tuning(Settings):
     sigma: float = Field(0.3, gt=0, le=1e6)
     """The first step size of CMA-ES."""
 
+    # A rule's coefficients: CMA-ES.
+    rule_generations: int = Field(80, ge=1)
+    """`wann tune --rule` runs CMA-ES on the coefficients for this many generations."""
+    rule_population: int = Field(32, ge=4, le=10_000)
+    """Each of those generations tries this many sets of coefficients."""
+    rule_starts: int = Field(2, ge=1, le=1000)
+    """Each set trains the network from this many fresh starts."""
+
 
 class Tuned(NamedTuple):
     network: Network

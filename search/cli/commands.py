@@ -12,6 +12,7 @@ from typer import Typer
 
 from search.cli import (
     choose,
+    compare,
     exporting,
     init,
     networks,
@@ -21,6 +22,7 @@ from search.cli import (
     runs,
     service,
     sweep,
+    tune,
     using,
 )
 from search.cli.overview import app_with
@@ -41,7 +43,8 @@ _COMMANDS: dict[str, Callable[..., None] | Typer] = {
     "choose": choose.choose,
     "evaluate": networks.evaluate,
     "train": networks.train,
-    "tune": networks.tune,
+    "tune": tune.tune,
+    "compare": compare.compare,
     "rewire": rewire.rewire,
     "predict": using.predict,
     "export": exporting.export,

@@ -2,8 +2,6 @@
 
 import json
 import sys
-import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,14 +9,11 @@ import typer
 from typer import Argument, Option
 
 import wann
-from search.analysis import tuning
 from search.cli import options, printing
-from search.cli.saved import config_of, fitting_task
+from search.cli.saved import UNTRAINED, config_of, fitting_task
 from search.config.reading import find_config, load_config
 from search.config.schema import Config
 from search.metrics import sizes
-from search.run.interruption import INTERRUPTED, terminate_as_interrupt, uninterrupted
-from search.run.time_limit import TimeLimit
 from search.strategies.starting import first_network
 from wann import InputError, Network
 from wann.errors import blaming
@@ -57,65 +52,7 @@ def evaluate(
     config = config_of(network, file, overrides)
     # A shared weight is chosen on some rows and measured on others, so those need their splits.
     task = fitting_task(network, file, config, splits_new_rows=network.weights is None)
-    _show(_measured(network, file, config, _local_measurer(config, task, trials)), config, as_json)
-
-
-@options.with_flags(*options.KNOWN_DATA, "time_limit", "seed", *options.POOL)
-def tune(
-    file: options.NetworkFile,
-    out: options.OutFile = None,
-    trials: options.Trials = 100,
-    inputs: options.Size = None,
-    outputs: options.Size = None,
-    *,
-    overrides: options.Overrides,
-) -> None:
-    """Fit each connection's weight: by gradients on data, and by CMA-ES in an environment.
-
-    Example: wann tune runs/swingup/champion.json --set tuning.generations=1000 --out tuned.json
-    """
-    from search.cli.progress import StatusBar
-
-    started, out = time.monotonic(), options.new_file(out, "tuned")
-    network = Network.load(file, inputs, outputs)
-    config = config_of(network, file, overrides, leave_out=("continual", "tasks"))
-    task = fitting_task(network, file, config)
-    # Gradient descent on one network is a single job.
-    pool = (
-        _in_this_process(config, task)
-        if config.data
-        else WorkerPool.from_settings(task, config.run, suits_threads=not task.is_slow)
-    )
-    limit = TimeLimit(config.run.time_limit, started, is_slow=task.is_slow)
-    best, is_interrupted = None, False
-    with pool, StatusBar() as show, terminate_as_interrupt():
-        measurer = config.measurer(task, pool.evaluate, trials)
-        show(0, "tuning 0%", is_news=False)
-        try:
-            for best in tuning.tune(network, measurer, config.tuning, limit.work_ends):
-                status = f"tuning {best.progress:.0%}  best {best.reward:.4g}"
-                show(best.progress, status, is_news=best.engine is not None)
-        except KeyboardInterrupt:
-            is_interrupted = True
-        if best is not None:
-            more = {"engine": best.engine, "tuning": config.tuning.model_dump()}
-            with uninterrupted():
-                _save(best.network, out, config, task, **more)
-        if best is None or is_interrupted:
-            kept = f"The best weights so far are in {out}" if best else "Nothing was written."
-            print(f"Interrupted. {kept}", file=sys.stderr)
-            raise typer.Exit(INTERRUPTED)
-        show(best.progress, "measuring the tuned network", is_news=False)
-
-        def measured(count: int) -> dict[str, Any]:
-            return _measured(best.network, out, config, replace(measurer, trials=count))
-
-        report = limit.fullest(measured, trials, varies=task.is_random)
-    _show(report, config)
-    if report.get("trials", trials) < trials:
-        print(printing.SHORTENED)
-    if best.progress < 1 and network.num_connections:
-        print(f"The time limit was reached at {best.progress:.0%}. To go on, tune {out}")
+    show(measured(network, file, config, local_measurer(config, task, trials)), config, as_json)
 
 
 @options.with_flags(*options.KNOWN_DATA, "seed", "engine")
@@ -155,12 +92,7 @@ def train(
         config = (
             load_config(config_file, overrides)
             if config_file
-            else config_of(
-                network,
-                file,
-                overrides,
-                leave_out=("agnostic", "own_weights", "fitness", "continual", "tasks"),
-            )
+            else config_of(network, file, overrides, leave_out=UNTRAINED)
         )
         task = fitting_task(network, file, config)
     elif config_file is not None:
@@ -181,7 +113,7 @@ def train(
         raise InputError("this config is for a sequence of tasks, so use `wann continual`")
     if config.environment:
         raise InputError(f"{config.source} is an environment, so use `wann tune` in place of train")
-    print(f"Training with {training.learning_rule}, {training.optimizer} and lr {training.lr:g}")
+    print(f"Training with {training.describe()}, {training.optimizer} and lr {training.lr:g}")
     if (run := config.run).on_gpu:
         take_free_gpu()
     rows = config.with_made_up_rows(task)
@@ -189,15 +121,15 @@ def train(
     if score.network is None:
         print(f"error: the network {score.failure}; try a lower training.lr", file=sys.stderr)
         raise typer.Exit(1)
-    _save(score.network, out, config, task, engine=score.engine)
-    _show(_measured(score.network, out, config, _local_measurer(config, task)), config)
+    save(score.network, out, config, task, engine=score.engine)
+    show(measured(score.network, out, config, local_measurer(config, task)), config)
 
 
 def _is_config(file: Path) -> bool:
     return file.suffix.lower() in (".yaml", ".yml") or not (file.suffix or file.is_file())
 
 
-def _save(network: Network, out: Path, config: Config, task: Task, **more: Any) -> None:
+def save(network: Network, out: Path, config: Config, task: Task, **more: Any) -> None:
     out.parent.mkdir(exist_ok=True)
     network = network.with_metadata(config.provenance() | more)
     real = task.reported
@@ -207,15 +139,15 @@ def _save(network: Network, out: Path, config: Config, task: Task, **more: Any) 
     (network.with_preprocessing(preprocessing) if preprocessing else network).save(out)
 
 
-def _in_this_process(config: Config, task: Task) -> WorkerPool:
+def in_this_process(config: Config, task: Task) -> WorkerPool:
     return WorkerPool.from_settings(task, config.run.model_copy(update={"workers": 0}))
 
 
-def _local_measurer(config: Config, task: Task, trials: int = 100) -> Measurer:
-    return config.measurer(task, _in_this_process(config, task).evaluate, trials)
+def local_measurer(config: Config, task: Task, trials: int = 100) -> Measurer:
+    return config.measurer(task, in_this_process(config, task).evaluate, trials)
 
 
-def _measured(network: Network, file: Path, config: Config, measurer: Measurer) -> dict[str, Any]:
+def measured(network: Network, file: Path, config: Config, measurer: Measurer) -> dict[str, Any]:
     sections = config.provenance()
     with blaming(file):
         return {
@@ -227,7 +159,7 @@ def _measured(network: Network, file: Path, config: Config, measurer: Measurer) 
         }
 
 
-def _show(report: dict[str, Any], config: Config, as_json: bool = False) -> None:
+def show(report: dict[str, Any], config: Config, as_json: bool = False) -> None:
     if as_json:
         print(json.dumps(report, indent=2, allow_nan=False))
         return

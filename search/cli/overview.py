@@ -16,12 +16,13 @@ GROUPS = {
     },
     "Train": {
         "train": "Train one network.",
-        "tune": "Fit a weight for each connection of a network.",
+        "tune": "Fit a network's weights, or its learning rule.",
         "continual": "Teach one network a sequence of tasks.",
     },
     "Look at a result": {
         "evaluate": "Score a saved network.",
         "rewire": "Set a network's wiring against random wiring.",
+        "compare": "Train networks under several learning rules.",
         "report": "Write one HTML page on one or more runs.",
         "draw": "Draw a network.",
         "explain": "Print a network as equations.",

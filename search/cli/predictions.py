@@ -67,14 +67,14 @@ def _of_files(
             columns, its_cases = read_rows(network, file, options, encoding)
         cases += list(its_cases[:])
         for at in range(len(its_cases)):
-            lines.append({"file": _inert(str(name))} | {key: cells[at] for key, cells in columns})
+            lines.append({"file": inert(str(name))} | {key: cells[at] for key, cells in columns})
     keys = dict.fromkeys(key for line in lines for key in line)
     return [(key, [line.get(key, "") for line in lines]) for key in keys], stacked(cases)
 
 
 def _column(table: "Table", name: str, rows: Any = slice(None)) -> Column:
     cells = table.cells(name)
-    return name, list(map(_inert, cells.texts.take(cells.codes[rows]).to_pylist()))
+    return name, list(map(inert, cells.texts.take(cells.codes[rows]).to_pylist()))
 
 
 def parts_of_table(
@@ -98,7 +98,7 @@ def parts_of_table(
             is_of_windows = known.cases and known.cases.recording
             columns = answers + columns if is_of_windows else columns + answers
             writer = csv.writer(text := io.StringIO(), delimiter=delimiter, lineterminator="\n")
-            writer.writerows([[_inert(name) for name, _ in columns]] * (not start))
+            writer.writerows([[inert(name) for name, _ in columns]] * (not start))
             writer.writerows(zip(*(cells for _, cells in columns), strict=True))
             yield text.getvalue()
 
@@ -122,14 +122,14 @@ def _columns(network: Network, outputs: Floats, with_probabilities: bool) -> lis
             return [("prediction", _short(answers, digits))]
         amounts = zip(known.target_names or range(known.num_outputs), answers.T, strict=True)
         return [(f"prediction({name})", _short(values, digits)) for name, values in amounts]
-    columns = [("prediction", list(map(_inert, answers.tolist())))]
+    columns = [("prediction", list(map(inert, answers.tolist())))]
     if with_probabilities:
         chances = zip(known.classes, known.probabilities(outputs).T, strict=True)
         columns += [(f"p({label})", _short(column)) for label, column in chances]
     return columns
 
 
-def _inert(cell: object) -> object:
+def inert(cell: object) -> object:
     """An apostrophe makes a spreadsheet show the text, and not run it."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 

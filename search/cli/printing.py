@@ -30,8 +30,22 @@ def run_summary(summary: dict[str, Any], folder: Path) -> str:
     lines += about_made_up_rows(summary)
     champion = summary["champion"]
     lines.append(f"Champion: {folder / champion['file']}, {size(champion)}")
+    lines += rule(champion.get("rule", []))
     lines += [measures(champion), *_front(summary, champion["metric"], folder)]
     return "\n".join([*lines, SHORTENED] if summary["report"] == "shortened" else lines)
+
+
+def rule(equations: list[str]) -> list[str]:
+    return (
+        ["Its rule, for the connections", *(f"  {line}" for line in equations)] if equations else []
+    )
+
+
+def with_interval(mean: float | None, interval: float | None, metric: str, failed: int = 0) -> str:
+    if mean is None:
+        return "diverged"
+    spread = "" if interval is None else f" ± {shown_as(interval, metric)}"
+    return shown_as(mean, metric) + spread + f" ({failed} diverged)" * bool(failed)
 
 
 def _front(summary: dict[str, Any], metric: str, folder: Path) -> list[str]:

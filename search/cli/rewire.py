@@ -5,18 +5,14 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from search.analysis.controls import KINDS, against_rewired
+from search.analysis.controls import KINDS, against_rewired, pool_for, require_test_split
 from search.cli import options, printing
-from search.cli.saved import config_of, fitting_task
+from search.cli.saved import config_of, fitting_task, training_from_scratch
 from search.config.schema import Config
 from search.metrics import NAMES, shown_as, sizes
-from wann import Dataset, InputError, Network
+from wann import InputError, Network
 from wann.errors import counted
 from wann.scoring.scoring import Scoring
-from workers import WorkerPool
-
-# A search that inherits weights trains for an epoch or two at a time: too few from scratch.
-_LEAST_EPOCHS = 30
 
 
 @options.with_flags(*options.KNOWN_DATA, "seed", *options.POOL)
@@ -48,11 +44,10 @@ def rewire(
             " scratch. rewire is for networks that were trained, or that share one weight"
         )
     task = fitting_task(network, file, config)
-    if isinstance(task, Dataset) and task.test is None:
-        raise InputError("the copies are compared on a test split, and there is none; give --test")
-    scoring = _scoring(config, keeps_epochs="training.num_epochs" in overrides)
-    with WorkerPool.from_settings(config.with_made_up_rows(task), config.run) as pool:
-        report = against_rewired(network, scoring, pool.evaluate, copies, repeats, config.seed)
+    require_test_split(task)
+    scoring = _scoring(network, config, overrides)
+    with pool_for(config.with_made_up_rows(task), scoring, config.run) as pool:
+        report = against_rewired(network, scoring, pool, copies, repeats, config.seed)
     if as_json:
         origin = {"network": str(file), "seed": config.seed, "scoring": scoring.model_dump()}
         print(json.dumps(origin | report, indent=2, allow_nan=False))
@@ -63,18 +58,15 @@ def rewire(
     print(_table(report, "reward" if config.fitness else task.metric))
 
 
-def _scoring(config: Config, keeps_epochs: bool) -> Scoring:
+def _scoring(network: Network, config: Config, overrides: options.Overrides) -> Scoring:
     if config.agnostic:
         return config.agnostic.model_copy(update={"num_samples": None, "weight_jitter": 0.0})
-    if not (training := config.training):
-        return config.scoring
-    epochs = training.num_epochs if keeps_epochs else max(training.num_epochs, _LEAST_EPOCHS)
-    return training.model_copy(update={"num_epochs": epochs})
+    return training_from_scratch(network, config, overrides) if config.training else config.scoring
 
 
 def _weights(config: Config, scoring: Any) -> str:
     if config.training:
-        return f"trained anew with {scoring.learning_rule}, for {scoring.num_epochs} epochs"
+        return f"trained anew with {scoring.describe()}, for {scoring.num_epochs} epochs"
     if config.agnostic:
         return f"shared, at each of {', '.join(f'{value:g}' for value in scoring.weight_values)}"
     return "learnt anew, task by task" if config.continual else "left to the fitness function"

@@ -6,15 +6,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from search.analysis.rule_study import OF_A_RULE
 from search.config.reading import build_config, load_config
 from search.config.schema import Config, paths_in
 from search.run.folder_base import Folder
-from wann import InputError, Network
+from wann import InputError, Network, Training
 from wann.errors import blaming
 from wann.functions.imports import imported, names_code, without_imports
 from wann.tasks.task import Task
 
 _OF_ROWS = "training", "augmentation", "continual", "tasks", "network", "growth"
+UNTRAINED = "agnostic", "own_weights", "fitness", "continual", "tasks"
+"""The sections to leave out, for a network that is to be trained whatever its search did."""
+# A search that inherits weights trains for an epoch or two at a time: too few from scratch.
+_LEAST_EPOCHS = 30
 
 
 def config_of(
@@ -36,13 +41,34 @@ def config_of(
     if test and Path(test).absolute() == Path(str(overrides.get("data.name"))).absolute():
         saved["data"] = saved["data"] | {"test": None}
     # The user's flags may name code, and the file may not.
-    of_code = ("fitness", "loss", "learning_rule")
+    of_code = ("fitness", "loss", "learning_rule", "output_rule")
     overrides = {
         key: imported(value) if key.endswith(of_code) and names_code(str(value)) else value
         for key, value in overrides.items()
     }
+    if "training" in saved:
+        saved["training"] = _without_other_rules_settings(saved["training"], overrides)
     with without_imports():
         return build_config(saved, overrides, source=f"{file}: metadata")
+
+
+def _without_other_rules_settings(saved: Any, overrides: dict[str, Any]) -> Any:
+    """The coefficients, feedback and output rule that were saved belong to the rule that was."""
+    if "training.learning_rule" not in overrides or not isinstance(saved, dict):
+        return saved
+    with blaming("training.learning_rule"):
+        rule = Training(learning_rule=overrides["training.learning_rule"]).model_dump(mode="json")
+    if rule["learning_rule"] == saved.get("learning_rule"):
+        return saved
+    return {key: value for key, value in saved.items() if key not in OF_A_RULE}
+
+
+def training_from_scratch(network: Network, config: Config, overrides: dict[str, Any]) -> Training:
+    """A rule that was found for the network keeps the length of training that it was found for."""
+    training = config.training or Training()
+    if "training.num_epochs" in overrides or "rule" in network.metadata or training.num_samples:
+        return training
+    return training.model_copy(update={"num_epochs": max(training.num_epochs, _LEAST_EPOCHS)})
 
 
 def _located(name: str, network_file: Path) -> str:

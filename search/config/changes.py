@@ -53,6 +53,8 @@ _FIXED = (
     "training.direct_cost",
     "training.hidden_cost",
     "training.size_cost",
+    "training.term_cost",
+    "training.evolve_coefficients",
     "evolution.path_length",
     "run.start_from",
     "agnostic.weight_values",

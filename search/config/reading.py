@@ -70,6 +70,8 @@ def config_for_table(overrides: Mapping[str, Any], task: Task | None = None) -> 
         # The rows have been split as that config says, and no teacher knows the loss.
         implied |= {"data.validation_fraction": 0}
         implied |= {"augmentation.num_rows": 0} if has_loss else {}
+    if path is None and overrides.get("training.evolve_coefficients"):
+        implied |= {"evolution.grow": False}  # That needs inherited weights.
     if path and overrides.get("evolution.guided") is False:
         implied |= {"evolution": {"scan": True}}
     path = path or FOR_TABLES

@@ -147,8 +147,12 @@ class Config(Settings):
         sections.setdefault(
             scoring := next((key for key in SCORING_SECTIONS if key in sections), usual), {}
         )
+        stated = sections[scoring] if isinstance(sections[scoring], dict) else {}
+        if evolves_rule := stated.get("evolve_coefficients") is True:
+            sections[scoring] = {"evaluation_period": "validation"} | stated
         if isinstance(evolution := sections.get("evolution", {}), dict):
-            sections["evolution"] = evolution = with_defaults_for(task, scoring, evolution)
+            evolution = with_defaults_for(task, scoring, evolution, evolves_rule)
+            sections["evolution"] = evolution
             if evolution["guided"] and isinstance(sections[scoring], dict):
                 layered = _LAYERED_AGNOSTIC if evolution.get("path_length") else {}
                 defaults: dict[str, Any] = {"training": _GUIDED_TRAINING, "agnostic": layered}

@@ -42,16 +42,18 @@ class Panel(NamedTuple):
 
 
 def line_charts(panels: Sequence[Panel]) -> Picture:
-    def draw() -> Figure:
-        columns, rows = min(len(panels), _PANELS_PER_ROW), -(-len(panels) // _PANELS_PER_ROW)
-        legend = max(-(-len(list(filter(None, p.lines))) // _legend_columns(p)) for p in panels)
-        size = _PANEL[0] * max(columns, 1.6), rows * (_PANEL[1] + legend * _LEGEND_LINE)
-        figure = Figure(figsize=size, layout="constrained")
-        for place, panel in enumerate(panels, start=1):
-            _draw_panel(figure.add_subplot(rows, columns, place), panel)
-        return figure
+    description = "; ".join(f"{panel.title} by {panel.x_label}" for panel in panels)
+    return picture(description, lambda: figure_of(panels))
 
-    return picture("; ".join(f"{panel.title} by {panel.x_label}" for panel in panels), draw)
+
+def figure_of(panels: Sequence[Panel]) -> Figure:
+    columns, rows = min(len(panels), _PANELS_PER_ROW), -(-len(panels) // _PANELS_PER_ROW)
+    legend = max(-(-len(list(filter(None, p.lines))) // _legend_columns(p)) for p in panels)
+    size = _PANEL[0] * max(columns, 1.6), rows * (_PANEL[1] + legend * _LEGEND_LINE)
+    figure = Figure(figsize=size, layout="constrained")
+    for place, panel in enumerate(panels, start=1):
+        _draw_panel(figure.add_subplot(rows, columns, place), panel)
+    return figure
 
 
 def _legend_columns(panel: Panel) -> int:

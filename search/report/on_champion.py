@@ -37,6 +37,11 @@ def sections(run: SearchRun) -> list[Section]:
             blocks.append(
                 Grid(list(rows[0]), [list(row) for row in rows[1:]], f"On the {name} split.")
             )
+    if lines := network.metadata.get("rule"):
+        blocks += [
+            Text("Its rule, for the connections"),
+            Text("\n".join(lines), is_code=True, is_wide=True),
+        ]
     task = _task_of(run)
     data = task if isinstance(task, Dataset) else None
     try:

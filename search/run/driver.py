@@ -105,7 +105,7 @@ def _pool(config: Config, task: Task, announce: Announcer = lambda _: None) -> W
 
 def _trains_on_usual_kernel(config: Config) -> bool:
     training, is_on_cpu = config.training, config.run.engine != "torch" and not config.run.on_gpu
-    is_usual = training is not None and not (training.loss or training.local_rule)
+    is_usual = training is not None and not (training.loss or training.needs_formulas)
     return is_on_cpu and is_usual and not isinstance(config.evolution, ScanSettings)
 
 

@@ -38,7 +38,7 @@ def generations(
         """Now, since the settings may be others by the time that the network is written."""
         return (
             shared_origin
-            | {"generation": number, "engine": score.engine}
+            | {"generation": number, "engine": score.engine, "guided": config.evolution.guided}
             | config.scoring.origin(score)
         )
 

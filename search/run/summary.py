@@ -120,6 +120,7 @@ def _entry(found: Found, score: Score, checkpoint: Checkpoint) -> dict[str, Any]
         **sizes(found.network),
         "objective": found.cost,
         "generation": found.generation,
+        **({"rule": rule} if (rule := found.network.metadata.get("rule")) else {}),
         "selection_reward": score.reward if score.succeeded else None,
         f"selection_{metric}": score.accuracy,
         "selection_failure": score.failure,

@@ -30,6 +30,7 @@ def work_of(networks: Population, scores: Scores, config: Config, task: Task) ->
         return total + _PER_GYMNASIUM_STEP * float(scores.steps.sum())
     rows = len(task.learnt.y)
     if training := config.training:
+        rows = training.num_samples or rows
         rows = max(rows * training.num_epochs, training.min_steps * min(rows, training.batch_size))
     total += _PER_TRAINED_OPERATION * rows * float(operations.sum())
     if hinting := config.evolution.hinting:

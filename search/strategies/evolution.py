@@ -115,12 +115,18 @@ def can_guide(task: str, scoring: str) -> bool:
     return task == "data" and scoring in ("training", "agnostic")
 
 
-def with_defaults_for(task: str, scoring: str, given: dict[str, Any]) -> dict[str, Any]:
+def with_defaults_for(
+    task: str, scoring: str, given: dict[str, Any], evolves_rule: bool = False
+) -> dict[str, Any]:
     """A search on a data set is guided, unless it says otherwise or sets up blind mutations."""
     settings = {"guided": can_guide(task, scoring) and _BLIND_KEYS.isdisjoint(given)} | given
     if settings.get("evolve_weights", scoring == "own_weights"):
         memory = "both" if task == "environment" else "none"
         return {"evolve_weights": True, "memory": memory} | settings
+    if evolves_rule and settings.setdefault("inherit_weights", False):
+        raise InputError(
+            "an evolved rule is judged from fresh weights; set evolution.inherit_weights to false"
+        )
     if scoring == "training":
         return settings
     settings = {"inherit_weights": False} | settings

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from search.strategies import ranking
+from search.strategies.coefficients import with_mutated_coefficients
 from search.strategies.evolution import (
     AnyStrategy,
     Evolution,
@@ -180,8 +181,9 @@ class Search:
         In an environment, the networks that it gives have the encoding that it has fitted.
         """
         sections = task.section, getattr(scoring, "section", "fitness")
+        evolves_rule = getattr(scoring, "evolve_coefficients", False)
         with blaming("Search"):
-            evolution = Evolution(**with_defaults_for(*sections, settings))
+            evolution = Evolution(**with_defaults_for(*sections, settings, evolves_rule))
         evolution = evolution.for_data(task.preprocessing)
         if can_guide(*sections):
             require_blindness_stated(settings)
@@ -271,6 +273,10 @@ class Search:
         state, strategy = self.state, self.state.settings
         rng = generator(state.seed, Stream.BREEDING, state.generation)
         offspring, (places, scores) = strategy.bred(generation, rng)
+        children = with_mutated_coefficients(
+            offspring.population, generation, strategy.num_elite, rng
+        )
+        offspring = offspring._replace(population=children)
         kept = np.flatnonzero(strategy.allowed(generation.scored)[places])
         places, scores, old = places[kept], scores.taken(kept), state.front
         rewards = np.append([found.reward for found in old], scores.reward)

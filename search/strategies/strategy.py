@@ -133,6 +133,11 @@ class Strategy(IslandSettings):
         return self.inherits or self.evolve_weights
 
     @property
+    def num_elite(self) -> int:
+        """How many of a population's first networks have passed on unchanged."""
+        return 0
+
+    @property
     def may_add_memory(self) -> bool:
         return False
 

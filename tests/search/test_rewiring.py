@@ -7,14 +7,14 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import wann
-from search.analysis.rewiring import rewire
+from search.analysis.rewiring import rewired_copy
 from tests.builders import networks
 
 
 @given(networks(), st.booleans())
 @example(wann.Network(1, 1, [[wann.BIAS, 2], [2, 3], [3, 4], [4, 1]], ["relu"] * 4), False)
 def test_rewiring_keeps_the_size_the_neurons_and_the_biases(network, keep_degrees):
-    rewired = rewire(network, np.random.default_rng(0), keep_degrees)
+    rewired = rewired_copy(network, np.random.default_rng(0), keep_degrees)
     assert (rewired.num_connections, rewired.activations) == (
         network.num_connections,
         network.activations,
@@ -31,7 +31,7 @@ def test_rewiring_keeps_the_size_the_neurons_and_the_biases(network, keep_degree
 def test_rewiring_moves_connections_within_each_pair_of_depths(keep_degrees):
     dense = wann.dense_network(20, [10, 10], 5)
     network = wann.Network(20, 5, dense.connections[::3], dense.activations)
-    rewired = rewire(network, np.random.default_rng(0), keep_degrees)
+    rewired = rewired_copy(network, np.random.default_rng(0), keep_degrees)
     before, after = (net.connections for net in (network, rewired))
     layers = [Counter(map(tuple, np.digitize(pairs, [0, 20, 25, 35]))) for pairs in (before, after)]
     assert layers[0] == layers[1]

@@ -9,7 +9,7 @@ import pytest
 
 import search
 import wann
-from search.analysis.rewiring import rewire
+from search.analysis.rewiring import rewired_copy
 from search.config.reading import config_for_table
 from tests.search.runs import results
 from tests.wann.test_scanning import SHAPES, random_scanner
@@ -117,7 +117,7 @@ def test_a_table_cannot_be_scanned(digits):
 @pytest.mark.parametrize("keeps_degrees", [False, True])
 def test_a_rewired_copy_has_other_taps_and_as_much_work(keeps_degrees):
     network = random_scanner(0, SHAPES[2])
-    copy = rewire(network, np.random.default_rng(0), keeps_degrees)
+    copy = rewired_copy(network, np.random.default_rng(0), keeps_degrees)
     assert multiply_adds(copy) == multiply_adds(network)
     assert set(copy.scanning.taps) != set(network.scanning.taps)
     assert (sorted(copy.sources) == sorted(network.sources)) == keeps_degrees

@@ -61,7 +61,7 @@ def test_fisher_penalty_and_step_match_the_original_code(shared, engine):
 
     sgd = Training(optimizer="sgd", lr=reference["lr"])
     elastic = Elastic(strength * penalty.fisher, penalty.anchor, momentum=0.0)
-    trainer = engine.trainer(alone(SMALL, weights), None, sgd, elastic)
+    trainer = engine.trainer(alone(SMALL, weights), sgd, elastic=elastic)
     losses, _ = trainer.run(Split(x, y), np.arange(*step["batch_rows"])[None])
     assert losses.item() == pytest.approx(step["cross_entropy"], abs=1e-5)
     np.testing.assert_allclose(trainer.weights(), flat(step["parameters_after_step"]), atol=1e-6)
@@ -87,7 +87,7 @@ def test_the_fisher_is_the_mean_over_single_rows_on_both_engines(network, count)
     cpu, torch = (choose_engine(name) for name in ("cpu", "torch"))
     gradients = []
     for row in range(count):
-        trainer = cpu.trainer(alone(network), None, Training(optimizer="sgd", lr=64))
+        trainer = cpu.trainer(alone(network), Training(optimizer="sgd", lr=64))
         trainer.run(Split(x, y), np.array([[row]]))
         gradients.append((network.weights - trainer.weights()) / 64)
     for engine in (cpu, torch):

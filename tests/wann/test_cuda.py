@@ -16,6 +16,7 @@ import torch
 import wann
 from tests.builders import (
     ACTIVATIONS,
+    EVERY_VARIABLE,
     ROOT,
     random_amounts,
     random_data,
@@ -53,13 +54,27 @@ def essence(scores):
     return [(score.reward, score.accuracy, score.network, score.engine) for score in scores]
 
 
-@pytest.mark.parametrize("optimizer", ["sgd", "adam", "adadelta"])
-@pytest.mark.parametrize("rule", ["backprop", "feedback_alignment", "hebbian", "last_layer"])
+@pytest.mark.parametrize(
+    ("rule", "optimizer"),
+    [
+        ("backprop", "adam"),
+        ("feedback_alignment", "sgd"),
+        ("direct_feedback_alignment", "adadelta"),
+        ("sign_symmetry", "adam"),
+        ("hebbian", "sgd"),
+        ("last_layer", "adadelta"),
+    ],
+)
 def test_every_rule_and_optimizer(rule, optimizer):
     lr = {"sgd": 0.1, "adam": 0.01, "adadelta": 0.5}[optimizer]
     rates = {"lr": lr, "lr_schedule": "linear", "weight_decay": 0.1}
     training = BRIEF.model_copy(update={"learning_rule": rule, "optimizer": optimizer} | rates)
     assert_engines_agree(CUDA, DEEP, DATA, training)
+
+
+def test_a_rule_of_every_variable():
+    changes = {"learning_rule": EVERY_VARIABLE, "output_rule": EVERY_VARIABLE, "feedback": "direct"}
+    assert_engines_agree(CUDA, DEEP, DATA, BRIEF.model_copy(update=changes))
 
 
 def test_regression():
@@ -270,7 +285,7 @@ def test_episodes_go_on_from_launch_to_launch(device, monkeypatch):
     np.testing.assert_array_equal(*([own.returns for own in both] for both in (whole, in_parts)))
 
 
-@pytest.mark.parametrize("rule", ["backprop", "hebbian"])
+@pytest.mark.parametrize("rule", ["backprop", "bcm"])
 def test_scanning(rule):
     network = random_scanner(0, (3, 2, 2))
     data = rows_for(network, 6)
@@ -282,5 +297,5 @@ def test_scanning(rule):
     for ask in (
         lambda engine: engine.moments(network, data.train),
         lambda engine: engine.outputs(network, network.weights, data.x),
-    )[rule == "hebbian" :: 2]:
+    )[rule == "bcm" :: 2]:
         assert np.array(ask(ours)) == pytest.approx(np.array(ask(theirs)), rel=1e-3, abs=1e-5)

@@ -14,9 +14,10 @@ from tests.builders import ACTIVATIONS, alone, networks, random_data, random_net
 from tests.wann.contract import AWKWARD, assert_engines_agree, assert_overflows_agree
 from wann import Network, Training, randomness
 from wann.engines.choice import choose_engine
-from wann.engines.learning import RULE_NAMES, OptimizerName
+from wann.engines.learning import RULE_NAMES, Drawn, OptimizerName
 
-RULES, OPTIMIZERS = RULE_NAMES, get_args(OptimizerName)
+RULES = [name for name in RULE_NAMES if not name.endswith("pool")]
+OPTIMIZERS = get_args(OptimizerName)
 DEFINITIONS = {
     "linear": lambda x: x,
     "step": lambda x: x > 0,
@@ -32,15 +33,16 @@ DEFINITIONS = {
 }
 
 
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
 @pytest.mark.parametrize("rule", RULES)
-@given(networks(), st.sampled_from([1, 7, 37, 128, 129, 300]))
-@example(AWKWARD, 37)
-@example(Network(3, 2, weights=[]), 5)
-def test_engines_agree_on_random_networks(contender, rule, optimizer, network, batch_size):
+@given(networks(), st.sampled_from([1, 3, 7, 37, 128, 129, 300]), st.sampled_from(OPTIMIZERS))
+@example(AWKWARD, 37, "adam")
+@example(AWKWARD, 1, "adam")
+@example(Network(3, 2, weights=[]), 5, "sgd")
+@example(Network(3, 2, weights=[]), 1, "sgd")
+def test_engines_agree_on_random_networks(contender, rule, network, batch_size, optimizer):
     data = random_data(0, 2 * batch_size + 3, network.num_inputs, network.num_outputs)
     lr = {"sgd": 0.01, "adam": 0.001, "adadelta": 0.5}[optimizer]
-    lr = min(lr, 0.01) if rule == "hebbian" else lr
+    lr = min(lr, 0.01) if rule in ("hebbian", "bcm") else lr
     training = Training(
         learning_rule=rule, optimizer=optimizer, lr=lr, batch_size=batch_size, num_epochs=2
     )
@@ -115,7 +117,7 @@ def test_training_matches_the_original_code(shared, engine):
     for case in cases:
         network, training = Network.load(folder / case["network"]), Training(**case["params"])
         feedback = np.float32(case["feedback_weights"]) if "feedback_weights" in case else None
-        trainer = choose_engine(engine).trainer(alone(network), feedback, training)
+        trainer = choose_engine(engine).trainer(alone(network), training, Drawn(feedback))
         epochs = len(case["batch_losses"])
         batches = np.tile(next(randomness.epochs(1000, training.batch_size, False, 0)), (epochs, 1))
         losses, _ = trainer.run(data.train, batches)

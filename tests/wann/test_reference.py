@@ -10,6 +10,7 @@ from tests.builders import ROOT, alone, preprocess
 from wann.continual.penalty import Penalty
 from wann.engines.choice import choose_engine
 from wann.engines.contract import Elastic
+from wann.engines.learning import Drawn
 
 SUITS_THE_SIMULATOR = True
 PINNED = json.loads((ROOT / "tests/reference/values.json").read_text())
@@ -25,7 +26,7 @@ def assert_close(got, expected):
 def test_each_rule_and_optimizer(engine, case):
     training = wann.Training(learning_rule=case["rule"], optimizer=case["optimizer"], lr=case["lr"])
     feedback = np.float32(PINNED["feedback"]) if case["rule"] == "feedback_alignment" else None
-    trainer = choose_engine(engine).trainer(alone(NETWORK), feedback, training)
+    trainer = choose_engine(engine).trainer(alone(NETWORK), training, Drawn(feedback))
     losses, _ = trainer.run(DATA.train, np.arange(len(DATA.y)).reshape(2, -1))
     assert_close(losses[0], case["losses"])
     assert_close(trainer.weights(), case["weights"])
@@ -55,7 +56,7 @@ def test_fisher_penalty_and_step(engine):
     assert_close(penalty.value(NETWORK.weights, strength), case["penalty"])
     elastic = Elastic(strength * penalty.fisher, penalty.anchor, momentum=0.0)
     sgd = wann.Training(optimizer="sgd", lr=case["lr"])
-    trainer = engine.trainer(alone(NETWORK), None, sgd, elastic)
+    trainer = engine.trainer(alone(NETWORK), sgd, elastic=elastic)
     trainer.run(DATA.train, np.arange(len(DATA.y))[None])
     assert_close(trainer.weights(), case["weights"])
 

@@ -94,7 +94,9 @@ def test_every_way_of_computing_gives_the_plain_loops_outputs(network):
     assert session.run(None, {"input": x})[0][-2:] == expected
 
 
-@pytest.mark.parametrize("rule", ["backprop", "feedback_alignment", "hebbian", "last_layer"])
+@pytest.mark.parametrize(
+    "rule", ["backprop", "direct_feedback_alignment", "sign_symmetry", "bcm", "last_layer"]
+)
 @pytest.mark.parametrize("shape", SHAPES[:3])
 def test_training_agrees_with_torch(rule, shape, contender):
     networks = [random_scanner(seed, shape) for seed in range(2)]
@@ -107,6 +109,24 @@ def test_training_agrees_with_torch(rule, shape, contender):
         assert one.batch_losses == pytest.approx(other.batch_losses, rel=1e-4)
         assert one.network.weights == pytest.approx(other.network.weights, abs=2e-6)
         assert abs(one.network.weights - before.weights).max() > 1e-3
+
+
+@pytest.mark.parametrize("way", ["symmetric", "direct"])
+def test_descent_as_a_formula_is_sgd(engine, way):
+    def descent(pre, error, *, rate=2.0):
+        return -rate * error * pre
+
+    network, settings = (
+        random_scanner(0, SHAPES[2]),
+        {"feedback": way, "batch_size": 18, "optimizer": "sgd"},
+    )
+    by_rule, by_sgd = (
+        wann.evaluate([network], rows_for(network), wann.Training(**settings, **more), 0, engine)[0]
+        for more in ({"learning_rule": descent, "coefficients": {"rate": 1}}, {})
+    )
+    assert by_rule.network.weights == pytest.approx(by_sgd.network.weights, abs=2e-6)
+    with pytest.raises(wann.InputError, match="no rule can use pre_error"):
+        wann.evaluate([network], rows_for(network), wann.Training(learning_rule="term_pool"))
 
 
 @settings(max_examples=10)

@@ -14,7 +14,8 @@ from wann.network.network import Network
 from wann.network.population import Population
 from wann.network.taps import Shape
 from wann.network.weights import own_weights
-from wann.scoring.training import Training, run_epochs
+from wann.scoring.epochs import run_epochs
+from wann.scoring.training import Training
 
 Predictor = Callable[[Floats], Floats]
 """Gives rows x outputs: each class's probability, or the amounts."""
@@ -107,7 +108,7 @@ def perceptron(problem: Problem) -> Predictor:
 
 def trained(network: Network, rows: Split, training: Training, seed: int) -> Predictor:
     engine = choose_engine("cpu")
-    trainer = engine.trainer(Population.of([network]), None, training)
+    trainer = engine.trainer(Population.of([network]), training)
     run_epochs(trainer, 1, rows, training, seed)
     network = network.with_weights(np.nan_to_num(trainer.weights(), posinf=0, neginf=0))
     is_regression = rows.is_regression

@@ -20,7 +20,8 @@ from wann.network.network import Network
 from wann.network.population import Population
 from wann.network.weights import own_weights
 from wann.randomness import Stream, generator
-from wann.scoring.training import Training, run_epochs
+from wann.scoring.epochs import run_epochs
+from wann.scoring.training import Training
 from wann.settings import Settings
 from wann.tasks.dataset import Dataset
 
@@ -118,7 +119,7 @@ def attempt(
     sgd = Training(
         optimizer="sgd", **settings.model_dump(include={"lr", "batch_size", "num_epochs"})
     )
-    trainer = engine.trainer(networks.with_weights(np.concatenate(starts)), None, sgd, elastic)
+    trainer = engine.trainer(networks.with_weights(np.concatenate(starts)), sgd, elastic=elastic)
     order = randomness.derived_seed(seed, Stream.BATCHES, task)
     batch_losses, _ = run_epochs(trainer, len(networks), data.train, sgd, order)
 

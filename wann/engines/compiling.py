@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from wann.functions.activations import Activation
 from wann.functions.formula import Formula
-from wann.functions.local_rules import LocalRule, hebbian
+from wann.functions.local_rules import LocalRule, backprop
 from wann.functions.losses import Loss, squared_error
 from wann.functions.motion import Motion
 from wann.functions.plasticity import weight_change
@@ -34,7 +34,8 @@ class Functions(NamedTuple):
     activations: tuple[Activation, ...] = ()
     """Those that are not built in."""
     loss: Loss = squared_error
-    rule: LocalRule = hebbian
+    rules: tuple[LocalRule, LocalRule] = backprop, backprop
+    """For the connections into hidden neurons, and into the outputs."""
     motion: Motion | None = None
     change: Formula = weight_change()
     """Of a plastic weight."""

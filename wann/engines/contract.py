@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
-from wann.engines.learning import Learning
+from wann.engines.learning import NOTHING_DRAWN, Drawn, Learning
 from wann.functions.motion import Motion
 from wann.network.network import Network
 from wann.network.population import Population
@@ -85,11 +85,14 @@ class Engine(Protocol):
     def trainer(
         self,
         networks: Population,
-        feedback: Floats | None,
         training: Learning,
+        drawn: Drawn = NOTHING_DRAWN,
         elastic: Elastic | None = None,
     ) -> Trainer:
-        """Errors travel back through `feedback`, or through the weights if it is None."""
+        """Feedback other than symmetric needs its weights in `drawn`."""
+
+    def takes_own_batches(self, networks: Population, training: Learning) -> bool:
+        """Whether their trainer can be given batches as networks x steps x rows."""
 
     def classify(
         self, networks: Population, scales: Floats, data: Split

@@ -1,47 +1,84 @@
 """What the trainers of the fused engines have in common."""
 
+import math
+
 import numpy as np
 
 from wann.arrays import Doubles, Floats, Indices
+from wann.engines.compiling import Functions
 from wann.engines.contract import Elastic
-from wann.engines.learning import Learning
+from wann.engines.learning import Drawn, Learning
 from wann.engines.packing import Packed
-from wann.engines.passes.updates import Optimizer, Rule, State, schedule_of
-
-
-def rule_of(learning: Learning) -> Rule:
-    if not learning.learns:
-        return Rule.NONE
-    if learning.optimizes_hidden:
-        return Rule.BACKPROP
-    return Rule.LOCAL if learning.local_rule else Rule.LAST_LAYER
+from wann.engines.passes.updates import Optimizer, State, Stepping, schedule_of
+from wann.functions.local_rules import Feedback, LocalRule
 
 
 def first_state(
-    packed: Packed,
-    weights: Floats,
-    feedback: Floats | None,
-    learning: Learning,
-    elastic: Elastic | None,
+    packed: Packed, weights: Floats, drawn: Drawn, learning: Learning, elastic: Elastic | None
 ) -> State:
-    ordered, nothing = packed.in_order(weights), np.zeros(0, np.float32)
+    """The arrays may have a last axis of lanes."""
+    ordered, nothing, way = packed.in_order(weights), np.zeros(0, np.float32), learning.way_back
     optimizer = (
         Optimizer.ELASTIC_SGD if elastic else Optimizer[(learning.optimizer or "sgd").upper()]
     )
+    hidden, outputs = (_stepping(rule, learning).value for rule in learning.rules)
+    num_means = max(rule.num_means for rule in learning.rules)
+    lanes = weights.shape[1:]
+    table = np.hstack(
+        learning.of_each_rule(drawn, math.prod(lanes) * (len(packed.wiring.first_neuron) - 1))
+    )
     return State(
-        rule=rule_of(learning).value,
+        hidden=hidden,
+        outputs=outputs,
+        needs_formulas=learning.needs_formulas,
+        goes_back=learning.learns and way != "none",
+        is_direct=way == "direct",
+        follows_signs=way == "sign",
         optimizer=optimizer.value,
+        num_means=num_means,
         weight_decay=np.float32(learning.weight_decay),
         momentum=np.float32(elastic.momentum if elastic else 0),
         weights=ordered,
-        feedback=ordered if feedback is None else packed.in_order(feedback),
-        gradients=np.zeros_like(ordered),
-        first_moment=np.zeros_like(ordered),
-        second_moment=np.zeros_like(ordered),
-        largest_local_update=np.zeros_like(ordered),
+        feedback=_feedback(packed, ordered, drawn, way),
+        gradients=np.zeros(ordered.shape, np.float32),
+        first_moment=np.zeros(ordered.shape, np.float32),
+        second_moment=np.zeros(ordered.shape, np.float32),
+        largest_local_update=np.zeros(ordered.shape, np.float32),
         stiffness=packed.in_order(elastic.stiffness) if elastic else nothing,
         anchors=packed.in_order(elastic.anchors) if elastic else nothing,
+        means=np.zeros(num_means * ordered.size, np.float32),
+        sums=np.zeros((num_means + 1) * ordered.size * bool(num_means), np.float32),
+        direct=_direct(packed, drawn) if way == "direct" else nothing,
+        coefficients=(table.T if lanes else table).ravel(),
     )
+
+
+def functions_for(packed: Packed, learning: Learning) -> Functions:
+    """Rules that need no formula share one kernel."""
+    functions = packed.functions
+    return functions._replace(rules=learning.rules) if learning.needs_formulas else functions
+
+
+def _stepping(rule: LocalRule, learning: Learning) -> Stepping:
+    if rule.is_still or not learning.learns:
+        return Stepping.NONE
+    return Stepping.OPTIMIZED if rule.uses_optimizer else Stepping.PLAIN
+
+
+def _feedback(packed: Packed, weights: Floats, drawn: Drawn, way: Feedback) -> Floats:
+    if way not in ("random", "sign"):
+        return weights
+    assert drawn.feedback is not None
+    feedback = packed.in_order(drawn.feedback)
+    return np.where(weights < 0, -abs(feedback), abs(feedback)) if way == "sign" else feedback
+
+
+def _direct(packed: Packed, drawn: Drawn) -> Floats:
+    """With the neurons in the order of computing."""
+    assert drawn.feedback is not None
+    counts = np.diff(packed.wiring.first_neuron)
+    order = np.lexsort((packed.row_of, np.arange(len(counts)).repeat(counts)))
+    return drawn.feedback.reshape(len(order), -1)[order].ravel()
 
 
 class Steps:

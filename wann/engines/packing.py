@@ -42,7 +42,7 @@ class Packed(NamedTuple):
     functions: Functions
 
     def in_order(self, per_connection: Floats) -> Floats:
-        return per_connection.take(self.origin).astype(np.float32, copy=False)
+        return per_connection.take(self.origin, axis=0).astype(np.float32, copy=False)
 
     @property
     def targets(self) -> Indices:

@@ -8,8 +8,8 @@ from wann import deadline
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
 from wann.engines.contract import Elastic
-from wann.engines.fused_training import Steps, first_state
-from wann.engines.learning import Learning
+from wann.engines.fused_training import Steps, first_state, functions_for
+from wann.engines.learning import NOTHING_DRAWN, Drawn, Learning
 from wann.engines.scan_packing import pack_scan
 from wann.functions.losses import Loss, squared_error
 from wann.network.network import Network
@@ -27,16 +27,13 @@ class Scanner:
         network: Network,
         loss: Loss | None,
         training: Learning,
-        feedback: Floats | None = None,
-        elastic: Elastic | None = None,
+        drawn: Drawn,
+        elastic: Elastic | None,
     ) -> None:
         self.packed, self.maps, self.ones = pack_scan(network)
         self.steps = Steps(training.lr)
-        self.state = first_state(self.packed, own_weights(network), feedback, training, elastic)
-        usual = self.packed.functions
-        self.functions = usual._replace(
-            loss=loss or squared_error, rule=training.local_rule or usual.rule
-        )
+        self.state = first_state(self.packed, own_weights(network), drawn, training, elastic)
+        self.functions = functions_for(self.packed, training)._replace(loss=loss or squared_error)
 
     def train(self, data: Split, batches: Indices, schedule: Floats) -> Doubles:
         """Each batch's summed loss and merit. `state` is then up to date."""
@@ -54,7 +51,7 @@ class Scanner:
         return values[self.packed.origin.argsort()]
 
 
-Maker = Callable[[Network, Learning, Floats | None, Elastic | None], Scanner]
+Maker = Callable[[Network, Learning, Drawn, Elastic | None], Scanner]
 
 
 class Scanners:
@@ -66,16 +63,15 @@ class Scanners:
     def trainer(
         self,
         networks: Population,
-        feedback: Floats | None,
         training: Learning,
+        drawn: Drawn,
         elastic: Elastic | None,
     ) -> "ScanTrainer":
-        scanners = []
+        scanners, each = [], drawn.divided(networks, training.way_back)
         for place, network in enumerate(networks):
             span = slice(*networks.first_connection[place : place + 2])
-            its_feedback = None if feedback is None else feedback[span]
             springs = elastic and Elastic(elastic[0][span], elastic[1][span], elastic.momentum)
-            scanners.append(self._make(network, training, its_feedback, springs))
+            scanners.append(self._make(network, training, each[place], springs))
         return ScanTrainer(scanners)
 
     def classify(
@@ -83,7 +79,7 @@ class Scanners:
     ) -> tuple[Doubles, Doubles]:
         rows, totals = np.arange(len(data.y)), np.zeros((2, len(networks), len(scales)))
         for place, network in enumerate(networks):
-            scanner = self._make(network, Learning(lr=0), None, None)
+            scanner = self._make(network, Learning(lr=0), NOTHING_DRAWN, None)
             weights = scanner.state.weights.copy()
             for at, scale in enumerate(scales):
                 scanner.state.weights[:] = weights * scale
@@ -91,19 +87,21 @@ class Scanners:
         return totals[0] / len(rows), totals[1] / len(rows)
 
     def outputs(self, network: Network, weights: Floats, unlabelled: Split) -> Floats:
-        scanner = self._make(network.with_weights(weights), Learning(lr=0), None, None)
+        scanner = self._make(network.with_weights(weights), Learning(lr=0), NOTHING_DRAWN, None)
         lines = _examined(scanner, unlabelled, np.arange(len(unlabelled.y)))[1]
         return np.ascontiguousarray(lines[:-1].T)
 
     def row_losses(self, networks: Population, data: Split, rows: Indices | None) -> Floats:
         rows = np.arange(len(data.y)) if rows is None else rows
-        scanners = (self._make(network, Learning(lr=0), None, None) for network in networks)
+        scanners = (
+            self._make(network, Learning(lr=0), NOTHING_DRAWN, None) for network in networks
+        )
         return np.array([_examined(scanner, data, rows)[1][-1] for scanner in scanners])
 
     def moments(self, network: Network, data: Split) -> tuple[Floats, Floats]:
         if not network.num_connections:
             return np.zeros(0, np.float32), np.zeros(0, np.float32)
-        scanner = self._make(network, Learning(), None, None)
+        scanner = self._make(network, Learning(), NOTHING_DRAWN, None)
         means, squares = map(scanner.in_own_order, scanner.gradients(data))
         return means, squares * len(data.y)
 

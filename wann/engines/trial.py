@@ -7,7 +7,7 @@ import numpy as np
 
 from wann.data.split import Split
 from wann.engines.contract import Engine
-from wann.engines.learning import RULE_NAMES, Learning, OptimizerName
+from wann.engines.learning import Drawn, Learning, OptimizerName
 from wann.functions.activations import NAMES
 from wann.functions.motion import Motion
 from wann.network.filter_bank import filter_bank
@@ -17,6 +17,7 @@ from wann.network.population import Population
 from wann.network.unrolling import parameters_of, unrolled
 
 _TOLERANCE = 1e-3
+_RULES = "backprop", "sign_symmetry", "direct_feedback_alignment", "last_layer", "bcm"
 _INPUTS = 5
 # More than a tile of rows, and more neurons than fit in a block's shared memory.
 _ROWS, _MANY_NEURONS = 160, 90
@@ -40,10 +41,10 @@ def results(engine: Engine) -> Iterator[tuple[str, Any]]:
     networks = networks.with_weights(weights)
     batches, scales = np.tile(np.arange(_ROWS), (2, 1)), np.array([-1, 0.5], np.float32)
     optimizers = get_args(OptimizerName)
-    for turn, rule in enumerate(RULE_NAMES):
+    for turn, rule in enumerate(_RULES):
         training = Learning(learning_rule=rule, optimizer=optimizers[turn % len(optimizers)])
-        feedback = weights[::-1].copy() if rule == "feedback_alignment" else None
-        trainer = engine.trainer(networks, feedback, training)
+        count = 2 * len(networks.neurons) if training.way_back == "direct" else len(weights)
+        trainer = engine.trainer(networks, training, Drawn(np.resize(weights[::-1], count)))
         yield f"the loss under {rule}", trainer.run(rows, batches)[0]
         yield f"a weight under {rule}", trainer.weights()
     yield "the loss of shared weights", engine.classify(networks, scales, rows)[0]
@@ -54,7 +55,7 @@ def results(engine: Engine) -> Iterator[tuple[str, Any]]:
     )
     scanner = filter_bank((_INPUTS, 1, 1), 2, 12, ["tanh"], True, rng)
     scanner = scanner.with_weights(weights[: scanner.num_connections])
-    trainer = engine.trainer(Population.of([scanner]), None, Learning())
+    trainer = engine.trainer(Population.of([scanner]), Learning())
     yield "the loss of a scanning network", trainer.run(rows, batches)[0]
     yield "a shared filter's weight", trainer.weights()
     policy, starts = _network(2, 1), rng.normal(size=(len(scales), _INPUTS))

@@ -20,7 +20,7 @@ from wann.files import Format, gained_optional_keys
 from wann.functions.activations import IDS, MAX_OWN, Activation
 from wann.functions.function import Function, as_record
 from wann.functions.imports import without_imports
-from wann.functions.local_rules import LocalRule
+from wann.functions.local_rules import MAX_COEFFICIENTS, LocalRule
 from wann.network.columns import TYPES, Columns
 from wann.network.network import Network
 from wann.network.parts import Attributes
@@ -51,6 +51,7 @@ class _Record(Settings):
     plasticity: list[float] | list[list[float]] | None = None
     plastic_rule: str | dict[str, Any] | None = None
     scanning: _Scanning | None = None
+    coefficients: dict[str, float] = Field(default_factory=dict, max_length=2 * MAX_COEFFICIENTS)
 
 
 def to_record(network: Network) -> dict[str, Any]:
@@ -65,6 +66,7 @@ def to_record(network: Network) -> dict[str, Any]:
         "weights": None if network.weights is None else network.weights.tolist(),
         **(_memory_of(network) if network.has_memory else {}),
         **({"scanning": _as_lists(scanning)} if (scanning := network.scanning) else {}),
+        **({"coefficients": values} if (values := network.coefficients) else {}),
     }
 
 
@@ -91,8 +93,11 @@ def from_record(record: object) -> Network:
         raise unknown("activation", name, IDS)
     parts["activations"] = [known.get(each, each) for each in parts["activations"]]
     parts["scanning"] = parts["scanning"] and Scanning(**dict(parts["scanning"]))
+    coefficients = tuple(parts.pop("coefficients").items())
     with without_imports():
-        return Network(**parts)
+        network = Network(**parts)
+    attributes = network.attributes._replace(coefficients=coefficients)
+    return Network.assembled(attributes, network.connection_columns, network.neuron_columns)
 
 
 def _stored(network: Network, info: SerializationInfo) -> Any:
@@ -168,9 +173,14 @@ def _from_stream_of_version_2(record: list[Any], stream: BinaryIO) -> Network:
 
 
 def _attributes(
-    own_activations: list[Any], plastic_rule: Any, shape: Any = None, **rest: Any
+    own_activations: list[Any],
+    plastic_rule: Any,
+    shape: Any = None,
+    coefficients: Any = (),
+    **rest: Any,
 ) -> Attributes:
     return Attributes(
+        coefficients=tuple(map(tuple, coefficients)),
         shape=shape and tuple(shape),
         own_activations=tuple(_function(Activation, json.dumps(each)) for each in own_activations),
         plastic_rule=plastic_rule and _function(LocalRule, json.dumps(plastic_rule)),

@@ -52,7 +52,9 @@ def require_agreement(formula: Formula, rows: Doubles, plain: Sequence[Sequence[
         )
 
 
-def without_draws(function: Callable[..., Any], *arguments: Any) -> Any:
+def without_draws(
+    function: Callable[..., Any], *arguments: Any, through: Callable[..., Any] | None = None
+) -> Any:
     """A draw that seldom matters would pass a comparison, so the generators are watched too."""
     named = list(getattr(getattr(function, "__self__", None), "__dict__", {}).values())
     if inspect.isfunction(function) or inspect.ismethod(function):
@@ -65,7 +67,7 @@ def without_draws(function: Callable[..., Any], *arguments: Any) -> Any:
     def states() -> bytes:
         return pickle.dumps([generators, np.random.get_state(), random.getstate()])
 
-    before, result = states(), function(*arguments)
+    before, result = states(), (through or function)(*arguments)
     if states() != before:
         raise InputError(
             "it draws a random number, which would become one constant. Only an environment's"

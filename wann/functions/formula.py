@@ -75,8 +75,8 @@ class Formula(NamedTuple):
         return [*lines, f"return {', '.join(self.results)}"]
 
     @classmethod
-    def parse(cls, variables: tuple[str, ...], lines: Sequence[str]) -> Self:
-        """From the `lines` of a formula with one result. Kernels are written from what passes."""
+    def parse(cls, variables: tuple[str, ...], lines: Sequence[str], num_results: int = 1) -> Self:
+        """From a formula's `lines`. Kernels are written from what passes."""
         known, steps = set(variables), list[tuple[str, ...]]()
 
         def checked(operand: str) -> str:
@@ -98,4 +98,7 @@ class Formula(NamedTuple):
             known.add(f"t{found[1]}")
         if not lines or not lines[-1].startswith("return "):
             raise InputError("a formula ends with a line like 'return t0'")
-        return cls(variables, tuple(steps), (checked(lines[-1].removeprefix("return ")),))
+        results = lines[-1].removeprefix("return ").split(", ", num_results - 1)
+        if len(results) != num_results:
+            raise InputError(f"the formula must return {num_results} values")
+        return cls(variables, tuple(steps), tuple(map(checked, results)))

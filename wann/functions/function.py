@@ -31,22 +31,26 @@ class Function:
     built_in: ClassVar[dict[str, Any]]
 
     def __init__(self, name: str, formula: Formula) -> None:
-        self.name = self.__name__ = name
-        self.formula, self._hash = formula, hash((name, formula))
+        self.name, self.formula, self._hash = name, formula, hash((name, formula))
+
+    @property
+    def __name__(self) -> str:
+        return self.name
 
     @classmethod
     def traced(cls, function: Callable[..., Any]) -> Self:
-        name, trace = getattr(function, "__name__", cls.kind)[:_LONGEST_NAME], Trace(Symbol)
-        variables = trace.variables(cls.variables)
+        name = name_of(function, cls.kind)
         with tracing(f"the {cls.kind} {name}({', '.join(cls.variables)})"):
-            result = single(without_draws(function, *variables.values()))
-            rows = sample_rows(_ROWS_COMPARED * len(variables), len(variables))
-            plain = [plain_numbers([function(*row)]) for row in rows]
-            formula = trace.formula(variables, [result])
-            if len(formula.steps) > MAX_FORMULA_STEPS:
-                raise InputError(f"it has over {MAX_FORMULA_STEPS} operations")
-            require_agreement(formula, rows, plain)
-        return cls(name, formula)
+            return cls(name, formula_of(function, cls.variables, lambda *row: [function(*row)]))
+
+    @classmethod
+    def from_record(cls, given: dict[str, Any]) -> Self:
+        record = _Record.model_validate(given)
+        return cls(record.name, Formula.parse(cls.variables, record.formula))
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return {"name": self.name, "formula": self.formula.lines()}
 
     @classmethod
     def register(cls, function: Callable[..., Any]) -> Self:
@@ -68,8 +72,7 @@ class Function:
             return given
         if isinstance(given, dict):
             with blaming(f"the {cls.kind}"):
-                record = _Record.model_validate(given)
-                return cls(record.name, Formula.parse(cls.variables, record.formula))
+                return cls.from_record(given)
         if isinstance(given, Function) or not callable(given):
             raise InputError(f"{given!r:.60} is no {cls.kind}")
         return cls.traced(given)
@@ -107,6 +110,24 @@ class Function:
 
 def as_record(function: "str | Function") -> Any:
     """As JSON values."""
-    if isinstance(function, str):
-        return function
-    return {"name": function.name, "formula": function.formula.lines()}
+    return function if isinstance(function, str) else function.record
+
+
+def name_of(function: Callable[..., Any], kind: str) -> str:
+    return str(getattr(function, "__name__", kind))[:_LONGEST_NAME]
+
+
+def formula_of(
+    function: Callable[..., Any], names: tuple[str, ...], results: Callable[..., list[Any]]
+) -> Formula:
+    """`results` calls the function, with a value for each of the names."""
+    trace = Trace(Symbol)
+    variables = trace.variables(names)
+    traced = list(map(single, without_draws(function, *variables.values(), through=results)))
+    rows = sample_rows(_ROWS_COMPARED * min(3, len(names)), len(names))
+    plain = [plain_numbers(results(*row)) for row in rows]
+    formula = trace.formula(variables, traced)
+    if len(formula.steps) > MAX_FORMULA_STEPS:
+        raise InputError(f"it has over {MAX_FORMULA_STEPS} operations")
+    require_agreement(formula, rows, plain)
+    return formula

@@ -1,97 +1,292 @@
-"""Rules that change a connection into a hidden neuron by what it sees itself."""
+"""Learning rules: formulas by which a connection changes, from what it sees itself."""
 
+import dataclasses
+import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from numbers import Real
+from typing import Any, ClassVar, Literal, Self
 
+from pydantic import Field
+
+from wann.errors import InputError, unknown
 from wann.functions.formula import Formula
-from wann.functions.function import Function
-from wann.functions.symbols import Symbol
-from wann.functions.trace import Trace, Value
+from wann.functions.function import MAX_FORMULA_STEPS, Function, formula_of, name_of
+from wann.functions.rule_terms import VARIABLES, Term, names_of, terms_of
+from wann.functions.symbols import tracing
+from wann.functions.trace import RECORDING, Value
+from wann.settings import Settings
 
-_MOST_TERMS = 8
-_Product = tuple[float, list[Value]]
-
-
-class Term(NamedTuple):
-    """factor x weight ** power x `of_post` x `rest`. Only `rest` costs work for each connection."""
-
-    factor: float
-    power: int
-    of_post: Formula
-    rest: Formula
-
-    @property
-    def is_per_neuron(self) -> bool:
-        return not (self.rest.uses("pre") or self.rest.uses("weight"))
+Feedback = Literal["symmetric", "random", "direct", "sign", "none"]
+MAX_COEFFICIENTS, MAX_MEANS = 32, 4
+_MEANS = ContextVar[tuple[tuple[Any, ...], list[Any]] | None]("means", default=None)
+"""While a rule runs: its running means as they were, and as they have been worked out anew."""
 
 
+class _Record(Settings):
+    name: str = Field(min_length=1, max_length=100)
+    formula: list[str] = Field(max_length=1 + MAX_FORMULA_STEPS)
+    arguments: tuple[Literal["pre", "post", "weight", "error", "pre_error"], ...] = VARIABLES[:3]  # type: ignore[assignment]
+    coefficients: dict[str, float] = Field(default_factory=dict, max_length=MAX_COEFFICIENTS)
+    num_means: int = Field(0, ge=0, le=MAX_MEANS)
+    feedback: Feedback | None = None
+    uses_optimizer: bool = False
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
 class LocalRule(Function):
-    kind, variables = "local rule", ("pre", "post", "weight")
+    """Its formula gives the change and then each running mean, from `rule_terms.names_of`."""
+
+    kind: ClassVar[str] = "local rule"
     built_in: ClassVar[dict[str, "LocalRule"]] = {}
 
-    @cached_property
-    def terms(self) -> list[Term]:
-        """The rule multiplied out, so that a sum over rows is a few dot products."""
-        trace = Trace(Symbol)
-        variables = trace.variables(self.variables)
-        post, weight = variables["post"], variables["weight"]
+    name: str
+    formula: Formula
+    arguments: tuple[str, ...]
+    """The variables, as its function takes them."""
+    defaults: tuple[tuple[str, float], ...] = ()
+    """Its coefficients, with their values."""
+    feedback: Feedback | None = None
+    """How errors travel, unless the training says."""
+    uses_optimizer: bool = False
+    """Whether the optimizer takes the negative change for a gradient."""
 
-        def is_of_post(value: Value) -> bool:
-            formula = trace.formula(variables, [value])
-            return not (formula.uses("pre") or formula.uses("weight"))
+    @classmethod
+    def traced(cls, function: Callable[..., Any]) -> Self:
+        name = name_of(getattr(function, "func", function), cls.kind)
+        with tracing(f"the {cls.kind} {name}"):
+            arguments, defaults = _parameters_of(function)
+            places = [VARIABLES.index(argument) for argument in arguments]
+            parameters = inspect.signature(function).parameters
 
-        terms = []
-        for factor, values in _multiplied_out(self(*variables.values()), {}):
-            of_post = list(filter(is_of_post, values))
-            rest = [value for value in values if value is not weight and not is_of_post(value)]
-            if not rest:
-                of_post, rest = of_post[:1], of_post[1:]
-            formulas = (
-                trace.formula({"post": post}, [math.prod(of_post)]),
-                trace.formula(variables, [math.prod(rest)]),
+            def results(*values: Any) -> list[Any]:
+                named = dict(zip(defaults, values[len(VARIABLES) + MAX_MEANS :], strict=True))
+                named |= {key: values[at] for key, at in zip(arguments, places, strict=True)}
+                first = [
+                    named.pop(key)
+                    for key, each in parameters.items()
+                    if each.kind == each.POSITIONAL_ONLY
+                ]
+                token = _MEANS.set((values[len(VARIABLES) :][:MAX_MEANS], means := list[Any]()))
+                try:
+                    return [function(*first, **named), *means]
+                finally:
+                    _MEANS.reset(token)
+
+            formula = formula_of(function, names_of(MAX_MEANS, len(defaults)), results)
+        formula = formula._replace(variables=names_of(len(formula.results) - 1, len(defaults)))
+        return cls(name, formula, arguments, tuple(defaults.items()))
+
+    @classmethod
+    def from_record(cls, given: dict[str, Any]) -> Self:
+        name, lines, arguments, defaults, num_means, *rest = dict(
+            _Record.model_validate(given)
+        ).values()
+        formula = Formula.parse(names_of(num_means, len(defaults)), lines, 1 + num_means)
+        return cls(name, formula, arguments, tuple(defaults.items()), *rest)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        more = {"coefficients": dict(self.defaults), "num_means": self.num_means}
+        more |= {key: getattr(self, key) for key in ("arguments", "feedback", "uses_optimizer")}
+        record = _Record.model_validate(super().record | more)
+        return record.model_dump(mode="json", exclude_defaults=True)
+
+    @classmethod
+    def plastic(cls, given: Any) -> Self:
+        """For a connection that changes during an episode."""
+        rule = cls.of(given)
+        if rule.sees_errors or rule.num_means:
+            raise InputError(
+                f"the rule {rule} needs errors or running means, and a plastic connection has only"
+                " pre, post and weight"
             )
-            terms.append(Term(factor, sum(value is weight for value in values), *formulas))
-        return terms
+        return rule
+
+    @property
+    def num_means(self) -> int:
+        return len(self.formula.results) - 1
+
+    @property
+    def sees_errors(self) -> bool:
+        return self.formula.uses("error") or self.formula.uses("pre_error")
+
+    @cached_property
+    def terms(self) -> list[list[Term]]:
+        """Of each result."""
+        return terms_of(self.formula, self.num_means)
+
+    @property
+    def is_gradient(self) -> bool:
+        """Whether it is backprop's formula, for which the engines have a shorter way."""
+        return self.formula == backprop.formula
+
+    @property
+    def is_still(self) -> bool:
+        return self.formula.results == ("0.0",)
+
+    def with_values(self, values: Mapping[str, float]) -> Self:
+        """Of those coefficients that it has."""
+        defaults = tuple((key, float(values.get(key, old))) for key, old in self.defaults)
+        return dataclasses.replace(self, defaults=defaults)
+
+    def __call__(self, *values: Any, **named: Any) -> Any:
+        if self.num_means:
+            raise InputError(f"the rule {self} keeps running means, so only a training can run it")
+        given = dict(self.defaults) | dict(zip(self.arguments, values, strict=False)) | named
+        keys = [*self.arguments, *dict(self.defaults)]
+        if given.keys() != set(keys) or len(values) > len(self.arguments):
+            raise TypeError(f"{self} takes {', '.join(keys)}")
+        inputs = (given.get(key, 0.0) for key in (*VARIABLES, *dict(self.defaults)))
+        return self.formula.run(RECORDING, inputs)[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, each.name) for each in dataclasses.fields(self))
 
 
-def _multiplied_out(value: Any, known: dict[int, list[_Product]]) -> list[_Product]:
-    if not isinstance(value, Value):
-        return [(float(value), [])]
-    if id(value) not in known:
-        products: list[_Product] = []
-        if value.operation in ("add", "subtract", "negative", "multiply"):
-            *first, last = (_multiplied_out(operand, known) for operand in value.operands)
-            if value.operation == "multiply":
-                products = [(a * b, left + right) for a, left in first[0] for b, right in last]
-            else:
-                sign = 1 if value.operation == "add" else -1
-                products = [*(first or [[]])[0], *((sign * a, factors) for a, factors in last)]
-        is_short = max([len(products), *(len(factors) for _, factors in products)]) <= _MOST_TERMS
-        known[id(value)] = products if products and is_short else [(1.0, [value])]
-    return known[id(value)]
+def _parameters_of(function: Callable[..., Any]) -> tuple[tuple[str, ...], dict[str, float]]:
+    """The variables that it names, and its coefficients. Any other default stays as it is."""
+    arguments, defaults = [], {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        default = parameter.default
+        if name in VARIABLES:
+            arguments.append(name)
+        elif default is parameter.empty:
+            raise unknown("argument", name, VARIABLES)
+        elif isinstance(default, Real) and not isinstance(default, bool):
+            defaults[name] = float(default)
+    if len(defaults) > MAX_COEFFICIENTS or not all(map(math.isfinite, defaults.values())):
+        raise InputError(f"it may have {MAX_COEFFICIENTS} coefficients, which must be finite")
+    return tuple(arguments), defaults
 
 
 def local_rule(function: Callable[..., Any]) -> LocalRule:
-    """A decorator that makes a learning rule for the connections into hidden neurons.
+    """A decorator that makes a learning rule.
 
     Its mean over a batch, times the learning rate, is added to the weight.
 
     Args:
-        function: of a connection's source, target and weight on one row, in NumPy's terms.
+        function: in NumPy's terms, for one connection on one row. It names whichever it needs of
+            `pre`, `post`, `weight`, `error` and `pre_error`. Arguments whose defaults are numbers
+            are its coefficients.
 
     >>> import wann
     >>> @wann.local_rule
-    ... def hebb(pre, post, weight):
-    ...     return pre * post - 0.1 * weight
-    >>> wann.Training(learning_rule=hebb).describe()
-    'hebb'
+    ... def mine(pre, error, weight, *, decay=0.1):
+    ...     return -error * pre - decay * weight
+    >>> wann.Training(learning_rule=mine, feedback="direct").describe()
+    'mine under direct feedback'
     """
     return LocalRule.of(function)
+
+
+def running_mean(value: Any, rate: Any) -> Any:
+    """Inside a learning rule: a mean that the connection keeps, with the present row counted in.
+
+    It starts at 0 in each training.
+
+    Args:
+        value: any expression of the rule's arguments.
+        rate: from 0 to 1, the share by which each step moves the mean toward the batch's.
+
+    >>> import wann
+    >>> @wann.local_rule
+    ... def eligibility(pre, error, *, rate=0.3):
+    ...     return -error * wann.running_mean(pre, rate)
+    >>> eligibility.num_means
+    1
+    """
+    if (running := _MEANS.get()) is None:
+        raise InputError("running_mean is for use inside a wann.local_rule")
+    earlier, later = running
+    if len(later) == MAX_MEANS:
+        raise InputError(f"it has over {MAX_MEANS} running means")
+    is_traced = isinstance(earlier[0], Value)
+    if is_traced and not isinstance(rate, Value) and not 0 <= rate <= 1:
+        raise InputError(f"the rate of a running mean must be from 0 to 1, not {rate}")
+    share = RECORDING["minimum"](RECORDING["maximum"](rate, 0), 1)  # A tuned one may stray.
+    later.append(earlier[len(later)] * (1 - share) + share * value)
+    return later[-1]
+
+
+def _by_optimizer(name: str, feedback: Feedback) -> LocalRule:
+    rule = dataclasses.replace(_DESCENT, name=name, feedback=feedback, uses_optimizer=True)
+    return LocalRule.built_in.setdefault(name, rule)
+
+
+_DESCENT = LocalRule.traced(lambda pre, error: -error * pre)
+backprop = _by_optimizer("backprop", "symmetric")
+_by_optimizer("feedback_alignment", "random")
+_by_optimizer("direct_feedback_alignment", "direct")
+_by_optimizer("sign_symmetry", "sign")
 
 
 @LocalRule.register
 def hebbian(pre: Any, post: Any, weight: Any) -> Any:
     """Oja's rule."""
     return post * (pre - post * weight)
+
+
+@LocalRule.register
+def bcm(pre: Any, post: Any, *, threshold_rate: float = 0.5) -> Any:
+    """After Bienenstock, Cooper and Munro, with the mean square as the threshold."""
+    return pre * post * (post - running_mean(post * post, threshold_rate))
+
+
+@LocalRule.register
+def last_layer() -> Any:
+    return 0.0
+
+
+@LocalRule.register
+def term_pool(
+    pre: Any,
+    post: Any,
+    weight: Any,
+    error: Any,
+    pre_error: Any,
+    *,
+    descent: float = 1.0,
+    centring: float = 0.0,
+    cross: float = 0.0,
+    hebb: float = 0.0,
+    oja: float = 0.0,
+    push: float = 0.0,
+    pull: float = 0.0,
+    shift: float = 0.0,
+    scale: float = 0.0,
+    decay: float = 0.0,
+) -> Any:
+    """Terms for tuning or a search to choose from. It starts as plain descent."""
+    return (
+        -descent * error * pre
+        + centring * error * running_mean(pre, 0.02)
+        + cross * error * pre_error
+        + hebb * post * pre
+        - oja * post * post * weight
+        + push * post * pre_error
+        + pull * pre * pre_error
+        + shift * error
+        + scale * error * weight
+        - decay * weight
+    )
+
+
+@LocalRule.register
+def output_pool(
+    pre: Any,
+    error: Any,
+    pre_error: Any,
+    *,
+    output_descent: float = 1.0,
+    output_centring: float = 0.0,
+    output_cross: float = 0.0,
+) -> Any:
+    """The same for the connections into the outputs, where every term needs the error."""
+    return (
+        -output_descent * error * pre
+        + output_centring * error * running_mean(pre, 0.02)
+        + output_cross * error * pre_error
+    )

@@ -15,7 +15,11 @@ COEFFICIENTS = "rate", "a", "b", "c", "d"
 def weight_change(rule: LocalRule | None = None) -> Formula:
     """Of pre, post, weight and the coefficients. With a rule, only the rate is used."""
     trace = Trace(Symbol)
-    variables = trace.variables((*LocalRule.variables, *COEFFICIENTS))
+    variables = trace.variables(("pre", "post", "weight", *COEFFICIENTS))
     pre, post, weight, rate, a, b, c, d = list[Any](variables.values())
-    change = rule(pre, post, weight) if rule else a * pre * post + b * pre + c * post + d
+    if rule:
+        seen = {"pre": pre, "post": post, "weight": weight}
+        change = rule(*(seen.get(name, 0.0) for name in rule.arguments))
+    else:
+        change = a * pre * post + b * pre + c * post + d
     return trace.formula(variables, [rate * change])

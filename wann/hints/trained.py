@@ -109,7 +109,7 @@ def _hints(
         return Hints(np.abs(model.weights).astype(float))
     gains[~openings.absent] = 0
     is_output = openings.targets < model.network.first_hidden
-    if not training.optimizes_hidden:
+    if not training.hidden_follow_errors:
         gains[:, ~is_output] = 0
     # Sources that would each help the outputs are likely to help them together.
     promise = gains[:, is_output].max(axis=1) * (openings.sources != BIAS)
@@ -221,7 +221,7 @@ def _new_neurons(
     fan_in = min(_FAN_IN, int(is_source.sum()))
     drawn = np.sort(np.argpartition(waits, fan_in - 1, axis=1)[:, :fan_in], axis=1)
     # Oja's rule leads to weights of length 1, and to equal ones for inputs that rise together.
-    is_hebbian = training.local_rule is not None
+    is_hebbian = not (training.rules[0].sees_errors or training.rules[0].is_still)
     lengths = 1.0 if is_hebbian else rng.normal(size=drawn.shape) / (spread[drawn] + 0.1)
     weights = np.broadcast_to(lengths / np.sqrt(fan_in), drawn.shape).astype(np.float32)
     names = hinting.drawn(0, _CANDIDATE_NEURONS, rng)

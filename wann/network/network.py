@@ -90,7 +90,7 @@ class Network(Parts):
         )
         ids, own = numbered(names)
         self._neurons = Columns.of(activation=ids)
-        rule = LocalRule.of(plastic_rule) if plastic_rule else None
+        rule = LocalRule.plastic(plastic_rule) if plastic_rule else None
         rule = rule if "plasticity" in self._connections else None
         attributes = Attributes(int(num_inputs), int(num_outputs), own, rule)
         self._attributes = _with_metadata(attributes, metadata or {})
@@ -134,7 +134,7 @@ class Network(Parts):
         """Replace the plasticity and its rule, which are as the constructor takes them."""
         table = checks.checked_plasticity(plasticity, self.num_connections, bool(rule))
         connections = self._connections.changed(plasticity=table)
-        changed = self._edited(connections, plastic_rule=LocalRule.of(rule) if rule else None)
+        changed = self._edited(connections, plastic_rule=LocalRule.plastic(rule) if rule else None)
         changed._require_valid_taps()
         return changed
 

@@ -37,6 +37,8 @@ class Attributes(NamedTuple):
     """Like the encoding, as JSON."""
     shape: Shape | None = None
     """Of the inputs, if it may scan them."""
+    coefficients: tuple[tuple[str, float], ...] = ()
+    """Of a learning rule that evolves with the wiring."""
 
     def with_preprocessing(self, preprocessing: Preprocessing | None) -> Self:
         if preprocessing is not None:
@@ -161,6 +163,11 @@ class Parts:
     @property
     def plastic_rule(self) -> LocalRule | None:
         return self._attributes.plastic_rule
+
+    @property
+    def coefficients(self) -> dict[str, float]:
+        """Those of its learning rule, where `Training.evolve_coefficients` gives it its own."""
+        return dict(self._attributes.coefficients)
 
     @property
     def scans(self) -> bool:

@@ -2,13 +2,13 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from wann.arrays import Floats, Indices
+from wann.arrays import Doubles, Floats, Indices
 from wann.encoding.preprocessing import Preprocessing
 from wann.errors import InputError
 from wann.functions.activations import FIRST_OWN, Activation
@@ -228,6 +228,21 @@ class Population(Sequence[Network]):
     def with_kinds(self, change: Callable[[Attributes], Attributes]) -> Self:
         kinds = tuple(map(change, self.kinds))
         return self if kinds == self.kinds else dataclasses.replace(self, kinds=kinds)
+
+    def with_coefficients(self, names: Sequence[str], table: ArrayLike) -> Self:
+        """The table is networks x names."""
+        lines = zip(self.kind_of.tolist(), np.asarray(table, float).tolist(), strict=True)
+        kinds = tuple(
+            self.kinds[kind]._replace(coefficients=tuple(zip(names, line, strict=True)))
+            for kind, line in lines
+        )
+        return dataclasses.replace(self, kinds=kinds, kind_of=np.arange(len(self)))
+
+    def coefficients(self, otherwise: Mapping[str, float]) -> Doubles:
+        """Networks x names. A network's own count only if they have just these names."""
+        each = (dict(kind.coefficients) for kind in self.kinds)
+        chosen = (own if own.keys() == otherwise.keys() else otherwise for own in each)
+        return np.array([[values[name] for name in otherwise] for values in chosen])[self.kind_of]
 
     def with_preprocessing(self, preprocessing: Preprocessing | None) -> Self:
         return self.with_kinds(lambda kind: kind.with_preprocessing(preprocessing))

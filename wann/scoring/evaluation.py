@@ -6,7 +6,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from wann import deadline
+from wann.arrays import Indices
 from wann.data.split import Split
 from wann.encoding.inputs import as_array, as_pair
 from wann.engines.choice import check_engine
@@ -15,6 +18,7 @@ from wann.files import PathLike
 from wann.hints.advice import Hinting
 from wann.network.network import Network
 from wann.network.population import Population
+from wann.network.weights import Seeds, seeds_of
 from wann.scoring.fitness import FitnessFunction, scores_by
 from wann.scoring.score import Score, Scores
 from wann.scoring.scoring import Conditions, Scoring
@@ -27,7 +31,7 @@ def evaluate(
     networks: Iterable[Network],
     task: Task,
     scoring: Scoring | FitnessFunction,
-    seed: int = 0,
+    seed: Seeds = 0,
     engine: str = "auto",
     use_cuda: bool = False,
     verbose: int = 0,
@@ -41,7 +45,8 @@ def evaluate(
         task: a `Dataset`, an environment or a sequence of tasks.
         scoring: such as `Training()`, or a function of a network, the task and the seed that gives
             a reward.
-        seed: decides the starting weights, the order of the rows and the episodes.
+        seed: decides the starting weights, the order of the rows and the episodes. It may also be
+            a sequence, with a seed for each network.
         engine: "cpu", "torch", "cuda", or "auto" for the fastest that suits the work and the
             device. Each score records the engine that gave it.
         use_cuda: run on a GPU.
@@ -55,21 +60,27 @@ def evaluate(
     True
     """
     population = Population.of(networks)
+    seeds = seeds_of(population, seed)
     if callable(scoring):
-        return as_given(networks, scores_by(scoring, population, task, seed, hints))
+        return as_given(networks, scores_by(scoring, population, task, seeds, hints))
     check_engine(engine, use_cuda)
     require_fit(population, task)
     if hints and not isinstance(task, Dataset):
         raise InputError(f"hints need a single data set, which {task.name} is not")
 
-    def score(batch: Population) -> Scores:
+    def score(places: Indices) -> Scores:
         deadline.check()
+        batch, its_seeds = population.taken(places), [seeds[at] for at in places.tolist()]
         if (scans := batch.scans).any() and not scans.all():  # Engines take one kind at a time.
-            parts = Scores.joined([score(batch.taken(kind)) for kind in (~scans, scans)])
+            parts = Scores.joined([score(places[kind]) for kind in (~scans, scans)])
             return parts.taken(scans.argsort(kind="stable").argsort())
-        return scoring.score(batch, task, Conditions(seed, engine, use_cuda, verbose, hints))
+        given = Conditions(its_seeds[0], engine, use_cuda, verbose, hints)
+        if len(set(its_seeds)) > 1:
+            return scoring.score_with_seeds(batch, task, given, its_seeds)
+        return scoring.score(batch, task, given)
 
-    return as_given(networks, _within_memory(score, population) if population else Scores.of([]))
+    places = np.arange(len(population))
+    return as_given(networks, _within_memory(score, places) if population else Scores.of([]))
 
 
 def as_given(networks: Iterable[Network], scores: Scores) -> Sequence[Score]:
@@ -83,22 +94,19 @@ def require_fit(networks: Population, task: Any) -> None:
         task.require_fit(networks[places[0]])
 
 
-def _within_memory(score: Callable[[Population], Scores], networks: Population) -> Scores:
+def _within_memory(score: Callable[[Indices], Scores], places: Indices) -> Scores:
     """Halves the batch until it fits, which changes no score. What does not fit alone fails."""
     try:
-        return score(networks)
+        return score(places)
     except RuntimeError as error:
         torch = sys.modules.get("torch")
         if torch is None or not isinstance(error, torch.OutOfMemoryError):
             raise
     # Only out here has the exception let go of the frames that hold the memory.
     torch.cuda.empty_cache()
-    if len(networks) == 1:
+    if len(places) == 1:
         return Scores.of([Score.failed("does not fit in the GPU's free memory", "torch")])
-    half = len(networks) // 2
-    return Scores.joined(
-        [_within_memory(score, part) for part in (networks[:half], networks[half:])]
-    )
+    return Scores.joined([_within_memory(score, half) for half in np.array_split(places, 2)])
 
 
 class _Params(Training):

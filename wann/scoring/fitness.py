@@ -9,6 +9,7 @@ from wann.errors import InputError
 from wann.functions.imports import OwnFunction
 from wann.hints.advice import Hinting
 from wann.network.network import Network
+from wann.network.weights import Seeds
 from wann.scoring.score import Score, Scores
 from wann.scoring.scoring import Evaluator, Scoring
 from wann.tasks.task import Task
@@ -31,7 +32,7 @@ class Fitness(Scoring):
     function: OwnFunction
 
     def tested(
-        self, networks: Sequence[Network], evaluate: Evaluator, seed: int
+        self, networks: Sequence[Network], evaluate: Evaluator, seed: Seeds
     ) -> Sequence[Score]:
         return evaluate(networks, self, seed)
 
@@ -46,13 +47,13 @@ def scores_by(
     function: FitnessFunction,
     networks: Iterable[Network],
     task: Any,
-    seed: int,
+    seeds: Sequence[int],
     hints: Hinting | None,
 ) -> Scores:
     if hints:
         raise InputError("hints cannot be worked out for a scoring function of your own")
     scores = []
-    for network in networks:
+    for network, seed in zip(networks, seeds, strict=True):
         deadline.check()
         scores.append(_as_score(function(network, task, seed)))
     return Scores.of(scores)

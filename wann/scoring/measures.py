@@ -9,6 +9,7 @@ import numpy as np
 
 from wann.data.split import SplitName
 from wann.network.network import Network
+from wann.network.weights import Seeds
 from wann.randomness import Stream, derived_seed, generator
 from wann.scoring import breakdown
 from wann.scoring.evaluation import evaluate
@@ -153,7 +154,7 @@ class _OnEpisodes(WeightMeasurer):
         if (real := self.task.reported) is self.task:
             return super().measure(network)
 
-        def on_real(networks: Sequence[Network], scoring: Scoring, seed: int) -> Sequence[Score]:
+        def on_real(networks: Sequence[Network], scoring: Scoring, seed: Seeds) -> Sequence[Score]:
             return evaluate(networks, real, scoring, seed)
 
         measurer = _OnEpisodes(real, on_real, self.scoring, self.trials, self.seed)

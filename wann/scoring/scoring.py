@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
 from wann.data.split import RowsName
 from wann.engines.contract import Engine
 from wann.errors import InputError
@@ -10,6 +12,7 @@ from wann.functions.losses import AnyLoss, Loss
 from wann.hints.advice import Hinting
 from wann.network.network import Network
 from wann.network.population import Population
+from wann.network.weights import Seeds
 from wann.scoring.score import Score, Scores
 from wann.settings import Settings
 from wann.tasks.dataset import Dataset
@@ -26,7 +29,7 @@ class Conditions(NamedTuple):
     hints: Hinting | None
 
 
-Evaluator = Callable[[Sequence[Network], "Scoring", int], Sequence[Score]]
+Evaluator = Callable[[Sequence[Network], "Scoring", Seeds], Sequence[Score]]
 """Scores networks on a task with a seed, here or on a pool."""
 
 
@@ -40,6 +43,16 @@ class Scoring(Settings):
 
     def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
         raise NotImplementedError
+
+    def score_with_seeds(
+        self, networks: Population, task: Task, given: Conditions, seeds: list[int]
+    ) -> Scores:
+        """Each network has its own, in place of the one that is given."""
+        groups = [np.flatnonzero(np.equal(seeds, seed)) for seed in dict.fromkeys(seeds)]
+        parts = [
+            self.score(networks.taken(at), task, given._replace(seed=seeds[at[0]])) for at in groups
+        ]
+        return Scores.joined(parts).taken(np.concatenate(groups).argsort())
 
     def stays_in_kernels(self, task: Task) -> bool:
         """Whether, without hints, nearly all its time goes to code that lets other threads run."""
@@ -69,7 +82,7 @@ class Scoring(Settings):
         return {}
 
     def tested(
-        self, networks: Sequence[Network], evaluate: Evaluator, seed: int
+        self, networks: Sequence[Network], evaluate: Evaluator, seed: Seeds
     ) -> Sequence[Score]:
         """From scratch, and on the test split if the task has splits."""
         return evaluate(networks, self.model_copy(update={"split": "test"}), seed)

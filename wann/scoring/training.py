@@ -1,28 +1,27 @@
 """Scoring by training: the draws, the epochs and the evaluation period, on any engine."""
 
+import dataclasses
 import functools
-import math
 from collections.abc import Sequence
-from itertools import islice
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from wann import deadline, randomness
-from wann.arrays import Floats
-from wann.data.split import RowsName, Split
-from wann.engines.contract import UNSCALED, Engine, Trainer
-from wann.engines.learning import Learning
-from wann.errors import InputError, blaming
-from wann.files import MAX_EPOCHS, MAX_RESULTS, MAX_STEPS, require_count
+from wann.arrays import Doubles, Floats
+from wann.data.split import RowsName
+from wann.engines.contract import UNSCALED, Engine
+from wann.engines.learning import Drawn
+from wann.errors import InputError
+from wann.functions.rule_text import equations_of
 from wann.hints.trained import hints_for_trained
 from wann.network.network import Network
 from wann.network.parts import Attributes
 from wann.network.population import Population
-from wann.network.weights import feedback_weights, with_starting_weights
+from wann.network.weights import Seeds, Spread, feedback_weights, with_starting_weights
 from wann.scoring import training_log
 from wann.scoring.costs import Priced
+from wann.scoring.epochs import Epochs, epochs_and_batches, run_epochs
 from wann.scoring.hinting import with_hints
 from wann.scoring.score import Score, Scores, scores_of
 from wann.scoring.scoring import Conditions, Evaluator, Scoring
@@ -33,7 +32,6 @@ from wann.tasks.task import Task
 EvaluationPeriod = Literal[
     "last_epoch", "last_batch", "last_ten_batches", "first_ten_batches", "integral", "validation"
 ]
-_ROWS_AT_ONCE, _FIRST_SPAN = 2**22, 16
 
 # Which of the epochs x batches each period averages.
 _PERIODS: dict[str, tuple[int | slice, slice]] = {
@@ -45,7 +43,7 @@ _PERIODS: dict[str, tuple[int | slice, slice]] = {
 }
 
 
-class Training(Learning, Priced):
+class Training(Epochs, Priced):
     """Score a network by training it. The reward is its negative loss over the evaluation period.
 
     Training starts from the network's weights, or from the seed if it has none.
@@ -60,54 +58,116 @@ class Training(Learning, Priced):
 
     section = "training"
 
-    lr_schedule: Literal["constant", "linear"] = "constant"
-    """The learning rate stays constant, or with linear falls toward 0 in each training.
-
-    A guided search defaults to linear.
-    """
-    batch_size: int = Field(256, ge=1)
-    """Each step takes this many rows."""
-    num_epochs: int = Field(5, ge=1, le=MAX_EPOCHS)
-    """Each network trains for this many epochs in each generation."""
-    min_steps: int = Field(0, ge=0, le=1_000_000)
-    """Epochs are added until there are this many steps."""
     evaluation_period: EvaluationPeriod = "last_epoch"
     """The reward is the negative loss over this period, such as last_epoch or validation.
 
     The others are last_batch, last_ten_batches, first_ten_batches and integral.
     """
-    shuffle: bool = True
-    """With true, every epoch takes the rows in a fresh order."""
+    starting_weights: Spread | None = None
+    """New weights have this deviation, or he or xavier scales them by their neurons' connections.
+
+    By default it is 0.1, and filters are fitted to the data.
+    """
+    feedback_weights: Spread = 1.0
+    """Random, direct and sign feedback draw their weights in the same way, with this."""
+    evolve_coefficients: bool = False
+    """With true, each network has the rules' coefficients for itself, and a search mutates them.
+
+    It then defaults to fresh weights, and to the evaluation period validation.
+    """
+    term_cost: float = Field(0.0, ge=0)
+    """Each coefficient that is not 0 adds this to the loss, so that rules become short."""
+
+    @model_validator(mode="after")
+    def _has_coefficients_to_find(self) -> Self:
+        if self.evolve_coefficients and not self.values:
+            raise InputError(f"the rule {self.learning_rule} has no coefficients to evolve")
+        return self
 
     def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
-        data = _rows_of(task)
+        data = rows_of(task)
         engine = self.engine_for(data, given)
         scores = _scores(networks, data, self, given.seed, engine, given.verbose)
         return self.charged(_hinted(scores, networks, data, self, given), networks, data)
+
+    def score_with_seeds(
+        self, networks: Population, task: Task, given: Conditions, seeds: list[int]
+    ) -> Scores:
+        data = rows_of(task)
+        engine = self.engine_for(data, given)
+        if given.hints or given.verbose or not engine.takes_own_batches(networks, self):
+            return super().score_with_seeds(networks, task, given, seeds)
+        return self.charged(_scores(networks, data, self, seeds, engine), networks, data)
+
+    def coefficients_of(self, networks: Population) -> Doubles:
+        """Networks x `values`."""
+        if self.evolve_coefficients:
+            return networks.coefficients(self.values)
+        return np.tile(list(self.values.values()), (len(networks), 1))
+
+    def drawn_for(self, networks: Population, seed: Seeds) -> Drawn:
+        if networks.scans.any() and any(rule.formula.uses("pre_error") for rule in self.rules):
+            raise InputError(
+                "a scanning network's pools have no error, so no rule can use pre_error"
+            )
+        feedback = feedback_weights(networks, seed, self.way_back, self.feedback_weights)
+        with np.errstate(over="ignore"):
+            return Drawn(feedback, self.coefficients_of(networks).astype(np.float32))
+
+    def origin(self, score: Score) -> dict[str, Any]:
+        if not (self.evolve_coefficients and score.network):
+            return {}
+        found = self.with_values(score.network.coefficients)
+        return found.model_copy(update={"evolve_coefficients": False}).as_found()
+
+    def as_found(self) -> dict[str, Any]:
+        """The metadata of a network whose rule has been tuned or evolved."""
+        return {"training": self.model_dump(mode="json"), "rule": self.equations()}
+
+    def equations(self) -> list[str]:
+        """The rules as lines of text, with their coefficients' values and without terms of 0."""
+        lines, values = [], self.values
+        for rule, names, kind in zip(
+            self.rules, self.coefficient_names, ("hidden", "output"), strict=True
+        ):
+            if not rule.uses_optimizer:
+                each = equations_of(rule, [values[name] for name in names], self.lr)
+                lines += [f"into {kind} neurons:", *(f"  {line}" for line in each)]
+        return lines
 
     def for_hints(self) -> Scoring:
         return _AlreadyTrained(training=self)
 
     def describe(self) -> str:
-        return str(self.learning_rule).replace("_", " ")
+        name, rule = str(self.learning_rule).replace("_", " "), self.rules[0]
+        if self.way_back != rule.feedback and rule.sees_errors:
+            name += f" under {self.way_back} feedback".replace("none", "no")
+        return name + (f", and {self.output_rule} at the outputs" if self.output_rule else "")
 
     def require_searchable(self, task: Task, population_size: int) -> None:
-        epochs_and_batches(self, len(_rows_of(task).learnt.y), population_size)
+        epochs_and_batches(self, len(rows_of(task).learnt.y), population_size)
 
     def confirmation(self, task: Task, trials: int) -> FixedWeights:
         validates = self.evaluation_period == "validation"
         kept = {key: getattr(self, key) for key in Priced.model_fields}
-        data = _rows_of(task)
+        data = rows_of(task)
         held_out: RowsName = "held_out" if data.teacher else data.held_out_name
         return FixedWeights(split=held_out if validates else "train", **kept)
 
     def tested(
-        self, networks: Sequence[Network], evaluate: Evaluator, seed: int
+        self, networks: Sequence[Network], evaluate: Evaluator, seed: Seeds
     ) -> Sequence[Score]:
+        """They keep the trained networks, and the curves of their training."""
         scores = evaluate(networks, self, seed)
         trained = [score.network for score in scores if score.network]
-        tested = iter(evaluate(trained, FixedWeights(split="test", loss=self.loss), seed))
-        return [next(tested) if score.network else score for score in scores]
+        tested = iter(evaluate(trained, FixedWeights(split="test", loss=self.loss), 0))
+        kept = "network", "batch_losses", "batch_accuracies"
+        return [
+            dataclasses.replace(next(tested), **{key: getattr(score, key) for key in kept})
+            if score.network
+            else score
+            for score in scores
+        ]
 
 
 class _AlreadyTrained(Scoring):
@@ -117,7 +177,7 @@ class _AlreadyTrained(Scoring):
 
     def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
         return _hinted(
-            Scores(reward=np.zeros(len(networks))), networks, _rows_of(task), self.training, given
+            Scores(reward=np.zeros(len(networks))), networks, rows_of(task), self.training, given
         )
 
 
@@ -131,7 +191,9 @@ def _hinted(
     return with_hints(scores, networks, data, given, advise)
 
 
-def _rows_of(task: Task) -> Dataset:
+def rows_of(task: Task) -> Dataset:
+    if not isinstance(task, Task):
+        raise InputError(f"a {type(task).__name__} is no data set; make a wann.Dataset of it")
     if not isinstance(task, Dataset):
         kind = "a sequence of tasks" if task.section == "tasks" else "an environment"
         raise InputError(f"Training needs a data set, and {task.name} is {kind}")
@@ -142,13 +204,13 @@ def _scores(
     networks: Population,
     data: Dataset,
     training: Training,
-    seed: int,
+    seed: Seeds,
     engine: Engine,
     verbose: int = 0,
 ) -> Scores:
-    aligns = training.learning_rule == "feedback_alignment"
-    feedback = feedback_weights(networks, seed) if aligns else None
-    trainer = engine.trainer(with_starting_weights(networks, seed, data.x), feedback, training)
+    drawn, table = training.drawn_for(networks, seed), training.coefficients_of(networks)
+    started = with_starting_weights(networks, seed, data.x, training.starting_weights)
+    trainer = engine.trainer(started, training, drawn)
     log = training_log.Log(trainer, networks[0], data, engine, verbose) if verbose else None
     curves = run_epochs(trainer, len(networks), data.learnt, training, seed, log)
     losses, accuracies = data.learnt.with_r2(*curves)
@@ -165,12 +227,15 @@ def _scores(
     has_wild_weights = networks.counted(is_wild) > 0
     failed = np.flatnonzero(~is_steady | has_wild_weights | ~np.isfinite(loss)).tolist()
     kept = networks.with_weights(np.where(is_wild, 0, weights)) if failed else trained
+    kept = kept.with_kinds(functools.partial(_after_training, data))
+    if training.evolve_coefficients:
+        kept = kept.with_coefficients(list(training.values), table)
     return scores_of(
         engine.name,
-        -loss,
+        -loss - training.term_cost * np.count_nonzero(table, axis=1),
         {at: _divergence(losses[at], has_wild_weights[at]) for at in failed},
         accuracy=accuracy,
-        network=kept.with_kinds(functools.partial(_after_training, data)),
+        network=kept,
         batch_losses=losses,
         batch_accuracies=accuracies,
     )
@@ -180,7 +245,7 @@ def _after_training(data: Dataset, attributes: Attributes) -> Attributes:
     """Bare arrays may be inputs that the network's own preprocessing made, so that one stays."""
     if not (data.preprocessing.is_bare and attributes.encoding):
         attributes = attributes.with_preprocessing(data.preprocessing)
-    return attributes._replace(metadata="{}")
+    return attributes._replace(metadata="{}", coefficients=())
 
 
 def _divergence(losses: Floats, has_wild_weights: bool) -> str:
@@ -189,46 +254,3 @@ def _divergence(losses: Floats, has_wild_weights: bool) -> str:
         return f"diverged: the loss is not finite in epoch {epoch}, batch {batch}"
     culprit = "a trained weight" if has_wild_weights else "the validation loss"
     return f"diverged: {culprit} is not finite"
-
-
-def epochs_and_batches(training: Training, num_rows: int, num_networks: int) -> tuple[int, int]:
-    """Refuses more than can be recorded, since each batch's loss is."""
-    per_epoch = max(1, num_rows // training.batch_size)
-    for_min_steps = math.ceil(training.min_steps / per_epoch)
-    num_epochs = max(training.num_epochs, for_min_steps) if training.learns else 1
-    with blaming(f"a training of {num_epochs:,} epochs"):
-        require_count(num_epochs * per_epoch, MAX_STEPS, "batches")
-        require_count(num_epochs * per_epoch * num_networks, MAX_RESULTS, "batches in all networks")
-    return num_epochs, per_epoch
-
-
-def run_epochs(
-    trainer: Trainer,
-    num_networks: int,
-    rows: Split,
-    training: Training,
-    seed: int,
-    log: training_log.Log | None = None,
-) -> tuple[Floats, Floats]:
-    """Each batch's loss and accuracy: networks x epochs x batches."""
-    num_epochs, per_epoch = epochs_and_batches(training, len(rows.y), num_networks)
-    num_steps = num_epochs * per_epoch
-    rates = np.full(num_steps, training.lr)
-    if training.lr_schedule == "linear":
-        rates *= np.linspace(1, 0, num_steps, endpoint=False)
-
-    epochs = randomness.epochs(len(rows.y), training.batch_size, training.shuffle, seed)
-    epochs_at_once = 1 if log else max(1, _ROWS_AT_ONCE // len(rows.y))
-    curves, step = np.empty((2, num_networks, num_steps), np.float32), 0
-    for done in range(0, num_epochs, epochs_at_once):
-        batches = np.concatenate(list(islice(epochs, min(epochs_at_once, num_epochs - done))))
-        for span in deadline.spans(len(batches), len(batches) if log else _FIRST_SPAN):
-            steps = slice(step + span.start, step + span.stop)
-            curves[0, :, steps], curves[1, :, steps] = trainer.run(
-                rows, batches[span], rates[steps]
-            )
-        step += len(batches)
-        if log:
-            log.epoch(done + 1, num_epochs, curves[:, 0, step - per_epoch : step])
-    losses, accuracies = curves.reshape(2, num_networks, num_epochs, per_epoch)
-    return losses, accuracies

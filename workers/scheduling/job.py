@@ -121,7 +121,9 @@ class ScoringJob(Job):
         self.kind = kind, request.engine, request.hints
 
     def send(self, worker: Any, share: Sequence[int]) -> Any:
-        return worker.score.remote(self.networks.taken(share), self.request)
+        return worker.score.remote(
+            self.networks.taken(share), self.request.for_share(self.networks, share)
+        )
 
     def _result(self) -> Scores:
         _, firsts = np.unique([at for share, _ in self._answers for at in share], return_index=True)

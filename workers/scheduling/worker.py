@@ -11,6 +11,7 @@ import numpy as np
 from wann import Hinting, Population, Scores, evaluate
 from wann.engines import gpu
 from wann.engines.clock import KERNEL_CLOCK
+from wann.network.weights import Seeds, seeds_of
 from wann.scoring.fitness import FitnessFunction
 from wann.scoring.scoring import Scoring
 from wann.threads import start_in_threads
@@ -26,13 +27,19 @@ _LARGE_BLOCK = 30_000_000
 
 
 class Request(NamedTuple):
-    """How to score, which is the same for all the networks of a call."""
+    """How to score the networks of a call."""
 
     scoring: Scoring | FitnessFunction
-    seed: int
+    seed: Seeds
     engine: str = ""
     """Empty for the one that the pool or service was started with."""
     hints: Hinting | None = None
+
+    def for_share(self, networks: Population, places: Sequence[int]) -> Self:
+        if not np.ndim(self.seed):
+            return self
+        seeds = seeds_of(networks, self.seed)
+        return self._replace(seed=[seeds[at] for at in places])
 
     def pickled(self) -> Self:
         """Ready to be sent."""
@@ -86,11 +93,12 @@ class InProcess:
         return self._monitor.latest() if self._monitor else {}
 
     def score(self, networks: Population, request: Request) -> Callable[[], Scores]:
-        scoring, seed, engine, hints = request
-        how = self.task, scoring, seed, engine or self._engine, self._monitor is not None
-
         def score_share(places: Sequence[int]) -> tuple[Scores, float]:
-            began = time.thread_time()
+            began, (scoring, seed, engine, hints) = (
+                time.thread_time(),
+                request.for_share(networks, places),
+            )
+            how = self.task, scoring, seed, engine or self._engine, self._monitor is not None
             scores = Scores.of(evaluate(networks.taken(places), *how, hints=hints))
             return scores, time.thread_time() - began
 

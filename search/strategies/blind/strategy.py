@@ -35,6 +35,10 @@ class Tournaments(Mutations):
             raise InputError(f"population_size x tournament_size is over {_MOST_ENTRANTS:,}")
         return self
 
+    @property
+    def num_elite(self) -> int:
+        return int(self.elite_ratio * self.population_size)
+
     def require_usable(self, saved: Network) -> None:
         if not self.allows(saved):
             raise InputError(
@@ -70,7 +74,7 @@ class Tournaments(Mutations):
         second = -self.costs(generation.parents) if by_size else generation.scores.best_reward
         ranked = ranking.rank(rewards, second)[: np.isfinite(rewards).sum()]
         breeders = ranked[: len(ranked) - int(self.cull_ratio * len(ranked))]
-        elite = breeders[: int(self.elite_ratio * self.population_size)]
+        elite = breeders[: self.num_elite]
         # Entrants are drawn with replacement, so a tournament may be larger than the culled pool.
         shape = self.population_size - len(elite), self.tournament_size
         winners = breeders[np.sort(rng.integers(len(breeders), size=shape).min(axis=1))]

@@ -10,6 +10,10 @@ from wann.functions.function import as_record
 from wann.functions.local_rules import LocalRule
 
 
+def _plastic_rule(given: object) -> str | LocalRule:
+    return LocalRule.setting(LocalRule.plastic(given))
+
+
 class WeightSettings(Strategy):
     evolve_weights: bool = True
     activations: tuple[AnyActivation, ...] = Field(("tanh",), min_length=1)
@@ -31,8 +35,7 @@ class WeightSettings(Strategy):
     In an environment it defaults to both.
     """
     plastic_rule: (
-        Annotated[str | LocalRule, PlainValidator(LocalRule.setting), PlainSerializer(as_record)]
-        | None
+        Annotated[str | LocalRule, PlainValidator(_plastic_rule), PlainSerializer(as_record)] | None
     ) = None
     """Plastic connections follow this my_module:rule, in place of the ABCD rule."""
 

@@ -37,4 +37,4 @@ def compiling_ahead() -> Iterator[None]:
 
 
 if __name__ == "__main__":
-    CpuEngine().trainer(_NETWORKS, None, Learning()).run(_ROWS, np.zeros((1, 2), np.int64))
+    CpuEngine().trainer(_NETWORKS, Learning()).run(_ROWS, np.zeros((1, 2), np.int64))

@@ -9,12 +9,13 @@ from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
 from wann.engines.contract import Elastic, Episodes, Policy, Signals, Trainer
 from wann.engines.cpu import inference, playing
+from wann.engines.cpu.online import MOST_ROWS, OnlineTrainer
 from wann.engines.cpu.playing import EPISODE_LANES
 from wann.engines.cpu.scanning import CpuScanner
 from wann.engines.cpu.sharing import Sharing, shared
 from wann.engines.cpu.tiles import LANES, new_tile, read_only
 from wann.engines.cpu.training import CpuTrainer
-from wann.engines.learning import Learning
+from wann.engines.learning import NOTHING_DRAWN, Drawn, Learning
 from wann.engines.packing import Packed, pack, pack_agent
 from wann.engines.passes.episodes import ended_episodes, starting_tables
 from wann.engines.passes.losses import loss_kind
@@ -41,13 +42,18 @@ class CpuEngine:
     def trainer(
         self,
         networks: Population,
-        feedback: Floats | None,
         training: Learning,
+        drawn: Drawn = NOTHING_DRAWN,
         elastic: Elastic | None = None,
     ) -> Trainer:
         if networks.scans.any():
-            return self._scanners.trainer(networks, feedback, training, elastic)
-        return CpuTrainer(networks, feedback, training, elastic, self._loss)
+            return self._scanners.trainer(networks, training, drawn, elastic)
+        if self.takes_own_batches(networks, training) and not elastic:
+            return OnlineTrainer(networks, training, drawn, self._loss)
+        return CpuTrainer(networks, training, drawn, elastic, self._loss)
+
+    def takes_own_batches(self, networks: Population, training: Learning) -> bool:
+        return training.batch_size <= MOST_ROWS and not networks.scans.any()
 
     def classify(
         self, networks: Population, scales: Floats, data: Split

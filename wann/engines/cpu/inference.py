@@ -11,7 +11,7 @@ from wann.engines.cpu.tiles import LANES, LOSS, MERIT, NARROW, Tile, some_lanes
 from wann.engines.cpu.vectors import dot, filled, vectors, where
 from wann.engines.passes import losses
 from wann.engines.passes.lanes import ONE, ZERO, small_exp
-from wann.engines.passes.network import backward, compute, forward
+from wann.engines.passes.network import WayBack, backward, compute, forward
 from wann.engines.passes.wiring import Offsets, Outgoing, Wiring
 
 
@@ -100,8 +100,11 @@ def examine(
             for line in range(len(values)):
                 vectors(values, LANES)[line * num_tiles + index] = rows[value_rows[line]]
             if len(errors):
-                tiles.put_output_errors(wiring, network, tile, ONE, tile.slopes)
-                backward(wiring, outgoing, network, weights, rows, slopes, slopes, None)
+                tiles.put_output_errors(
+                    wiring, network, tile, vectors(tile.occupied, LANES)[0], tile.slopes
+                )
+                way = WayBack(False, weights, weights)
+                backward(wiring, outgoing, network, way, rows, slopes, slopes, None)
         for line in range(len(errors)):
             vectors(errors, LANES)[line * num_tiles + index] = slopes[error_rows[line]]
 

@@ -13,13 +13,14 @@ from wann.engines.compiling import piece
 from wann.engines.contract import Elastic
 from wann.engines.cpu import tiles
 from wann.engines.cpu.compiling import kernel
-from wann.engines.cpu.tiles import LANES, Tile, new_table, new_tile, read_only
+from wann.engines.cpu.tiles import LANES, Tile, block_of, new_table, new_tile, read_only
 from wann.engines.cpu.vectors import BLOCK, Rows, dot, narrowed, vectors
-from wann.engines.learning import Learning
+from wann.engines.learning import Drawn, Learning
 from wann.engines.passes import losses, scanning
+from wann.engines.passes.lanes import ONE, filled
 from wann.engines.passes.losses import loss_kind
 from wann.engines.passes.scanning import Maps
-from wann.engines.passes.updates import Rule, State, learning_connections, update
+from wann.engines.passes.updates import State, learning_connections, update
 from wann.engines.passes.wiring import Wiring
 from wann.engines.scan_packing import SPAN
 from wann.engines.scanners import Scanner
@@ -52,10 +53,10 @@ class CpuScanner(Scanner):
         loss: Loss | None,
         network: Network,
         training: Learning,
-        feedback: Floats | None,
+        drawn: Drawn,
         elastic: Elastic | None,
     ) -> None:
-        super().__init__(network, loss, training, feedback, elastic)
+        super().__init__(network, loss, training, drawn, elastic)
         self._loss = loss
         self._tables = _Tables(*(new_table(self.packed.num_rows, BLOCK) for _ in range(3)))
         self._tables.values[0], self._tables.values[self.ones] = 0, 1
@@ -105,8 +106,8 @@ def scan(
             lane = block * BLOCK % LANES
             if lane == 0:
                 tiles.load(tile, batches[step, block * BLOCK :])
-            inputs, labels = _block_of(tile.activities, lane), _block_of(tile.labels, lane)
-            exps, weight = _block_of(tile.exps, lane), _block_of(tile.occupied, lane)[0]
+            inputs, labels = block_of(tile.activities, lane), block_of(tile.labels, lane)
+            exps, weight = block_of(tile.exps, lane), block_of(tile.occupied, lane)[0]
             for place in range(len(maps.input_row)):
                 cells[maps.input_row[place]] = inputs[1 + place]
             scanning.forward(wiring, maps, state.weights, cells, as_runs[0], as_runs[1], SPAN)
@@ -117,24 +118,33 @@ def scan(
                 for output in range(wiring.num_outputs):
                     lines[output * num_blocks + block] = cells[wiring.output_row[output]]
                 lines[wiring.num_outputs * num_blocks + block] = loss
-            if state.rule != Rule.NONE:
+            if state.hidden or state.outputs:
                 share, errors = weight * np.float32(1 / batch_size), vectors(tables.errors, BLOCK)
+                factor = filled(share, ONE) if state.needs_formulas else share
                 losses.output_errors(
-                    wiring, 0, tile.kind, cells, slopes, labels, exps, denominator, share, errors
+                    wiring, 0, tile.kind, cells, slopes, labels, exps, denominator, factor, errors
                 )
-                gradients, squares = state.gradients, kept.squares
+                as_cells, totals, squares = (
+                    (cells, errors),
+                    (state.gradients, state.sums),
+                    kept.squares,
+                )
                 scanning.backward(
-                    wiring, maps, state, (cells, errors), as_runs, share, gradients, squares, SPAN
+                    wiring,
+                    maps,
+                    state,
+                    as_cells,
+                    as_runs,
+                    share,
+                    totals,
+                    squares,
+                    SPAN,
                 )
         if len(schedule):
-            update(state, learning_connections(wiring, 0, state.rule), schedule, step, 0, 1)
+            connections = learning_connections(wiring, 0, state)
+            update(state, connections, len(state.weights), schedule, step, 0, 1)
 
 
 @piece
 def _runs_of(table: Floats) -> Rows:
     return narrowed(vectors(table, BLOCK), 0, LANES)
-
-
-@piece
-def _block_of(table: Floats, lane: int) -> Rows:
-    return narrowed(vectors(table, LANES), lane, BLOCK)

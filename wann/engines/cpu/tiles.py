@@ -45,7 +45,7 @@ class Tile(NamedTuple):
 def new_tile(num_rows: int, num_outputs: int, data: Split, kind: LossKind) -> Tile:
     y = np.asarray(data.y, np.float32).reshape(len(data.y), math.prod(data.y.shape[1:]))
     weights = np.zeros(0, np.float32) if data.weights is None else data.weights
-    activities, slopes = (new_table(num_rows, LANES) for _ in range(2))
+    activities, slopes = new_table(num_rows, LANES), aligned(num_rows, LANES)
     exps, results, labels = (new_table(max(3, num_outputs), LANES) for _ in range(3))
     return Tile(
         *(read_only(data.x), read_only(y), read_only(weights), kind),
@@ -54,11 +54,16 @@ def new_tile(num_rows: int, num_outputs: int, data: Split, kind: LossKind) -> Ti
     )
 
 
-def new_table(rows: int, lanes: int) -> Floats:
-    """Rows that start on cache lines, with the constant 1 in the first."""
+def aligned(rows: int, lanes: int) -> Floats:
+    """Rows of zeros that start on cache lines."""
     memory = np.zeros(rows * lanes + _CACHE_LINE, np.float32)
     start = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
-    table = memory[start : start + rows * lanes].reshape(rows, lanes)
+    return memory[start : start + rows * lanes].reshape(rows, lanes)
+
+
+def new_table(rows: int, lanes: int) -> Floats:
+    """With the constant 1 in the first row."""
+    table = aligned(rows, lanes)
     table[0] = 1
     return table
 
@@ -116,14 +121,11 @@ def add_results(tile: Tile, totals: Doubles) -> None:
 
 
 @piece
-def put_output_errors(
-    wiring: Wiring, network: int, tile: Tile, factor: Any, errors: Floats
-) -> None:
-    """After `work_out_losses`. A lane's error counts by its weight times the factor."""
+def put_output_errors(wiring: Wiring, network: int, tile: Tile, share: Any, errors: Floats) -> None:
+    """After `work_out_losses`. Each lane's error is multiplied by its share."""
     rows, slopes = vectors(tile.activities, LANES), vectors(tile.slopes, LANES)
     labels, exps = vectors(tile.labels, LANES), vectors(tile.exps, LANES)
     denominator = vectors(tile.results, LANES)[DENOMINATOR]
-    share = vectors(tile.occupied, LANES)[0] * factor
     losses.output_errors(
         wiring,
         network,
@@ -141,3 +143,8 @@ def put_output_errors(
 @piece
 def some_lanes(table: Floats, first: int) -> Rows:
     return narrowed(vectors(table, LANES), first, NARROW)
+
+
+@piece
+def block_of(table: Floats, first: int) -> Rows:
+    return narrowed(vectors(table, LANES), first, BLOCK)

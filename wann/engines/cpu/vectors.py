@@ -2,6 +2,7 @@
 
 In a kernel, `vectors(array, lanes)[i]` is the array's i-th vector. Vectors take + - * / and
 comparisons, lane by lane, and a number among them stands for that number in every lane.
+`filled`, `where`, `absolute` and `square_root` also work on numbers alone.
 """
 
 import operator
@@ -66,7 +67,7 @@ def _parts(builder: Any, vector: Any, width: int) -> list[Any]:
 def _call(builder: Any, name: str, *operands: Any) -> Any:
     kind = operands[0].type
     signature = ir.FunctionType(kind, [kind] * len(operands))
-    name = f"llvm.{name}.v{kind.count}f32"
+    name = f"llvm.{name}.f32" if kind == _FLOAT else f"llvm.{name}.v{kind.count}f32"
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
 
 
@@ -75,7 +76,9 @@ def _broadcast(context: Any, builder: Any, signature: Any, arguments: Any) -> li
     lanes = _lanes_among(signature.args)
     operands = []
     for kind, value in zip(signature.args, arguments, strict=True):
-        if not isinstance(kind, _Lanes):
+        if not lanes and kind != types.boolean:
+            value = context.cast(builder, value, kind, types.float32)
+        elif lanes and not isinstance(kind, _Lanes):
             number = context.cast(builder, value, kind, types.float32)
             single = builder.insert_element(ir.VectorType(_FLOAT, 1)(None), number, _INT(0))
             value = _shuffle(builder, single, single, [0] * lanes)
@@ -93,7 +96,8 @@ def _lanewise(kinds: tuple[Any, ...], emit: Callable[..., Any], result: Any = No
     def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return emit(builder, *_broadcast(context, builder, signature, arguments))
 
-    return (result or _Vector(_lanes_among(kinds)))(*kinds), code
+    lanes = _lanes_among(kinds)
+    return (result or (_Vector(lanes) if lanes else types.float32))(*kinds), code
 
 
 def _define_operator(function: Any, result: type, emit: Callable[..., Any]) -> None:

@@ -7,7 +7,7 @@ from wann.engines.cuda.memory import Scratch, Tiles, lane_in_block, lane_of, wor
 from wann.engines.passes import derived, episodes, losses
 from wann.engines.passes.episodes import RUNNING, SCALE, Memory
 from wann.engines.passes.lanes import ONE, ZERO
-from wann.engines.passes.network import backward, forward
+from wann.engines.passes.network import WayBack, backward, forward
 from wann.engines.passes.wiring import Outgoing, Wiring, neurons_of
 
 
@@ -65,7 +65,7 @@ def signals(
         losses.output_errors(
             wiring, 0, tiles.kind, rows, errors, labels, exps, denominator, ONE, errors
         )
-        backward(wiring, outgoing, 0, weights, rows, errors, errors, None)
+        backward(wiring, outgoing, 0, WayBack(False, weights, weights), rows, errors, errors, None)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The pieces that are written from formulas. Their sources see this module's names."""
 
+import itertools
 from math import inf, nan  # noqa: F401
 
 from numpy import float32 as single  # noqa: F401
@@ -9,7 +10,9 @@ from wann.engines.passes import lanes  # noqa: F401
 from wann.engines.passes.lanes import ONE, ZERO, dot, filled, fma, where  # noqa: F401
 from wann.functions.activations import IDS
 from wann.functions.formula import Formula
+from wann.functions.local_rules import LocalRule
 from wann.functions.plasticity import COEFFICIENTS
+from wann.functions.rule_terms import VARIABLES, Term, names_of
 from wann.functions.source import Lines
 from wann.network.numbering import by_id
 
@@ -95,44 +98,97 @@ def loss_slope(functions: Functions) -> str:
     return lines.function("loss_slope(output, target)")
 
 
-@Derived
-def change(functions: Functions) -> str:
-    """The local rule."""
-    lines = _give(_body("pre"), functions.rule.formula, "pre", "post", "weight")
-    return lines.function("change(pre, post, weight)")
+def _coefficients(functions: Functions) -> list[list[str]]:
+    """Of each rule, as items of the tuple that `coefficients_of` gives."""
+    places = itertools.count()
+    return [[f"values[{next(places)}]" for _ in rule.defaults] for rule in functions.rules]
+
+
+def _rule_inputs(functions: Functions, is_output: int) -> list[str]:
+    rule = functions.rules[is_output]
+    return [*names_of(rule.num_means, 0), *_coefficients(functions)[is_output]]
+
+
+def _means(rule: LocalRule) -> list[str]:
+    return [f"mean{at} = means[{at} * size + connection]" for at in range(rule.num_means)]
 
 
 @Derived
-def add_changes(functions: Functions) -> str:
+def coefficients_of(functions: Functions) -> str:
+    """A network's, as a tuple that the compiler can keep in registers."""
+    count = sum(len(rule.defaults) for rule in functions.rules)
+    items = (f"filled(like, table[network * {count} + {at}]), " for at in range(count))
+    return f"def coefficients_of(like, table, network):\n    return ({''.join(items)})"
+
+
+@Derived
+def rule_result(functions: Functions) -> str:
+    """On one row. Result 0 is the change, then come the running means, and after them 1."""
+    lines = _body("pre")
+    for is_output, rule in enumerate(functions.rules):
+        inputs = _rule_inputs(functions, is_output)
+        for number, terms in enumerate(rule.terms):
+            lines.append(f"if is_output == {bool(is_output)} and result == {number}:")
+            start, total = len(lines), "ZERO"
+            lines += _means(rule)
+            lines.extend(f"mean{at} = filled(like, mean{at})" for at in range(rule.num_means))
+            for term in terms:
+                of_target, rest = (lines.run(each, *inputs)[0] for each in term[:2])
+                of_connection = " * ".join([f"filled(like, {rest})", *term.stored])
+                total = lines.let(f"fma({of_connection}, {of_target}, {total})")
+            lines.append(f"return {total}")
+            lines.indent(start)
+    lines.append("return filled(like, ONE)")
+    return lines.function(
+        "rule_result(result, is_output, pre, post, weight, error, pre_error, values, means, size,"
+        " connection)"
+    )
+
+
+@Derived
+def add_rule_results(functions: Functions) -> str:
     """The same for the connections into one neuron, summed over the lanes by their shares.
 
     What does not depend on the connection is worked out once.
     """
-    lines, terms, inputs = _body("post"), functions.rule.terms, ("pre", "post", "wide")
-    shares = [lines.let(f"{lines.run(term.of_post, 'post')[0]} * share") for term in terms]
+    lines = _body("post")
+    lines.append("size, means, sums = len(state.weights), state.means, state.sums")
+    for is_output in 0, 1:
+        lines.append(f"if is_output == {bool(is_output)}:")
+        start = len(lines)
+        _add_results(lines, functions, is_output)
+        lines.indent(start)
+    return lines.function(
+        "add_rule_results(is_output, first, end, source_row, post, error, share, rows, errors,"
+        " state, values)"
+    )
 
-    def sums(is_per_neuron: bool) -> dict[int, str]:
-        return {
-            at: lines.let(f"dot({lines.run(term.rest, *inputs)[0]}, {shares[at]})")
-            for at, term in enumerate(terms)
-            if term.is_per_neuron == is_per_neuron
-        }
 
-    totals = sums(is_per_neuron=True)
+def _add_results(lines: Lines, functions: Functions, is_output: int) -> None:
+    rule, inputs = functions.rules[is_output], _rule_inputs(functions, is_output)
+    stored = ["weight", *inputs[len(VARIABLES) :][: rule.num_means]]
+    inputs = [f"filled(like, {name})" if name in stored else name for name in inputs]
+    terms = list(dict.fromkeys(term for each in rule.terms for term in each))
+    shares = {term: lines.let(f"share * {lines.run(term.of_target, *inputs)[0]}") for term in terms}
+
+    def summed(term: Term) -> str:
+        return lines.let(f"dot({lines.run(term.rest, *inputs)[0]}, {shares[term]})")
+
+    totals = {term: summed(term) for term in terms if term.is_per_neuron}
+    whole = lines.let("dot(share, ONE)")
     lines.append("for connection in range(first, end):")
     start = len(lines)
-    lines.append("pre, weight = rows[source_row[connection]], weights[connection]")
-    lines.append("wide = filled(like, weight)")
-    totals |= sums(is_per_neuron=False)
-    parts = (
-        totals[at] + " * weight" * term.power + f" * single({term.factor})"
-        for at, term in enumerate(terms)
+    lines.append("pre, pre_error = rows[source_row[connection]], errors[source_row[connection]]")
+    lines += ["weight = state.weights[connection]", *_means(rule)]
+    totals |= {term: summed(term) for term in terms if not term.is_per_neuron}
+    change, *means = (
+        " + ".join(" * ".join([totals[term], *term.stored]) for term in each) for each in rule.terms
     )
-    lines.append(f"changes[connection] += {' + '.join(parts)}")
+    lines.append(f"state.gradients[connection] -= {change}")
+    lines += [f"sums[{at} * size + connection] += {total}" for at, total in enumerate(means)]
+    if means:
+        lines.append(f"sums[state.num_means * size + connection] += {whole}")
     lines.indent(start)
-    return lines.function(
-        "add_changes(first, end, source_row, post, share, rows, weights, changes)"
-    )
 
 
 @Derived

@@ -96,7 +96,9 @@ def ordinary_log(x: Value) -> Value:
 
 @piece
 def power(base: Value, times: Value) -> Value:
-    return where(times == ZERO, ONE, exp(times * log(base)))
+    size, half = exp(times * log(absolute(base))), HALF * times
+    signed = where(floor(half) == half, size, where(floor(times) == times, ZERO - size, _NAN))
+    return where(times == ZERO, ONE, where(base < ZERO, signed, size))
 
 
 @piece

@@ -1,5 +1,7 @@
 """The way forward through a network, and back."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from wann.arrays import Floats
@@ -8,6 +10,16 @@ from wann.engines.passes import derived
 from wann.engines.passes.derived import LINEAR, RELU
 from wann.engines.passes.lanes import ZERO, Rows, Value, dot, filled, fma, source_value, where
 from wann.engines.passes.wiring import Outgoing, Wiring, neurons_of
+
+
+class WayBack(NamedTuple):
+    """What errors travel through."""
+
+    is_direct: bool
+    feedback: Rows
+    """Per connection. Under symmetric feedback, it is the very array of the weights."""
+    direct: Rows
+    """Per neuron and output."""
 
 
 @piece
@@ -63,7 +75,7 @@ def backward(
     wiring: Wiring,
     outgoing: Outgoing,
     network: int,
-    feedback: Floats,
+    way: WayBack,
     rows: Rows,
     slopes: Rows,
     errors: Rows,
@@ -80,11 +92,14 @@ def backward(
         row = wiring.row[at]
         if neuron < first_output:
             value, error = rows[row], filled(rows, ZERO)
-            for index in range(outgoing.first[at], outgoing.first[np.uint32(neuron + 1)]):
+            start, stop = outgoing.first[at], outgoing.first[np.uint32(neuron + 1)]
+            for index in range(start, start if way.is_direct and gradients is None else stop):
                 connection, later = outgoing.connection[index], errors[outgoing.target_row[index]]
                 if gradients is not None:
                     gradients[connection] += dot(value, later)
-                error = fma(feedback[connection], later, error)
+                error = fma(way.feedback[connection], later, error)
+            if way.is_direct:
+                error = direct_error(wiring, first_output, neuron, way.direct, errors)
             errors[row] = error = through_activation(
                 wiring.activation[at], error, value, slopes, row
             )
@@ -93,6 +108,18 @@ def backward(
         if gradients is not None:
             start, stop = wiring.first_incoming[at], outgoing.end_of_inputs[at]
             add_gradients(wiring, start, stop, error, rows, gradients)
+
+
+@piece
+def direct_error(
+    wiring: Wiring, first_output: int, neuron: int, direct: Rows, errors: Rows
+) -> Value:
+    """What the outputs send to a hidden neuron. They are in the order of their numbers."""
+    error = filled(errors, ZERO)
+    for output in range(wiring.num_outputs):
+        later = errors[wiring.row[np.uint32(first_output + output)]]
+        error = fma(direct[np.uint64(neuron * wiring.num_outputs + output)], later, error)
+    return error
 
 
 @piece

@@ -14,8 +14,8 @@ from wann.engines.compiling import piece
 from wann.engines.passes import derived
 from wann.engines.passes.derived import LINEAR, RELU
 from wann.engines.passes.lanes import HALF, ONE, ZERO, Rows, Value, dot, filled, fma, folded, where
-from wann.engines.passes.network import through_activation
-from wann.engines.passes.updates import Rule, State
+from wann.engines.passes.network import direct_error, through_activation
+from wann.engines.passes.updates import State, add_result, num_results
 from wann.engines.passes.wiring import Offsets, Wiring, neurons_of
 
 SOURCE, SOURCE_PITCH, BELOW, TARGET, PITCH, ROWS, COLUMNS, IS_MAX = range(8)
@@ -59,36 +59,41 @@ def backward(
     as_cells: tuple[Rows, Rows],
     as_runs: tuple[Rows, Rows, Rows],
     share: Value,
-    gradients: Floats,
+    sums: tuple[Floats, Floats],
     squares: Floats,
     span: int,
 ) -> None:
     """From the outputs' errors. It leaves those of every map at 0. `squares` may be empty.
 
     The tables come twice: as cells the values and errors, and as runs the slopes between them.
+    `sums` takes the place of the state's gradients and sums.
+    Unless the rules need their formulas, the errors have `share` as a factor.
     """
-    runs, slopes, errors = as_runs
+    (cells, cell_errors), (runs, slopes, errors) = as_cells, as_runs
     _, first_output, end = neurons_of(wiring, 0)
-    is_backprop = state.rule == Rule.BACKPROP
-    for neuron in range(end - 1, first_output - 1 if state.rule == Rule.LAST_LAYER else -1, -1):
+    passes_back = state.goes_back and not state.is_direct
+    for neuron in range(first_output if state.is_direct else 0):
+        error = direct_error(wiring, first_output, neuron, state.direct, cell_errors)
+        for position in range(np.int64(maps.length[neuron])):
+            cell_errors[wiring.row[neuron] + position] = error * maps.share_of_position[neuron]
+    for neuron in range(end - 1, -1 if state.hidden else first_output - 1, -1):
         row, length = np.int64(wiring.row[neuron]), np.int64(maps.length[neuron])
-        if neuron < first_output and is_backprop:
-            _unhalve(maps, neuron + 1, as_cells[0], as_cells[1])
+        if neuron < first_output and state.goes_back:
+            _unhalve(maps, neuron + 1, cells, cell_errors)
             _errors_at_sums(wiring, maps, neuron, runs, slopes, errors, span)
         for at in range(wiring.first_incoming[neuron], wiring.first_incoming[neuron + 1]):
             source = np.int64(wiring.source_row[at])
-            if neuron < first_output and not is_backprop:
-                mask = np.int64(maps.mask_row[neuron])
-                total = _local_change(source, row, mask, length, state.weights[at], runs, span)
-                change = folded(total) * share * maps.share_of_position[neuron]
-            elif is_backprop and source >= maps.first_computed:
+            if passes_back and source >= maps.first_computed:
                 back = state.feedback[at]
-                change = folded(_pass_back(source, row, length, back, runs, errors, span))
+                gradient = folded(_pass_back(source, row, length, back, runs, errors, span))
             else:
-                change = folded(_pass_back(source, row, length, None, runs, errors, span))
-            gradients[at] += dot(change, filled(change, ONE))
+                gradient = folded(_pass_back(source, row, length, None, runs, errors, span))
+            if state.needs_formulas:
+                _add_results(wiring, maps, state, neuron, at, runs, errors, share, sums, span)
+            else:
+                sums[0][at] += dot(gradient, filled(gradient, ONE))
             if len(squares):
-                squares[at] += dot(change, change)
+                squares[at] += dot(gradient, gradient)
         for position in range(0, length, span):
             errors[row + position] = filled(errors, ZERO)
 
@@ -193,12 +198,30 @@ def _pass_back(
 
 
 @piece
-def _local_change(
-    source: Any, row: Any, mask: Any, length: Any, weight: Value, runs: Rows, span: int
-) -> Value:
-    """Summed over the positions."""
-    total = filled(runs, ZERO)
-    for position in range(0, length, span):
-        change = derived.change(runs[source + position], runs[row + position], weight)
-        total += where(runs[mask + position] > ZERO, change, ZERO)
-    return total
+def _add_results(
+    wiring: Wiring,
+    maps: Maps,
+    state: State,
+    neuron: int,
+    at: Any,
+    runs: Rows,
+    errors: Rows,
+    share: Value,
+    sums: tuple[Floats, Floats],
+    span: int,
+) -> None:
+    """A rule's means over the positions. Each one's error counts as if it stood for them all."""
+    row, source, mask = wiring.row[neuron], wiring.source_row[at], maps.mask_row[neuron]
+    part, size, none = maps.share_of_position[neuron], len(state.weights), filled(runs, ZERO)
+    is_output, weight = neuron >= neurons_of(wiring, 0)[1], filled(runs, state.weights[at])
+    values = derived.coefficients_of(runs, state.coefficients, 0)
+    for result in range(num_results(state)):
+        total = none
+        for position in range(0, np.int64(maps.length[neuron]), span):
+            pre, post = runs[source + position], runs[row + position]
+            error = errors[row + position] * (ONE / part)
+            value = derived.rule_result(
+                result, is_output, pre, post, weight, error, none, values, state.means, size, at
+            )
+            total += where(runs[mask + position] > ZERO, value, ZERO)
+        add_result(sums, result, at, size, dot(folded(total), share) * part)

@@ -58,7 +58,10 @@ class MaskedLayers:
         stages, outputs, _ = (self._scan.stages, [], None) if self._scan else plan_of(network)
         self.layers = [Layer(stage, network.num_connections, device) for stage in stages]
         self._outputs = torch.tensor(outputs, device=device)
-        self._num_connections = network.num_connections
+        self._num_connections, self.num_input_columns = (
+            network.num_connections,
+            1 + network.num_inputs,
+        )
 
     def matrices(self, per_connection: Floats) -> list[Tensor]:
         return [layer.matrix(per_connection) for layer in self.layers]

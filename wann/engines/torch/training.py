@@ -1,5 +1,6 @@
 """The learning rules, one network at a time."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -12,11 +13,12 @@ from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import SHARE_UNIT, Split
 from wann.engines import gpu
 from wann.engines.contract import Elastic
-from wann.engines.learning import Learning
+from wann.engines.learning import Drawn, Learning
+from wann.engines.torch.feedback import FeedbackWeights
 from wann.engines.torch.formulas import differentiable, on_tensors
 from wann.engines.torch.layers import Activity, layers_of
-from wann.functions.local_rules import LocalRule
 from wann.functions.losses import Loss, squared_error
+from wann.functions.rule_terms import Term
 from wann.network.network import Network
 from wann.network.population import Population
 from wann.network.weights import own_weights
@@ -78,24 +80,26 @@ class _NetworkInTraining:
     def __init__(
         self,
         network: Network,
-        feedback: Floats | None,
         training: Learning,
+        drawn: Drawn,
         loss: Loss | None,
         device: torch.device,
     ) -> None:
         self.training, self._loss = training, loss
         self.layers = layers_of(network, device)
-        self.weights = self.layers.matrices(own_weights(network))
-        self.feedback = None if feedback is None else self.layers.matrices(feedback)
-        self.largest_local_update = torch.zeros((), device=device)
-        optimized = [
-            matrix
-            for matrix, layer in zip(self.weights, self.layers.layers, strict=True)
-            if training.optimizes_hidden or layer.stage.is_output
+        self.weights = [m.requires_grad_() for m in self.layers.matrices(own_weights(network))]
+        self._feedback = FeedbackWeights(self.layers, training.way_back, drawn.feedback, network)
+        self._rules = [training.rules[layer.stage.is_output] for layer in self.layers.layers]
+        self._coefficients = [
+            torch.tensor(table[0], device=device) for table in training.of_each_rule(drawn, 1)
         ]
-        self.optimizer = OPTIMIZERS[training.optimizer or "sgd"](
-            [matrix.requires_grad_() for matrix in optimized], lr=training.lr
-        )
+        self._means = [
+            [torch.zeros_like(matrix) for _ in range(rule.num_means)]
+            for matrix, rule in zip(self.weights, self._rules, strict=True)
+        ]
+        self.largest_local_update = torch.zeros((), device=device)
+        # It passes over the matrices that get no gradient.
+        self.optimizer = OPTIMIZERS[training.optimizer or "sgd"](self.weights, lr=training.lr)
         self.springs: list[tuple[Tensor, ...]] = []
 
     def make_elastic(self, stiffness: Floats, anchors: Floats, momentum: float) -> None:
@@ -104,60 +108,80 @@ class _NetworkInTraining:
         self.springs = [(w, k, anchor, k.clamp(min=1)) for w, k, anchor in zip(*parts, strict=True)]
 
     def step(self, x: Tensor, y: Tensor, row_weights: Tensor, lr: float) -> Tensor:
-        outputs, activities = self.layers.forward(x, self.weights, self.feedback)
-        loss, merit = loss_and_merit(outputs, y, row_weights, self._loss)
+        outputs, activities = self.layers.forward(
+            x, self.weights, self._feedback.of_connections(self.weights)
+        )
+        loss, merit = loss_and_merit(outputs.detach(), y, row_weights, self._loss)
         if self.training.learns:
-            self.optimizer.zero_grad()
-            torch.autograd.backward(loss)
-            for weight, stiffness, anchor, divisor in self.springs:
-                assert weight.grad is not None
-                weight.grad.addcmul_(stiffness, weight.detach() - anchor).div_(divisor)
-            [group] = self.optimizer.param_groups
-            group["lr"] = lr
-            for weight in group["params"] if self.training.weight_decay else ():
-                weight.detach().mul_(1 - lr * self.training.weight_decay)
-            self.optimizer.step()
-            if rule := self.training.local_rule:
-                self._follow(rule, activities, row_weights / len(x), lr)
-        return torch.stack([loss.detach(), merit.float()])
+            # Rows do not mix, so the summed loss gives each row's own errors.
+            errors = self._feedback.errors(losses_of(outputs, y, self._loss).sum(), activities)
+            self._learn(activities, errors, row_weights / len(x), lr)
+        return torch.stack([loss, merit.float()])
 
-    def _follow(
-        self, rule: LocalRule, activities: Sequence[Activity], of_rows: Tensor, lr: float
+    @torch.no_grad()
+    def _learn(
+        self, activities: Sequence[Activity], errors: Sequence[Tensor], shares: Tensor, lr: float
     ) -> None:
-        for (pre, _, post), layer, weight in zip(
-            activities, self.layers.layers, self.weights, strict=True
+        layers, nothing = self.layers.layers, shares.new_zeros(1, 1)
+        table = None
+        if any(rule.formula.uses("pre_error") for rule in self._rules):
+            at_inputs = nothing.expand(len(shares), self.layers.num_input_columns)
+            table = torch.cat([at_inputs, *errors], dim=1)
+        for layer, rule, weight, means, (pre, _, post), error in zip(
+            layers, self._rules, self.weights, self._means, activities, errors, strict=True
         ):
-            if layer.stage.is_output:
-                break
-            positions = len(post) // len(of_rows)
-            shares = of_rows.repeat_interleave(positions) / positions
-            change, every_row = torch.zeros_like(weight), shares.new_ones(len(shares), 1, 1)
-            for term in rule.terms:
-                of_post = on_tensors(term.of_post, post).expand_as(post) * shares[:, None]
-                rest = on_tensors(term.rest, pre[:, :, None], post[:, None], weight) * every_row
-                total = torch.einsum("rst,rt->st", rest, of_post)
-                change += term.factor * weight**term.power * total
-            update = layer.masked(lr * change)
-            weight += update
-            if update.numel():
+            if rule.is_still:
+                continue
+            # Each position's error counts as if it stood for them all.
+            positions = len(post) // len(shares)
+            pre_error = nothing if table is None else table.index_select(1, layer.columns)
+            seen = pre[:, :, None], post[:, None], weight, positions * error[:, None]
+            seen += pre_error[:, :, None], *means, *self._coefficients[layer.stage.is_output]
+            of_lines = shares.repeat_interleave(positions) / positions
+            change, *sums = (_summed(terms, seen, of_lines) for terms in rule.terms)
+            for mean, total in zip(means, sums, strict=True):
+                mean.copy_(torch.where(shares.sum() > 0, total / shares.sum(), mean))
+            if rule.uses_optimizer:
+                weight.grad = layer.masked(-change)
+                weight *= 1 - lr * self.training.weight_decay
+            elif weight.numel():
+                weight += (update := layer.masked(lr * change))
                 self.largest_local_update = self.largest_local_update.max(update.abs().max())
+        for weight, stiffness, anchor, divisor in self.springs:
+            assert weight.grad is not None
+            weight.grad.addcmul_(stiffness, weight - anchor).div_(divisor)
+        self.optimizer.param_groups[0]["lr"] = lr
+        self.optimizer.step()
+
+
+def _summed(terms: Sequence[Term], seen: Sequence[Tensor], shares: Tensor) -> Tensor:
+    """Sources x targets. `seen` has a rule's variables, which broadcast to lines x those."""
+    named = dict(zip(terms[0].rest.variables, seen, strict=True))
+    total, every_line = torch.zeros_like(named["weight"]), shares.new_ones(len(shares), 1, 1)
+    for term in terms:
+        of_target = on_tensors(term.of_target, *seen) * shares[:, None, None]
+        summed = torch.einsum(
+            "rst,rt->st", on_tensors(term.rest, *seen) * every_line, of_target[:, 0]
+        )
+        total += math.prod((named[name] for name in term.stored), start=summed)
+    return total
 
 
 class TorchTrainer:
     def __init__(
         self,
         networks: Population,
-        feedback: Floats | None,
         training: Learning,
+        drawn: Drawn,
         elastic: Elastic | None,
         loss: Loss | None,
         device: torch.device,
     ) -> None:
         self._device, self._lr = device, training.lr
-        each = [None] * len(networks) if feedback is None else networks.divided(feedback)
+        each = drawn.divided(networks, training.way_back)
         self._networks = [
-            _NetworkInTraining(network, its_feedback, training, loss, device)
-            for network, its_feedback in zip(networks, each, strict=True)
+            _NetworkInTraining(network, training, its_drawn, loss, device)
+            for network, its_drawn in zip(networks, each, strict=True)
         ]
         if elastic is not None:
             springs = networks.divided(elastic.stiffness), networks.divided(elastic.anchors)

@@ -1,0 +1,160 @@
+"""The command that fits a network's weights, or the coefficients of its learning rule."""
+
+import math
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from search.analysis import controls, tuning
+from search.analysis.rule_study import interval_of
+from search.analysis.rule_tuning import RuleTuner
+from search.cli import networks, options, printing
+from search.cli.saved import UNTRAINED, config_of, fitting_task
+from search.metrics import NAMES
+from search.run.interruption import INTERRUPTED, terminate_as_interrupt, uninterrupted
+from search.run.time_limit import TimeLimit
+from wann import Network, Training
+from wann.randomness import Stream, derived_seed
+from wann.scoring.training import rows_of
+from workers import WorkerPool
+
+_TEST_STARTS, _SHARE_FOR_TUNING = 20, 0.9
+
+
+@options.with_flags(*options.KNOWN_DATA, "time_limit", "seed", *options.POOL)
+def tune(
+    file: options.NetworkFile,
+    out: options.OutFile = None,
+    rule: Annotated[
+        str | None,
+        Option(
+            "--rule",
+            metavar="RULE",
+            help="Tune the coefficients of this rule: my_module:rule, term_pool, or saved for the"
+            " network's own.",
+        ),
+    ] = None,
+    trials: options.Trials = 100,
+    inputs: options.Size = None,
+    outputs: options.Size = None,
+    *,
+    overrides: options.Overrides,
+) -> None:
+    """Fit each connection's weight: by gradients on data, and by CMA-ES in an environment.
+
+    With --rule, find the coefficients with which the network learns best from fresh weights.
+
+    Example: wann tune runs/swingup/champion.json --set tuning.generations=1000 --out tuned.json
+    """
+    from search.cli.progress import StatusBar
+
+    started, out = time.monotonic(), options.new_file(out, "tuned")
+    network = Network.load(file, inputs, outputs)
+    if rule is not None:
+        named = {} if rule == "saved" else {"training.learning_rule": rule}
+        return _tune_rule(file, network, out, overrides | named, started)
+    config = config_of(network, file, overrides, leave_out=("continual", "tasks"))
+    task = fitting_task(network, file, config)
+    # Gradient descent on one network is a single job.
+    pool = (
+        networks.in_this_process(config, task)
+        if config.data
+        else WorkerPool.from_settings(task, config.run, suits_threads=not task.is_slow)
+    )
+    limit = TimeLimit(config.run.time_limit, started, is_slow=task.is_slow)
+    best, is_interrupted = None, False
+    with pool, StatusBar() as show, terminate_as_interrupt():
+        measurer = config.measurer(task, pool.evaluate, trials)
+        show(0, "tuning 0%", is_news=False)
+        try:
+            for best in tuning.tune(network, measurer, config.tuning, limit.work_ends):
+                status = f"tuning {best.progress:.0%}  best {best.reward:.4g}"
+                show(best.progress, status, is_news=best.engine is not None)
+        except KeyboardInterrupt:
+            is_interrupted = True
+        if best is not None:
+            more = {"engine": best.engine, "tuning": config.tuning.model_dump()}
+            with uninterrupted():
+                networks.save(best.network, out, config, task, **more)
+        if best is None or is_interrupted:
+            kept = f"The best weights so far are in {out}" if best else "Nothing was written."
+            print(f"Interrupted. {kept}", file=sys.stderr)
+            raise typer.Exit(INTERRUPTED)
+        show(best.progress, "measuring the tuned network", is_news=False)
+
+        def measured(count: int) -> dict[str, Any]:
+            return networks.measured(best.network, out, config, replace(measurer, trials=count))
+
+        report = limit.fullest(measured, trials, varies=task.is_random)
+    networks.show(report, config)
+    if report.get("trials", trials) < trials:
+        print(printing.SHORTENED)
+    if best.progress < 1 and network.num_connections:
+        print(f"The time limit was reached at {best.progress:.0%}. To go on, tune {out}")
+
+
+def _tune_rule(
+    file: Path, network: Network, out: Path, overrides: options.Overrides, started: float
+) -> None:
+    from search.cli.progress import StatusBar
+
+    config = config_of(network, file, overrides, leave_out=UNTRAINED)
+    data, training = rows_of(fitting_task(network, file, config)), config.training or Training()
+    ends = started + _SHARE_FOR_TUNING * (config.run.time_limit or math.inf)
+    best, is_interrupted, bare = None, False, network.with_weights(None)
+    pool = controls.pool_for(controls.with_held_out_rows(data), training, config.run)
+    with pool, StatusBar() as show, terminate_as_interrupt():
+        show(0, "tuning 0%", is_news=False)
+        try:
+            for best in RuleTuner(
+                bare, training, pool.evaluate, config.tuning, config.seed
+            ).results(ends):
+                show(best.progress, f"tuning {best.progress:.0%}  held-out loss {best.loss:.4g}")
+        except KeyboardInterrupt:
+            is_interrupted = True
+    if best is None:
+        print("Interrupted. Nothing was written.", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED)
+    found = best.training.model_copy(update={"evolve_coefficients": False})
+    origin = found.as_found() | {
+        "tuning": config.tuning.model_dump(),
+        "guided": network.metadata.get("guided"),
+    }
+    with uninterrupted():  # At once, since the training that follows may be long.
+        networks.save(bare, out, config, data, **origin)
+    if is_interrupted:
+        print(f"Interrupted. The best rule so far is in {out}", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED)
+    print(f"Rule:    {found.describe()}", f"Task:    {config.describe_task()}", sep="\n")
+    print(*printing.rule(found.equations()), sep="\n")
+    print("Coefficients:", ", ".join(f"{key} {value:.4g}" for key, value in found.values.items()))
+    with controls.pool_for(data, training, config.run) as pool:
+        plain = found.model_copy(update={"evaluation_period": "last_epoch"})
+        if trained := pool.evaluate([bare], plain, config.seed)[0].network:
+            networks.save(trained, out, config, data, **origin)
+        print(f"Wrote {out}: the rule, and the network{' as it trained it' * bool(trained)}.")
+        if data.test is not None:
+            _print_test_figures(bare, plain, training, pool, config.seed)
+    if best.progress < 1:
+        print(f"The time limit ended it at {best.progress:.0%}. To go on, tune {out} --rule saved")
+
+
+def _print_test_figures(
+    bare: Network, found: Training, given: Training, pool: WorkerPool, seed: int
+) -> None:
+    seeds, metric = (
+        [derived_seed(seed, Stream.REPORTS, at) for at in range(_TEST_STARTS)],
+        pool.task.metric,
+    )
+    print(f"  test {NAMES[metric]} from {_TEST_STARTS} fresh starts, with its 95% interval")
+    for name, training in ("as given", found.with_values(given.values)), ("tuned", found):
+        [results] = controls.results_of(
+            controls.from_scratch([bare], training, pool.evaluate, seeds)
+        )
+        failed = sum(map(math.isnan, results))
+        print(f"  {name:<10}{printing.with_interval(*interval_of(results), metric, failed)}")
