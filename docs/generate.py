@@ -49,7 +49,7 @@ API = {
         "wann.evaluate": "",
         "wann.Score": "best_reward succeeded failed",
         "wann.Scores": "reward",
-        "wann.Training": "values equations",
+        "wann.Training": "all_coefficients equations",
         "wann.WeightAgnostic": "",
         "wann.FixedWeights": "",
         "wann.train_and_evaluate": "",

@@ -1,23 +1,21 @@
 """Is it the wiring? A network beside rewired copies of itself, all scored from scratch."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from search.analysis.rewiring import rewired_copy
-from wann import Dataset, InputError, Network, Score
-from wann.arrays import Doubles
+from search.analysis.trials import from_scratch, pool_for, require_test_split, results_of
+from wann import Network
 from wann.randomness import Stream, derived_seed, generator
-from wann.scoring.scoring import Evaluator, Scoring
+from wann.scoring.scoring import Scoring
 from wann.tasks.task import Task
 from workers import WorkerPool
 from workers.settings import PoolSettings
 
 KINDS = {"rewired": False, "rewired_degrees_kept": True}
 """Each kind of copy, with whether it keeps every neuron's numbers of sources and targets."""
-_HELD_OUT = 0.15
 
 
 def rewire(
@@ -49,12 +47,6 @@ def rewire(
         return against_rewired(network, scoring, pool, copies, repeats, seed)
 
 
-def pool_for(task: Task, scoring: Scoring, settings: PoolSettings) -> WorkerPool:
-    if not isinstance(task, Task):
-        raise InputError(f"a {type(task).__name__} is no task; make a wann.Dataset of it")
-    return WorkerPool.from_settings(task, settings, scoring.stays_in_kernels(task))
-
-
 def against_rewired(
     network: Network, scoring: Scoring, pool: WorkerPool, copies: int, repeats: int, seed: int
 ) -> dict[str, Any]:
@@ -83,43 +75,3 @@ def with_copies(network: Network, copies: int, seed: int) -> list[Network]:
     others = [rewired_copy(network, rng, keeps) for keeps in KINDS.values() for _ in range(copies)]
     networks = [network.with_weights(None), *others]
     return [each.with_preprocessing(network.preprocessing) for each in networks]
-
-
-def from_scratch(
-    networks: Sequence[Network], scoring: Scoring, evaluate: Evaluator, seeds: Sequence[int]
-) -> list[Sequence[Score]]:
-    """Networks x seeds, on the test split if the task has splits."""
-    repeated = [network for network in networks for _ in seeds]
-    scores = scoring.tested(repeated, evaluate, list(seeds) * len(networks))
-    return [scores[start : start + len(seeds)] for start in range(0, len(scores), len(seeds))]
-
-
-def results_of(scores: Sequence[Sequence[Score]]) -> Doubles:
-    """Accuracies if they have any and otherwise rewards, with NaN for a failure."""
-    return np.array([[_result(score) for score in line] for line in scores])
-
-
-def _result(score: Score) -> float:
-    if not score.succeeded:
-        return math.nan
-    return score.reward if score.accuracy is None else score.accuracy
-
-
-def require_test_split(task: Task) -> None:
-    if isinstance(task, Dataset) and task.test is None:
-        raise InputError(
-            "the networks are compared on a test split, and there is none; give --test"
-        )
-
-
-def with_held_out_rows(data: Dataset) -> Dataset:
-    """Without a validation split, some training rows are set aside in its place."""
-    if data.validation is not None:
-        return data.with_made_up(data.train)
-    groups = np.arange(len(data.y)) if data.groups is None else data.groups
-    if len(kinds := np.unique(groups)) < 2:
-        raise InputError(f"{data.name} has too few training rows to hold any out")
-    drawn = generator(0, Stream.SPLITS).permutation(kinds)[: math.ceil(_HELD_OUT * len(kinds))]
-    is_held_out = np.isin(groups, drawn)
-    learnt, judged = (data.train.at(np.flatnonzero(rows)) for rows in (~is_held_out, is_held_out))
-    return data.with_made_up(learnt, judged)

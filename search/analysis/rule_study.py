@@ -1,26 +1,30 @@
 """Networks under several learning rules, over seeds, and beside rewired copies."""
 
+import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from search.analysis import controls
+from search.analysis import controls, trials
 from search.analysis.controls import KINDS
+from search.analysis.trials import interval_of
 from wann import Dataset, InputError, Network, Population, Score, Scores, Training
 from wann.arrays import Doubles
+from wann.engines.learning import RULE_KEYS
 from wann.errors import blaming
 from wann.network.weights import with_starting_weights
 from wann.randomness import Stream, derived_seed
 from wann.scoring.angles import UpdateAngle
+from wann.scoring.breakdown import has_rare_class
 from wann.scoring.training import rows_of
 from workers import WorkerPool
 from workers.settings import PoolSettings
 
 RATE_FACTORS = 0.03, 0.1, 0.3, 1, 3, 10, 30
-_SEEDS_PER_RATE, _POINTS_OF_A_CURVE, _CONFIDENCE = 3, 50, 0.95
-OF_A_RULE = "learning_rule", "output_rule", "feedback", "coefficients", "evolve_coefficients"
+_SEEDS_PER_RATE, _POINTS_OF_A_CURVE = 3, 50
+_TRANSPORT = {"symmetric": "weights", "sign": "signs"}
 Row = dict[str, Any]
 
 
@@ -48,7 +52,7 @@ def compare(
     copies: int = 5,
     workers: int | None = None,
 ) -> Comparison:
-    """Train networks from fresh weights under several rules, as `wann compare` does.
+    """Train networks from fresh weights under several rules, beside rewired copies.
 
     It gives the `table`, the `trials` and the `curves`, each as a list of dictionaries.
 
@@ -68,116 +72,124 @@ def compare(
     >>> [(row["rule"], row["score"] > 0.85) for row in found.table]
     [('backprop', True), ('last_layer', False)]
     """
-    given = rules.values() if isinstance(rules, Mapping) else rules
-    trainings = [under_rule(training or Training(), rule) for rule in given]
-    labels = list(rules) if isinstance(rules, Mapping) else labels_of(trainings)
-    named = dict(zip(labels, trainings, strict=True))
+    training, given = (
+        training or Training(),
+        rules.values() if isinstance(rules, Mapping) else rules,
+    )
+    stated = {key: getattr(training, key) for key in ("output_rule", "feedback", "coefficients")}
+    trainings = [
+        rule if isinstance(rule, Training) else under_rule(training, rule, stated) for rule in given
+    ]
+    labels = (
+        list(rules)
+        if isinstance(rules, Mapping)
+        else numbered([each.describe() for each in trainings])
+    )
     if not isinstance(networks, Mapping):
         networks = {f"network {at + 1}": network for at, network in enumerate(networks)}
-    if not (networks and named):
+    if not (networks and trainings):
         raise InputError("a comparison needs at least one network and one rule")
-    with pool_for_study(rows_of(data), named, PoolSettings(workers=workers)) as pool:
-        seeds = list(seeds)
-        return Comparison.joined(
-            part
-            for name, net in networks.items()
-            for part in study(name, net, named, pool, seeds, copies)
+    plan = Study(dict(zip(labels, trainings, strict=True)), list(seeds), copies)
+    on = rows_of(data), PoolSettings(workers=workers)
+    return Comparison.joined(
+        part for name, network in networks.items() for part in plan.of(name, network, *on)
+    )
+
+
+def under_rule(training: Training, rule: Any, stated: Mapping[str, Any]) -> Training:
+    """With another rule. Of the `stated` keys of a rule, it takes those that it has a use for."""
+    shared = {key: getattr(training, key) for key in training.model_fields_set - set(RULE_KEYS)}
+    with blaming("a rule"):
+        plain = Training(learning_rule=rule, output_rule=stated.get("output_rule"))
+        is_open = plain.feedback_used != "none" and not plain.rules[0].feedback
+        known = plain.all_coefficients.keys()
+        values = stated.get("coefficients") or {}
+        return Training(
+            **shared,
+            learning_rule=plain.learning_rule,
+            output_rule=plain.output_rule,
+            feedback=stated.get("feedback") if is_open else None,
+            coefficients={key: value for key, value in values.items() if key in known},
         )
 
 
-def under_rule(training: Training, rule: Any) -> Training:
-    """A built-in rule keeps its own feedback and outputs, and only its own coefficients stay."""
-    if isinstance(rule, Training):
-        return rule
-    with blaming("a rule"):
-        alone = Training(learning_rule=rule)
-    stated = {key: getattr(training, key) for key in training.model_fields_set}
-    stated |= {
-        "learning_rule": alone.learning_rule,
-        "coefficients": {},
-        "evolve_coefficients": False,
-    }
-    if alone.rules[0].feedback or not alone.rules[0].sees_errors:
-        stated["feedback"] = None
-    if isinstance(alone.learning_rule, str) and alone.learning_rule != "term_pool":
-        stated["output_rule"] = None
-    changed = Training(**stated)
-    known = changed.values.keys() & training.coefficients.keys()
-    is_same = training.rules[0] == changed.rules[0]
-    return changed.with_values({key: training.coefficients[key] for key in known if is_same})
-
-
-def labels_of(trainings: Sequence[Training]) -> list[str]:
-    names = [training.describe() for training in trainings]
+def numbered(names: list[str]) -> list[str]:
+    """Those that repeat are told apart."""
     return [
         name + f" ({names[: at + 1].count(name)})" * (names.count(name) > 1)
         for at, name in enumerate(names)
     ]
 
 
-def pool_for_study(
-    data: Dataset, rules: Mapping[str, Training], settings: PoolSettings
-) -> WorkerPool:
-    controls.require_test_split(data)
-    chooses = any(map(_leaves_rate_open, rules.values()))
-    task = controls.with_held_out_rows(data) if chooses else data.with_made_up(data.train)
-    return controls.pool_for(task, next(iter(rules.values())), settings)
+class Study(NamedTuple):
+    rules: Mapping[str, Training]
+    seeds: list[int]
+    copies: int
 
+    def of(
+        self, name: str, network: Network, data: Dataset, on: PoolSettings
+    ) -> Iterator[Comparison]:
+        """Rule by rule."""
+        if not self.seeds or len(set(self.seeds)) < len(self.seeds) or self.copies < 0:
+            raise InputError("a comparison needs seeds that all differ, and 0 or more copies")
+        trials.require_test_split(data)
+        networks = controls.with_copies(network, self.copies, self.seeds[0])
+        rules = self._at_best_rates(networks[0], data, on)
+        with trials.pool_for(data.with_made_up(data.train), Training(), on) as pool:
+            for label, training in rules.items():
+                key = {"network": name, "rule": label}
+                yield self._trained(key, networks, training, pool, network.metadata.get("guided"))
 
-def study(
-    name: str,
-    network: Network,
-    rules: Mapping[str, Training],
-    pool: WorkerPool,
-    seeds: list[int],
-    copies: int,
-) -> Iterable[Comparison]:
-    """Of one network, rule by rule."""
-    if not seeds or len(set(seeds)) < len(seeds) or copies < 0:
-        raise InputError("a comparison needs seeds that all differ, and 0 or more copies")
-    networks = controls.with_copies(network, copies, seeds[0])
-    wirings = [("original", None), *((kind, at + 1) for kind in KINDS for at in range(copies))]
-    for label, given in rules.items():
-        training = _at_best_rate(networks[0], given, pool, seeds[0])
-        scores = controls.from_scratch(networks, training, pool.evaluate, seeds)
-        results, angles = (
-            controls.results_of(scores),
-            _angles(networks[0], scores[0], training, pool, seeds),
+    def _at_best_rates(self, bare: Network, data: Dataset, on: PoolSettings) -> dict[str, Training]:
+        """On held-out rows, and from other starts than those that are reported."""
+        rules, seed = dict(self.rules), self.seeds[0]
+        if not (left_open := [key for key in rules if "lr" not in rules[key].model_fields_set]):
+            return rules
+        seeds = [derived_seed(seed, Stream.TUNING, at) for at in range(_SEEDS_PER_RATE)]
+        with trials.pool_for(trials.with_held_out_rows(data), Training(), on) as pool:
+            for key in left_open:
+                rates = [float(f"{rules[key].lr * factor:.6g}") for factor in RATE_FACTORS]
+                changes = ({"lr": lr, "evaluation_period": "validation"} for lr in rates)
+                tried = (rules[key].model_copy(update=change) for change in changes)
+                waits = [pool.start([bare] * len(seeds), training, seeds) for training in tried]
+                scores = [Scores.of(wait()) for wait in waits]
+                rewards = [each.reward for each in scores]
+                results = rewards if has_rare_class(data) else trials.results_of(scores)
+                best = np.nan_to_num(np.mean(results, axis=1), nan=-np.inf).argmax()
+                rules[key] = rules[key].model_copy(update={"lr": rates[best]})
+        return rules
+
+    def _trained(
+        self,
+        key: Row,
+        networks: list[Network],
+        training: Training,
+        pool: WorkerPool,
+        is_guided: Any,
+    ) -> Comparison:
+        training, seeds = (
+            training.model_copy(update={"evaluation_period": "last_epoch"}),
+            self.seeds,
         )
-        key, metric = {"network": name, "rule": label}, pool.task.metric
-        about = key | {"metric": metric, "lr": training.lr, "feedback": training.way_back}
-        trials = [
-            about
-            | {"wiring": kind, "copy": copy, "seed": seed, "score": _known(results[at, place])}
-            | {"loss": -score.reward if score.succeeded else None, "failure": score.failure}
-            | {when: None if copy else _known(each[place]) for when, each in angles.items()}
-            for at, (kind, copy) in enumerate(wirings)
-            for place, (seed, score) in enumerate(zip(seeds, scores[at], strict=True))
-        ]
-        row = about | _figures(results, copies)
+        scores = trials.from_scratch(networks, training, pool.evaluate, seeds)
+        metric, results = trials.tested_results(scores, pool.task)
+        angles = _angles(networks[0], scores[0], training, pool, seeds)
+        about = key | {"metric": metric, "lr": training.lr, "feedback": training.feedback_used}
+        about |= {"transport": _TRANSPORT.get(training.feedback_used, "none"), "hints": is_guided}
+        wirings = [("original", 0), *itertools.product(KINDS, range(1, self.copies + 1))]
+        lines = []
+        for at, place in np.ndindex(results.shape):
+            score = scores[at][place]
+            line = about | {"wiring": wirings[at][0], "copy": wirings[at][1], "seed": seeds[place]}
+            line |= {"score": _known(results[at, place]), "failure": score.failure}
+            line |= {"loss": -score.reward if score.succeeded else None}
+            lines.append(
+                line | {when: None if at else _known(angles[when][place]) for when in angles}
+            )
+        row = about | _figures(results, networks)
         row |= {when: interval_of(each)[0] for when, each in angles.items()}
-        yield Comparison(
-            [row], trials, [key | point for point in _curve(scores[0], training, pool.task)]
-        )
-
-
-def _leaves_rate_open(training: Training) -> bool:
-    return "lr" not in training.model_fields_set and training.learns
-
-
-def _at_best_rate(network: Network, training: Training, pool: WorkerPool, seed: int) -> Training:
-    """On held-out rows, and from other starts than those that are reported."""
-    final = training.model_copy(update={"evaluation_period": "last_epoch"})
-    if not _leaves_rate_open(training):
-        return final
-    seeds = [derived_seed(seed, Stream.TUNING, at) for at in range(_SEEDS_PER_RATE)]
-    rates = [float(f"{training.lr * factor:.6g}") for factor in RATE_FACTORS]
-    trials = (
-        training.model_copy(update={"lr": lr, "evaluation_period": "validation"}) for lr in rates
-    )
-    waits = [pool.start([network] * len(seeds), trial, seeds) for trial in trials]
-    means = controls.results_of([wait() for wait in waits]).mean(axis=1)
-    return final.model_copy(update={"lr": rates[np.nan_to_num(means, nan=-np.inf).argmax()]})
+        curve = _curve(scores[0], training, pool.task)
+        return Comparison([row], lines, [key | point for point in curve])
 
 
 def _angles(
@@ -194,16 +206,22 @@ def _angles(
     return {"angle_before": before, "angle_after": np.where(has_learnt, after, np.nan)}
 
 
-def _figures(results: Doubles, copies: int) -> Row:
+def _figures(results: Doubles, networks: list[Network]) -> Row:
     """`results` is networks x seeds. A gain's interval counts the seeds' spread and the copies'."""
     row: Row = dict(zip(("score", "interval"), interval_of(results[0]), strict=True))
     row |= {"seeds": results.shape[1], "failed": int(np.isnan(results[0]).sum())}
+    copies, wirings = (
+        len(networks) // len(KINDS),
+        [sorted(n.connections.tolist()) for n in networks],
+    )
     for place, kind in enumerate(KINDS if copies else ()):
         of_kind = results[1 + place * copies :][:copies]
         gains = results[0] - of_kind
         gain, by_copy = interval_of([interval_of(line)[0] for line in gains])
         by_seed = interval_of([interval_of(line)[0] for line in gains.T])[1]
         interval = None if by_copy is None or by_seed is None else math.hypot(by_copy, by_seed)
+        if not networks[0].scans and wirings[1 + place * copies :][:copies] == wirings[:1] * copies:
+            gain = interval = None  # It is so dense that there is no other wiring of this kind.
         row |= {kind: interval_of(of_kind)[0], f"{kind}_failed": int(np.isnan(of_kind).sum())}
         row |= {f"gain_over_{kind}": gain, f"gain_over_{kind}_interval": interval}
     return row
@@ -225,16 +243,5 @@ def _curve(scores: Sequence[Score], training: Training, data: Dataset) -> list[R
     return points
 
 
-def interval_of(given: Any) -> tuple[float | None, float | None]:
-    """The mean of those that are known, and half the width of Student's interval around it."""
-    from scipy.stats import t
-
-    values = (values := np.array(given, float))[~np.isnan(values)]
-    if (count := len(values)) < 2:
-        return float(values[0]) if count else None, None
-    error = values.std(ddof=1) / math.sqrt(count)
-    return float(values.mean()), float(t.ppf((1 + _CONFIDENCE) / 2, count - 1) * error)
-
-
-def _known(value: float) -> float | None:
+def _known(value: Any) -> float | None:
     return None if math.isnan(value) else float(value)

@@ -3,16 +3,26 @@
 import contextlib
 import math
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from search.analysis.controls import pool_for, with_held_out_rows
+from search.analysis.trials import pool_for, with_held_out_rows
 from search.analysis.tuning import Tuning
-from wann import Dataset, InputError, Network, Population, Scores, Training, deadline
+from wann import (
+    Dataset,
+    InputError,
+    Network,
+    Population,
+    Scores,
+    SettingWarning,
+    Training,
+    deadline,
+)
 from wann.arrays import Doubles
-from wann.errors import blaming
+from wann.errors import blaming, unknown
 from wann.randomness import Stream, derived_seed
 from wann.scoring.costs import Priced
 from wann.scoring.scoring import Evaluator
@@ -20,12 +30,22 @@ from wann.scoring.training import rows_of
 from wann.threads import one_blas_thread
 from workers.settings import PoolSettings
 
-_JUDGING_STARTS, _PROBING_STARTS, _GENERATIONS_PER_ROUND = 16, 3, 10
+_JUDGING_STARTS, _PROBING_STARTS, _GENERATIONS_PER_ROUND = 32, 3, 10
 _SMALL_LOSS, _DIVERGED = 1e-3, 1e30
 _FIRST_FACTORS, _PROBES = 4.0 ** np.arange(-6, 4), 4.0 ** np.arange(-7, 3)
-_HARMLESS = 0.15
+_MOST_RISE = 0.15
 """The share by which a first step of one coefficient may raise the loss."""
 _SHARE_BEFORE_SHORTENING = 0.6
+_CAUTION = 0.7
+"""A generation's few starts favour rules that sometimes diverge, so a weaker one is judged too."""
+TUNING_KEYS = "rule_generations", "rule_population", "rule_starts"
+
+
+class _Spread(NamedTuple):
+    """Of the coefficients in a generation."""
+
+    mean: Doubles
+    steps: Doubles
 
 
 class TunedRule(NamedTuple):
@@ -60,7 +80,7 @@ def tune_rule(
         workers: by default it uses every core. 0 uses one, without Ray.
         seed: decides every random draw.
         time_limit: in seconds. The result then depends on the machine's speed.
-        tuning: keys of that section, such as `rule_generations`.
+        tuning: `rule_generations`, `rule_population` and `rule_starts`, as in that section.
 
     >>> import search, wann
     >>> @wann.local_rule
@@ -74,10 +94,16 @@ def tune_rule(
     """
     ends = time.monotonic() + (math.inf if time_limit is None else time_limit)
     with blaming("tune_rule"):
+        require_rule_keys(tuning)
         settings, on = Tuning(**tuning), PoolSettings(workers=workers)
     with pool_for(with_held_out_rows(rows_of(data)), training, on) as pool:
         *_, best = RuleTuner(network, training, pool.evaluate, settings, seed).results(ends)
     return best
+
+
+def require_rule_keys(keys: Iterable[str]) -> None:
+    for key in set(keys) - set(TUNING_KEYS):
+        raise unknown("setting of a rule's tuning", key, TUNING_KEYS)
 
 
 class RuleTuner:
@@ -86,15 +112,22 @@ class RuleTuner:
     def __init__(
         self, network: Network, training: Training, evaluate: Evaluator, settings: Tuning, seed: int
     ) -> None:
-        if not training.values:
+        if not training.all_coefficients:
             raise InputError(
                 f"the rule {training.learning_rule} has no coefficients. Give its function keyword"
                 " arguments with defaults, or choose term_pool"
             )
+        if training.rules[0].sees_errors and training.feedback_used == "none":
+            warnings.warn("under no feedback, the hidden errors are all 0", SettingWarning, 2)
+        if training.evolve_coefficients and network.coefficients:
+            training = training.with_values(network.coefficients)
+        # The coefficients are for this rate, so it counts as stated.
+        training = training.model_copy(update={"evolve_coefficients": False, "lr": training.lr})
+        self._is_term = np.array(training.is_term)
         if not training.learns:
             raise InputError("with an lr of 0 or no optimizer, nothing learns under any rule")
         self._training, self._evaluate, self._settings = training, evaluate, settings
-        self._bare, self._names = network.with_weights(None), list(training.values)
+        self._bare, self._names = network.with_weights(None), list(training.all_coefficients)
         free = dict.fromkeys([*Priced.model_fields.keys() - {"loss"}, "term_cost"], 0.0)
         changes = {"evolve_coefficients": True, "evaluation_period": "validation"}
         self._scoring = training.model_copy(update=free | changes)
@@ -102,7 +135,7 @@ class RuleTuner:
 
     def results(self, ends: float = math.inf) -> Iterator[TunedRule]:
         """The best so far, again and again, until the moment `ends` at the latest."""
-        best = self._result(np.array(list(self._training.values.values())), 0.0)
+        best = self._result(np.array(list(self._training.all_coefficients.values())), 0.0)
         candidates, progress = self._candidates(ends), 0.0
         with contextlib.suppress(deadline.OutOfTimeError):
             while progress < 1:
@@ -121,43 +154,47 @@ class RuleTuner:
 
     def _candidates(self, ends: float) -> Iterator[tuple[Doubles, float]]:
         """Each with the progress."""
-        values = np.array(list(self._training.values.values()))
-        scaled = np.outer(_FIRST_FACTORS, values)
-        values = scaled[self._losses(scaled, _JUDGING_STARTS).argmin()]
-        yield values, 0.0
+        given = np.array(list(self._training.all_coefficients.values()))
+        scaled = np.array([self._scaled(given, factor) for factor in _FIRST_FACTORS])
+        start = scaled[self._losses(scaled, _JUDGING_STARTS // 2).argmin()]
+        yield start, 0.0
         share = _SHARE_BEFORE_SHORTENING if self._training.term_cost else 1.0
-        stage_ends = time.monotonic() + share * (ends - time.monotonic())
+        shortening_begins = time.monotonic() + share * (ends - time.monotonic())
         count = self._settings.rule_generations
-        for done, latest in enumerate(self._in_two_runs(values, count), start=1):
-            is_last = done == count or (share < 1 and time.monotonic() > stage_ends)
+        for done, spread in enumerate(self._in_two_runs(start, count), start=1):
+            is_last = done == count or time.monotonic() > shortening_begins
             if is_last or done % _GENERATIONS_PER_ROUND == 0:
-                yield latest[0], share * done / count
+                yield spread.mean, share * done / count
+                yield self._scaled(spread.mean, _CAUTION), share * done / count
             if is_last:
-                break
-        for shorter, part in self._shortened(*latest):
-            yield shorter, share + (1 - share) * part
-
-    def _in_two_runs(self, values: Doubles, count: int) -> Iterator[tuple[Doubles, Doubles]]:
-        """The first may start where little is learnt, and its probes then say little."""
-        for generations in filter(None, [count // 4, count - count // 4]):
-            for latest in self._evolved(values, self._first_steps(values), generations):
-                yield latest
-            values = latest[0]
-
-    def _shortened(self, values: Doubles, steps: Doubles) -> Iterator[tuple[Doubles, float]]:
-        """The term that is missed least goes, and the others are fitted again."""
-        cost, least, count = self._training.term_cost, self._judged(values), len(values)
-        while cost and len(present := np.flatnonzero(values)) > 1:
-            without = values * (1 - np.eye(count)[present])
-            now, *losses = self._losses(np.vstack([values, without]), _JUDGING_STARTS // 2)
-            values = without[np.argmin(losses)]
-            if min(losses) > now + cost / 2:
-                steps = steps * (values != 0)
-                *_, (values, _) = self._evolved(values, steps, _GENERATIONS_PER_ROUND)
-            yield values, 1 - len(present) / (count + 1)
-            least = min(least, loss := self._judged(values))
-            if loss > least + 2 * cost:
+                for shorter, part in self._shortened(spread):
+                    yield shorter, share + (1 - share) * part
+                    yield self._scaled(shorter, _CAUTION), share + (1 - share) * part
                 return
+
+    def _scaled(self, values: Doubles, factor: float) -> Doubles:
+        return np.where(self._is_term, factor * values, values)
+
+    def _in_two_runs(self, start: Doubles, count: int) -> Iterator[_Spread]:
+        """The first may begin where little is learnt, and its probes then say little."""
+        for generations in filter(None, [count // 4, count - count // 4]):
+            for spread in self._evolved(_Spread(start, self._first_steps(start)), generations):
+                start = spread.mean
+                yield spread
+
+    def _shortened(self, spread: _Spread) -> Iterator[tuple[Doubles, float]]:
+        """The term that is missed least goes, and if it is missed the others are fitted again."""
+        cost, (values, steps) = self._training.term_cost, spread
+        while cost and len(terms := np.flatnonzero(values * self._is_term)) > 1:
+            without = values * (1 - np.eye(len(values))[terms])
+            now, *losses = self._losses(np.vstack([values, without]), _JUDGING_STARTS // 4)
+            if min(losses) > now + cost * len(terms) + _MOST_RISE * abs(now):
+                return
+            values = without[np.argmin(losses)]
+            steps = steps * ((values != 0) | ~self._is_term)
+            if min(losses) > now + cost / 2:
+                *_, (values, _) = self._evolved(_Spread(values, steps), _GENERATIONS_PER_ROUND)
+            yield values, 1 - len(terms) / (len(values) + 1)
 
     def _first_steps(self, values: Doubles) -> Doubles:
         """Terms differ in size by many powers of ten, so each coefficient is probed by itself."""
@@ -166,16 +203,15 @@ class RuleTuner:
             moves = np.outer(np.concatenate([[0], sizes, -sizes]), unit)
             now, *losses = self._losses(values + moves, _PROBING_STARTS)
             harm = np.reshape(losses, (2, -1)).mean(axis=0) - now
-            is_harmless = np.logical_and.accumulate(harm <= _HARMLESS * abs(now))
+            is_harmless = np.logical_and.accumulate(harm <= _MOST_RISE * abs(now))
             steps.append(sizes[max(0, is_harmless.sum() - 1)])
         return np.asarray(np.divide(steps, math.sqrt(len(values))))
 
-    def _evolved(
-        self, start: Doubles, steps: Doubles, generations: int
-    ) -> Iterator[tuple[Doubles, Doubles]]:
-        """CMA-ES on those with a step. Gives each generation's mean, with its steps."""
+    def _evolved(self, first: _Spread, generations: int) -> Iterator[_Spread]:
+        """CMA-ES on the coefficients that have a step."""
         from cmaes import CMA
 
+        start, steps = first
         basis, size = np.diag(steps)[steps > 0], self._settings.rule_population
         optimizer = CMA(
             np.zeros(len(basis)), 1.0, population_size=size, seed=self._new_seeds(1)[0] % 2**32
@@ -188,13 +224,13 @@ class RuleTuner:
             with one_blas_thread():
                 optimizer.tell(list(zip(samples, losses, strict=True)))
                 mean = start + optimizer.mean @ basis
-            yield mean, table.std(axis=0)
+            yield _Spread(mean, table.std(axis=0))
 
     def _judged(self, values: Doubles) -> float:
         """Always from the same starts, which no generation has."""
         seeds = [derived_seed(self._seed, Stream.TUNING, at) for at in range(_JUDGING_STARTS)]
         [loss] = self._losses_from(values[None], seeds)
-        return float(loss + self._training.term_cost * np.count_nonzero(values))
+        return float(loss + self._training.term_cost * np.count_nonzero(values * self._is_term))
 
     def _losses(self, table: Doubles, num_starts: int) -> Doubles:
         return self._losses_from(table, self._new_seeds(num_starts))

@@ -5,25 +5,30 @@ import io
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from typer import Argument, Option
 
 from search.analysis import rule_study
-from search.analysis.controls import KINDS, require_test_split
-from search.analysis.rule_study import OF_A_RULE, Comparison, Row
+from search.analysis.controls import KINDS
+from search.analysis.rule_study import Comparison, Row, Study
+from search.analysis.trials import require_test_split
 from search.cli import options, printing
 from search.cli.predictions import inert
-from search.cli.saved import UNTRAINED, config_of, fitting_task, training_from_scratch
+from search.cli.saved import config_to_study, fitting_task, training_from_scratch
 from search.metrics import NAMES
 from search.run.folder import RunFolder
 from search.run.interruption import terminate_as_interrupt, uninterrupted
 from search.run.naming import unused_path
 from search.sweep.plan import parse_seeds
 from wann import InputError, Network, Training
+from wann.engines.learning import RULE_KEYS, RULE_NAMES
 from wann.errors import blaming, counted, quoted
 from wann.files import require_writable, short_path, write_atomically
+from wann.functions.imports import names_code
+from wann.scoring.epochs import epochs_and_batches
 from wann.scoring.training import rows_of
 
-_WIRING: dict[object, str] = {True: "chosen with gradients", False: "chosen blindly"}
+_HINTS: dict[object, str] = {True: ", wired with hints from gradients", False: ", wired blindly"}
 
 
 @options.with_flags(*options.KNOWN_DATA, *options.POOL)
@@ -67,7 +72,8 @@ def compare(
         _name_of(path, paths): RunFolder(path).champion if path.is_dir() else path for path in paths
     }
     networks = {name: Network.load(file) for name, file in files.items()}
-    configs = {name: config_of(networks[name], files[name], overrides, UNTRAINED) for name in files}
+    shared = {key: value for key, value in overrides.items() if _rule_key(key) is None}
+    configs = {name: config_to_study(networks[name], files[name], shared) for name in files}
     saved = {
         name: training_from_scratch(networks[name], configs[name], overrides) for name in files
     }
@@ -80,34 +86,28 @@ def compare(
     out.mkdir(parents=True, exist_ok=True)
     require_writable(out / "table.csv")
     parts: list[Comparison] = []
+    study, count = Study(trainings, numbers, copies), len(tasks) * len(trainings)
     with StatusBar() as show, terminate_as_interrupt():
         for name, data in tasks.items():
-            show(
-                len(parts) / (len(tasks) * len(trainings)),
-                f"training {quoted(name)}",
-                is_news=False,
-            )
-            with rule_study.pool_for_study(data, trainings, configs[name].run) as pool:
-                for part in rule_study.study(
-                    name, networks[name], trainings, pool, numbers, copies
-                ):
-                    parts.append(part)
-                    with uninterrupted():  # An interruption then keeps what is done.
-                        _write_tables(Comparison.joined(parts), out)
-                    done = len(parts), len(tasks) * len(trainings)
-                    show(done[0] / done[1], "{} of {} done".format(*done), is_news=False)
+            show(len(parts) / count, f"training {quoted(name)}", is_news=False)
+            for part in study.of(name, networks[name], data, configs[name].run):
+                parts.append(part)
+                with uninterrupted():  # An interruption then keeps what is done.
+                    _write_tables(Comparison.joined(parts), out)
+                show(len(parts) / count, f"{len(parts)} of {count} done", is_news=False)
     whole = Comparison.joined(parts)
     _draw_curves(whole, out / "curves.png")
     for name, network in networks.items():
-        wiring = _WIRING.get(network.metadata.get("guided"), "of unknown origin")
+        wiring = _HINTS.get(network.metadata.get("guided"), "")
+        wiring += f", saved with {saved[name].describe()}" * ("training" in network.metadata)
         size, task = counted(network.num_connections, "connection"), configs[name].describe_task()
-        print(f"{quoted(name, 200)}: {size}, {wiring}, on {task}")
+        print(f"{quoted(name, 200)}: {size}{wiring}, on {task}")
         print(_table([row for row in whole.table if row["network"] == name], copies))
     if len({data.checksum() for data in tasks.values()}) > 1:
         print(
             "The networks have different rows or encodings, so compare each only with its copies."
         )
-    print(_method(next(iter(trainings.values())), len(numbers), copies))
+    print(_method(study, len(next(iter(tasks.values())).y)))
     print(f"The table, every trial and the learning curves are in {out}")
 
 
@@ -117,36 +117,58 @@ def _name_of(path: Path, paths: list[Path]) -> str:
     return name if len(namesakes) == 1 else f"{name} ({namesakes.index(path) + 1})"
 
 
+def _rule_key(override: str) -> str | None:
+    section, _, key = override.partition(".")
+    return key if section == "training" and key.partition(".")[0] in RULE_KEYS else None
+
+
+def _stated(overrides: options.Overrides) -> dict[str, Any]:
+    """The flags for the rules that are named."""
+    stated: dict[str, Any] = {"coefficients": {}}
+    for override, value in overrides.items():
+        key, _, name = (_rule_key(override) or "").partition(".")
+        if key == "coefficients" and (name or isinstance(value, dict)):
+            stated[key] |= {name: value} if name else value
+        elif key in ("output_rule", "feedback"):
+            stated[key] = value
+        elif key:
+            raise InputError(f"compare cannot use {override}={value}; name the rules with --rules")
+    return stated
+
+
 def _trainings(
     rules: str | None, saved: dict[str, Training], overrides: options.Overrides
 ) -> dict[str, Training]:
-    """All have the first network's settings. A rule that a network was saved with is as saved."""
-    first = next(iter(saved.values()))
-    stated = {key.split(".")[1] for key in overrides if key.startswith("training.")}
-    left_out = {"lr", *OF_A_RULE} - stated
-    shared = {key: value for key, value in first if key not in left_out}
-    base = Training.model_construct(**shared)
-    own = [
-        Training.model_construct(**shared | {key: getattr(each, key) for key in _own_keys(each)})
-        for each in saved.values()
-    ]
-    chosen: list[Training] = []
+    """All have the first network's settings, but for those that belong to a rule."""
+    open_keys = {*RULE_KEYS} if "training.lr" in overrides else {*RULE_KEYS, "lr"}
+    shared = {key: value for key, value in next(iter(saved.values())) if key not in open_keys}
+    own: list[Training] = []
+    for each in saved.values():  # Coefficients were found for one learning rate.
+        keys = [
+            "learning_rule",
+            "output_rule",
+            "feedback",
+            "coefficients",
+            *["lr"] * bool(each.coefficients),
+        ]
+        own.append(Training(**shared | {key: getattr(each, key) for key in keys}))
+    stated, written, kept = _stated(overrides), [], [] if rules else own
     for name in map(str.strip, rules.split(",")) if rules else ["backprop"]:
-        found = [each for each in own if str(each.learning_rule) == name and each.coefficients]
-        if not found:
+        namesakes = [each for each in own if str(each.learning_rule) == name.rpartition(":")[2]]
+        kept = kept + namesakes
+        if names_code(name) or name in RULE_NAMES or not namesakes:
+            feedback = {"feedback": namesakes[0].feedback if namesakes else None}
             with blaming("--rules"):
-                plain = rule_study.under_rule(base, name)
-            found = [
-                each for each in own if each.rules[0] == plain.rules[0] and each.coefficients
-            ] or [plain]
-        chosen += found
-    chosen = list(dict.fromkeys(chosen if rules else [*own, *chosen]))
-    return dict(zip(rule_study.labels_of(chosen), chosen, strict=True))
-
-
-def _own_keys(training: Training) -> tuple[str, ...]:
-    """Coefficients were found for one learning rate."""
-    return (*OF_A_RULE, "lr") if training.coefficients else OF_A_RULE
+                written.append(rule_study.under_rule(Training(**shared), name, feedback | stated))
+    known = {name for each in written for name in each.all_coefficients}
+    for name in stated["coefficients"].keys() - known:
+        raise InputError(f"none of the rules that --rules names has the coefficient {name!r}")
+    chosen = list(dict.fromkeys([*written, *kept]))
+    names = [
+        each.describe() + ", as saved" * bool(each.coefficients and each not in written)
+        for each in chosen
+    ]
+    return dict(zip(rule_study.numbered(names), chosen, strict=True))
 
 
 def _table(rows: list[Row], copies: int) -> str:
@@ -154,9 +176,9 @@ def _table(rows: list[Row], copies: int) -> str:
     gains = [
         f"gain over {kind.replace('_', ', ', 1).replace('_', ' ')}" for kind in KINDS if copies
     ]
-    lines = [["rule", "lr", f"test {NAMES[metric]}", *gains, "angle"]]
+    lines = [["rule", "transport", "lr", f"test {NAMES[metric]}", *gains, "angle"]]
     for row in rows:
-        cells = [row["rule"], f"{row['lr']:g}"]
+        cells = [row["rule"], row["transport"], f"{row['lr']:g}"]
         cells.append(printing.with_interval(row["score"], row["interval"], metric, row["failed"]))
         for kind in KINDS if copies else ():
             gain = row[f"gain_over_{kind}"], row[f"gain_over_{kind}_interval"]
@@ -169,11 +191,12 @@ def _table(rows: list[Row], copies: int) -> str:
     return "\n".join("  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
-def _method(training: Training, num_seeds: int, copies: int) -> str:
-    rows = f" of {training.num_samples:,} rows" if training.num_samples else ""
-    controls = f", and {copies} copies of each kind" * bool(copies)
+def _method(study: Study, num_rows: int) -> str:
+    training, num_seeds = next(iter(study.rules.values())), len(study.seeds)
+    epochs = counted(epochs_and_batches(training, num_rows, 1)[0], "epoch")
+    controls = f", and {study.copies} copies of each kind" * bool(study.copies)
     return (
-        f"Each trained for {counted(training.num_epochs, 'epoch')}{rows} in batches of"
+        f"Each trained for {epochs} of {training.num_samples or num_rows:,} rows in batches of"
         f" {training.batch_size}, from {counted(num_seeds, 'seed')}{controls}. The intervals are"
         " 95%.\nThe angle is between the hidden connections' update and gradient descent's, before"
         " and after training."
@@ -197,17 +220,24 @@ def _draw_curves(comparison: Comparison, path: Path) -> None:
         if points := [each for each in comparison.curves if (each["network"], each["rule"]) == key]:
             x, y = ([point[name] for point in points] for name in ("rows_seen", "score"))
             edges = [[p["score"] + sign * (p["interval"] or 0) for p in points] for sign in (-1, 1)]
-            lines.setdefault(key[0], {})[key[1]] = Line(x, y, (edges[0], edges[1]))
-    metrics = {row["network"]: row["metric"] for row in comparison.table}
+            lines.setdefault(key[0], {})[key[1]] = Line(x, y, tuple(np.clip(edges, min(y), 1)))
+    metrics = {row["network"]: row["metric"].replace("auc", "accuracy") for row in comparison.table}
     panels = [
         Panel(
             f"{name}: training {NAMES[metrics[name]]}",
             "rows seen",
             each,
             metrics[name] == "accuracy",
-            settles=True,
         )
         for name, each in lines.items()
     ]
+
+    def draw() -> Any:
+        figure = figure_of(panels)
+        lows, highs = zip(*(axes.get_ylim() for axes in figure.axes), strict=True)
+        for axes in figure.axes:  # An R² far below 0 would hide the rest.
+            axes.set_ylim(max(min(lows), -0.2 if max(highs) > 0 else -np.inf), max(highs))
+        return figure
+
     if panels:
-        write_atomically(path, rendered(lambda: figure_of(panels), "png"))
+        write_atomically(path, rendered(draw, "png"))

@@ -121,7 +121,10 @@ def train(
     if score.network is None:
         print(f"error: the network {score.failure}; try a lower training.lr", file=sys.stderr)
         raise typer.Exit(1)
-    save(score.network, out, config, task, engine=score.engine)
+    origin = {"engine": score.engine, "guided": network.metadata.get("guided")}
+    if "rule" in network.metadata and training.coefficients:
+        origin |= training.as_metadata()
+    save(score.network, out, config, task, **origin)
     show(measured(score.network, out, config, local_measurer(config, task)), config)
 
 

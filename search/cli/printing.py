@@ -43,7 +43,7 @@ def rule(equations: list[str]) -> list[str]:
 
 def with_interval(mean: float | None, interval: float | None, metric: str, failed: int = 0) -> str:
     if mean is None:
-        return "diverged"
+        return "diverged" if failed else "-"
     spread = "" if interval is None else f" ± {shown_as(interval, metric)}"
     return shown_as(mean, metric) + spread + f" ({failed} diverged)" * bool(failed)
 

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from search.analysis.controls import KINDS, against_rewired, pool_for, require_test_split
+from search.analysis.controls import KINDS, against_rewired
+from search.analysis.trials import pool_for, require_test_split
 from search.cli import options, printing
 from search.cli.saved import config_of, fitting_task, training_from_scratch
 from search.config.schema import Config

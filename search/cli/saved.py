@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from search.analysis.rule_study import OF_A_RULE
 from search.config.reading import build_config, load_config
 from search.config.schema import Config, paths_in
 from search.run.folder_base import Folder
 from wann import InputError, Network, Training
+from wann.engines.learning import RULE_KEYS
 from wann.errors import blaming
 from wann.functions.imports import imported, names_code, without_imports
 from wann.tasks.task import Task
@@ -46,6 +46,9 @@ def config_of(
         key: imported(value) if key.endswith(of_code) and names_code(str(value)) else value
         for key, value in overrides.items()
     }
+    if isinstance(values := overrides.get("training.coefficients"), dict):  # The others stay.
+        del overrides["training.coefficients"]
+        overrides |= {f"training.coefficients.{name}": value for name, value in values.items()}
     if "training" in saved:
         saved["training"] = _without_other_rules_settings(saved["training"], overrides)
     with without_imports():
@@ -60,7 +63,12 @@ def _without_other_rules_settings(saved: Any, overrides: dict[str, Any]) -> Any:
         rule = Training(learning_rule=overrides["training.learning_rule"]).model_dump(mode="json")
     if rule["learning_rule"] == saved.get("learning_rule"):
         return saved
-    return {key: value for key, value in saved.items() if key not in OF_A_RULE}
+    return {key: value for key, value in saved.items() if key not in RULE_KEYS}
+
+
+def config_to_study(network: Network, file: Path, overrides: dict[str, Any]) -> Config:
+    """For training alone. A network without settings gets those of `Training`, not of a search."""
+    return config_of(network, file, {"evolution.guided": False} | overrides, UNTRAINED)
 
 
 def training_from_scratch(network: Network, config: Config, overrides: dict[str, Any]) -> Training:

@@ -10,15 +10,15 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from search.analysis import controls, tuning
-from search.analysis.rule_study import interval_of
-from search.analysis.rule_tuning import RuleTuner
+from search.analysis import trials, tuning
+from search.analysis.rule_tuning import RuleTuner, require_rule_keys
 from search.cli import networks, options, printing
-from search.cli.saved import UNTRAINED, config_of, fitting_task
+from search.cli.saved import config_of, config_to_study, fitting_task
 from search.metrics import NAMES
 from search.run.interruption import INTERRUPTED, terminate_as_interrupt, uninterrupted
 from search.run.time_limit import TimeLimit
 from wann import Network, Training
+from wann.files import MAX_TRIALS
 from wann.randomness import Stream, derived_seed
 from wann.scoring.training import rows_of
 from workers import WorkerPool
@@ -39,7 +39,16 @@ def tune(
             " network's own.",
         ),
     ] = None,
-    trials: options.Trials = 100,
+    num_trials: Annotated[
+        int | None,
+        Option(
+            "--trials",
+            min=1,
+            max=MAX_TRIALS,
+            metavar="N",
+            help="Take each figure over this many trials: by default 100, or for a rule 20.",
+        ),
+    ] = None,
     inputs: options.Size = None,
     outputs: options.Size = None,
     *,
@@ -57,7 +66,10 @@ def tune(
     network = Network.load(file, inputs, outputs)
     if rule is not None:
         named = {} if rule == "saved" else {"training.learning_rule": rule}
-        return _tune_rule(file, network, out, overrides | named, started)
+        return _tune_rule(
+            file, network, out, overrides | named, started, num_trials or _TEST_STARTS
+        )
+    num_trials = num_trials or 100
     config = config_of(network, file, overrides, leave_out=("continual", "tasks"))
     task = fitting_task(network, file, config)
     # Gradient descent on one network is a single job.
@@ -69,7 +81,7 @@ def tune(
     limit = TimeLimit(config.run.time_limit, started, is_slow=task.is_slow)
     best, is_interrupted = None, False
     with pool, StatusBar() as show, terminate_as_interrupt():
-        measurer = config.measurer(task, pool.evaluate, trials)
+        measurer = config.measurer(task, pool.evaluate, num_trials)
         show(0, "tuning 0%", is_news=False)
         try:
             for best in tuning.tune(network, measurer, config.tuning, limit.work_ends):
@@ -90,24 +102,30 @@ def tune(
         def measured(count: int) -> dict[str, Any]:
             return networks.measured(best.network, out, config, replace(measurer, trials=count))
 
-        report = limit.fullest(measured, trials, varies=task.is_random)
+        report = limit.fullest(measured, num_trials, varies=task.is_random)
     networks.show(report, config)
-    if report.get("trials", trials) < trials:
+    if report.get("trials", num_trials) < num_trials:
         print(printing.SHORTENED)
     if best.progress < 1 and network.num_connections:
         print(f"The time limit was reached at {best.progress:.0%}. To go on, tune {out}")
 
 
 def _tune_rule(
-    file: Path, network: Network, out: Path, overrides: options.Overrides, started: float
+    file: Path,
+    network: Network,
+    out: Path,
+    overrides: options.Overrides,
+    started: float,
+    starts: int,
 ) -> None:
     from search.cli.progress import StatusBar
 
-    config = config_of(network, file, overrides, leave_out=UNTRAINED)
+    require_rule_keys(key.partition(".")[2] for key in overrides if key.startswith("tuning."))
+    config = config_to_study(network, file, overrides)
     data, training = rows_of(fitting_task(network, file, config)), config.training or Training()
     ends = started + _SHARE_FOR_TUNING * (config.run.time_limit or math.inf)
     best, is_interrupted, bare = None, False, network.with_weights(None)
-    pool = controls.pool_for(controls.with_held_out_rows(data), training, config.run)
+    pool = trials.pool_for(trials.with_held_out_rows(data), training, config.run)
     with pool, StatusBar() as show, terminate_as_interrupt():
         show(0, "tuning 0%", is_news=False)
         try:
@@ -120,8 +138,8 @@ def _tune_rule(
     if best is None:
         print("Interrupted. Nothing was written.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED)
-    found = best.training.model_copy(update={"evolve_coefficients": False})
-    origin = found.as_found() | {
+    found = best.training
+    origin = found.as_metadata() | {
         "tuning": config.tuning.model_dump(),
         "guided": network.metadata.get("guided"),
     }
@@ -132,29 +150,29 @@ def _tune_rule(
         raise typer.Exit(INTERRUPTED)
     print(f"Rule:    {found.describe()}", f"Task:    {config.describe_task()}", sep="\n")
     print(*printing.rule(found.equations()), sep="\n")
-    print("Coefficients:", ", ".join(f"{key} {value:.4g}" for key, value in found.values.items()))
-    with controls.pool_for(data, training, config.run) as pool:
+    print(
+        "Coefficients:",
+        ", ".join(f"{key} {value:.4g}" for key, value in found.all_coefficients.items()),
+    )
+    with trials.pool_for(data, training, config.run) as pool:
         plain = found.model_copy(update={"evaluation_period": "last_epoch"})
         if trained := pool.evaluate([bare], plain, config.seed)[0].network:
             networks.save(trained, out, config, data, **origin)
         print(f"Wrote {out}: the rule, and the network{' as it trained it' * bool(trained)}.")
         if data.test is not None:
-            _print_test_figures(bare, plain, training, pool, config.seed)
+            seeds = [derived_seed(config.seed, Stream.REPORTS, at) for at in range(starts)]
+            _print_test_figures(bare, plain, training, pool, seeds)
     if best.progress < 1:
         print(f"The time limit ended it at {best.progress:.0%}. To go on, tune {out} --rule saved")
 
 
 def _print_test_figures(
-    bare: Network, found: Training, given: Training, pool: WorkerPool, seed: int
+    bare: Network, found: Training, given: Training, pool: WorkerPool, seeds: list[int]
 ) -> None:
-    seeds, metric = (
-        [derived_seed(seed, Stream.REPORTS, at) for at in range(_TEST_STARTS)],
-        pool.task.metric,
-    )
-    print(f"  test {NAMES[metric]} from {_TEST_STARTS} fresh starts, with its 95% interval")
-    for name, training in ("as given", found.with_values(given.values)), ("tuned", found):
-        [results] = controls.results_of(
-            controls.from_scratch([bare], training, pool.evaluate, seeds)
-        )
-        failed = sum(map(math.isnan, results))
-        print(f"  {name:<10}{printing.with_interval(*interval_of(results), metric, failed)}")
+    trainings = found.with_values(given.all_coefficients), found
+    scores = [trials.from_scratch([bare], each, pool.evaluate, seeds)[0] for each in trainings]
+    metric, results = trials.tested_results(scores, pool.task)
+    print(f"  test {NAMES[metric]} from {len(seeds)} fresh starts, with its 95% interval")
+    for name, line in zip(("as given", "tuned"), results, strict=True):
+        figure = *trials.interval_of(line), metric, sum(map(math.isnan, line))
+        print(f"  {name:<10}{printing.with_interval(*figure)}")

@@ -194,6 +194,10 @@ def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source:
         changed["data"].pop("size", None)  # It was meant for other images.
     if "network.file" in overrides:
         changed.pop("network", None)
+    if overrides.get("training.evolve_coefficients"):  # A rule is judged on rows that are held out.
+        changed.get("training", {}).pop("evaluation_period", None)
+        if changed.get("data", {}).get("validation_fraction") == 0:
+            del changed["data"]["validation_fraction"]
     for dotted, value in overrides.items():
         # A third part, such as a column's name, may hold dots itself.
         *sections, key = dotted.split(".", 2)

@@ -148,8 +148,7 @@ class Config(Settings):
             scoring := next((key for key in SCORING_SECTIONS if key in sections), usual), {}
         )
         stated = sections[scoring] if isinstance(sections[scoring], dict) else {}
-        if evolves_rule := stated.get("evolve_coefficients") is True:
-            sections[scoring] = {"evaluation_period": "validation"} | stated
+        evolves_rule = stated.get("evolve_coefficients") is True
         if isinstance(evolution := sections.get("evolution", {}), dict):
             evolution = with_defaults_for(task, scoring, evolution, evolves_rule)
             sections["evolution"] = evolution

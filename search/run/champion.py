@@ -54,7 +54,7 @@ def _rivals(champion: Found | None, best: Found | None, config: Config, task: Ta
     if best.network == champion.network or is_unearned:
         return []
     # On fresh episodes or permutations the champion competes too, or one lucky draw would last.
-    return [best, champion] if task.is_random or config.fitness else [best]
+    return [best, champion] if task.is_random or config.scoring.is_noisy else [best]
 
 
 def _rescored(found: Found, score: Score) -> Found:

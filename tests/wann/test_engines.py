@@ -14,7 +14,7 @@ from tests.builders import ACTIVATIONS, alone, networks, random_data, random_net
 from tests.wann.contract import AWKWARD, assert_engines_agree, assert_overflows_agree
 from wann import Network, Training, randomness
 from wann.engines.choice import choose_engine
-from wann.engines.learning import RULE_NAMES, Drawn, OptimizerName
+from wann.engines.learning import RULE_NAMES, Extras, OptimizerName
 
 RULES = [name for name in RULE_NAMES if not name.endswith("pool")]
 OPTIMIZERS = get_args(OptimizerName)
@@ -117,7 +117,7 @@ def test_training_matches_the_original_code(shared, engine):
     for case in cases:
         network, training = Network.load(folder / case["network"]), Training(**case["params"])
         feedback = np.float32(case["feedback_weights"]) if "feedback_weights" in case else None
-        trainer = choose_engine(engine).trainer(alone(network), training, Drawn(feedback))
+        trainer = choose_engine(engine).trainer(alone(network), training, Extras(feedback))
         epochs = len(case["batch_losses"])
         batches = np.tile(next(randomness.epochs(1000, training.batch_size, False, 0)), (epochs, 1))
         losses, _ = trainer.run(data.train, batches)

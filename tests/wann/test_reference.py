@@ -10,7 +10,7 @@ from tests.builders import ROOT, alone, preprocess
 from wann.continual.penalty import Penalty
 from wann.engines.choice import choose_engine
 from wann.engines.contract import Elastic
-from wann.engines.learning import Drawn
+from wann.engines.learning import Extras
 
 SUITS_THE_SIMULATOR = True
 PINNED = json.loads((ROOT / "tests/reference/values.json").read_text())
@@ -26,7 +26,7 @@ def assert_close(got, expected):
 def test_each_rule_and_optimizer(engine, case):
     training = wann.Training(learning_rule=case["rule"], optimizer=case["optimizer"], lr=case["lr"])
     feedback = np.float32(PINNED["feedback"]) if case["rule"] == "feedback_alignment" else None
-    trainer = choose_engine(engine).trainer(alone(NETWORK), training, Drawn(feedback))
+    trainer = choose_engine(engine).trainer(alone(NETWORK), training, Extras(feedback))
     losses, _ = trainer.run(DATA.train, np.arange(len(DATA.y)).reshape(2, -1))
     assert_close(losses[0], case["losses"])
     assert_close(trainer.weights(), case["weights"])

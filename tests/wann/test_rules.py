@@ -66,7 +66,7 @@ def test_a_rule_does_what_its_formula_says(engine, way, batch_size):
     data = wann.Dataset(*rows, num_classes=SIZES[1], sample_weight=rows.weights)
     settings = {"batch_size": batch_size, "num_epochs": 1, "shuffle": False, "lr": 0.05}
     training = Training(feedback=way, optimizer=None, **OWN, **settings)
-    feedback = training.drawn_for(alone(NETWORK), 7).feedback
+    feedback = training.extras_for(alone(NETWORK), 7).feedback
     [score] = wann.evaluate([NETWORK], data, training, 7, engine)
     expected = plain_training(NETWORK, data.train, way, feedback, batch_size, 0.05)
     assert abs(expected - NETWORK.weights).max() > 1e-3
@@ -101,11 +101,12 @@ def test_no_score_depends_on_its_neighbours_in_the_lanes(entries, batch_size):
     shapes = [random_network(seed, *SIZES, density=0.5).with_weights(None) for seed in range(3)]
     kinds, seeds = zip(*entries, strict=True)
     settings = {"batch_size": batch_size, "num_samples": 20, "num_epochs": 2, "feedback": "direct"}
+    settings["evaluation_period"] = "integral"
     training, rates = Training(evolve_coefficients=True, **OWN, **settings), np.arange(len(seeds))
     networks = wann.Population.of(shapes[kind] for kind in kinds)
     table = [[rate / 9, 0.3, 0.2] for rate in rates]
     together = wann.evaluate(
-        networks.with_coefficients(training.values, table), DATA, training, seeds
+        networks.with_coefficients(training.all_coefficients, table), DATA, training, seeds
     )
     for at in 0, len(seeds) - 1:
         apart = Training(coefficients={"rate": rates[at] / 9}, **OWN, **settings)
@@ -144,7 +145,7 @@ def test_starting_and_feedback_weights_have_the_stated_variance(spread, variance
     network = wann.dense_network(300, [100], 2)
     weights = with_starting_weights(alone(network), 0, None, spread)[0].weights
     training = Training(learning_rule="feedback_alignment", feedback_weights=spread)
-    for drawn in weights, training.drawn_for(alone(network), 0).feedback:
+    for drawn in weights, training.extras_for(alone(network), 0).feedback:
         assert drawn[:30_000].var() == pytest.approx(variance, rel=0.03)
     assert weights[network.sources == wann.BIAS].any() == (spread == 0.5)
 
@@ -153,13 +154,19 @@ def test_settings_keep_a_rule_through_json():
     training = Training(coefficients={"cross": 0}, feedback="sign", **OWN)
     again = Training(**json.loads(training.model_dump_json()))
     assert (again, hash(again)) == (training, hash(training))
-    assert again.values == {"rate": 1, "cross": 0, "memory": 0.2}
+    assert again.all_coefficients == {"rate": 1, "cross": 0, "memory": 0.2}
 
 
 def test_coefficients_with_one_name_are_shared_only_if_their_defaults_are():
     rule = wann.local_rule(lambda pre, error, a=1.0, b=2.0: -a * error * pre + b * error)
     training = Training(learning_rule=rule, output_rule=rule.with_values({"b": 3}))
-    assert training.values == {"a": 1, "b": 2, "output_b": 3}
+    assert training.all_coefficients == {"a": 1, "b": 2, "output_b": 3}
+
+
+def test_only_factors_are_terms_and_three_arguments_may_have_any_names():
+    assert Training(learning_rule=EVERY_VARIABLE).is_term == [True, True, False]
+    assert wann.local_rule(lambda x, y, w: x + 10 * y + 100 * w)(1, 2, 3) == 321
+    assert "symmetric" in Training(learning_rule="hebbian", output_rule="output_pool").describe()
 
 
 @given(st.lists(st.sampled_from([0, 0, 1, -1, 0.25, -3]), min_size=10, max_size=10))

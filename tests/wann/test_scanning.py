@@ -125,7 +125,7 @@ def test_descent_as_a_formula_is_sgd(engine, way):
         for more in ({"learning_rule": descent, "coefficients": {"rate": 1}}, {})
     )
     assert by_rule.network.weights == pytest.approx(by_sgd.network.weights, abs=2e-6)
-    with pytest.raises(wann.InputError, match="no rule can use pre_error"):
+    with pytest.raises(wann.InputError, match="term_pool uses pre_error"):
         wann.evaluate([network], rows_for(network), wann.Training(learning_rule="term_pool"))
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
-from wann.engines.learning import NOTHING_DRAWN, Drawn, Learning
+from wann.engines.learning import NO_EXTRAS, Extras, Learning
 from wann.functions.motion import Motion
 from wann.network.network import Network
 from wann.network.population import Population
@@ -86,10 +86,10 @@ class Engine(Protocol):
         self,
         networks: Population,
         training: Learning,
-        drawn: Drawn = NOTHING_DRAWN,
+        extras: Extras = NO_EXTRAS,
         elastic: Elastic | None = None,
     ) -> Trainer:
-        """Feedback other than symmetric needs its weights in `drawn`."""
+        """Feedback other than symmetric needs its weights in `extras`."""
 
     def takes_own_batches(self, networks: Population, training: Learning) -> bool:
         """Whether their trainer can be given batches as networks x steps x rows."""

@@ -7,17 +7,21 @@ import numpy as np
 from wann.arrays import Doubles, Floats, Indices
 from wann.engines.compiling import Functions
 from wann.engines.contract import Elastic
-from wann.engines.learning import Drawn, Learning
+from wann.engines.learning import Extras, Learning
 from wann.engines.packing import Packed
 from wann.engines.passes.updates import Optimizer, State, Stepping, schedule_of
 from wann.functions.local_rules import Feedback, LocalRule
 
 
 def first_state(
-    packed: Packed, weights: Floats, drawn: Drawn, learning: Learning, elastic: Elastic | None
+    packed: Packed, weights: Floats, extras: Extras, learning: Learning, elastic: Elastic | None
 ) -> State:
     """The arrays may have a last axis of lanes."""
-    ordered, nothing, way = packed.in_order(weights), np.zeros(0, np.float32), learning.way_back
+    ordered, nothing, way = (
+        packed.in_order(weights),
+        np.zeros(0, np.float32),
+        learning.feedback_used,
+    )
     optimizer = (
         Optimizer.ELASTIC_SGD if elastic else Optimizer[(learning.optimizer or "sgd").upper()]
     )
@@ -25,7 +29,7 @@ def first_state(
     num_means = max(rule.num_means for rule in learning.rules)
     lanes = weights.shape[1:]
     table = np.hstack(
-        learning.of_each_rule(drawn, math.prod(lanes) * (len(packed.wiring.first_neuron) - 1))
+        learning.of_each_rule(extras, math.prod(lanes) * (len(packed.wiring.first_neuron) - 1))
     )
     return State(
         hidden=hidden,
@@ -39,7 +43,7 @@ def first_state(
         weight_decay=np.float32(learning.weight_decay),
         momentum=np.float32(elastic.momentum if elastic else 0),
         weights=ordered,
-        feedback=_feedback(packed, ordered, drawn, way),
+        feedback=_feedback(packed, ordered, extras, way),
         gradients=np.zeros(ordered.shape, np.float32),
         first_moment=np.zeros(ordered.shape, np.float32),
         second_moment=np.zeros(ordered.shape, np.float32),
@@ -48,7 +52,7 @@ def first_state(
         anchors=packed.in_order(elastic.anchors) if elastic else nothing,
         means=np.zeros(num_means * ordered.size, np.float32),
         sums=np.zeros((num_means + 1) * ordered.size * bool(num_means), np.float32),
-        direct=_direct(packed, drawn) if way == "direct" else nothing,
+        direct=_direct(packed, extras) if way == "direct" else nothing,
         coefficients=(table.T if lanes else table).ravel(),
     )
 
@@ -60,25 +64,25 @@ def functions_for(packed: Packed, learning: Learning) -> Functions:
 
 
 def _stepping(rule: LocalRule, learning: Learning) -> Stepping:
-    if rule.is_still or not learning.learns:
+    if rule.is_zero or not learning.learns:
         return Stepping.NONE
     return Stepping.OPTIMIZED if rule.uses_optimizer else Stepping.PLAIN
 
 
-def _feedback(packed: Packed, weights: Floats, drawn: Drawn, way: Feedback) -> Floats:
+def _feedback(packed: Packed, weights: Floats, extras: Extras, way: Feedback) -> Floats:
     if way not in ("random", "sign"):
         return weights
-    assert drawn.feedback is not None
-    feedback = packed.in_order(drawn.feedback)
+    assert extras.feedback is not None
+    feedback = packed.in_order(extras.feedback)
     return np.where(weights < 0, -abs(feedback), abs(feedback)) if way == "sign" else feedback
 
 
-def _direct(packed: Packed, drawn: Drawn) -> Floats:
+def _direct(packed: Packed, extras: Extras) -> Floats:
     """With the neurons in the order of computing."""
-    assert drawn.feedback is not None
+    assert extras.feedback is not None
     counts = np.diff(packed.wiring.first_neuron)
     order = np.lexsort((packed.row_of, np.arange(len(counts)).repeat(counts)))
-    return drawn.feedback.reshape(len(order), -1)[order].ravel()
+    return extras.feedback.reshape(len(order), -1)[order].ravel()
 
 
 class Steps:

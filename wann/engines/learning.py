@@ -24,6 +24,15 @@ from wann.settings import Settings
 
 OptimizerName = Literal["sgd", "adam", "adadelta"]
 RULE_NAMES = tuple(LocalRule.built_in)
+RULE_KEYS = (
+    "learning_rule",
+    "output_rule",
+    "feedback",
+    "coefficients",
+    "evolve_coefficients",
+    "term_cost",
+)
+"""The settings that belong to a rule, and say nothing about another."""
 
 
 def _rule(given: Any) -> str | LocalRule:
@@ -49,16 +58,16 @@ class _Values(dict[str, float]):
 AnyRule = Annotated[str | LocalRule, PlainValidator(_rule), PlainSerializer(as_record)]
 
 
-class Drawn(NamedTuple):
+class Extras(NamedTuple):
     """What the networks of a training have beside their weights, end to end."""
 
     feedback: Floats | None = None
     """Per connection or, under direct feedback, per neuron after the inputs and per output."""
     coefficients: Floats | None = None
-    """Networks x `Learning.values`, in place of those."""
+    """Networks x `Learning.all_coefficients`, in place of those."""
 
     @classmethod
-    def in_lanes(cls, each: list["Drawn"]) -> Self:
+    def in_lanes(cls, each: list["Extras"]) -> Self:
         """Of networks with one topology. The feedback gets a last axis for them."""
         feedback, coefficients = (list[Any](arrays) for arrays in zip(*each, strict=True))
         return cls(
@@ -66,13 +75,13 @@ class Drawn(NamedTuple):
             None if coefficients[0] is None else np.vstack(coefficients),
         )
 
-    def divided(self, networks: Population, way: Feedback) -> list["Drawn"]:
+    def divided(self, networks: Population, way: Feedback) -> list["Extras"]:
         """For each network."""
         first = networks.first_connection
         if way == "direct":
             first = networks.first_neuron * networks.kinds[networks.kind_of[0]].num_outputs
         return [
-            Drawn(
+            Extras(
                 None if self.feedback is None else self.feedback[first[at] : first[at + 1]],
                 None if self.coefficients is None else self.coefficients[at : at + 1],
             )
@@ -80,7 +89,7 @@ class Drawn(NamedTuple):
         ]
 
 
-NOTHING_DRAWN = Drawn()
+NO_EXTRAS = Extras()
 
 
 class Learning(Settings):
@@ -93,7 +102,7 @@ class Learning(Settings):
     output_rule: AnyRule | None = None
     """This rule trains the connections into the outputs, in place of the optimizer.
 
-    It is named in the same way, and output_pool suits tuning.
+    It is my_module:rule, or output_pool for tuning.
     """
     feedback: Feedback | None = None
     """Errors travel back by symmetric, random, direct or sign feedback, or by none.
@@ -120,12 +129,12 @@ class Learning(Settings):
 
     @model_validator(mode="after")
     def _suits_its_rules(self) -> Self:
-        known = self.values
+        known = self.all_coefficients
         for name in self.coefficients.keys() - known.keys():
             if not known:
                 raise InputError(f"the rule {self.learning_rule} has no coefficients")
             raise unknown("coefficient", name, known)
-        if self.feedback not in (None, self.way_back):
+        if self.feedback not in (None, self.feedback_used):
             message = f"feedback has no effect: the rule {self.learning_rule} uses no error"
             warnings.warn(message, SettingWarning, stacklevel=2)
         return self
@@ -144,7 +153,7 @@ class Learning(Settings):
         ]
 
     @property
-    def values(self) -> dict[str, float]:
+    def all_coefficients(self) -> dict[str, float]:
         """The coefficients of both rules, by their names."""
         return {
             name: self.coefficients.get(name, default)
@@ -152,19 +161,30 @@ class Learning(Settings):
             for name, (_, default) in zip(names, rule.defaults, strict=True)
         }
 
+    @property
+    def is_term(self) -> list[bool]:
+        """For each of `all_coefficients`: whether it is a term's factor, and no rate or power."""
+        factors = {
+            name
+            for names, rule in zip(self.coefficient_names, self.rules, strict=True)
+            for name, is_factor in zip(names, rule.are_factors, strict=True)
+            if is_factor
+        }
+        return [name in factors for name in self.all_coefficients]
+
     def with_values(self, values: Mapping[str, float]) -> Self:
-        floats = {name: float(value) for name, value in values.items()}
+        floats = {name: float(value) + 0.0 for name, value in values.items()}
         return self.model_copy(update={"coefficients": _Values(self.coefficients | floats)})
 
-    def of_each_rule(self, drawn: Drawn, num_networks: int) -> list[Floats]:
+    def of_each_rule(self, extras: Extras, num_networks: int) -> list[Floats]:
         """Networks x the rule's coefficients."""
-        names, table = list(values := self.values), drawn.coefficients
+        names, table = list(values := self.all_coefficients), extras.coefficients
         if table is None:
             table = np.tile(np.array(list(values.values()), np.float32), (num_networks, 1))
         return [table[:, list(map(names.index, each))] for each in self.coefficient_names]
 
     @property
-    def way_back(self) -> Feedback:
+    def feedback_used(self) -> Feedback:
         """The feedback that is used."""
         hidden, output = self.rules
         if not (hidden.sees_errors or output.formula.uses("pre_error")):
@@ -178,9 +198,9 @@ class Learning(Settings):
 
     @property
     def hidden_follow_errors(self) -> bool:
-        return self.rules[0].sees_errors and self.way_back != "none"
+        return self.rules[0].sees_errors and self.feedback_used != "none"
 
     @property
     def needs_formulas(self) -> bool:
         """Whether any weight changes by something other than its gradient or an estimate of it."""
-        return self.learns and not all(rule.is_gradient or rule.is_still for rule in self.rules)
+        return self.learns and not all(rule.is_gradient or rule.is_zero for rule in self.rules)

@@ -9,7 +9,7 @@ from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
 from wann.engines.contract import Elastic
 from wann.engines.fused_training import Steps, first_state, functions_for
-from wann.engines.learning import NOTHING_DRAWN, Drawn, Learning
+from wann.engines.learning import NO_EXTRAS, Extras, Learning
 from wann.engines.scan_packing import pack_scan
 from wann.functions.losses import Loss, squared_error
 from wann.network.network import Network
@@ -27,12 +27,12 @@ class Scanner:
         network: Network,
         loss: Loss | None,
         training: Learning,
-        drawn: Drawn,
+        extras: Extras,
         elastic: Elastic | None,
     ) -> None:
         self.packed, self.maps, self.ones = pack_scan(network)
         self.steps = Steps(training.lr)
-        self.state = first_state(self.packed, own_weights(network), drawn, training, elastic)
+        self.state = first_state(self.packed, own_weights(network), extras, training, elastic)
         self.functions = functions_for(self.packed, training)._replace(loss=loss or squared_error)
 
     def train(self, data: Split, batches: Indices, schedule: Floats) -> Doubles:
@@ -51,7 +51,7 @@ class Scanner:
         return values[self.packed.origin.argsort()]
 
 
-Maker = Callable[[Network, Learning, Drawn, Elastic | None], Scanner]
+Maker = Callable[[Network, Learning, Extras, Elastic | None], Scanner]
 
 
 class Scanners:
@@ -64,10 +64,10 @@ class Scanners:
         self,
         networks: Population,
         training: Learning,
-        drawn: Drawn,
+        extras: Extras,
         elastic: Elastic | None,
     ) -> "ScanTrainer":
-        scanners, each = [], drawn.divided(networks, training.way_back)
+        scanners, each = [], extras.divided(networks, training.feedback_used)
         for place, network in enumerate(networks):
             span = slice(*networks.first_connection[place : place + 2])
             springs = elastic and Elastic(elastic[0][span], elastic[1][span], elastic.momentum)
@@ -79,7 +79,7 @@ class Scanners:
     ) -> tuple[Doubles, Doubles]:
         rows, totals = np.arange(len(data.y)), np.zeros((2, len(networks), len(scales)))
         for place, network in enumerate(networks):
-            scanner = self._make(network, Learning(lr=0), NOTHING_DRAWN, None)
+            scanner = self._make(network, Learning(lr=0), NO_EXTRAS, None)
             weights = scanner.state.weights.copy()
             for at, scale in enumerate(scales):
                 scanner.state.weights[:] = weights * scale
@@ -87,21 +87,19 @@ class Scanners:
         return totals[0] / len(rows), totals[1] / len(rows)
 
     def outputs(self, network: Network, weights: Floats, unlabelled: Split) -> Floats:
-        scanner = self._make(network.with_weights(weights), Learning(lr=0), NOTHING_DRAWN, None)
+        scanner = self._make(network.with_weights(weights), Learning(lr=0), NO_EXTRAS, None)
         lines = _examined(scanner, unlabelled, np.arange(len(unlabelled.y)))[1]
         return np.ascontiguousarray(lines[:-1].T)
 
     def row_losses(self, networks: Population, data: Split, rows: Indices | None) -> Floats:
         rows = np.arange(len(data.y)) if rows is None else rows
-        scanners = (
-            self._make(network, Learning(lr=0), NOTHING_DRAWN, None) for network in networks
-        )
+        scanners = (self._make(network, Learning(lr=0), NO_EXTRAS, None) for network in networks)
         return np.array([_examined(scanner, data, rows)[1][-1] for scanner in scanners])
 
     def moments(self, network: Network, data: Split) -> tuple[Floats, Floats]:
         if not network.num_connections:
             return np.zeros(0, np.float32), np.zeros(0, np.float32)
-        scanner = self._make(network, Learning(), NOTHING_DRAWN, None)
+        scanner = self._make(network, Learning(), NO_EXTRAS, None)
         means, squares = map(scanner.in_own_order, scanner.gradients(data))
         return means, squares * len(data.y)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from wann.data.split import Split
 from wann.engines.contract import Engine
-from wann.engines.learning import Drawn, Learning, OptimizerName
+from wann.engines.learning import Extras, Learning, OptimizerName
 from wann.functions.activations import NAMES
 from wann.functions.motion import Motion
 from wann.network.filter_bank import filter_bank
@@ -43,8 +43,8 @@ def results(engine: Engine) -> Iterator[tuple[str, Any]]:
     optimizers = get_args(OptimizerName)
     for turn, rule in enumerate(_RULES):
         training = Learning(learning_rule=rule, optimizer=optimizers[turn % len(optimizers)])
-        count = 2 * len(networks.neurons) if training.way_back == "direct" else len(weights)
-        trainer = engine.trainer(networks, training, Drawn(np.resize(weights[::-1], count)))
+        count = 2 * len(networks.neurons) if training.feedback_used == "direct" else len(weights)
+        trainer = engine.trainer(networks, training, Extras(np.resize(weights[::-1], count)))
         yield f"the loss under {rule}", trainer.run(rows, batches)[0]
         yield f"a weight under {rule}", trainer.weights()
     yield "the loss of shared weights", engine.classify(networks, scales, rows)[0]

@@ -1,6 +1,8 @@
 """Learning rules: formulas by which a connection changes, from what it sees itself."""
 
 import dataclasses
+import difflib
+import functools
 import inspect
 import math
 from collections.abc import Callable, Mapping
@@ -14,14 +16,14 @@ from pydantic import Field
 from wann.errors import InputError, unknown
 from wann.functions.formula import Formula
 from wann.functions.function import MAX_FORMULA_STEPS, Function, formula_of, name_of
-from wann.functions.rule_terms import VARIABLES, Term, names_of, terms_of
+from wann.functions.rule_terms import VARIABLES, Term, factors_of, names_of, terms_of
 from wann.functions.symbols import tracing
 from wann.functions.trace import RECORDING, Value
 from wann.settings import Settings
 
 Feedback = Literal["symmetric", "random", "direct", "sign", "none"]
 MAX_COEFFICIENTS, MAX_MEANS = 32, 4
-_MEANS = ContextVar[tuple[tuple[Any, ...], list[Any]] | None]("means", default=None)
+_RUNNING_MEANS = ContextVar[tuple[tuple[Any, ...], list[Any]] | None]("means", default=None)
 """While a rule runs: its running means as they were, and as they have been worked out anew."""
 
 
@@ -58,34 +60,23 @@ class LocalRule(Function):
         name = name_of(getattr(function, "func", function), cls.kind)
         with tracing(f"the {cls.kind} {name}"):
             arguments, defaults = _parameters_of(function)
-            places = [VARIABLES.index(argument) for argument in arguments]
-            parameters = inspect.signature(function).parameters
-
-            def results(*values: Any) -> list[Any]:
-                named = dict(zip(defaults, values[len(VARIABLES) + MAX_MEANS :], strict=True))
-                named |= {key: values[at] for key, at in zip(arguments, places, strict=True)}
-                first = [
-                    named.pop(key)
-                    for key, each in parameters.items()
-                    if each.kind == each.POSITIONAL_ONLY
-                ]
-                token = _MEANS.set((values[len(VARIABLES) :][:MAX_MEANS], means := list[Any]()))
-                try:
-                    return [function(*first, **named), *means]
-                finally:
-                    _MEANS.reset(token)
-
+            results = functools.partial(_results_of, function, arguments, list(defaults))
             formula = formula_of(function, names_of(MAX_MEANS, len(defaults)), results)
         formula = formula._replace(variables=names_of(len(formula.results) - 1, len(defaults)))
-        return cls(name, formula, arguments, tuple(defaults.items()))
+        return cls(name, formula, tuple(arguments.values()), tuple(defaults.items()))
 
     @classmethod
     def from_record(cls, given: dict[str, Any]) -> Self:
-        name, lines, arguments, defaults, num_means, *rest = dict(
-            _Record.model_validate(given)
-        ).values()
-        formula = Formula.parse(names_of(num_means, len(defaults)), lines, 1 + num_means)
-        return cls(name, formula, arguments, tuple(defaults.items()), *rest)
+        record = _Record.model_validate(given)
+        variables = names_of(record.num_means, len(record.coefficients))
+        return cls(
+            record.name,
+            Formula.parse(variables, record.formula, 1 + record.num_means),
+            record.arguments,
+            tuple(record.coefficients.items()),
+            record.feedback,
+            record.uses_optimizer,
+        )
 
     @property
     def record(self) -> dict[str, Any]:
@@ -118,13 +109,19 @@ class LocalRule(Function):
         """Of each result."""
         return terms_of(self.formula, self.num_means)
 
+    @cached_property
+    def are_factors(self) -> list[bool]:
+        """For each coefficient, whether some term is multiplied by it."""
+        names = self.formula.variables[len(VARIABLES) + self.num_means :]
+        return list(map(factors_of(self.formula).__contains__, names))
+
     @property
     def is_gradient(self) -> bool:
         """Whether it is backprop's formula, for which the engines have a shorter way."""
         return self.formula == backprop.formula
 
     @property
-    def is_still(self) -> bool:
+    def is_zero(self) -> bool:
         return self.formula.results == ("0.0",)
 
     def with_values(self, values: Mapping[str, float]) -> Self:
@@ -146,20 +143,43 @@ class LocalRule(Function):
         return type(self), tuple(getattr(self, each.name) for each in dataclasses.fields(self))
 
 
-def _parameters_of(function: Callable[..., Any]) -> tuple[tuple[str, ...], dict[str, float]]:
-    """The variables that it names, and its coefficients. Any other default stays as it is."""
-    arguments, defaults = [], {}
-    for name, parameter in inspect.signature(function).parameters.items():
-        default = parameter.default
-        if name in VARIABLES:
-            arguments.append(name)
-        elif default is parameter.empty:
+def _parameters_of(function: Callable[..., Any]) -> tuple[dict[str, str], dict[str, float]]:
+    """The variable that each argument stands for, and the coefficients.
+
+    Three arguments may have any names, and are then pre, post and weight. A default that is no
+    number stays as it is.
+    """
+    given = {key: each.default for key, each in inspect.signature(function).parameters.items()}
+    names = [key for key in given if key in VARIABLES or given[key] is inspect.Parameter.empty]
+    arguments = dict(zip(names, names, strict=True))
+    for name in (name for name in names if name not in VARIABLES):
+        arguments = dict(zip(names, VARIABLES, strict=False))
+        is_misplaced = any(key != arguments[key] for key in arguments.keys() & set(VARIABLES))
+        if len(names) != 3 or is_misplaced or difflib.get_close_matches(name, ["error"]):
             raise unknown("argument", name, VARIABLES)
-        elif isinstance(default, Real) and not isinstance(default, bool):
-            defaults[name] = float(default)
+    defaults = {
+        key: float(default)
+        for key, default in given.items()
+        if key not in names and isinstance(default, Real) and not isinstance(default, bool)
+    }
     if len(defaults) > MAX_COEFFICIENTS or not all(map(math.isfinite, defaults.values())):
         raise InputError(f"it may have {MAX_COEFFICIENTS} coefficients, which must be finite")
-    return tuple(arguments), defaults
+    return arguments, defaults
+
+
+def _results_of(
+    function: Callable[..., Any], arguments: dict[str, str], coefficients: list[str], *values: Any
+) -> list[Any]:
+    """The change and the running means, from a value for each of `names_of` with `MAX_MEANS`."""
+    first_coefficient, later = len(VARIABLES) + MAX_MEANS, list[Any]()
+    call = inspect.signature(function).bind_partial()
+    call.arguments.update({key: values[VARIABLES.index(name)] for key, name in arguments.items()})
+    call.arguments.update(zip(coefficients, values[first_coefficient:], strict=True))
+    token = _RUNNING_MEANS.set((values[len(VARIABLES) : first_coefficient], later))
+    try:
+        return [function(*call.args, **call.kwargs), *later]
+    finally:
+        _RUNNING_MEANS.reset(token)
 
 
 def local_rule(function: Callable[..., Any]) -> LocalRule:
@@ -189,7 +209,8 @@ def running_mean(value: Any, rate: Any) -> Any:
 
     Args:
         value: any expression of the rule's arguments.
-        rate: from 0 to 1, the share by which each step moves the mean toward the batch's.
+        rate: the share by which each step moves the mean toward the batch's. A coefficient beyond
+            0 or 1 counts as that bound.
 
     >>> import wann
     >>> @wann.local_rule
@@ -198,7 +219,7 @@ def running_mean(value: Any, rate: Any) -> Any:
     >>> eligibility.num_means
     1
     """
-    if (running := _MEANS.get()) is None:
+    if (running := _RUNNING_MEANS.get()) is None:
         raise InputError("running_mean is for use inside a wann.local_rule")
     earlier, later = running
     if len(later) == MAX_MEANS:

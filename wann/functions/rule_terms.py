@@ -8,7 +8,7 @@ from wann.functions.symbols import Symbol
 from wann.functions.trace import RECORDING, Trace, Value
 
 VARIABLES = "pre", "post", "weight", "error", "pre_error"
-_MOST_PRODUCTS, _MOST_FACTORS = 48, 8
+_MOST_PRODUCTS, _MOST_FACTORS = 128, 8
 _Product = tuple[float, list[Value]]
 
 
@@ -60,6 +60,14 @@ def terms_of(formula: Formula, num_means: int) -> list[list[Term]]:
         ]
 
     return list(map(terms, formula.run(RECORDING, variables.values())))
+
+
+def factors_of(formula: Formula) -> set[str]:
+    """The variables by which some product of the change is multiplied."""
+    variables = Trace(Symbol).variables(formula.variables)
+    products = _multiplied_out(formula.run(RECORDING, variables.values())[0], lambda _: False, {})
+    factors = {id(value) for _, values in products for value in values}
+    return {name for name, variable in variables.items() if id(variable) in factors}
 
 
 def _multiplied_out(value: Any, is_whole: Any, known: dict[int, list[_Product]]) -> list[_Product]:

@@ -20,7 +20,7 @@ _DAMPING = 0.05
 """As a share of the median curvature, so that a source which is nearly always 0 gains little."""
 
 
-def drawn_for(network: Network, hinting: Hinting, neurons: int, rng: Generator) -> list[Addition]:
+def extras_for(network: Network, hinting: Hinting, neurons: int, rng: Generator) -> list[Addition]:
     wirer, has_weights = Wirer(network, rng, hinting.biases), network.weights is not None
     draws = range(int(np.clip(network.num_connections, _FEWEST_CANDIDATES, _MOST_CANDIDATES)))
     connections = filter(None, (wirer.connection() for _ in draws))
@@ -30,7 +30,7 @@ def drawn_for(network: Network, hinting: Hinting, neurons: int, rng: Generator) 
 def hints_for_scanning(
     network: Network, scan: Scan, hinting: Hinting, engine: Engine, rng: Generator
 ) -> Hints:
-    candidates, present = drawn_for(network, hinting, _NEURONS, rng), network.num_connections
+    candidates, present = extras_for(network, hinting, _NEURONS, rng), network.num_connections
     rows = scan.split.at(rng.choice(scan.rows, min(hinting.num_rows, len(scan.rows)), False))
     slopes, curvatures = np.nan_to_num(engine.moments(network.with_additions(candidates), rows))
     damped = curvatures.astype(float) + _DAMPING * np.median(curvatures) + 1e-30

@@ -16,7 +16,7 @@ from wann.data.split import Split
 from wann.engines.contract import Engine
 from wann.hints import sampling
 from wann.hints.advice import Hinting, Hints, by_promise
-from wann.hints.scanning import drawn_for
+from wann.hints.scanning import extras_for
 from wann.network.addition import Addition
 from wann.network.graph import BIAS
 from wann.network.network import Network
@@ -102,7 +102,7 @@ def _for_scanning(
     network: Network, parts: list[_Part], hinting: Hinting, engine: Engine, rng: Generator
 ) -> tuple[list[Addition], Doubles]:
     """The best of some random additions, and each present connection's importance."""
-    drawn = drawn_for(network.with_weights(None), hinting, _CANDIDATE_NEURONS // 3, rng)
+    drawn = extras_for(network.with_weights(None), hinting, _CANDIDATE_NEURONS // 3, rng)
     extended, switches, is_on = _with_switches(network, drawn)
     slopes, curvatures = np.zeros((2, extended.num_connections))
     for weight, (rows, shares) in parts:

@@ -221,7 +221,7 @@ def _new_neurons(
     fan_in = min(_FAN_IN, int(is_source.sum()))
     drawn = np.sort(np.argpartition(waits, fan_in - 1, axis=1)[:, :fan_in], axis=1)
     # Oja's rule leads to weights of length 1, and to equal ones for inputs that rise together.
-    is_hebbian = not (training.rules[0].sees_errors or training.rules[0].is_still)
+    is_hebbian = not (training.rules[0].sees_errors or training.rules[0].is_zero)
     lengths = 1.0 if is_hebbian else rng.normal(size=drawn.shape) / (spread[drawn] + 0.1)
     weights = np.broadcast_to(lengths / np.sqrt(fan_in), drawn.shape).astype(np.float32)
     names = hinting.drawn(0, _CANDIDATE_NEURONS, rng)

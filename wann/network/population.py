@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self, overload
 
@@ -246,6 +247,15 @@ class Population(Sequence[Network]):
 
     def with_preprocessing(self, preprocessing: Preprocessing | None) -> Self:
         return self.with_kinds(lambda kind: kind.with_preprocessing(preprocessing))
+
+    def by_topology(self) -> list[list[int]]:
+        """The places of the networks that have the same connections and activations."""
+        groups = defaultdict(list)
+        ends = (self.divided(self.connections[end]) for end in ("source", "target"))
+        activations = np.split(self.neurons["activation"], self.first_neuron[1:-1])
+        for place, arrays in enumerate(zip(*ends, activations, strict=True)):
+            groups[tuple(array.tobytes() for array in arrays)].append(place)
+        return list(groups.values())
 
     def by_encoding(self) -> list[Indices]:
         """The places of the networks that share their preprocessing and their sizes."""

@@ -73,7 +73,7 @@ def with_starting_weights(
 def feedback_weights(
     networks: Population, seed: Seeds, way: Feedback, spread: Spread
 ) -> Floats | None:
-    """As `Drawn.feedback`. Direct ones count as a layer from the outputs to the hidden neurons."""
+    """As `Extras.feedback`. Direct ones count as a layer from the outputs to the hidden neurons."""
     seeds = seeds_of(networks, seed)
     if way in ("random", "sign"):
         drawn = _normal(networks.num_connections, seeds, Stream.FEEDBACK)

@@ -53,7 +53,7 @@ def _update(
     changes = {"optimizer": "sgd", "lr": 1.0, "weight_decay": 0.0, "batch_size": _ROWS}
     plain = training.model_copy(update=changes)
     waits = _STEPS_TO_SETTLE * bool(plain.rules[0].num_means)
-    trainer = engine.trainer(networks, plain, plain.drawn_for(networks, seed))
+    trainer = engine.trainer(networks, plain, plain.extras_for(networks, seed))
     batches = np.tile(np.arange(len(rows.y)), (waits + 1, 1))
     trainer.run(rows, batches, np.append(np.zeros(waits), _LONG_STEP))
     return trainer.weights().astype(float) - networks.connections["weight"]

@@ -36,6 +36,10 @@ class Fitness(Scoring):
     ) -> Sequence[Score]:
         return evaluate(networks, self, seed)
 
+    @property
+    def is_noisy(self) -> bool:
+        return True
+
     def describe(self) -> str:
         return self.function.name
 

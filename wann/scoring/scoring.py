@@ -58,6 +58,11 @@ class Scoring(Settings):
         """Whether, without hints, nearly all its time goes to code that lets other threads run."""
         return False
 
+    @property
+    def is_noisy(self) -> bool:
+        """Whether its confirmation depends on the seed, on a data set too."""
+        return False
+
     def describe(self) -> str:
         """After "scored by"."""
         raise NotImplementedError

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import warnings
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
@@ -11,14 +12,15 @@ from pydantic import Field, model_validator
 from wann.arrays import Doubles, Floats
 from wann.data.split import RowsName
 from wann.engines.contract import UNSCALED, Engine
-from wann.engines.learning import Drawn
-from wann.errors import InputError
+from wann.engines.learning import Extras
+from wann.errors import InputError, SettingWarning
 from wann.functions.rule_text import equations_of
 from wann.hints.trained import hints_for_trained
 from wann.network.network import Network
 from wann.network.parts import Attributes
 from wann.network.population import Population
-from wann.network.weights import Seeds, Spread, feedback_weights, with_starting_weights
+from wann.network.weights import Seeds, Spread, feedback_weights, seeds_of, with_starting_weights
+from wann.randomness import Stream, derived_seed
 from wann.scoring import training_log
 from wann.scoring.costs import Priced
 from wann.scoring.epochs import Epochs, epochs_and_batches, run_epochs
@@ -32,6 +34,8 @@ from wann.tasks.task import Task
 EvaluationPeriod = Literal[
     "last_epoch", "last_batch", "last_ten_batches", "first_ten_batches", "integral", "validation"
 ]
+
+_CONFIRMING_STARTS = 4
 
 # Which of the epochs x batches each period averages.
 _PERIODS: dict[str, tuple[int | slice, slice]] = {
@@ -66,22 +70,32 @@ class Training(Epochs, Priced):
     starting_weights: Spread | None = None
     """New weights have this deviation, or he or xavier scales them by their neurons' connections.
 
-    By default it is 0.1, and filters are fitted to the data.
+    By default it is 0.1, and filters are fitted to the data. It does not apply to the connections
+    that mutations add among inherited weights.
     """
     feedback_weights: Spread = 1.0
-    """Random, direct and sign feedback draw their weights in the same way, with this."""
+    """The fixed random weights of feedback have this deviation, or are scaled by he or xavier."""
     evolve_coefficients: bool = False
     """With true, each network has the rules' coefficients for itself, and a search mutates them.
 
     It then defaults to fresh weights, and to the evaluation period validation.
     """
     term_cost: float = Field(0.0, ge=0)
-    """Each coefficient that is not 0 adds this to the loss, so that rules become short."""
+    """Each term of a rule whose coefficient is not 0 adds this to the loss, so rules get short."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _judges_rules_on_unseen_rows(cls, given: Any) -> Any:
+        evolves = isinstance(given, dict) and given.get("evolve_coefficients") is True
+        return {"evaluation_period": "validation"} | given if evolves else given
 
     @model_validator(mode="after")
     def _has_coefficients_to_find(self) -> Self:
-        if self.evolve_coefficients and not self.values:
+        if self.evolve_coefficients and not self.all_coefficients:
             raise InputError(f"the rule {self.learning_rule} has no coefficients to evolve")
+        if self.term_cost and not any(self.is_term):
+            message = f"term_cost has no effect: no term of {self.learning_rule} has a coefficient"
+            warnings.warn(message, SettingWarning, stacklevel=2)
         return self
 
     def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
@@ -100,48 +114,50 @@ class Training(Epochs, Priced):
         return self.charged(_scores(networks, data, self, seeds, engine), networks, data)
 
     def coefficients_of(self, networks: Population) -> Doubles:
-        """Networks x `values`."""
+        """Networks x `all_coefficients`."""
         if self.evolve_coefficients:
-            return networks.coefficients(self.values)
-        return np.tile(list(self.values.values()), (len(networks), 1))
+            return networks.coefficients(self.all_coefficients)
+        return np.tile(list(self.all_coefficients.values()), (len(networks), 1))
 
-    def drawn_for(self, networks: Population, seed: Seeds) -> Drawn:
-        if networks.scans.any() and any(rule.formula.uses("pre_error") for rule in self.rules):
-            raise InputError(
-                "a scanning network's pools have no error, so no rule can use pre_error"
-            )
-        feedback = feedback_weights(networks, seed, self.way_back, self.feedback_weights)
+    def extras_for(self, networks: Population, seed: Seeds) -> Extras:
+        for rule in self.rules if networks.scans.any() else ():
+            if rule.formula.uses("pre_error"):
+                raise InputError(f"the rule {rule} uses pre_error, which a scanning network lacks")
+        feedback = feedback_weights(networks, seed, self.feedback_used, self.feedback_weights)
         with np.errstate(over="ignore"):
-            return Drawn(feedback, self.coefficients_of(networks).astype(np.float32))
+            return Extras(feedback, self.coefficients_of(networks).astype(np.float32))
 
     def origin(self, score: Score) -> dict[str, Any]:
         if not (self.evolve_coefficients and score.network):
             return {}
         found = self.with_values(score.network.coefficients)
-        return found.model_copy(update={"evolve_coefficients": False}).as_found()
+        return found.model_copy(update={"evolve_coefficients": False}).as_metadata()
 
-    def as_found(self) -> dict[str, Any]:
+    def as_metadata(self) -> dict[str, Any]:
         """The metadata of a network whose rule has been tuned or evolved."""
         return {"training": self.model_dump(mode="json"), "rule": self.equations()}
 
     def equations(self) -> list[str]:
         """The rules as lines of text, with their coefficients' values and without terms of 0."""
-        lines, values = [], self.values
+        lines, values = [], self.all_coefficients
         for rule, names, kind in zip(
             self.rules, self.coefficient_names, ("hidden", "output"), strict=True
         ):
             if not rule.uses_optimizer:
                 each = equations_of(rule, [values[name] for name in names], self.lr)
                 lines += [f"into {kind} neurons:", *(f"  {line}" for line in each)]
-        return lines
+        falls = ["with the first factor falling evenly to 0 during a training"]
+        return lines + falls * bool(lines and self.lr_schedule == "linear")
 
     def for_hints(self) -> Scoring:
         return _AlreadyTrained(training=self)
 
     def describe(self) -> str:
         name, rule = str(self.learning_rule).replace("_", " "), self.rules[0]
-        if self.way_back != rule.feedback and rule.sees_errors:
-            name += f" under {self.way_back} feedback".replace("none", "no")
+        if self.feedback_used != (rule.feedback or "none") or rule.sees_errors > bool(
+            rule.feedback
+        ):
+            name += f" under {self.feedback_used} feedback".replace("none", "no")
         return name + (f", and {self.output_rule} at the outputs" if self.output_rule else "")
 
     def require_searchable(self, task: Task, population_size: int) -> None:
@@ -152,7 +168,14 @@ class Training(Epochs, Priced):
         kept = {key: getattr(self, key) for key in Priced.model_fields}
         data = rows_of(task)
         held_out: RowsName = "held_out" if data.teacher else data.held_out_name
-        return FixedWeights(split=held_out if validates else "train", **kept)
+        kept["split"] = held_out if validates else "train"
+        return (
+            _Retrained(training=self, **kept) if self.evolve_coefficients else FixedWeights(**kept)
+        )
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.evolve_coefficients
 
     def tested(
         self, networks: Sequence[Network], evaluate: Evaluator, seed: Seeds
@@ -168,6 +191,26 @@ class Training(Epochs, Priced):
             else score
             for score in scores
         ]
+
+
+class _Retrained(FixedWeights):
+    """An evolved rule is confirmed from fresh starts. Only the test is of the saved weights."""
+
+    training: Training
+
+    def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
+        if self.split == "test":
+            return super().score(networks, task, given)
+        starts = range(_CONFIRMING_STARTS)
+        seeds = [derived_seed(given.seed, Stream.CONFIRMATIONS, start) for start in starts]
+        bare = networks.with_weights(None).taken(np.arange(len(networks)).repeat(len(seeds)))
+        scores = self.training.score_with_seeds(bare, task, given, seeds * len(networks))
+        figures = np.array([scores.reward, [score.accuracy or 0 for score in scores]])
+        reward, accuracy = np.reshape(figures, (2, len(networks), -1)).mean(axis=2)
+        failed = dict.fromkeys(
+            np.flatnonzero(np.isinf(reward)).tolist(), "diverged from a fresh start"
+        )
+        return scores_of(scores[0].engine or "", reward, failed, accuracy=accuracy)
 
 
 class _AlreadyTrained(Scoring):
@@ -208,9 +251,30 @@ def _scores(
     engine: Engine,
     verbose: int = 0,
 ) -> Scores:
-    drawn, table = training.drawn_for(networks, seed), training.coefficients_of(networks)
+    if not engine.takes_own_batches(networks, training):
+        return _trained(networks, data, training, seed, engine, verbose)
+    # One topology at a time, since each takes the memory of a whole vector of networks.
+    groups, seeds = networks.by_topology(), seeds_of(networks, seed)
+    parts = [
+        _trained(
+            networks.taken(at), data, training, [seeds[i] for i in at], engine, verbose * (0 in at)
+        )
+        for at in groups
+    ]
+    return Scores.joined(parts).taken(np.concatenate(groups).argsort())
+
+
+def _trained(
+    networks: Population,
+    data: Dataset,
+    training: Training,
+    seed: Seeds,
+    engine: Engine,
+    verbose: int,
+) -> Scores:
+    extras, table = training.extras_for(networks, seed), training.coefficients_of(networks)
     started = with_starting_weights(networks, seed, data.x, training.starting_weights)
-    trainer = engine.trainer(started, training, drawn)
+    trainer = engine.trainer(started, training, extras)
     log = training_log.Log(trainer, networks[0], data, engine, verbose) if verbose else None
     curves = run_epochs(trainer, len(networks), data.learnt, training, seed, log)
     losses, accuracies = data.learnt.with_r2(*curves)
@@ -229,10 +293,10 @@ def _scores(
     kept = networks.with_weights(np.where(is_wild, 0, weights)) if failed else trained
     kept = kept.with_kinds(functools.partial(_after_training, data))
     if training.evolve_coefficients:
-        kept = kept.with_coefficients(list(training.values), table)
+        kept = kept.with_coefficients(list(training.all_coefficients), table)
     return scores_of(
         engine.name,
-        -loss - training.term_cost * np.count_nonzero(table, axis=1),
+        -loss - training.term_cost * np.count_nonzero(table * training.is_term, axis=1),
         {at: _divergence(losses[at], has_wild_weights[at]) for at in failed},
         accuracy=accuracy,
         network=kept,

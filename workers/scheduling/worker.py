@@ -94,10 +94,8 @@ class InProcess:
 
     def score(self, networks: Population, request: Request) -> Callable[[], Scores]:
         def score_share(places: Sequence[int]) -> tuple[Scores, float]:
-            began, (scoring, seed, engine, hints) = (
-                time.thread_time(),
-                request.for_share(networks, places),
-            )
+            began = time.thread_time()
+            scoring, seed, engine, hints = request.for_share(networks, places)
             how = self.task, scoring, seed, engine or self._engine, self._monitor is not None
             scores = Scores.of(evaluate(networks.taken(places), *how, hints=hints))
             return scores, time.thread_time() - began

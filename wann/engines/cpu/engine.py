@@ -15,7 +15,7 @@ from wann.engines.cpu.scanning import CpuScanner
 from wann.engines.cpu.sharing import Sharing, shared
 from wann.engines.cpu.tiles import LANES, new_tile, read_only
 from wann.engines.cpu.training import CpuTrainer
-from wann.engines.learning import NOTHING_DRAWN, Drawn, Learning
+from wann.engines.learning import NO_EXTRAS, Extras, Learning
 from wann.engines.packing import Packed, pack, pack_agent
 from wann.engines.passes.episodes import ended_episodes, starting_tables
 from wann.engines.passes.losses import loss_kind
@@ -43,14 +43,14 @@ class CpuEngine:
         self,
         networks: Population,
         training: Learning,
-        drawn: Drawn = NOTHING_DRAWN,
+        extras: Extras = NO_EXTRAS,
         elastic: Elastic | None = None,
     ) -> Trainer:
         if networks.scans.any():
-            return self._scanners.trainer(networks, training, drawn, elastic)
+            return self._scanners.trainer(networks, training, extras, elastic)
         if self.takes_own_batches(networks, training) and not elastic:
-            return OnlineTrainer(networks, training, drawn, self._loss)
-        return CpuTrainer(networks, training, drawn, elastic, self._loss)
+            return OnlineTrainer(networks, training, extras, self._loss)
+        return CpuTrainer(networks, training, extras, elastic, self._loss)
 
     def takes_own_batches(self, networks: Population, training: Learning) -> bool:
         return training.batch_size <= MOST_ROWS and not networks.scans.any()

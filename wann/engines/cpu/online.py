@@ -3,7 +3,6 @@
 Networks with one topology lie side by side, each with its own weights, coefficients and rows.
 """
 
-from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from wann.engines.cpu.compiling import kernel
 from wann.engines.cpu.tiles import LANES, Tile, block_of, new_table, new_tile, read_only
 from wann.engines.cpu.vectors import BLOCK, Rows, Vector, vectors
 from wann.engines.fused_training import Steps, first_state, functions_for
-from wann.engines.learning import Drawn, Learning
+from wann.engines.learning import Extras, Learning
 from wann.engines.packing import pack
 from wann.engines.passes import derived, losses, updates
 from wann.engines.passes.lanes import ONE, ZERO, absolute, filled, where
@@ -38,24 +37,38 @@ class _Tables(NamedTuple):
     errors: Floats
 
 
+class _Pass(NamedTuple):
+    """A row's way through the networks, for the rules to read."""
+
+    wiring: Wiring
+    state: State
+    size: int
+    """The number of connections."""
+    rows: Rows
+    errors: Rows
+    share: Vector
+    values: Any
+    """The coefficients."""
+
+
 class OnlineTrainer:
     def __init__(
-        self, networks: Population, training: Learning, drawn: Drawn, loss: Loss | None
+        self, networks: Population, training: Learning, extras: Extras, loss: Loss | None
     ) -> None:
         self._networks, self._loss, self._steps = networks, loss, Steps(training.lr)
         self._weights = networks.divided(networks.connections["weight"])
         self._blocks: list[tuple[list[int], Any, Outgoing, State]] = []
-        each = drawn.divided(networks, training.way_back)
-        for places in _by_topology(networks):
+        each = extras.divided(networks, training.feedback_used)
+        for places in networks.by_topology():
             packed = pack(networks[places[0]], loss)
             packed = packed._replace(functions=functions_for(packed, training))
-            outgoing = NO_OUTGOING if training.way_back == "none" else packed.outgoing()
+            outgoing = NO_OUTGOING if training.feedback_used == "none" else packed.outgoing()
             for start in range(0, len(places), BLOCK):
                 # Spare lanes repeat a real network, so they meet no number that is slow to compute.
                 lanes = np.resize(some := places[start : start + BLOCK], BLOCK).tolist()
                 weights = np.stack([self._weights[at] for at in lanes], axis=1)
                 state = first_state(
-                    packed, weights, Drawn.in_lanes([each[at] for at in lanes]), training, None
+                    packed, weights, Extras.in_lanes([each[at] for at in lanes]), training, None
                 )
                 self._blocks.append((some, packed, outgoing, _aligned(state)))
 
@@ -90,15 +103,6 @@ class OnlineTrainer:
     def largest_local_update(self) -> float:
         states = (block[-1] for block in self._blocks)
         return float(max((each.largest_local_update.max(initial=0) for each in states), default=0))
-
-
-def _by_topology(networks: Population) -> list[list[int]]:
-    columns, groups = networks.connections, defaultdict(list)
-    activations = np.split(networks.neurons["activation"], networks.first_neuron[1:-1])
-    parts = networks.divided(columns["source"]), networks.divided(columns["target"]), activations
-    for place, arrays in enumerate(zip(*parts, strict=True)):
-        groups[tuple(array.tobytes() for array in arrays)].append(place)
-    return list(groups.values())
 
 
 def _aligned(state: State) -> State:
@@ -153,20 +157,20 @@ def train_online(
             first if state.hidden else first_output,
             end if state.outputs else first_output,
         )
+        seen = _Pass(wiring, state, size, rows, errors, share, values)
         for neuron in range(stop - 1, start - 1, -1):
-            seen = wiring, neuron, neuron >= first_output, state, size, rows, errors, share, values
             if at_once:
-                _step_at_once(seen, schedule, step)
+                _step_at_once(seen, neuron, neuron >= first_output, schedule, step)
             else:
-                _add_results(seen)
+                _add_results(seen, neuron, neuron >= first_output)
         if not at_once and (turn + 1) % batch_size == 0:
             connections = updates.learning_connections(wiring, 0, state)
             updates.update(state, connections, size, schedule, step, 0, 1)
 
 
 @piece
-def _add_results(seen: Any) -> None:
-    wiring, neuron, is_output, state, size, rows, errors, share, values = seen
+def _add_results(seen: _Pass, neuron: int, is_output: bool) -> None:
+    wiring, state, size, rows, errors, share, values = seen
     post, error = rows[wiring.row[neuron]], errors[wiring.row[neuron]]
     for result in range(updates.num_results(state)):
         for at in range(wiring.first_incoming[neuron], wiring.first_incoming[neuron + 1]):
@@ -188,8 +192,8 @@ def _add_results(seen: Any) -> None:
 
 
 @piece
-def _step_at_once(seen: Any, schedule: Floats, step: int) -> None:
-    wiring, neuron, is_output, state, size, rows, errors, share, values = seen
+def _step_at_once(seen: _Pass, neuron: int, is_output: bool, schedule: Floats, step: int) -> None:
+    wiring, state, size, rows, errors, share, values = seen
     post, error = rows[wiring.row[neuron]], errors[wiring.row[neuron]]
     is_optimized = (state.outputs if is_output else state.hidden) == Stepping.OPTIMIZED
     rates, largest = updates.rates_of(state, schedule, step), filled(rows, ZERO)

@@ -15,7 +15,7 @@ from wann.engines.cpu import tiles
 from wann.engines.cpu.compiling import kernel
 from wann.engines.cpu.tiles import LANES, Tile, block_of, new_table, new_tile, read_only
 from wann.engines.cpu.vectors import BLOCK, Rows, dot, narrowed, vectors
-from wann.engines.learning import Drawn, Learning
+from wann.engines.learning import Extras, Learning
 from wann.engines.passes import losses, scanning
 from wann.engines.passes.lanes import ONE, filled
 from wann.engines.passes.losses import loss_kind
@@ -53,10 +53,10 @@ class CpuScanner(Scanner):
         loss: Loss | None,
         network: Network,
         training: Learning,
-        drawn: Drawn,
+        extras: Extras,
         elastic: Elastic | None,
     ) -> None:
-        super().__init__(network, loss, training, drawn, elastic)
+        super().__init__(network, loss, training, extras, elastic)
         self._loss = loss
         self._tables = _Tables(*(new_table(self.packed.num_rows, BLOCK) for _ in range(3)))
         self._tables.values[0], self._tables.values[self.ones] = 0, 1

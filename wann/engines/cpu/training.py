@@ -13,7 +13,7 @@ from wann.engines.cpu.sharing import Sharing, shared
 from wann.engines.cpu.tiles import LANES, Tile, new_tile, read_only
 from wann.engines.cpu.vectors import Vector, vectors
 from wann.engines.fused_training import Steps, first_state, functions_for
-from wann.engines.learning import Drawn, Learning
+from wann.engines.learning import Extras, Learning
 from wann.engines.packing import pack
 from wann.engines.passes import derived
 from wann.engines.passes.lanes import ONE, filled
@@ -39,13 +39,13 @@ class CpuTrainer:
         self,
         networks: Population,
         training: Learning,
-        drawn: Drawn,
+        extras: Extras,
         elastic: Elastic | None,
         loss: Loss | None,
     ) -> None:
         self._given, self._loss = networks.connections["weight"], loss
         self._packed, self._steps = pack(networks, loss), Steps(training.lr)
-        self._state = first_state(self._packed, self._given, drawn, training, elastic)
+        self._state = first_state(self._packed, self._given, extras, training, elastic)
         self._train = train.using(functions_for(self._packed, training))
         # Only where a weight without a gradient stays down, and an unheard neuron has none.
         is_usual = not (training.output_rule or training.needs_formulas or self._state.is_direct)

@@ -23,7 +23,7 @@ from wann.engines.cuda.compiling import LANES
 from wann.engines.cuda.device import Device, DeviceNetworks, passes_per_launch, spans
 from wann.engines.cuda.scanning import CudaScanner
 from wann.engines.cuda.training import CudaTrainer
-from wann.engines.learning import NOTHING_DRAWN, Drawn, Learning
+from wann.engines.learning import NO_EXTRAS, Extras, Learning
 from wann.engines.packing import PackedAgent, pack, pack_agent
 from wann.engines.passes.episodes import RUNNING, ended_episodes, in_lanes, starting_tables
 from wann.engines.scanners import Scanners
@@ -46,14 +46,14 @@ class CudaEngine:
         self,
         networks: Population,
         training: Learning,
-        drawn: Drawn = NOTHING_DRAWN,
+        extras: Extras = NO_EXTRAS,
         elastic: Elastic | None = None,
     ) -> Trainer:
         if elastic is not None:
             raise InputError(NO_CONTINUAL_ON_CUDA)
         if networks.scans.any():
-            return self._scanners.trainer(networks, training, drawn, None)
-        return CudaTrainer(networks, training, drawn, self._device)
+            return self._scanners.trainer(networks, training, extras, None)
+        return CudaTrainer(networks, training, extras, self._device)
 
     def takes_own_batches(self, networks: Population, training: Learning) -> bool:
         return False

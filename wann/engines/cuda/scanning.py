@@ -12,7 +12,7 @@ from wann.engines.contract import Elastic
 from wann.engines.cuda.compiling import LANES, Array, kernel
 from wann.engines.cuda.device import STAGED_FLOATS, Device
 from wann.engines.cuda.memory import Tiles, lane_in_block, lane_of
-from wann.engines.learning import Drawn, Learning
+from wann.engines.learning import Extras, Learning
 from wann.engines.passes import losses, scanning
 from wann.engines.passes.lanes import ONE
 from wann.engines.passes.scanning import Maps
@@ -30,10 +30,10 @@ class CudaScanner(Scanner):
         device: Device,
         network: Network,
         training: Learning,
-        drawn: Drawn,
+        extras: Extras,
         elastic: Elastic | None,
     ) -> None:
-        super().__init__(network, device.loss, training, drawn, elastic)
+        super().__init__(network, device.loss, training, extras, elastic)
         self._device, self._tables = device, device.zeros(0)
         self._wiring, self._maps = device.put_all(self.packed.wiring), device.put_all(self.maps)
         self._state: Any = None

@@ -12,7 +12,7 @@ from wann.engines.cuda.compiling import LANES, Array, kernel
 from wann.engines.cuda.device import Device, DeviceNetworks, passes_per_launch, spans
 from wann.engines.cuda.memory import Scratch, Tiles, lane_of, workspace
 from wann.engines.fused_training import Steps, first_state, functions_for
-from wann.engines.learning import Drawn, Learning
+from wann.engines.learning import Extras, Learning
 from wann.engines.packing import pack
 from wann.engines.passes import derived, losses, updates
 from wann.engines.passes.lanes import ONE, ZERO
@@ -29,12 +29,12 @@ _TALLIES = 2 * LANES
 
 class CudaTrainer:
     def __init__(
-        self, networks: Population, training: Learning, drawn: Drawn, device: Device
+        self, networks: Population, training: Learning, extras: Extras, device: Device
     ) -> None:
         packed, self._steps = pack(networks, device.loss), Steps(training.lr)
         self._device, self._networks = device, DeviceNetworks(packed, device, tables=2)
         self._rules = functions_for(packed, training).rules
-        state = first_state(packed, networks.connections["weight"], drawn, training, None)
+        state = first_state(packed, networks.connections["weight"], extras, training, None)
         self._state: Any = device.put_all(state)
         self._ways_back = (
             self._networks.outgoing(),

@@ -8,7 +8,7 @@ from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import Split
 from wann.engines import gpu
 from wann.engines.contract import UNSCALED, Elastic, Episodes, Policy, Signals
-from wann.engines.learning import NOTHING_DRAWN, Drawn, Learning
+from wann.engines.learning import NO_EXTRAS, Extras, Learning
 from wann.engines.torch.formulas import Tensors
 from wann.engines.torch.layers import Activity, layers_of
 from wann.engines.torch.training import (
@@ -40,10 +40,10 @@ class TorchEngine:
         self,
         networks: Population,
         training: Learning,
-        drawn: Drawn = NOTHING_DRAWN,
+        extras: Extras = NO_EXTRAS,
         elastic: Elastic | None = None,
     ) -> TorchTrainer:
-        return TorchTrainer(networks, training, drawn, elastic, self._loss, self._device)
+        return TorchTrainer(networks, training, extras, elastic, self._loss, self._device)
 
     def takes_own_batches(self, networks: Population, training: Learning) -> bool:
         return False

@@ -13,7 +13,7 @@ from wann.arrays import Doubles, Floats, Indices
 from wann.data.split import SHARE_UNIT, Split
 from wann.engines import gpu
 from wann.engines.contract import Elastic
-from wann.engines.learning import Drawn, Learning
+from wann.engines.learning import Extras, Learning
 from wann.engines.torch.feedback import FeedbackWeights
 from wann.engines.torch.formulas import differentiable, on_tensors
 from wann.engines.torch.layers import Activity, layers_of
@@ -81,17 +81,19 @@ class _NetworkInTraining:
         self,
         network: Network,
         training: Learning,
-        drawn: Drawn,
+        extras: Extras,
         loss: Loss | None,
         device: torch.device,
     ) -> None:
         self.training, self._loss = training, loss
         self.layers = layers_of(network, device)
         self.weights = [m.requires_grad_() for m in self.layers.matrices(own_weights(network))]
-        self._feedback = FeedbackWeights(self.layers, training.way_back, drawn.feedback, network)
+        self._feedback = FeedbackWeights(
+            self.layers, training.feedback_used, extras.feedback, network
+        )
         self._rules = [training.rules[layer.stage.is_output] for layer in self.layers.layers]
         self._coefficients = [
-            torch.tensor(table[0], device=device) for table in training.of_each_rule(drawn, 1)
+            torch.tensor(table[0], device=device) for table in training.of_each_rule(extras, 1)
         ]
         self._means = [
             [torch.zeros_like(matrix) for _ in range(rule.num_means)]
@@ -130,7 +132,7 @@ class _NetworkInTraining:
         for layer, rule, weight, means, (pre, _, post), error in zip(
             layers, self._rules, self.weights, self._means, activities, errors, strict=True
         ):
-            if rule.is_still:
+            if rule.is_zero:
                 continue
             # Each position's error counts as if it stood for them all.
             positions = len(post) // len(shares)
@@ -172,16 +174,16 @@ class TorchTrainer:
         self,
         networks: Population,
         training: Learning,
-        drawn: Drawn,
+        extras: Extras,
         elastic: Elastic | None,
         loss: Loss | None,
         device: torch.device,
     ) -> None:
         self._device, self._lr = device, training.lr
-        each = drawn.divided(networks, training.way_back)
+        each = extras.divided(networks, training.feedback_used)
         self._networks = [
-            _NetworkInTraining(network, training, its_drawn, loss, device)
-            for network, its_drawn in zip(networks, each, strict=True)
+            _NetworkInTraining(network, training, its_extras, loss, device)
+            for network, its_extras in zip(networks, each, strict=True)
         ]
         if elastic is not None:
             springs = networks.divided(elastic.stiffness), networks.divided(elastic.anchors)
