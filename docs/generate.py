@@ -52,6 +52,7 @@ API = {
         "wann.Training": "all_coefficients equations",
         "wann.WeightAgnostic": "",
         "wann.FixedWeights": "",
+        "wann.Metric": "",
         "wann.train_and_evaluate": "",
         "wann.Hinting": "",
         "wann.Hints": "",

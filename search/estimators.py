@@ -1,5 +1,6 @@
 """The search as scikit-learn estimators."""
 
+import os
 import time
 from pathlib import Path
 from typing import Any, Self
@@ -7,26 +8,30 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from search.config.reading import config_for_table, config_of_rows, search_config
-from search.run.checkpoint import Checkpoint
+from search.run.checkpoint import Checkpoint, ready_to_use
 from search.run.rounds import steps
 from search.run.time_limit import TimeLimit
-from wann import InputError, importances
+from search.strategies.starting import saved_networks
+from wann import Dataset, InputError, Network, importances, predict
 from wann.arrays import Doubles, Floats
+from wann.augmentation.own_teacher import Model, TeacherName, own_labels
 from wann.data.cases import with_one_length
 from wann.data.given import rows_from
+from wann.data.seen_rows import SeenRows
 from wann.encoding.inputs import as_array, is_frame
 from wann.encoding.labels import places_among
 from wann.encoding.options import Preparation, TaskKind
 from wann.encoding.words import codes_among
 from wann.errors import blaming
 from wann.files import PathLike
+from wann.scoring.breakdown import agreement
 from wann.tasks.preparing import prepare, with_roles
 from wann.using.prediction import feature_matrix, finite_outputs, preprocessing_of
 from workers import WorkerPool
@@ -34,6 +39,9 @@ from workers import WorkerPool
 
 class _Estimator(BaseEstimator):
     """What the classifier and the regressor have in common."""
+
+    front_: list[Network]
+    network_: Network
 
     def __init__(
         self,
@@ -43,10 +51,20 @@ class _Estimator(BaseEstimator):
         settings: dict[str, Any] | None = None,
         workers: int | None = 0,
         random_state: int | np.random.RandomState | None = 0,
+        teacher: Any = None,
+        metric: Any = None,
+        warm_start: bool | Network | PathLike = False,
     ) -> None:
+        self.teacher, self.metric, self.warm_start = teacher, metric, warm_start
         self.generations, self.max_connections = generations, max_connections
         self.config, self.settings = config, settings
         self.workers, self.random_state = workers, random_state
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone of the teacher would not be fitted."""
+        given = self.get_params(deep=False)
+        copies = {key: clone(given[key], safe=False) for key in given.keys() - {"teacher"}}
+        return type(self)(teacher=self.teacher, **copies)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -55,36 +73,67 @@ class _Estimator(BaseEstimator):
         return tags
 
     def _checked(self, x: Any, y: Any = "no_validation", reset: bool = False) -> Any:
+        y = "no_validation" if y is None and self.teacher is not None else y
         if not is_frame(x):
             x = with_one_length(x, "data.axes" in (self.settings or {}))
             x = check_array(x, "csr", ensure_all_finite="allow-nan", allow_nd=True, estimator=self)
         validate_data(self, x, y, reset=reset, skip_check_array=True)
         return x
 
-    def _search(self, x: Any, y: Any, sample_weight: Any, kind: TaskKind) -> Self:
-        started = time.monotonic()
+    def _teachers_labels(self, x: Any, kind: TaskKind) -> NDArray[Any]:
+        with blaming("the teacher"):
+            model = Model(TeacherName.of(self.teacher).model())
+            return own_labels(model.answers(x, []), model, kind)
+
+    def _networks_to_start_from(self) -> list[Network]:
+        if isinstance(self.warm_start, Network):
+            return [self.warm_start]
+        if isinstance(self.warm_start, bool | np.bool_):
+            return (
+                [*self.front_, self.network_] if self.warm_start and hasattr(self, "front_") else []
+            )
+        return [network for _, network in saved_networks([os.fspath(self.warm_start)])]
+
+    def _search(
+        self, x: Any, y: Any, sample_weight: Any, kind: TaskKind, unlabelled: Any, has_labels: bool
+    ) -> Self:
+        started, saved = time.monotonic(), self._networks_to_start_from()
         check_consistent_length(x, y)
         overrides, options = self._settings(kind)
         self._names = [str(name).strip() for name in x.columns] if is_frame(x) else None
         rows = with_roles(rows_from(x, y, options), weight=sample_weight)
-        data = prepare({"train": rows}, options, "the data", asks_about_groups=False)
+        hashes = {each.preprocessing.row_hashes for each in saved if each.preprocessing} - {None}
+        seen = [SeenRows.unpacked(packed or "") for packed in sorted(hashes, key=str)]
+        data = prepare({"train": rows}, options, "the data", earlier=seen, asks_about_groups=False)
+        data.teachers_labels = None if has_labels else y
         name = Path(self.config) if self.config else None
-        _, config = search_config(name, overrides) if name else config_for_table(overrides, data)
+        _, config = (
+            search_config(name, overrides)
+            if name
+            else config_for_table(overrides, data, bool(saved))
+        )
         config.require_searchable(data)
         limit = TimeLimit(config.run.time_limit, started, has_report=False)
-        with WorkerPool.from_settings(config.with_made_up_rows(data), config.run) as pool:
-            each_generation = steps(Checkpoint.first(config, data), pool, limit.allows)
+        first = Checkpoint.first(config, data, saved)
+        if unlabelled is not None and not config.augmentation:
+            raise InputError("unlabelled rows need a teacher, and this config has none")
+        task = config.with_made_up_rows(data, unlabelled=unlabelled)
+        with WorkerPool.from_settings(task, config.run) as pool:
+            each_generation = steps(first, pool, limit.allows)
             checkpoint = next(each_generation)  # Whatever the limit, `fit` must give a network.
             for latest in limit.kept_by(each_generation, has_result=True):
                 checkpoint = latest
         if checkpoint.champion is None:
             raise InputError("no network could be confirmed as champion; run more generations")
         *self.front_, self.network_ = (
-            found.network.with_metadata(
-                {key: value for key, value in found.network.metadata.items() if key != "data"}
-            ).with_preprocessing(data.preprocessing)
+            ready_to_use(_without_data(found.network), data.preprocessing)
             for found in [*checkpoint.search.front, checkpoint.champion]
         )
+        if isinstance(task, Dataset) and (followed := task.followed):
+            self.follows_teacher_ = [
+                agreement(predict(each, followed[0]), followed[1], preprocessing_of(each))
+                for each in self.front_
+            ]
         self.feature_importances_ = importances(self.network_, data.x)
         if self._names:  # A column that was left out has none.
             features = data.preprocessing.features or ()
@@ -100,6 +149,8 @@ class _Estimator(BaseEstimator):
         given = {
             "run.generations": self.generations,
             "evolution.max_connections": self.max_connections,
+            "augmentation.teacher": self.teacher,
+            "metric": self.metric,
         }
         overrides = (self.settings or {}) | {k: v for k, v in given.items() if v is not None}
         overrides |= {"seed": int(seed), "run.workers": self.workers}
@@ -125,6 +176,10 @@ class _Estimator(BaseEstimator):
         return finite_outputs(self.network_, feature_matrix(self.network_, x))
 
 
+def _without_data(network: Network) -> Network:
+    return network.with_metadata({k: v for k, v in network.metadata.items() if k != "data"})
+
+
 class WannClassifier(ClassifierMixin, _Estimator):
     """A search as a scikit-learn classifier. It uses all the rows of `fit`, and writes no files.
 
@@ -139,6 +194,11 @@ class WannClassifier(ClassifierMixin, _Estimator):
         settings: changes to it, as in {"run.time_limit": 60, "data.class_weights": "balanced"}.
         workers: Ray workers. 0 scores in this process, and None uses every core.
         random_state: the seed.
+        teacher: a fitted model, torch module or function. `fit` then needs no `y`, and
+            `follows_teacher_` has the R² of each network of the front on the teacher's answers.
+        metric: a name such as "auc", a function, or a `wann.Metric`, which can set a threshold.
+        warm_start: a `Network`, a network's file or a run's folder to start from. With True, it
+            starts from the last `fit`.
 
     >>> import search
     >>> from sklearn.datasets import load_iris
@@ -148,11 +208,12 @@ class WannClassifier(ClassifierMixin, _Estimator):
     True
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X = self._checked(X, y, reset=True)
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, unlabelled: Any = None) -> Self:
+        X, has_labels = self._checked(X, y, reset=True), y is not None
+        y = y if has_labels else self._teachers_labels(X, "classification")
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_classification_targets(y)
-        self._search(X, y, sample_weight, "classification")
+        self._search(X, y, sample_weight, "classification", unlabelled, has_labels)
         # The labels keep their type, though spellings of one word have become one class.
         labels, classes = np.unique(y), preprocessing_of(self.network_).classes or ()
         self.classes_: NDArray[Any] = labels[places_among(labels.tolist(), classes)]
@@ -179,7 +240,8 @@ class WannRegressor(RegressorMixin, _Estimator):
 
     Args:
         generations, max_connections, config, settings, workers, random_state: as for
-            `WannClassifier`, whose attributes it also has.
+            `WannClassifier`.
+        teacher, metric, warm_start: also as for that, whose attributes it also has.
 
     >>> import numpy as np, search
     >>> x = np.random.default_rng(0).normal(size=(200, 3))
@@ -188,10 +250,11 @@ class WannRegressor(RegressorMixin, _Estimator):
     1
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X = self._checked(X, y, reset=True)
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, unlabelled: Any = None) -> Self:
+        X, has_labels = self._checked(X, y, reset=True), y is not None
+        y = y if has_labels else self._teachers_labels(X, "regression")
         y = check_array(y, ensure_2d=False, dtype=float, input_name="y")
-        return self._search(X, y, sample_weight, "regression")
+        return self._search(X, y, sample_weight, "regression", unlabelled, has_labels)
 
     def predict(self, X: Any) -> Doubles:
         outputs = self._outputs(X)

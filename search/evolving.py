@@ -57,6 +57,8 @@ def evolve(
     settings: Mapping[str, Any] | None = None,
     callback: Callable[[Progress], object] | None = None,
     sizes: tuple[int, int] | None = None,
+    teacher: Any = None,
+    metric: Any = None,
     **evolution: Any,
 ) -> Result:
     """Search, confirm the champion, and keep the run in a folder with its report.
@@ -77,6 +79,7 @@ def evolve(
         callback: is called after each generation, or on islands each few. True stops the search,
             which can go on later.
         sizes: the networks' numbers of inputs and outputs, for a task that does not say.
+        teacher, metric: as for `WannClassifier`.
         evolution: keys of that section, such as `population_size` or `activations`.
 
     >>> import search
@@ -86,6 +89,7 @@ def evolve(
     """
     of_run = {"generations": generations, "time_limit": time_limit, "workers": workers}
     overrides = {f"run.{key}": value for key, value in of_run.items()} | {"seed": seed}
+    overrides |= {"augmentation.teacher": teacher, "metric": metric}
     overrides = {key: value for key, value in overrides.items() if value is not None}
     overrides |= {f"evolution.{key}": value for key, value in evolution.items()}
     overrides = _naming(scoring) | overrides | dict(settings or {})
@@ -126,6 +130,9 @@ def _naming(scoring: Scoring | FitnessFunction | None) -> dict[str, Any]:
             f" and not by {scoring!r:.60}"
         )
     stated = scoring.model_dump(include=scoring.model_fields_set)
+    stated |= {
+        key: getattr(scoring, key) for key in stated.keys() & {"metric"}
+    }  # It may hold code.
     return {scoring.section: {}} | {f"{scoring.section}.{key}": stated[key] for key in stated}
 
 

@@ -4,16 +4,25 @@ from typing import Any
 
 from wann import Network, importances
 from wann.arrays import Floats
+from wann.errors import quoted
 from wann.network.costs import multiply_adds, working_bytes
 
-NAMES = {"accuracy": "accuracy", "auc": "AUC", "r2": "R²", "return": "return", "reward": "reward"}
+
+class _Names(dict[str, str]):
+    def __missing__(self, key: str) -> str:
+        return key.removeprefix("own_") if key.startswith("own_") else key.replace("_", " ")
+
+
+NAMES = _Names(auc="AUC", r2="R²", f1="F1", mae="MAE", rmse="RMSE")
+SHARES = "accuracy", "balanced_accuracy", "auc", "average_precision", "f1", "r2"
+"""The metrics whose best value is 1, so that a point of them is 0.01."""
 
 
 def shown_as(value: float, metric: str, decimals: int = 2) -> str:
     """An R² or AUC gets as many digits as a percentage with these `decimals`."""
-    if metric == "accuracy":
+    if metric.endswith("accuracy") and metric in SHARES:
         return f"{value:.{decimals}%}"
-    if metric in ("r2", "auc"):
+    if metric in SHARES:
         return f"{value:.{decimals + 2}f}" if value > -10 else f"{value:.3g}"
     return f"{value:.1f}" if metric == "return" else f"{value:.4g}"
 
@@ -60,9 +69,38 @@ def ranked_columns(
 def about_made_up_rows(summary: dict[str, Any]) -> list[str]:
     if not (made_up := summary.get("made_up")):
         return []
+    if made_up.get("is_own"):
+        return [f"Training used {made_up['rows']:,} rows that {min(made_up['teacher'])} labelled."]
     blend = ", ".join(f"{share:.0%} {name}" for name, share in made_up["teacher"].items())
     kind = f"made-up rows, labelled by a teacher ({blend})" if blend else "distorted copies"
     return [f"Training also used {made_up['rows']:,} {kind}."]
+
+
+def about_decisions(report: dict[str, Any]) -> list[str]:
+    """On the threshold and the user's teacher, for under a network's figures."""
+    name, figure = last_split(report)
+    lines = []
+    if "threshold" in report:
+        label = quoted(report["positive"])
+        lines.append(f"It answers {label} above a probability of {report['threshold']:.3g}.")
+        for each in figure.get("classes", ()):
+            if each["label"] == report["positive"] and each["precision"] is not None:
+                where = "all rows" if name == "all" else f"the {name} split"
+                lines[0] += (
+                    f" On {where} its recall is {each['recall']:.1%}, and its precision"
+                    f" {each['precision']:.1%}."
+                )
+    elif report.get("chosen_by") in ("average_precision", "f1") and "positive" in report:
+        lines.append(f"The positive class is {quoted(report['positive'])}.")
+    if report.get("has_teachers_labels"):
+        lines.append(
+            "The labels are the teacher's, so these figures say only how well it is followed."
+        )
+    elif "teacher" in report and name in ("test", "all"):
+        lines.append(
+            "The teacher may have seen these rows, which would flatter the figures on them."
+        )
+    return lines
 
 
 def is_lopsided(figure: dict[str, Any]) -> bool:

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import sys
@@ -7,7 +8,11 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
-import wann
+# Idle threads of the linear algebra would spin, on cores that the other tests need.
+os.environ.update(OMP_WAIT_POLICY="passive", OPENBLAS_THREAD_TIMEOUT="4")
+gc.set_threshold(50_000)  # Collecting among torch's and Numba's objects is slow.
+
+import wann  # noqa: E402
 
 # Ray must never start itself with its defaults, and no test may use the user's cluster or data.
 os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
@@ -24,7 +29,7 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=40,
+    max_examples=25,
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")

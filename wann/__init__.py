@@ -25,6 +25,7 @@ from wann.network.network import Network
 from wann.network.population import Population
 from wann.network.taps import Scanning, Tap
 from wann.scoring.evaluation import evaluate, train_and_evaluate
+from wann.scoring.metric import Metric
 from wann.scoring.score import Score, Scores
 from wann.scoring.training import Training
 from wann.scoring.untrained import FixedWeights, WeightAgnostic
@@ -56,6 +57,7 @@ __all__ = [
     "InputError",
     "IntegerNetwork",
     "Learner",
+    "Metric",
     "MountainCar",
     "Network",
     "Pendulum",

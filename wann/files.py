@@ -2,10 +2,12 @@
 
 import contextlib
 import errno
+import io
 import json
 import os
 import re
 import time
+import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -13,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wann.errors import InputError
+from wann.errors import InputError, blaming
 
 PathLike = str | os.PathLike[str]
 
@@ -135,6 +137,20 @@ def reading(path: Path, limit: int | None) -> Iterator[None]:
 def read_bytes(path: Path, limit: int | None = None) -> bytes:
     with reading(path, limit):
         return path.read_bytes()
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    np.savez(content := io.BytesIO(), allow_pickle=False, **arrays)
+    write_atomically(path, [content.getbuffer()])  # type: ignore[list-item]
+
+
+def read_arrays(path: Path) -> dict[str, Any]:
+    with blaming(path), reading(path, None):
+        try:
+            with np.load(path, allow_pickle=False) as arrays:
+                return dict(arrays)
+        except (ValueError, EOFError, zipfile.BadZipFile) as error:
+            raise InputError(f"is damaged ({error})") from None
 
 
 def write_json(

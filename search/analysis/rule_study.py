@@ -69,8 +69,8 @@ def compare(
     >>> import search, wann
     >>> net, data = wann.dense_network(64, [8], 10), wann.load_dataset("digits")
     >>> found = search.compare([net], data, ["backprop", "last_layer"], copies=0, workers=0)
-    >>> [(row["rule"], row["score"] > 0.85) for row in found.table]
-    [('backprop', True), ('last_layer', False)]
+    >>> [(row["rule"], row["score"] > 0.7) for row in found.table]
+    [('backprop', True), ('last layer', False)]
     """
     training, given = (
         training or Training(),

@@ -128,7 +128,7 @@ class RuleTuner:
             raise InputError("with an lr of 0 or no optimizer, nothing learns under any rule")
         self._training, self._evaluate, self._settings = training, evaluate, settings
         self._bare, self._names = network.with_weights(None), list(training.all_coefficients)
-        free = dict.fromkeys([*Priced.model_fields.keys() - {"loss"}, "term_cost"], 0.0)
+        free = dict.fromkeys([*Priced.model_fields.keys() - {"loss", "metric"}, "term_cost"], 0.0)
         changes = {"evolve_coefficients": True, "evaluation_period": "validation"}
         self._scoring = training.model_copy(update=free | changes)
         self._seed, self._seeds_used = seed, _JUDGING_STARTS

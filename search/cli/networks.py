@@ -16,10 +16,11 @@ from search.config.schema import Config
 from search.metrics import sizes
 from search.strategies.starting import first_network
 from wann import InputError, Network
-from wann.errors import blaming
+from wann.errors import blaming, warn
 from wann.randomness import Stream, generator
 from wann.scoring.measures import Measurer
 from wann.tasks.task import Environment, Task
+from wann.using.thresholds import with_threshold, without_threshold
 from workers import WorkerPool
 from workers.cluster.gpus import take_free_gpu
 
@@ -31,7 +32,7 @@ _WEIGHTS = {
 }
 
 
-@options.with_flags(*options.KNOWN_DATA, "seed", "engine")
+@options.with_flags(*options.KNOWN_DATA, "metric", "positive", "seed", "engine")
 def evaluate(
     file: options.NetworkFile,
     trials: options.Trials = 100,
@@ -116,30 +117,39 @@ def train(
     print(f"Training with {training.describe()}, {training.optimizer} and lr {training.lr:g}")
     if (run := config.run).on_gpu:
         take_free_gpu()
+    if (network.metadata.get("augmentation") or {}).get("teacher") and not config.teacher:
+        warn(["it trains on the real rows alone; give its teacher with --set augmentation.teacher"])
     rows = config.with_made_up_rows(task)
-    [score] = wann.evaluate([network], rows, training, config.seed, run.engine, run.on_gpu, verbose)
+    [score] = wann.evaluate(
+        [without_threshold(network)], rows, training, config.seed, run.engine, run.on_gpu, verbose
+    )
     if score.network is None:
         print(f"error: the network {score.failure}; try a lower training.lr", file=sys.stderr)
         raise typer.Exit(1)
     origin = {"engine": score.engine, "guided": network.metadata.get("guided")}
     if "rule" in network.metadata and training.coefficients:
         origin |= training.as_metadata()
-    save(score.network, out, config, task, **origin)
-    show(measured(score.network, out, config, local_measurer(config, task)), config)
+    trained = save(score.network, out, config, task, **origin)
+    show(measured(trained, out, config, local_measurer(config, task)), config)
 
 
 def _is_config(file: Path) -> bool:
     return file.suffix.lower() in (".yaml", ".yml") or not (file.suffix or file.is_file())
 
 
-def save(network: Network, out: Path, config: Config, task: Task, **more: Any) -> None:
+def save(network: Network, out: Path, config: Config, task: Task, **more: Any) -> Network:
     out.parent.mkdir(exist_ok=True)
     network = network.with_metadata(config.provenance() | more)
     real = task.reported
     preprocessing = (
         real.encoding_of(network) if isinstance(real, Environment) else task.preprocessing
     )
-    (network.with_preprocessing(preprocessing) if preprocessing else network).save(out)
+    network = network.with_preprocessing(preprocessing) if preprocessing else network
+    gauge = config.scoring.gauge(task) if network.weights is not None else None
+    if gauge and gauge.moves_threshold:  # Training has moved the outputs, so it is chosen anew.
+        network = with_threshold(network, *gauge.threshold_of(network) or (None, None))
+    network.save(out)
+    return network
 
 
 def in_this_process(config: Config, task: Task) -> WorkerPool:

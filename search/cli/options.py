@@ -59,6 +59,30 @@ _FLAGS = {
     ),
     "window": _Flag("data.window", int, "N", "Cut a recording into windows of this many samples."),
     "hop": _Flag("data.hop", int, "N", "Start a window every N samples, by default half of one."),
+    "teacher": _Flag(
+        "augmentation.teacher",
+        str,
+        "MODEL",
+        "Learn from this my_module:model, or from a file or column of its probabilities.",
+    ),
+    "unlabelled": _Flag(
+        "augmentation.unlabelled", str, "FILE", "Let the teacher label these rows too."
+    ),
+    "metric": _Flag(
+        "metric.name",
+        str,
+        "NAME",
+        "Go by auc, average_precision, f1, balanced_accuracy, log_loss, mae, rmse, r2 or"
+        " my_module:function.",
+    ),
+    "positive": _Flag("metric.positive", str, "CLASS", "Of two classes, look for this one."),
+    "recall": _Flag("metric.recall", float, "SHARE", "Set the threshold to find this share of it."),
+    "miss_cost": _Flag(
+        "metric.miss_cost",
+        float,
+        "N",
+        "Set the threshold for a miss that is as bad as N false alarms.",
+    ),
     "generations": _Flag("run.generations", int, "N", "Stop when the run has this many in all."),
     "time_limit": _Flag(
         "run.time_limit",
@@ -96,6 +120,7 @@ _FLAGS = {
 }
 NEW_DATA: tuple[str, ...] = "data", "target", "ignore", "task", "test", "group", "time", "weight"
 NEW_DATA += "axes", "window", "hop"
+TEACHER, METRIC = ("teacher", "unlabelled"), ("metric", "positive", "recall", "miss_cost")
 KNOWN_DATA = "data", "target", "test"
 """For a saved network, which knows how its file is read."""
 POOL = "workers", "address", "engine"

@@ -6,6 +6,7 @@ from typing import Any
 
 from search.metrics import (
     NAMES,
+    about_decisions,
     about_made_up_rows,
     breakdown_rows,
     last_split,
@@ -58,16 +59,23 @@ def _front(summary: dict[str, Any], metric: str, folder: Path) -> list[str]:
     title = "return" if metric == "return" else f"test {NAMES[metric]}"
     for entry in reversed(front):
         is_smaller = not shown or entry["objective"] <= 0.72 * shown[0]["objective"]
-        if is_smaller and entry.get(key) is not None and len(shown) < _MOST_COLUMNS:
+        is_known = entry.get(key, entry.get("follows_teacher")) is not None
+        if is_smaller and is_known and len(shown) < _MOST_COLUMNS:
             shown.insert(0, entry)
     if len(shown) < 2:
         return []
-    return [
-        f"Front: {len(front)} networks in {folder / 'front'}, among them",
-        f"  {summary['objective']:<13.12}"
-        + "".join(f"{entry['objective']:>7.6g}" for entry in shown),
-        f"  {title:<13}" + "".join(f"{shown_as(entry[key], metric, 1):>7}" for entry in shown),
+    rows = {summary["objective"]: [f"{entry['objective']:.6g}" for entry in shown]}
+    for name, field, kind in (title, key, metric), ("R² on the teacher", "follows_teacher", "r2"):
+        if shown[0].get(field) is not None:
+            rows[name] = [
+                "" if e.get(field) is None else shown_as(e[field], kind, 1) for e in shown
+            ]
+    width = max(12, *map(len, rows)) + 1
+    each = max(6, *(len(cell) for cells in rows.values() for cell in cells)) + 1
+    lines = [
+        f"  {name:<{width}}" + "".join(c.rjust(each) for c in cells) for name, cells in rows.items()
     ]
+    return [f"Front: {len(front)} networks in {folder / 'front'}, among them", *lines]
 
 
 def continual_summary(summary: dict[str, Any], folder: Path) -> str:
@@ -128,6 +136,9 @@ def measures(report: dict[str, Any]) -> str:
             rows[1 + _MOST_CLASSES : 1 + _MOST_CLASSES + more] = [[f"and {more:,} more"]]
         for label, *cells in rows:
             lines.append(f"  {quoted(label, 21)[1:-1]:<22}" + "".join(f"{c:>9}" for c in cells))
+    if "sweep" in report and figure.get(key := report.get("chosen_by", "")) is not None:
+        lines.append(f"  {NAMES[key]} at the tuned shared weight: {shown_as(figure[key], key)}")
+    lines += (f"  {line}" for line in about_decisions(report))
     if name in ("train", "validation"):
         lines.append("  There is no test split, so these figures are for rows that the search saw.")
     return "\n".join(lines)
@@ -136,7 +147,7 @@ def measures(report: dict[str, Any]) -> str:
 def _overall(report: dict[str, Any]) -> str:
     metric = report["metric"]
     if "splits" in report:
-        return _splits(report["splits"], metric)
+        return _splits(report["splits"], [metric, report.get("chosen_by", metric)])
     if "final_accuracy" in report:
         return f"  test accuracy after the last task: {_per_task(report['final_accuracy'])}"
     if figure := report.get("reward"):
@@ -159,13 +170,18 @@ def _overall(report: dict[str, Any]) -> str:
     )
 
 
-def _splits(splits: dict[str, Any], metric: str) -> str:
-    lines = [f"  {'split':<12}{'rows':>7}{'loss':>10}{NAMES[metric]:>10}"]
+def _splits(splits: dict[str, Any], metrics: list[str]) -> str:
+    widths = {key: max(10, 2 + len(NAMES[key])) for key in metrics}
+    header = "".join(NAMES[key].rjust(width) for key, width in widths.items())
+    lines = [f"  {'split':<12}{'rows':>7}{'loss':>10}{header}"]
     for name, split in splits.items():
         if "failure" in split:
             result = f"  {split['failure']}"
         else:
-            result = f"{split['loss']:>10.4g}{shown_as(split[metric], metric):>10}"
+            cells = (
+                shown_as(split[key], key) if split.get(key) is not None else "-" for key in widths
+            )
+            result = f"{split['loss']:>10.4g}" + "".join(map(str.rjust, cells, widths.values()))
         lines.append(f"  {name:<12}{split['rows']:>7}{result}")
     return "\n".join(lines)
 

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 @options.with_flags(
     *options.NEW_DATA,
+    *options.TEACHER,
+    *options.METRIC,
     "generations",
     "time_limit",
     "seed",
@@ -116,6 +118,8 @@ def _advice(key: str, summary: dict[str, Any], folder: Folder) -> str:
     if key == "run.generations":
         more = f"--generations {2 * summary['generations']}"
         return f"It was still gaining in its last generation. {how_to_go_on(folder)} {more}"
+    if key == "evolution.max_objective":
+        return f"The champion is at {key}, and may do better with a higher one."
     size = summary["max_bytes"] if key.endswith("bytes") else summary["champion"]["connections"]
     more = f"--set {key}={2 * size}"
     return f"The champion is at the limit on size, and a larger one may do better. Try {more}"

@@ -35,13 +35,30 @@ def config_of(
             saved[name] = saved[name] | {"loss": None}
     if metadata.get("engine") not in (None, "cuda"):  # Opening a network must not need a GPU.
         saved["run"] = {"engine": metadata["engine"]}
+    if isinstance(more := saved.get("augmentation"), dict):  # A file's teacher is only a name.
+        rows = (
+            {"num_rows": 0}
+            if more.get("teacher") and "augmentation.teacher" not in overrides
+            else {}
+        )
+        saved["augmentation"] = more | {"teacher": None, "unlabelled": None} | rows
+    if "data.name" in overrides or "data.target" in overrides:  # Those labels are for other rows.
+        saved.get("data", {}).pop("labels", None)
     for section, key in paths_in(saved):
         section[key] = _located(section[key], file)
     test = saved.get("data", {}).get("test")
     if test and Path(test).absolute() == Path(str(overrides.get("data.name"))).absolute():
         saved["data"] = saved["data"] | {"test": None}
     # The user's flags may name code, and the file may not.
-    of_code = ("fitness", "loss", "learning_rule", "output_rule")
+    of_code = (
+        "fitness",
+        "loss",
+        "learning_rule",
+        "output_rule",
+        "metric",
+        "metric.name",
+        "teacher",
+    )
     overrides = {
         key: imported(value) if key.endswith(of_code) and names_code(str(value)) else value
         for key, value in overrides.items()

@@ -21,6 +21,7 @@ from wann import Network, Training
 from wann.files import MAX_TRIALS
 from wann.randomness import Stream, derived_seed
 from wann.scoring.training import rows_of
+from wann.using.thresholds import without_threshold
 from workers import WorkerPool
 
 _TEST_STARTS, _SHARE_FOR_TUNING = 20, 0.9
@@ -63,7 +64,7 @@ def tune(
     from search.cli.progress import StatusBar
 
     started, out = time.monotonic(), options.new_file(out, "tuned")
-    network = Network.load(file, inputs, outputs)
+    network = without_threshold(Network.load(file, inputs, outputs))
     if rule is not None:
         named = {} if rule == "saved" else {"training.learning_rule": rule}
         return _tune_rule(
@@ -92,7 +93,7 @@ def tune(
         if best is not None:
             more = {"engine": best.engine, "tuning": config.tuning.model_dump()}
             with uninterrupted():
-                networks.save(best.network, out, config, task, **more)
+                tuned = networks.save(best.network, out, config, task, **more)
         if best is None or is_interrupted:
             kept = f"The best weights so far are in {out}" if best else "Nothing was written."
             print(f"Interrupted. {kept}", file=sys.stderr)
@@ -100,7 +101,7 @@ def tune(
         show(best.progress, "measuring the tuned network", is_news=False)
 
         def measured(count: int) -> dict[str, Any]:
-            return networks.measured(best.network, out, config, replace(measurer, trials=count))
+            return networks.measured(tuned, out, config, replace(measurer, trials=count))
 
         report = limit.fullest(measured, num_trials, varies=task.is_random)
     networks.show(report, config)

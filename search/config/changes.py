@@ -21,6 +21,7 @@ _NO_EFFECT_ON_RESULTS = (
     "run.baseline",
     "run.tensorboard",
     "tuning.",
+    "data.labels",
 )
 # Changing one of these would make what has been found or learnt meaningless.
 _FIXED = (
@@ -54,6 +55,9 @@ _FIXED = (
     "training.hidden_cost",
     "training.size_cost",
     "training.term_cost",
+    "training.metric",
+    "agnostic.metric",
+    "own_weights.metric",
     "training.evolve_coefficients",
     "evolution.path_length",
     "run.start_from",

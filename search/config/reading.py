@@ -16,6 +16,7 @@ from wann.data.named import NAMES
 from wann.environments.built_in import BUILT_IN
 from wann.errors import InputError, blaming, unknown
 from wann.files import MAX_CONFIG_BYTES, MAX_NESTING, read_bytes
+from wann.scoring.metric import Metric
 from wann.tasks.data_source import is_path
 from wann.tasks.dataset import Dataset
 from wann.tasks.task import Task
@@ -31,7 +32,7 @@ _WITHOUT_NOISE = {
 }
 FOR_TABLES, _FIXED_LADDER = SHIPPED / "own-data.yaml", SHIPPED / "own-data-fixed.yaml"
 _FOR_SIGNALS, _FOR_IMAGES = SHIPPED / "own-signals.yaml", SHIPPED / "own-images.yaml"
-_SMALLEST_SCANNED_SIDE = 12
+_SMALLEST_SCANNED_SIDE, _HELD_OUT_FOR_JUDGING, _PATIENCE_FROM_SAVED = 12, 0.2, 12
 _SECONDS_FOR_A_WHOLE_TEACHER = 100
 MAX_VALUES = 20_000
 """In a config, with each alias counted as what it stands for."""
@@ -56,7 +57,9 @@ def lifted_limits(overrides: Mapping[str, Any]) -> dict[str, Any]:
     return {"run.budget": None} if overrides.get("run.time_limit") else {}
 
 
-def config_for_table(overrides: Mapping[str, Any], task: Task | None = None) -> tuple[Path, Config]:
+def config_for_table(
+    overrides: Mapping[str, Any], task: Task | None = None, starts_warm: bool = False
+) -> tuple[Path, Config]:
     """For a data set of the user's. Signals and images are told by their `task`."""
     training = overrides.get("training")
     has_loss = overrides.get("training.loss") or (
@@ -70,6 +73,8 @@ def config_for_table(overrides: Mapping[str, Any], task: Task | None = None) -> 
         # The rows have been split as that config says, and no teacher knows the loss.
         implied |= {"data.validation_fraction": 0}
         implied |= {"augmentation.num_rows": 0} if has_loss else {}
+    if path is None and (starts_warm or overrides.get("run.start_from")):  # It has little to find.
+        implied = {"run.patience": _PATIENCE_FROM_SAVED} | implied
     if path is None and overrides.get("training.evolve_coefficients"):
         implied |= {"evolution.grow": False}  # That needs inherited weights.
     if path and overrides.get("evolution.guided") is False:
@@ -172,7 +177,33 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
         evolution = document.get("evolution")
         if isinstance(evolution, dict) and isinstance(evolution.get("biases"), bool):
             evolution["biases"] = "all" if evolution["biases"] else "none"  # Of the first release.
+    _hold_out_rows(document, overrides or {})
     return build_config(document, overrides or {}, source=path)
+
+
+def _hold_out_rows(document: dict[str, Any], overrides: Mapping[str, Any]) -> None:
+    """For a metric or an evolved rule that the flags ask for, whatever the config was meant for."""
+    keys = {key.removeprefix("training."): value for key, value in overrides.items()}
+    stated = {
+        key.partition(".")[2]: value for key, value in keys.items() if key.startswith("metric.")
+    }
+    with blaming("the metric"):
+        metric = (
+            Metric.model_validate(stated or keys["metric"])
+            if stated or keys.get("metric")
+            else None
+        )
+    if not (metric or keys.get("evolve_coefficients")):
+        return
+    training, data = (document.get(key) for key in ("training", "data"))
+    if isinstance(training, dict):
+        training.pop("evaluation_period", None)
+    if isinstance(data, dict) and "validation_fraction" in data:
+        needs_real_rows = metric and metric.needs_real_rows
+        if data["validation_fraction"] == 0 or (
+            needs_real_rows and not data["validation_fraction"]
+        ):
+            data["validation_fraction"] = _HELD_OUT_FOR_JUDGING
 
 
 def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source: object) -> Config:
@@ -194,10 +225,19 @@ def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source:
         changed["data"].pop("size", None)  # It was meant for other images.
     if "network.file" in overrides:
         changed.pop("network", None)
-    if overrides.get("training.evolve_coefficients"):  # A rule is judged on rows that are held out.
-        changed.get("training", {}).pop("evaluation_period", None)
-        if changed.get("data", {}).get("validation_fraction") == 0:
-            del changed["data"]["validation_fraction"]
+    scoring = next(
+        (
+            key
+            for key in SCORING_SECTIONS
+            if key in {*changed, *(key.partition(".")[0] for key in overrides)}
+        ),
+        "training",
+    )
+    overrides = {
+        re.sub(r"^(?=metric\b)", f"{scoring}.", key): value for key, value in overrides.items()
+    }
+    if isinstance(section := changed.get(scoring), dict) and isinstance(section.get("metric"), str):
+        section["metric"] = {"name": section["metric"]}
     for dotted, value in overrides.items():
         # A third part, such as a column's name, may hold dots itself.
         *sections, key = dotted.split(".", 2)

@@ -1,7 +1,8 @@
 """What a config holds."""
 
 import itertools
-from typing import Any, Literal, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -21,6 +22,7 @@ from wann import (
     Training,
     WeightAgnostic,
 )
+from wann.augmentation.own_teacher import TeacherName
 from wann.data.named import NAMES
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import NO_CONTINUAL_ON_CUDA
@@ -36,6 +38,9 @@ from wann.settings import Settings
 from wann.tasks.data_source import OWN_DATA_KEYS, DataSource
 from wann.tasks.task import Task
 from workers.settings import PoolSettings
+
+if TYPE_CHECKING:
+    from wann.augmentation.asking import Taught
 
 # Inherited weights are trained again and again: they must settle each time, and not keep growing.
 _GUIDED_TRAINING = {"lr_schedule": "linear", "weight_decay": 0.02}
@@ -104,6 +109,7 @@ class Given(Settings):
         return self.name
 
 
+LABELS = "labels.npz"
 TASK_SECTIONS = "given", "environment", "data"
 SCORING_SECTIONS = "fitness", "continual", "own_weights", "agnostic", "training"
 
@@ -149,6 +155,7 @@ class Config(Settings):
         )
         stated = sections[scoring] if isinstance(sections[scoring], dict) else {}
         evolves_rule = stated.get("evolve_coefficients") is True
+        sections |= _ignoring_teachers_column(sections)
         if isinstance(evolution := sections.get("evolution", {}), dict):
             evolution = with_defaults_for(task, scoring, evolution, evolves_rule)
             sections["evolution"] = evolution
@@ -185,7 +192,8 @@ class Config(Settings):
             raise InputError("evolution.evolve_weights and the section 'own_weights' go together")
         if evolution.may_add_memory and self.task_section != "environment" and not self.fitness:
             raise InputError("evolution.memory and p_add_delay are for an environment")
-        if self.augmentation and self.augmentation.num_rows and not self.training:
+        more = self.augmentation
+        if more and (more.num_rows or more.teacher or more.unlabelled) and not self.training:
             raise InputError("the section 'augmentation' is for 'training'")
         if self.continual and self.run.engine == "cuda":
             raise InputError(NO_CONTINUAL_ON_CUDA)
@@ -202,6 +210,10 @@ class Config(Settings):
                 " its own networks"
             )
         self.scoring.require_searchable(task, self.evolution.population_size)
+        if gauge := self.scoring.gauge(task):
+            gauge.require_usable(
+                has_made_up_rows=bool(self.augmentation and self.augmentation.num_rows)
+            )
 
     @property
     def task_section(self) -> str:
@@ -217,6 +229,10 @@ class Config(Settings):
     @property
     def source(self) -> DataSource | EnvironmentSource | Given:
         return self.given or self.environment or self.data or DataSource()
+
+    @property
+    def teacher(self) -> TeacherName | None:
+        return self.augmentation.teacher if self.augmentation else None
 
     def load_task(self, known: Preprocessing | None = None, splits_new_rows: bool = True) -> Task:
         if self.given:
@@ -236,6 +252,11 @@ class Config(Settings):
             with blaming(file):
                 if encoding := self.preprocessing_of(network):
                     earlier[encoding.as_json] = encoding
+        if self.teacher and not source.labels:
+            from wann.augmentation.asking import labelled_by, lacks_labels  # It loads the readers.
+
+            if lacks_labels(source):
+                return labelled_by(self.teacher, source, list(earlier.values()))
         return source.load(earlier=list(earlier.values()))
 
     def preprocessing_of(self, network: Network) -> Preprocessing | None:
@@ -264,18 +285,38 @@ class Config(Settings):
         evolution = evolution.model_copy(update={"overhead": overhead})
         return self.model_copy(update={"evolution": evolution})
 
-    def with_made_up_rows(self, task: Task) -> Task:
-        """They are not stored: a resumed run makes the same ones again."""
+    def teachers_answers(self, task: Task, unlabelled: Any = None) -> "Taught | None":
+        """Of the user's own, if there is one."""
+        if not (self.augmentation and self.teacher and isinstance(task, Dataset)):
+            return None
+        if self.training and self.training.loss:
+            raise InputError("a teacher knows nothing of training.loss, so give only one of them")
+        source = self.data or DataSource()
+        return self.augmentation.asked(task, source.split_seed, unlabelled, source.encoding)
+
+    def with_made_up_rows(
+        self, task: Task, taught: "Taught | None" = None, unlabelled: Any = None
+    ) -> Task:
+        """What the user's teacher has `taught` is stored. A resumed run makes any others again."""
         if not isinstance(task, Dataset):
             return task
         if not ((more := self.augmentation) and self.training):
             return task.for_selection()
+        seed = self.data.split_seed if self.data else 0
+        if taught := taught or self.teachers_answers(task, unlabelled):
+            return more.taught(task, taught, seed).for_selection()
         if self.training.loss and more.num_rows and not more.distortion:
             raise InputError(
                 "a teacher knows nothing of training.loss; set augmentation.num_rows to 0, or"
                 " start from the config own-data-fixed"
             )
-        return more.applied_to(task, self.data.split_seed if self.data else 0).for_selection()
+        return more.applied_to(task, seed, unlabelled).for_selection()
+
+    def with_labels_in(self, folder: Path) -> Self:
+        """For a run on data that has none of its own. The folder may have moved."""
+        assert self.data
+        data = self.data.model_copy(update={"labels": absolute(str(folder / LABELS))})
+        return self.model_copy(update={"data": data})
 
     def describe_task(self) -> str:
         return self.tasks.describe(self.data or DataSource()) if self.tasks else str(self.source)
@@ -311,6 +352,9 @@ class Config(Settings):
         sections = self.portable()
         for section, key in paths_in(sections):
             section[key] = _short_path(section[key])
+        for key, name in sections.get("augmentation", {}).items():
+            if key in ("teacher", "unlabelled") and name and Path(name).is_absolute():
+                sections["augmentation"][key] = short_path(name)
         sections["run"] |= {"start_from": list(map(short_path, self.run.start_from))}
         del sections["run"]["address"]
         return sections
@@ -325,12 +369,23 @@ class Config(Settings):
         return sections
 
 
+def _ignoring_teachers_column(sections: dict[str, Any]) -> dict[str, Any]:
+    data, more = sections.get("data"), sections.get("augmentation")
+    if not (isinstance(data, dict) and isinstance(more, dict) and more.get("teacher")):
+        return {}
+    ignored, column = data.get("ignore") or (), TeacherName.of(more["teacher"]).column
+    ignored = [ignored] if isinstance(ignored, str) else ignored
+    return (
+        {"data": data | {"ignore": [*ignored, column]}} if column and column not in ignored else {}
+    )
+
+
 def paths_in(sections: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
     """Each section that names a file of the user's, with the key that does."""
     tasks = sections.get("tasks")
     listed = tasks.get("datasets") if isinstance(tasks, dict) else None
     sources = [sections.get("data"), *(listed if isinstance(listed, list) else [])]
-    places = [(source, key) for source in sources for key in ("name", "test")]
+    places = [(source, key) for source in sources for key in ("name", "test", "labels")]
     return [
         (section, key)
         for section, key in [*places, (sections.get("network"), "file")]

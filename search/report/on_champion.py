@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 import wann
-from search.metrics import NAMES, breakdown_rows, last_split, shown_as, sweep_rows
-from search.report import on_explanation
+from search.metrics import NAMES, about_decisions, breakdown_rows, last_split, shown_as, sweep_rows
+from search.report import on_explanation, on_two_classes
 from search.report.blocks import Block, Grid, Picture, Section, Text, picture
 from search.report.charts import Line, Panel, line_charts, scatter_chart
 from search.report.drawing import draw_network
@@ -37,6 +37,7 @@ def sections(run: SearchRun) -> list[Section]:
             blocks.append(
                 Grid(list(rows[0]), [list(row) for row in rows[1:]], f"On the {name} split.")
             )
+        blocks += map(Text, about_decisions(run.measures))
     if lines := network.metadata.get("rule"):
         blocks += [
             Text("Its rule, for the connections"),
@@ -55,11 +56,16 @@ def sections(run: SearchRun) -> list[Section]:
 
 def headline(measures: dict[str, Any]) -> tuple[str, float | None]:
     """The one figure by which champions are compared, and its name."""
-    name = NAMES[measures["metric"]]
+    key = (
+        measures.get("chosen_by", measures["metric"])
+        if "splits" in measures
+        else measures["metric"]
+    )
+    name = NAMES[key]
     split, figure = last_split(measures)
     name = name if name in ("return", "reward") else f"{split} {name}"
     if "splits" in measures:
-        return name, figure.get(measures["metric"])
+        return name, figure.get(key)
     if "return" in measures:
         return name, measures["return"].get("mean")
     if "tuned_shared" in measures:
@@ -68,13 +74,15 @@ def headline(measures: dict[str, Any]) -> tuple[str, float | None]:
 
 
 def _measures(measures: dict[str, Any], metric: str) -> list[Block]:
-    def shown(figure: dict[str, Any], key: str) -> str:
+    def shown(figure: dict[str, Any], key: str, kind: str = metric) -> str:
         value = figure.get(key)
-        return str(figure.get("failure", "")) if value is None else shown_as(value, metric)
+        return str(figure.get("failure", "")) if value is None else shown_as(value, kind)
 
     if "splits" in measures:
-        rows = [[n, f"{s['rows']:,}", shown(s, metric)] for n, s in measures["splits"].items()]
-        return [Grid(["split", "rows", NAMES[metric]], rows)]
+        keys = list(dict.fromkeys([metric, measures.get("chosen_by", metric)]))
+        splits = measures["splits"].items()
+        rows = [[n, f"{s['rows']:,}", *(shown(s, key, key) for key in keys)] for n, s in splits]
+        return [Grid(["split", "rows", *(NAMES[key] for key in keys)], rows)]
     if "sweep" in measures:
         rows = [[n, shown(f, "mean"), shown(f, "spread")] for n, f in sweep_rows(measures).items()]
         episodes = f"{measures['trials']} fresh episodes"
@@ -132,7 +140,11 @@ def _behaviour(network: Network, run: SearchRun, task: Task | None) -> list[Sect
             for at, name in enumerate(names[:_MOST_TARGETS])
         ]
         return [Section(title, charts), *columns]
-    return [Section(title, [_confusion(y, outputs.argmax(axis=1), known.classes, split)]), *columns]
+    curves = on_two_classes.sections(
+        network, task, split, getattr(run.config.scoring, "metric", None)
+    )
+    confusion = _confusion(y, outputs.argmax(axis=1), known.classes, split)
+    return [Section(title, [confusion]), *curves, *columns]
 
 
 def _episode(network: Network, task: Environment, run: SearchRun) -> list[Block]:

@@ -99,8 +99,16 @@ def _front(run: SearchRun) -> Section:
     panel = Panel(
         title, cost, {"": line}, is_percent, is_log_x=cost == "connections", is_stepped=True
     )
-    note = f"The {len(line.x)} networks in front/, each chosen for beating all smaller ones."
-    return Section("Front", [line_charts([panel]), Text(note)])
+    note = "The networks in front/, each chosen for beating all smaller ones."
+    panels, entries = [panel], run.summary["front"] if run.summary else []
+    if points := [
+        (e["objective"], e["follows_teacher"]) for e in entries if e.get("follows_teacher")
+    ]:
+        following = {"": Line(*np.array(points).T)}
+        panels.append(
+            panel._replace(title="R² on the teacher's answers", lines=following, is_percent=False)
+        )
+    return Section("Front", [line_charts(panels), Text(note)])
 
 
 def _time(run: SearchRun) -> Section:

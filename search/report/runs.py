@@ -61,8 +61,9 @@ class SearchRun(_ReportedRun):
 
     @property
     def front_metric(self) -> str:
-        """AUC if a class is rare, once the run has stopped."""
-        return "auc" if (self.summary or {}).get("front_metric") == "auc" else self.metric
+        """The user's, or AUC if a class is rare, once the run has stopped."""
+        chosen = (self.summary or {}).get("front_metric", "accuracy")
+        return self.metric if chosen in ("accuracy", "r2") else str(chosen)
 
     @property
     def measures(self) -> dict[str, Any] | None:

@@ -1,7 +1,7 @@
 """Everything that a run needs to go on. Its other files are derived from this."""
 
 import base64
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer
@@ -18,12 +18,14 @@ from search.strategies.starting import (
     saved_networks,
     sizes_of,
 )
+from search.strategies.two_classes import folding_for
 from search.strategies.weights.lineage import Lineages
 from wann import InputError, Network, Preprocessing
 from wann.data.description import describe_data
 from wann.formats.native import StoredNetwork, StoredPopulation
 from wann.settings import Settings
 from wann.tasks.task import Task
+from wann.using.thresholds import with_threshold
 from workers.cluster.gpus import Usage
 
 
@@ -95,9 +97,14 @@ class Checkpoint(Settings):
     """Those on their way, by the generation after which they left."""
 
     @classmethod
-    def first(cls, config: Config, task: Task) -> Self:
+    def first(cls, config: Config, task: Task, given: Sequence[Network] = ()) -> Self:
+        """It starts from the networks that are `given`, and from those that the config names."""
         config = config.for_data(task.preprocessing)
-        files, evolution = list(saved_networks(config.run.start_from)), config.evolution
+        files: list[tuple[object, Network]] = [
+            ("the network to start from", each) for each in given
+        ]
+        files += saved_networks(config.run.start_from)
+        evolution = config.evolution
         networks = [network for _, network in files]
         standardises = config.environment.standardise if config.environment else None
         # A fitness function is given the task itself, and may not know of an encoding.
@@ -106,10 +113,13 @@ class Checkpoint(Settings):
         sizes = sizes_of(task, encoding)
         saved = adopted_networks(files, task, sizes, evolution)
         if evolution.islands == 1:
-            search = SearchState.first(*sizes, config.seed, saved, evolution, task, encoding)
+            search = SearchState.first(
+                *sizes, config.seed, saved, evolution, task, encoding, config.scoring
+            )
         else:
             require_affordable(*sizes, evolution, evolution.population_size)
             parts: dict[str, Any] = {"population": saved, "front": [], "encoding": encoding}
+            parts["folding"] = folding_for(task, config.scoring, evolution.output_activation)
             search = SearchState(settings=evolution, seed=config.seed, generation=0, **parts)
         return cls(
             config=config,
@@ -165,7 +175,14 @@ class Checkpoint(Settings):
             return network
         if (data := self.config.provenance().get("data")) and "data" in network.metadata:
             network = network.with_metadata(network.metadata | {"data": data})
-        return network.with_preprocessing(self.preprocessing)
+        return ready_to_use(network, self.preprocessing)
 
     def _kept(self) -> list[Found]:
         return [*self.search.front, *filter(None, [self.champion])]
+
+
+def ready_to_use(network: Network, known: Preprocessing) -> Network:
+    """With its encoding, and with the threshold that was chosen when it was found."""
+    metadata = network.metadata
+    chosen = metadata.pop("threshold", (None, None))
+    return with_threshold(network.with_metadata(metadata).with_preprocessing(known), *chosen)

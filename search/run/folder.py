@@ -4,11 +4,11 @@ import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from search.config.schema import Config
+from search.config.schema import LABELS, Config
 from search.run.checkpoint import Checkpoint
-from search.run.folder_base import BACKUP, CHECKPOINT, Folder
+from search.run.folder_base import BACKUP, CHECKPOINT, TAUGHT, Folder
 from search.run.history import write_history
 from search.strategies.objectives import title_of
 from search.strategies.search import Found
@@ -17,12 +17,17 @@ from wann.errors import blaming
 from wann.files import (
     Format,
     gained_optional_keys,
+    read_arrays,
     read_json,
     rename,
     sealed_json,
+    write_arrays,
     write_atomically,
 )
 from wann.functions.imports import without_imports
+
+if TYPE_CHECKING:
+    from wann.augmentation.asking import Taught
 
 
 def _from_version_2(content: dict[str, Any]) -> dict[str, Any]:
@@ -36,6 +41,7 @@ def _from_version_2(content: dict[str, Any]) -> dict[str, Any]:
 
 
 _FORMAT = Format("wann.checkpoint", (gained_optional_keys, _from_version_2))
+_TAUGHT = Format("wann.taught")
 
 
 class RunFolder(Folder):
@@ -73,6 +79,24 @@ class RunFolder(Folder):
             self._write_network(self.champion, checkpoint.champion.network, checkpoint)
         self.write_front(checkpoint.search.front, checkpoint)
 
+    def write_taught(self, taught: "Taught", labels: Any) -> None:
+        """What the user's teacher has said, so that it is never needed again."""
+        write_arrays(self.path / TAUGHT, _TAUGHT.stamp | taught._asdict())
+        if labels is not None:
+            write_arrays(
+                self.path / LABELS,
+                {"labels": labels.astype(str) if labels.dtype == object else labels},
+            )
+
+    def read_taught(self) -> "Taught | None":
+        if not (path := self.path / TAUGHT).exists():
+            return None
+        from wann.augmentation.asking import Taught
+
+        arrays = {key: array[()] for key, array in read_arrays(path).items()}
+        with blaming(path):
+            return Taught(**_TAUGHT.content(arrays))
+
     def write_front(self, front: Sequence[Found], checkpoint: Checkpoint) -> None:
         (self.path / "front").mkdir(exist_ok=True)
         files = {self.path / front_file(found, checkpoint.config): found for found in front}
@@ -98,4 +122,9 @@ def front_file(found: Found, config: Config) -> str:
 
 def read_checkpoint(path: Path) -> Checkpoint:
     with blaming(path), without_imports():
-        return Checkpoint.model_validate(_FORMAT.content(read_json(path), is_sealed=True))
+        checkpoint = Checkpoint.model_validate(_FORMAT.content(read_json(path), is_sealed=True))
+    if (data := checkpoint.config.data) and data.labels:
+        return checkpoint.model_copy(
+            update={"config": checkpoint.config.with_labels_in(path.parent)}
+        )
+    return checkpoint

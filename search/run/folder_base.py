@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from search.config.reading import load_config, to_yaml
-from search.config.schema import Config
+from search.config.schema import LABELS, Config
 from wann import InputError
 from wann.files import Format, write_atomically, write_json
 
 CHECKPOINT, BACKUP, SWEEP = "checkpoint.json", "checkpoint.backup.json", "sweep.json"
 LEARNER, METRICS = ("learner.h5", "learner.backup.h5"), ("metrics.h5", "metrics.backup.h5")
-_LOCK = ".lock"
+TAUGHT, _LOCK = "taught.npz", ".lock"
 
 
 def _from_version_1(summary: dict[str, Any]) -> dict[str, Any]:
@@ -85,7 +85,8 @@ class Folder:
         """With the user's edits to the file. If it is gone, the run's own copy takes its place."""
         if saved and not self.config.exists():
             self.write_config(saved)
-        return load_config(self.config, overrides)
+        config = load_config(self.config, overrides)
+        return config.with_labels_in(self.path) if config.data and config.data.labels else config
 
     def write_config(self, config: Config) -> None:
         write_atomically(self.config, to_yaml(config.sections()))
@@ -95,6 +96,6 @@ class Folder:
 
 
 def _is_left_by_a_crash(entry: Path) -> bool:
-    return entry.name == _LOCK or any(
-        entry.match(f".{name}.*.tmp") for name in (CHECKPOINT, LEARNER[0], SWEEP)
+    return (entry.name in (_LOCK, TAUGHT, LABELS) and (entry.parent / _LOCK).exists()) or any(
+        entry.match(f".{name}.*.tmp") for name in (CHECKPOINT, LEARNER[0], SWEEP, TAUGHT, LABELS)
     )

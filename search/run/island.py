@@ -13,6 +13,7 @@ from search.strategies.islands import Emigrant, spread_over_front
 from search.strategies.search import Found, GenerationFailedError, SearchState
 from search.strategies.starting import sizes_of
 from search.strategies.strategy import Candidates, Generation, Offspring
+from search.strategies.two_classes import folding_for
 from search.strategies.weights.lineage import Lineages
 from wann import Network, Preprocessing
 from wann.formats.compact import compact, expanded
@@ -95,7 +96,9 @@ def _as_a_run(config: Config, scorer: Scorer, assignment: Assignment) -> Checkpo
     if assignment.state is None:
         task, encoding = scorer.task, assignment.encoding
         sizes = sizes_of(task, encoding)
-        first = SearchState.first(*sizes, seed, assignment.arrivals, evolution, task, encoding)
+        first = SearchState.first(
+            *sizes, seed, assignment.arrivals, evolution, task, encoding, config.scoring
+        )
         island = Island.of(first, None)
     else:
         island = expanded(Island, assignment.state)
@@ -115,6 +118,7 @@ def _as_a_run(config: Config, scorer: Scorer, assignment: Assignment) -> Checkpo
         lineages=cast(Lineages | Ladder | None, now.lineages),
         front=island.front,
         encoding=assignment.encoding,
+        folding=folding_for(scorer.task, config.scoring, evolution.output_activation),
     )
     run = config.run.model_copy(update={"generations": assignment.last})
     return Checkpoint.model_construct(

@@ -15,7 +15,7 @@ def start_scoring(search: Search, config: Config, pool: Scorer) -> Callable[[], 
     """Hints take longer than training. Where few networks breed, a second call gets theirs."""
     networks, strategy = search.population, config.evolution
     scoring = config.scoring.in_generation(search.generation)
-    request = Request(scoring, search.scoring_seed, hints=strategy.hinting)
+    request = Request(scoring, search.scoring_seed, hints=search.hinting)
     if not strategy.has_few_parents:
         return pool.score(networks, request)
     wait_for_scores = pool.score(networks, request._replace(hints=None))

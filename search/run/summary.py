@@ -18,6 +18,7 @@ from wann.data.split import RowsName
 from wann.randomness import Stream, derived_seed
 from wann.scoring import breakdown
 from wann.scoring.scoring import Scoring
+from wann.using.prediction import preprocessing_of
 from wann.version import VERSION
 from workers import WorkerPool
 
@@ -53,7 +54,8 @@ def summarise(
 def _made_up(task: object) -> dict[str, Any] | None:
     if not isinstance(task, Dataset) or task.learnt is task.train:
         return None
-    return {"rows": len(task.learnt.y) - len(task.y), "teacher": dict(task.teacher)}
+    rows = len(task.learnt.y) - len(task.y) * task.has_real_labels
+    return {"rows": rows, "teacher": dict(task.teacher), "is_own": task.followed is not None}
 
 
 def _measured(
@@ -69,7 +71,7 @@ def _measured(
     scores = pool.evaluate([found.network for found in candidates], confirmation, seed)
     task, split = pool.task, cast(RowsName, getattr(confirmation, "split", "train"))
     entries = [
-        _entry(found, score, checkpoint) | _auc(found, task, split, "selection")
+        _entry(found, score, checkpoint) | _on_rows(found, checkpoint, task, split, "selection")
         for found, score in zip(candidates, scores, strict=True)
     ]
     front = smallest_for_their_reward(
@@ -78,25 +80,35 @@ def _measured(
     if not len(front):  # Nothing could be confirmed, which is no reason to lose the networks.
         front = np.arange(1, len(candidates))
     kept = [candidates[i] for i in front]
-    on_test = _on_test_split(kept, confirmation, pool)
+    on_test = _on_test_split(kept, confirmation, checkpoint, pool)
     measurer = config.measurer(pool.task, pool.evaluate, trials)
+    gauge, saved = config.scoring.gauge(task), checkpoint.for_saving(champion.network)
     figures = {
         "report": "shortened" if is_shortened else "whole",
         "selection": confirmation.model_dump(mode="json") | {"seed": seed},
-        "front_metric": "auc" if _has_rare_class(task) else checkpoint.metric,
-        "champion": entries[0] | {"file": "champion.json"} | measurer.measure(champion.network),
+        "front_metric": _front_metric(checkpoint, task),
+        "lower_is_better": bool(gauge and gauge.metric.name and not gauge.higher_is_better),
+        "champion": entries[0]
+        | {"file": "champion.json"}
+        | measurer.measure(saved if isinstance(task, Dataset) else champion.network),
         "front": [entries[i] | tested for i, tested in zip(front, on_test, strict=True)],
     }
     return figures, kept
 
 
-def _on_test_split(front: list[Found], scoring: Scoring, pool: WorkerPool) -> list[dict[str, Any]]:
+def _on_test_split(
+    front: list[Found], scoring: Scoring, checkpoint: Checkpoint, pool: WorkerPool
+) -> list[dict[str, Any]]:
     """For the report alone: the front has been chosen by now."""
     if not isinstance(pool.task, Dataset) or pool.task.test is None or callable(scoring):
         return [{} for _ in front]
-    scores = scoring.tested([found.network for found in front], pool.evaluate, 0)
+    plain = scoring.model_copy(update={"metric": None})
+    scores = plain.tested(
+        [checkpoint.for_saving(found.network) for found in front], pool.evaluate, 0
+    )
     return [
-        {f"test_{pool.task.metric}": score.accuracy} | _auc(found, pool.task, "test", "test")
+        {f"test_{pool.task.metric}": score.accuracy}
+        | _on_rows(found, checkpoint, pool.task, "test", "test")
         for found, score in zip(front, scores, strict=True)
     ]
 
@@ -105,12 +117,35 @@ def _has_rare_class(task: object) -> bool:
     return isinstance(task, Dataset) and breakdown.has_rare_class(task)
 
 
-def _auc(found: Found, task: Any, split: RowsName, role: str) -> dict[str, Any]:
+def _front_metric(checkpoint: Checkpoint, task: Any) -> str:
+    gauge = checkpoint.config.scoring.gauge(task)
+    return (gauge and gauge.metric.key) or ("auc" if _has_rare_class(task) else checkpoint.metric)
+
+
+def _on_rows(
+    found: Found, checkpoint: Checkpoint, task: Any, split: RowsName, role: str
+) -> dict[str, Any]:
+    """The figures that need the outputs, of the network as it is saved."""
     has_weights = found.network.weights is not None or "shared_weight" in found.network.metadata
-    if not (has_weights and _has_rare_class(task)):
+    if not (has_weights and isinstance(task, Dataset)):
         return {}
-    rows = task.held_out if split == "held_out" else task.splits[split]
-    return {f"{role}_auc": breakdown.auc(predict(found.network, rows.x), rows)}
+    network, gauge = checkpoint.for_saving(found.network), checkpoint.config.scoring.gauge(task)
+    rows = (
+        (gauge.selecting_rows if gauge else task.held_out)
+        if split == "held_out"
+        else task.splits[split]
+    )
+    figures: dict[str, Any] = {}
+    if gauge or _has_rare_class(task):
+        outputs = predict(network, rows.x)
+        figures = {"auc": breakdown.auc(outputs, rows)} if _has_rare_class(task) else {}
+        figures |= breakdown.by_metric(gauge, outputs, rows, network)
+    figures = {f"{role}_{key}": value for key, value in figures.items()}
+    if task.followed and role == "selection":
+        x, answers = task.followed
+        known = preprocessing_of(network)
+        figures["follows_teacher"] = breakdown.agreement(predict(network, x), answers, known)
+    return figures
 
 
 def _entry(found: Found, score: Score, checkpoint: Checkpoint) -> dict[str, Any]:

@@ -18,8 +18,10 @@ from search.strategies.evolution import (
     with_defaults_for,
 )
 from search.strategies.guided.growing import Ladder
+from search.strategies.matching import matched
 from search.strategies.starting import encoding_for, first_generation, sizes_of
 from search.strategies.strategy import Candidates, Generation, Strategy
+from search.strategies.two_classes import Folding, folding_for, with_one_output
 from search.strategies.weights.lineage import Lineages
 from wann import Hinting, InputError, Network, Population, Preprocessing, Score, Scores
 from wann.errors import blaming
@@ -83,6 +85,7 @@ class SearchState(Settings):
     """Of a search that evolves weights, or that grows."""
     encoding: Preprocessing | None = None
     """In an environment, once for the whole population."""
+    folding: Folding | None = None
 
     @model_validator(mode="after")
     def _has_networks(self) -> Self:
@@ -100,11 +103,14 @@ class SearchState(Settings):
         settings: Strategy,
         task: Task | None = None,
         encoding: Preprocessing | None = None,
+        scoring: object = None,
     ) -> Self:
         rng = generator(seed, Stream.FIRST_NETWORKS)
         moments = task.input_moments(seed, encoding) if task and settings.evolve_weights else None
         first = first_generation((num_inputs, num_outputs), saved, settings, rng, moments)
-        parts: dict[str, Any] = {"population": first.population, "lineages": first.lineages}
+        folding = folding_for(task, scoring, settings.output_activation)
+        parts: dict[str, Any] = {"folding": folding, "lineages": first.lineages}
+        parts["population"] = with_one_output(first.population, folding)
         return cls(settings=settings, seed=seed, generation=0, front=[], encoding=encoding, **parts)
 
 
@@ -190,8 +196,10 @@ class Search:
         _refuse_islands(evolution)
         encoding = None if callable(scoring) else encoding_for(task, start_from)
         sizes = sizes_of(task, encoding)
+        if task.preprocessing and not encoding:
+            start_from = [matched(network, task.preprocessing) for network in start_from]
         return cls.from_state(
-            SearchState.first(*sizes, seed, start_from, evolution, task, encoding)
+            SearchState.first(*sizes, seed, start_from, evolution, task, encoding, scoring)
         )
 
     @classmethod
@@ -223,7 +231,10 @@ class Search:
     @property
     def hinting(self) -> Hinting | None:
         """What to pass to `evaluate` as `hints`. None for a blind search."""
-        return self.state.settings.hinting
+        hinting = self.state.settings.hinting
+        return hinting and hinting.model_copy(
+            update={"spares_first_output": bool(self.state.folding)}
+        )
 
     @property
     def front(self) -> list[Found]:
@@ -276,7 +287,7 @@ class Search:
         children = with_mutated_coefficients(
             offspring.population, generation, strategy.num_elite, rng
         )
-        offspring = offspring._replace(population=children)
+        offspring = offspring._replace(population=with_one_output(children, state.folding))
         kept = np.flatnonzero(strategy.allowed(generation.scored)[places])
         places, scores, old = places[kept], scores.taken(kept), state.front
         rewards = np.append([found.reward for found in old], scores.reward)

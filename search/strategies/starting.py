@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from search.strategies.blind.strategy import Blind
+from search.strategies.matching import matched
 from search.strategies.random_networks import Mutating, with_outputs_of
 from search.strategies.strategy import Offspring, Strategy
 from wann import Dataset, InputError, Network, Preprocessing
 from wann.arrays import Doubles
 from wann.data.seen_rows import SeenRows
 from wann.encoding.grids import feature_places
-from wann.encoding.words import column_key
 from wann.errors import blaming
 from wann.files import MAX_RESULTS, MAX_VALUES, require_count
 from wann.tasks.task import Environment, Task
@@ -89,14 +89,13 @@ def sizes_of(task: Task, encoding: Preprocessing | None) -> tuple[int, int]:
 
 
 def adopted_networks(
-    saved: Iterable[tuple[Path, Network]], task: Task, sizes: tuple[int, int], strategy: Strategy
+    saved: Iterable[tuple[object, Network]], task: Task, sizes: tuple[int, int], strategy: Strategy
 ) -> list[Network]:
     networks = []
     for file, network in saved:
         with blaming(file):
-            adopted = _adopted(network, *sizes, strategy)
-            networks.append(adopted.with_preprocessing(None))
-            _require_same_columns(network.preprocessing, task.preprocessing)
+            _require_same_order(network.preprocessing, task.preprocessing)
+            networks.append(_adopted(matched(network, task.preprocessing), *sizes, strategy))
             _require_unseen_test(network.preprocessing, task)
     return networks
 
@@ -112,19 +111,13 @@ def _require_unseen_test(old: Preprocessing | None, task: Task) -> None:
         )
 
 
-def _require_same_columns(old: Preprocessing | None, new: Preprocessing | None) -> None:
+def _require_same_order(old: Preprocessing | None, new: Preprocessing | None) -> None:
     is_reordered = new and new.cases and (np.diff(feature_places(new.cases).ravel()) < 0).any()
     if old and not old.cases and is_reordered:
         raise InputError(
             "it takes the array's values as they lie, and a search now orders them by step or"
             " pixel; go on with `wann train` or `wann resume`, or search anew"
         )
-    if old and new and old.input_names and new.input_names:
-        for place, (was, now) in enumerate(
-            zip(old.input_names, new.input_names, strict=True), start=1
-        ):
-            if column_key(was.removesuffix(" (log)")) != column_key(now.removesuffix(" (log)")):
-                raise InputError(f"its input {place} is '{was}', and the data's is '{now}'")
 
 
 def _adopted(network: Network, num_inputs: int, num_outputs: int, strategy: Strategy) -> Network:

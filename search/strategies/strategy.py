@@ -113,6 +113,8 @@ class Strategy(IslandSettings):
     """
     objective: Objective = "connections"
     """The search keeps this small: connections, neurons, inputs, depth or my_module:function."""
+    max_objective: float | None = None
+    """No network is kept whose objective is higher, such as a latency of your own."""
     mutations: Annotated[dict[OwnFunction, PositiveFloat], BeforeValidator(_with_weights)] = Field(
         default_factory=dict
     )
@@ -198,11 +200,18 @@ class Strategy(IslandSettings):
         return int(rewards.argmax()) if np.isfinite(rewards).any() else None
 
     def allowed(self, networks: Population) -> NDArray[np.bool_]:
-        if self.max_bytes:
+        if self.has_budget_per_network:
             return np.array(list(map(self.allows, networks)), bool)
         return networks.num_connections <= (self.max_connections or np.inf)
 
+    @property
+    def has_budget_per_network(self) -> bool:
+        """One that only a `Network` can be held against."""
+        return bool(self.max_bytes) or self.max_objective is not None
+
     def allows(self, network: Network) -> bool:
+        if self.max_objective is not None and self.cost(network) > self.max_objective:
+            return False
         if self.max_bytes and self._overhead.flash_for(network) > self.max_bytes:
             return False
         return self.max_connections is None or network.num_connections <= self.max_connections
@@ -213,8 +222,10 @@ class Strategy(IslandSettings):
         by_bytes = self.max_bytes and max(1, self._overhead.most_connections(self.max_bytes))
         return min(filter(None, [self.max_connections, by_bytes]), default=None)
 
-    def within_bytes(self, size: int, like: Network) -> int:
+    def within_limits(self, size: int, like: Network) -> int:
         """Or fewer connections, if a network that is built `like` this one would be too large."""
+        if self.max_objective is not None and (cost := self.cost(like)) > 0:
+            size = max(1, min(size, int(like.num_connections * self.max_objective / cost)))
         if not self.max_bytes:
             return size
         return max(1, min(size, self._overhead.room_like(like, self.max_bytes)))

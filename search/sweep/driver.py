@@ -105,6 +105,8 @@ class _Tasks:
     def of(self, config: Config) -> Task:
         if (key := _task_key(config)) not in self._latest:
             self._latest = {key: config.load_task()}
+        if not getattr(self._latest[key], "has_real_labels", True):
+            raise InputError("a sweep needs labels in the data, and not only a teacher")
         return self._latest[key]
 
 

@@ -28,7 +28,9 @@ def with_results(plan: SweepPlan, path: Path) -> SweepPlan:
                 "varied": members[0].varied,
                 "runs": len(members),
                 "measured": len(champions),
-                "metric": champions[0]["metric"] if champions else None,
+                "metric": champions[0].get("chosen_by", champions[0]["metric"])
+                if champions
+                else None,
                 "result_name": headline(champions[0])[0] if champions else None,
                 "selection_reward": _spread(
                     [champion["selection_reward"] for champion in champions]

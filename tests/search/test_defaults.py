@@ -95,7 +95,7 @@ def test_tell_takes_the_pairs_of_train_and_evaluate():
 
 def test_tuning_saves_when_its_terminal_closes(tmp_path):
     random_network(0).save(tmp_path / "net.json")
-    command = [*WANN, "tune", "net.json", "--set=tuning.num_epochs=200", "--out=tuned.json"]
+    command = [*WANN, "tune", "net.json", "--set=tuning.num_epochs=50000", "--out=tuned.json"]
     command.append("--set=tuning.batch_size=1")
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         assert "tuning" in process.stderr.readline()
@@ -109,7 +109,9 @@ def test_rewired_copies_train_on_the_made_up_rows_too(cli, table, monkeypatch):
     cli("search", "--data", table, *few, "--generations=1", "--out=run")
     sizes, start = [], WorkerPool.from_settings
     monkeypatch.setattr(
-        WorkerPool, "from_settings", lambda task, run: sizes.append(task.learnt) or start(task, run)
+        WorkerPool,
+        "from_settings",
+        lambda task, *rest: sizes.append(task.learnt) or start(task, *rest),
     )
     cli("rewire", "run/champion.json", "--copies=1", "--repeats=1", "--workers=0")
     assert len(sizes[0].y) >= 1000

@@ -265,7 +265,7 @@ def test_the_real_dispatcher_compiles_launches_and_caches_every_kernel(request, 
     assert {threads for _, threads, _ in launches} == {"128"}
     assert 0 < max(int(shared) for *_, shared in launches) <= 44 * 1024
     reports = [json.loads(line) for line in lines if line.startswith("{")]
-    assert len(reports) == 8
+    assert len(reports) == 9
     for report in reports:
         assert report["registers"] > 0
         assert (report["spilled bytes"], report["atomics"]) == (0, 0)

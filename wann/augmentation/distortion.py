@@ -30,21 +30,19 @@ def with_copies(data: Dataset, count: int, strength: float, rng: Generator) -> S
         chunk = rows[start : start + step]
         if pictures:
             raw = raw_pictures[chunk].reshape(-1, *pictures.raw_shape)
-            copies = _distorted(raw[:, None], (height, width), strength, rng, "zeros")[:, 0]
+            copies = distorted(raw[:, None], (height, width), strength, rng, "zeros")[:, 0]
             copies /= np.float32(pictures.white)
             copies = deskewed(NUMPY, copies, pictures.size) if pictures.deskew else copies
         else:
             images = (real.x[chunk] * scale + shift).reshape(-1, height, width, channels)
             beyond = "border" if known.cases else "zeros"  # Their 0 is the channel's mean.
-            copies = _distorted(
-                images.transpose(0, 3, 1, 2), (height, width), strength, rng, beyond
-            )
+            copies = distorted(images.transpose(0, 3, 1, 2), (height, width), strength, rng, beyond)
             copies = copies.transpose(0, 2, 3, 1)
         x[start : start + step] = (copies.reshape(len(chunk), -1) - shift) / scale
     return Split.weighted(x, real.y[rows], None if real.weights is None else real.weights[rows])
 
 
-def _distorted(
+def distorted(
     images: Floats, shape: tuple[int, int], strength: float, rng: Generator, beyond: str
 ) -> Floats:
     """Bilinear, of images x channels x height x width."""

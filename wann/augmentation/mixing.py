@@ -1,5 +1,7 @@
 """New rows between real ones and their neighbours, after Buciluǎ and others' MUNGE (2006)."""
 
+from typing import Any
+
 import numpy as np
 from numpy.random import Generator
 
@@ -34,11 +36,41 @@ def mixed_rows(data: Dataset, count: int, rng: Generator) -> Floats:
         other = x[neighbours[rows, rng.integers(neighbours.shape[1], size=len(rows))]]
         draws = rng.random((len(part), column_of.max() + 1), np.float32)[:, column_of]
         reach = rng.random((len(part), 1), np.float32) * _REACH
-        shares = reach + _SCATTER * (2 * draws - 1)
-        between = (original + shares * (other - original)).clip(low, high)
+        between = _between(original, other, reach, draws).clip(low, high)
         is_between = is_stepless & (rng.random((len(part), 1)) >= _SHARE_SWAPPED)
         part[:] = np.where(is_between, between, np.where(draws < reach, other, original))
     return mixed
+
+
+def mixed_originals(given: Any, x: Floats, count: int, rng: Generator) -> Any:
+    """The same for a DataFrame or an array of the user's, whose inputs are `x`. Types are kept."""
+    import pandas as pd
+
+    frame, neighbours, rows = (
+        pd.DataFrame(given),
+        _neighbours(x, rng),
+        rng.integers(len(x), size=count),
+    )
+    others = neighbours[rows, rng.integers(neighbours.shape[1], size=count)]
+    reach, may_be_between = rng.random(count) * _REACH, rng.random(count) >= _SHARE_SWAPPED
+    columns = []
+    for _, cells in frame.items():
+        draws = rng.random(count)
+        mixed = cells.iloc[np.where(draws < reach, others, rows)].reset_index(drop=True)
+        if cells.dtype.kind in "iuf" and cells.nunique() > _FEWEST_STEPLESS_VALUES:
+            values = cells.to_numpy(float, na_value=np.nan)
+            between = _between(values[rows], values[others], reach, draws)
+            between = between.clip(np.nanmin(values), np.nanmax(values))
+            between = between if np.nansum(values % 1) else np.rint(between)
+            is_between = may_be_between & ~np.isnan(between)
+            mixed[is_between] = pd.Series(between[is_between]).astype(cells.dtype).array
+        columns.append(mixed)
+    table = pd.concat(columns, axis=1)
+    return table if isinstance(given, pd.DataFrame) else table.to_numpy(given.dtype)
+
+
+def _between(original: Any, other: Any, reach: Any, draws: Any) -> Any:
+    return original + (reach + _SCATTER * (2 * draws - 1)) * (other - original)
 
 
 def _neighbours(x: Floats, rng: Generator) -> Indices:

@@ -17,9 +17,10 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from wann.arrays import Doubles, Floats, Indices
+from wann.augmentation.labels import labels_of, steered
 from wann.augmentation.members import Member, Predictor, Problem, members_for
 from wann.augmentation.signal_members import MEMBERS
-from wann.data.split import SHARE_UNIT, Split
+from wann.data.split import Split
 from wann.tasks.dataset import Dataset
 
 _FOLDS, _ROWS_PREDICTED, _MOST_ROWS_IN_FOLDS = 4, 1500, 8000
@@ -43,7 +44,7 @@ class Teacher:
         is_large = len(data.y) > _MOST_ROWS_AT_FULL_EFFORT
         guesses, truth, unseen = self._out_of_fold(members, effort / (1 + is_large))
         shares = _shares(guesses, truth, data.num_outputs, np.array(list(usual.values())))
-        self._error = math.sqrt(np.square(guesses @ shares - truth).mean())
+        self.error = math.sqrt(np.square(guesses @ shares - truth).mean())
         self._unseen = unseen, np.asarray(guesses @ shares).reshape(len(unseen.y), -1)
         kept = {member: float(s) for member, s in zip(members, shares, strict=True) if s}
         self.shares = {member.__name__: share for member, share in kept.items()}
@@ -58,16 +59,6 @@ class Teacher:
             labels, weights = map(np.concatenate, zip(*each, strict=True))
         return Split.weighted(x, labels, None if self._class_weights is None else weights)
 
-    def as_if_real(self, rows: Split) -> Split:
-        """So that they give the loss that real rows would, if the teacher were right.
-
-        Soft labels do so already. Each amount comes twice, off by the usual error on either side.
-        """
-        if not rows.is_regression:
-            return rows
-        amounts = np.concatenate([rows.y + self._error, rows.y - self._error])
-        return Split(np.concatenate([rows.x, rows.x]), amounts)
-
     def losses(self, x: Floats) -> tuple[float, float] | None:
         """On real rows that it has not seen, and on its own labels for these rows.
 
@@ -80,36 +71,22 @@ class Teacher:
             errors = np.square(guesses.reshape(len(rows.y), -1) - rows.y.reshape(len(rows.y), -1))
             loss = float(np.average(errors.mean(axis=1), 0, rows.weights))
             return loss, loss  # `as_if_real` has made up for the difference.
-        chances = self._steered(guesses / (guesses.sum(axis=1, keepdims=True) + 1e-30))[0]
+        chances = steered(
+            guesses / (guesses.sum(axis=1, keepdims=True) + 1e-30), self._class_weights
+        )[0]
         real = -np.log(chances[np.arange(len(rows.y)), rows.y].clip(_LEAST_CHANCE))
         weights = np.ones(len(real)) if self._class_weights is None else self._class_weights[rows.y]
         weights = weights * (1 if rows.weights is None else rows.weights)
-        steered, own_weights = self._steered(self._blend(x[:_ROWS_PREDICTED]))
-        entropies = -(steered * np.log(steered.clip(1e-30))).sum(axis=1)
+        own, own_weights = steered(self._blend(x[:_ROWS_PREDICTED]), self._class_weights)
+        entropies = -(own * np.log(own.clip(1e-30))).sum(axis=1)
         return float(np.average(real, 0, weights)), float(np.average(entropies, 0, own_weights))
 
     def _blend(self, x: Floats) -> Floats:
         pairs = zip(self.shares.values(), self._predictors, strict=True)
         return np.asarray(np.nan_to_num(sum(share * predict(x) for share, predict in pairs)))
 
-    def _steered(self, chances: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """As class weights make them, with each row's weight. The members are fitted without."""
-        if self._class_weights is None:
-            return chances, np.ones(len(chances))
-        weights = np.maximum(chances @ self._class_weights, 1e-30)
-        return chances * self._class_weights / weights[:, None], weights
-
     def _labels(self, x: Floats, rng: Generator) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The likeliest class keeps its probability, and all the rest goes to one drawn by its."""
-        if self._rows.is_regression:
-            return self._blend(x).reshape(-1, *self._rows.y.shape[1:]), np.ones(len(x))
-        blend, weights = self._steered(self._blend(x))
-        first = blend.argmax(axis=1)
-        blend[np.arange(len(x)), first] = 0
-        bounds = blend.cumsum(axis=1)
-        second = (bounds[:, :-1] < rng.random((len(x), 1)) * bounds[:, -1:]).sum(axis=1)
-        labels = np.column_stack([first, second, np.rint(bounds[:, -1] / SHARE_UNIT)])
-        return labels.astype(np.int32), weights
+        return labels_of(self._blend(x), self._rows, self._class_weights, rng)
 
     def _taught(
         self, member: Member, rows: Split, effort: float, is_trial: bool = False

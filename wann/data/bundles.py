@@ -73,6 +73,11 @@ def read_features(path: Path) -> tuple[NDArray[Any], tuple[str, ...] | None]:
         return x, _feature_names(arrays, x)
 
 
+def lacks_labels(path: Path) -> bool:
+    with _opened(path) as arrays:
+        return len(arrays.keys() - {_NAMES}) == 1
+
+
 def _feature_names(arrays: Mapping[str, Any], x: NDArray[Any]) -> tuple[str, ...] | None:
     if _NAMES not in arrays or x.ndim != 2:
         return None

@@ -1,13 +1,14 @@
 """Rows from what a Python user holds."""
 
+import functools
 from typing import Any
 
 from wann.data.cases import with_one_length
-from wann.data.reading import signals_in
+from wann.data.reading import signals_in, without_roles
 from wann.data.rows import Rows
 from wann.encoding.inputs import as_numbers, as_pair, is_frame
 from wann.encoding.labels import as_labels
-from wann.encoding.options import Preparation
+from wann.encoding.options import Preparation, names_in
 from wann.encoding.preprocessing import Preprocessing
 from wann.errors import InputError
 
@@ -35,11 +36,15 @@ def rows_from(
     if names_columns(x, y):
         target = y if isinstance(y, str) else tuple(y)
         options = options.model_copy(update={"target": target})
-        return signals_in(table, options, known) or labelled_rows(table, options, known)
+        if signals := signals_in(table, options, known):
+            return signals
+        read = functools.partial(without_roles, x, options, names_in(target))
+        return labelled_rows(table, options, known)._replace(read_frame=read)
     names = [
         str(name) for name in getattr(y, "columns", [getattr(y, "name", None)]) if name is not None
     ]
     rows = labelled_rows(table, options, known, y)
+    rows = rows._replace(read_frame=functools.partial(without_roles, x, options, ()))
     return rows._replace(target=names[0] if len(names) == 1 else tuple(names) or None)
 
 

@@ -14,8 +14,10 @@ from wann.data.named import image_splits
 from wann.data.rows import Rows
 from wann.data.split import SplitName
 from wann.encoding.cases import Cases
+from wann.encoding.labels import as_labels
 from wann.encoding.options import Preparation, names_in
 from wann.encoding.preprocessing import Preprocessing
+from wann.encoding.words import column_key
 from wann.errors import InputError, blaming
 from wann.files import MAX_DATA_BYTES, reading
 
@@ -32,10 +34,12 @@ def read_splits(
     encoding: str | None,
     known: Preprocessing | None,
     needs_roles: bool = True,
+    labels: NDArray[Any] | None = None,
 ) -> dict[SplitName, Rows]:
     """With the features in the order that is `known`, if the file names them.
 
-    Without `needs_roles`, the file may lack the columns of groups, times and weights.
+    Without `needs_roles`, the file may lack the columns of groups, times and weights. `labels` are
+    for a file that has none.
     """
     if rows := _signals(path, options, encoding, known):
         return {"train": rows}
@@ -53,9 +57,18 @@ def read_splits(
         table = _table(path, names, known, encoding)
         if rows := signals_in(table, applied_to(table), known, path.name):
             return {"train": rows}
-        tables: dict[SplitName, tuple[Table, Any]] = {"train": (table, None)}
+        tables: dict[SplitName, tuple[Table, Any]] = {"train": (table, labels)}
+        if labels is not None:
+            if len(labels) != len(table):
+                raise InputError(
+                    f"has {len(table):,} rows, and its teacher labelled {len(labels):,}"
+                )
+            tables = {"train": (table, labels[~table.is_empty_row])}
     else:
         _require_bundle(path)
+        if labels is not None:
+            x = bundles.read_features(path)[0]
+            return {"train": Rows(x, as_labels(labels, len(x)))}
         target, *others = names_in(options.target) or [None]
         if others:
             raise InputError("takes one --target: an array of rows x targets")
@@ -76,6 +89,9 @@ def read_splits(
         table, y = tables[name]
         found[name] = labelled_rows(table, applied_to(table), known, y)
         known = known or (describe(found, options.task) if len(tables) > 1 else None)
+    if _table_suffix(path):  # It is read again if it is needed, since it takes much room.
+        read = functools.partial(_frame_of, path, options, encoding, found["train"].target)
+        found["train"] = found["train"]._replace(read_frame=read)
     del table, tables
     pyarrow.default_memory_pool().release_unused()  # The inputs will need the cells' room.
     return found
@@ -177,6 +193,50 @@ def read_features(
     _require_bundle(path)
     x, names = bundles.read_features(path)
     return x if names is None or known.cases else _of_array(x, names)
+
+
+def read_as_given(
+    path: Path, options: Preparation, encoding: str | None, known: Preprocessing
+) -> Any:
+    """The rows as their owner would load them: a table as a DataFrame, and otherwise an array."""
+    if _table_suffix(path) == ".parquet":
+        import pandas as pd
+
+        _table(path, (), known, encoding)  # Refuses one that is damaged or too large.
+        return pd.read_parquet(path).reset_index(drop=True)
+    rows = read_features(path, known, encoding, [*names_in(options.target), *options.ignore])
+    return rows if isinstance(rows, np.ndarray) else rows.as_frame(path, encoding)
+
+
+def has_labels(path: Path, options: Preparation, encoding: str | None) -> bool:
+    """Only a table with a header, or a file of one array, can lack them."""
+    if options.target or options.window:
+        return True
+    if _table_suffix(path):
+        from wann.data.tables.table import USUAL_TARGETS
+
+        table = _table(path, options.ignore, None, encoding)
+        return table.predicts_last or not table.has_header or any(map(table.has, USUAL_TARGETS))
+    return not (
+        path.is_file() and path.suffix.lower() in bundles.SUFFIXES and bundles.lacks_labels(path)
+    )
+
+
+def _frame_of(path: Path, options: Preparation, encoding: str | None, target: Any) -> Any:
+    frame = read_as_given(path, options, encoding, Preprocessing())
+    return without_roles(frame, options, names_in(target))
+
+
+def without_roles(frame: Any, options: Preparation, targets: Sequence[str]) -> Any:
+    """The frame without its targets, and the names of its other columns that are no features."""
+
+    def among(names: Sequence[str | None]) -> list[Any]:
+        keys = {column_key(name) for name in names if name}
+        return [name for name in frame.columns if column_key(str(name)) in keys]
+
+    return frame.drop(columns=among(targets)), among(
+        [*options.ignore, options.group, options.weight]
+    )
 
 
 def is_parquet_folder(path: Path) -> bool:

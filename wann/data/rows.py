@@ -1,13 +1,13 @@
 """Labelled rows as a user has them, before any scaling."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wann.arrays import Doubles
+from wann.arrays import Doubles, Indices
 from wann.encoding.cases import Cases
 from wann.encoding.columns import Column
 from wann.encoding.inputs import as_array
@@ -34,6 +34,10 @@ class Rows(NamedTuple):
     times: Doubles | None = None
     cases: Cases | None = None
     """How the rows lie, if they are signals or images."""
+    places: Indices | None = None
+    """Among all the rows that the user gave."""
+    read_frame: Callable[[], Any] | None = None
+    """Gives all those as the user has them, if they are a table, as `without_roles` does."""
 
     def at(self, chosen: NDArray[Any]) -> "Rows":
         arrays = {
@@ -43,6 +47,7 @@ class Rows(NamedTuple):
 
     def without(self, is_left_out: NDArray[np.bool_], reason: str) -> "Rows":
         named = self._replace(names=np.arange(len(self.y))) if self.names is None else self
+        named = named._replace(places=np.arange(len(self.y))) if self.places is None else named
         return named.at(~is_left_out).warning_of(reason)
 
     def warning_of(self, *messages: str) -> "Rows":

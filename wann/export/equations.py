@@ -4,15 +4,19 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
 from wann.encoding.numbers import PERCENT, SECONDS
 from wann.encoding.policy_form import UNBOUNDED
 from wann.errors import InputError, unknown
-from wann.export.notations import NOTATIONS, NotationName, PlainText
-from wann.export.program import Input, Program
+from wann.export.notations import NOTATIONS, NotationName, PlainText, Sympy
+from wann.export.program import Input, Program, is_policy
 from wann.functions.activations import Activation
 from wann.functions.formula import Formula
+from wann.network.folding import can_fold, folded
 from wann.network.network import Network
 from wann.network.streaming import Pool
+from wann.using.prediction import preprocessing_of, weights_for
 
 # Further from 0, in deviations, a column's mean would cancel too many of a bias's digits.
 _FURTHEST_FOLDED = 20
@@ -45,6 +49,13 @@ def equations(
         raise unknown("notation", notation, NOTATIONS)
     if not 1 <= digits <= _EXACT:
         raise InputError(f"digits must be from 1 to {_EXACT}, not {digits}")
+    if (
+        len(preprocessing_of(network).classes or ()) == 2
+        and notation != "sympy"
+        and not is_policy(network)
+    ):
+        known = network.with_weights(weights_for(network, shared_weight))
+        network, shared_weight = folded(known), None
     program, out = Program.of(network, shared_weight, streams=False), NOTATIONS[notation](digits)
     if program.stream and notation == "sympy":
         raise InputError("SymPy has no pools, so a network that scans needs text or latex")
@@ -68,6 +79,11 @@ class _Writer:
         self._inputs, self._outputs = names or (known.input_names or inputs, outputs)
         # Per slot, its value is (symbol - shift) / scale.
         self._slots: list[tuple[str, float, float]] = [("", 0, 1)]
+        network = program.network
+        is_simple = len(known.classes or ()) == 2 and not program.is_policy and can_fold(network)
+        self._has_one_score = (
+            is_simple and network.num_inputs not in network.targets and not isinstance(out, Sympy)
+        )
 
     def write(self) -> None:
         program = self._program
@@ -187,7 +203,8 @@ class _Writer:
         if is_linear and offset and abs(offset) <= 1e3 * factor and not is_plastic:
             value = self._sum(self._signed([*terms, (bias + offset, "")]))
         if slot in program.outputs:
-            out.result(label, value)
+            if not (self._has_one_score and slot == program.outputs[0]):
+                out.result(label, value)
             self._slots.append((out.variable(label), offset, factor))
         else:
             out.equation(symbol := out.symbol("h", slot + 1 - program.first_neuron), value)
@@ -264,7 +281,12 @@ class _Writer:
                 out.note(f"scaled {labels[slot]} is {self._as_seen(slot)}.")
         for note in self._about_actions():
             out.note(note)
-        if known.classes is not None and not program.is_policy:
+        if known.classes and self._has_one_score:
+            first, second = known.classes
+            lead = self._less("score", float(np.diff(known.leads)[0]))
+            out.note(f"The answer is {second} if the score is above 0, and otherwise {first}.")
+            out.note(f"The probability of {second} is 1/(1 + exp(-{lead})).")
+        elif known.classes is not None and not program.is_policy:
             out.note("The class with the highest score is the answer.")
         if program.stream:
             out.note("Positions count from 0, and beyond its ends a function is 0.")
@@ -272,10 +294,9 @@ class _Writer:
         if known.cases:
             before = "the last value before it, or else " * known.cases.is_signal
             out.note(f"A gap is {before}its channel's mean.")
-        if known.class_weights:
-            out.note(
-                "For probabilities, first subtract the log of each class's weight in training."
-            )
+        if known.leads.any() and not self._has_one_score:
+            leads = ", ".join(map(out.number, known.leads))
+            out.note(f"For probabilities, first subtract these from the scores: {leads}.")
         if known.pictures:
             size = known.pictures.size
             out.note(

@@ -64,7 +64,7 @@ def to_onnx(
     if probabilities:
         if known.classes is None:
             raise InputError("a regression has no probabilities")
-        leads = g.singles(np.log(known.class_weights or 1))
+        leads = g.singles(known.leads)
         g("Softmax", values - leads, output="probabilities")
         outputs.append(Port("probabilities", kind, network.num_outputs))
 

@@ -24,6 +24,10 @@ def without_imports() -> Iterator[None]:
         _MAY_IMPORT.reset(token)
 
 
+def may_import() -> bool:
+    return _MAY_IMPORT.get()
+
+
 def names_code(text: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.]*:\w+", text))
 
@@ -36,6 +40,8 @@ def imported(name: str) -> Any:
         found = importlib.import_module(module)
     except (ImportError, SyntaxError) as error:
         raise InputError(f"cannot import {name}: {error}") from None
+    except Exception as error:  # Such as a model's file that it cannot load.
+        raise InputError(f"cannot import {name}: {type(error).__name__}: {error}") from error
     if not hasattr(found, attribute):
         raise InputError(f"the module {module} has no '{attribute}'")
     return getattr(found, attribute)

@@ -37,6 +37,8 @@ class Hinting(Settings):
     """The hints for a network with weights come from this many rows, the hardest of many."""
     path_length: int | None = Field(None, ge=2, le=32, multiple_of=2)
     """Every path keeps this length, if it is given."""
+    spares_first_output: bool = False
+    """With true, nothing leads into the first output, as suits two classes."""
 
     @model_validator(mode="after")
     def _check_activations(self) -> Self:

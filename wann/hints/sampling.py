@@ -70,7 +70,7 @@ class Openings:
 
     def __init__(self, network: Network, hinting: Hinting, rng: Generator) -> None:
         self._is_layered = hinting.path_length is not None
-        outputs = np.arange(network.num_inputs, network.first_hidden)
+        outputs = np.arange(network.num_inputs + hinting.spares_first_output, network.first_hidden)
         hidden = np.arange(network.first_hidden, network.num_neurons)
         inputs = np.arange(graph.BIAS if hinting.biases else 0, network.num_inputs)
         some_inputs = at_most(max(_MOST_SOURCES - len(hidden), _MOST_SOURCES // 2), inputs, rng)

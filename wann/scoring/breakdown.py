@@ -1,13 +1,17 @@
 """What one overall figure hides: each class's recall, a rare class, or each target's R²."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from wann.arrays import Floats
-from wann.data.split import SHARE_UNIT, Split, SplitName
+from wann.data.split import Split, SplitName
 from wann.encoding.preprocessing import Preprocessing
+from wann.network.network import Network
+from wann.scoring.figures import OF_CLASSES, Answers, truth_of
+from wann.scoring.gauge import Gauge
 from wann.tasks.dataset import Dataset
 
 _RARE = 0.4
@@ -28,21 +32,36 @@ def is_rare(counts: Sequence[int]) -> bool:
 
 def auc(outputs: Floats, rows: Split) -> float | None:
     """The chance that a row of a class scores higher for it than another row, over the classes."""
-    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights.astype(float)
-    scores, areas = Preprocessing().probabilities(outputs), []
-    for label, of_class in enumerate(scores.T):
-        shares = rows.y == label
-        if rows.is_soft:
-            second = rows.y[:, 2] * SHARE_UNIT
-            shares = shares[:, 0] * (1 - second) + shares[:, 1] * second
-        ranks = np.unique(of_class, return_inverse=True)[1]
-        inside, outside = (np.bincount(ranks, weights * each) for each in (shares, 1.0 - shares))
-        if inside.sum() > 0 < outside.sum():
-            areas.append(inside @ (outside.cumsum() - outside / 2) / inside.sum() / outside.sum())
-    return float(np.mean(areas)) if areas and np.isfinite(scores).all() else None
+    if not np.isfinite(outputs).all():
+        return None
+    truth, chances = truth_of(rows, outputs.shape[1], None), Preprocessing().probabilities(outputs)
+    area = OF_CLASSES["auc"](Answers(truth, chances, outputs.argmax(axis=1), None))
+    return None if math.isnan(area) else float(area)
 
 
-def of(outputs: Floats, data: Dataset, name: SplitName) -> dict[str, Any]:
+def by_metric(
+    gauge: Gauge | None, outputs: Floats, rows: Split, network: Network
+) -> dict[str, Any]:
+    """A function that a file names cannot be called."""
+    if not (gauge and gauge.metric.key) or getattr(gauge.metric.name, "function", True) is None:
+        return {}
+    known = network.preprocessing
+    value = gauge.value(outputs, rows, known if known and known.threshold else None)
+    return {gauge.metric.key: value if math.isfinite(value) else None}
+
+
+def agreement(outputs: Floats, answers: Floats, known: Preprocessing) -> float | None:
+    """With a teacher: the R² of its probabilities or amounts."""
+    ours = outputs if known.classes is None else known.probabilities(outputs)
+    spread = np.square(answers - answers.mean(axis=0), dtype=float).sum()
+    with np.errstate(all="ignore"):
+        share = 1 - np.square(ours - answers, dtype=float).sum() / spread
+    return float(share) if np.isfinite(share) else None
+
+
+def of(
+    outputs: Floats, data: Dataset, name: SplitName, has_threshold: bool = False
+) -> dict[str, Any]:
     """As JSON values, for the outputs on a split."""
     split, known = data.splits[name], data.preprocessing
     if known.classes is None:
@@ -64,8 +83,10 @@ def of(outputs: Floats, data: Dataset, name: SplitName) -> dict[str, Any]:
         weights = weights / steering[split.y]
     rows, totals = np.bincount(split.y, minlength=count), np.bincount(split.y, weights, count)
     right = np.bincount(split.y, weights * (outputs.argmax(axis=1) == split.y), count)
+    given = np.bincount(outputs.argmax(axis=1), weights, count)
     classes: list[dict[str, Any]] = [
         {"label": known.classes[at], "rows": int(rows[at]), "recall": float(right[at] / totals[at])}
+        | {"precision": float(right[at] / given[at]) if given[at] else None}
         for at in np.flatnonzero(totals)
     ]
     figures: dict[str, Any] = {
@@ -74,4 +95,5 @@ def of(outputs: Floats, data: Dataset, name: SplitName) -> dict[str, Any]:
         "classes": classes,
     }
     # Class weights steer the search, and have no place in the accuracy that is reported.
-    return figures | ({} if steering is None else {"accuracy": float(right.sum() / totals.sum())})
+    is_plain = steering is None and not has_threshold
+    return figures | ({} if is_plain else {"accuracy": float(right.sum() / totals.sum())})

@@ -19,6 +19,7 @@ from wann.scoring.untrained import WEIGHT_VALUES, FixedWeights, WeightAgnostic
 from wann.tasks.dataset import Dataset
 from wann.tasks.task import Task
 from wann.using.prediction import predict
+from wann.using.thresholds import without_threshold
 
 _WEIGHT_RANGE = 2.0
 _CANDIDATE_WEIGHTS = [step / 20 for step in range(-40, 41)]
@@ -188,17 +189,35 @@ class _OnRows(WeightMeasurer):
         return self.choosing_split if self.task.test is None else "test"
 
     def _with_weights(self, network: Network) -> dict[str, Any]:
-        data, splits = self.task, dict[str, Any]()
+        data, splits, plain = self.task, dict[str, Any](), without_threshold(network)
         for name, split in data.splits.items():
-            [score] = self.evaluate([network], FixedWeights(split=name, loss=self.loss), 0)
+            [score] = self.evaluate([plain], FixedWeights(split=name, loss=self.loss), 0)
             result: dict[str, Any] = {"failure": score.failure}
             if score.succeeded:
                 outputs = predict(network, split.x, engine=_on_the_cpu(score.engine))
                 result = {"loss": -score.reward, data.metric: score.accuracy}
-                result |= breakdown.of(outputs, data, name)
+                result |= breakdown.of(outputs, data, name, plain is not network)
+                result |= breakdown.by_metric(self.scoring.gauge(data), outputs, split, network)
             title = "all" if data.is_unseen and len(data.splits) == 1 else name
             splits[title] = {"rows": len(split.y)} | result
         return {"weights": "saved", "engine": score.engine, "splits": splits}
+
+    def measure(self, network: Network) -> dict[str, Any]:
+        report, known, gauge = (
+            super().measure(network),
+            network.preprocessing,
+            self.scoring.gauge(self.task),
+        )
+        if gauge and gauge.metric.key:
+            report["chosen_by"] = gauge.metric.key
+        if gauge and gauge.positive is not None and self.task.preprocessing.classes:
+            report["positive"] = self.task.preprocessing.classes[gauge.positive]
+        if known and known.classes and known.positive is not None:
+            report |= {"positive": known.classes[known.positive], "threshold": known.threshold}
+        teacher = (network.metadata.get("augmentation") or {}).get("teacher")
+        if not self.task.has_real_labels:
+            report["has_teachers_labels"] = True
+        return report | ({"teacher": teacher} if teacher else {})
 
     def _without_weights(self, network: Network) -> dict[str, Any]:
         report, split = super()._without_weights(network), self.reported_split
@@ -206,6 +225,8 @@ class _OnRows(WeightMeasurer):
         if "failure" not in (tuned := report["tuned_shared"]):
             outputs = predict(network, self.task.splits[split].x, tuned["weight"], engine)
             report["breakdown"] = breakdown.of(outputs, self.task, split)
+            gauge, rows = self.scoring.gauge(self.task), self.task.splits[split]
+            report["breakdown"] |= breakdown.by_metric(gauge, outputs, rows, network)
         if not self.task.is_regression:
             report["ensemble"] = self._ensemble(network, engine)
         return report

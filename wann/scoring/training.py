@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 
 from wann.arrays import Doubles, Floats
 from wann.data.split import RowsName
+from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import UNSCALED, Engine
 from wann.engines.learning import Extras
 from wann.errors import InputError, SettingWarning
@@ -86,8 +87,11 @@ class Training(Epochs, Priced):
     @model_validator(mode="before")
     @classmethod
     def _judges_rules_on_unseen_rows(cls, given: Any) -> Any:
-        evolves = isinstance(given, dict) and given.get("evolve_coefficients") is True
-        return {"evaluation_period": "validation"} | given if evolves else given
+        """As a metric is, too."""
+        needs = isinstance(given, dict) and (
+            given.get("evolve_coefficients") is True or given.get("metric")
+        )
+        return {"evaluation_period": "validation"} | given if needs else given
 
     @model_validator(mode="after")
     def _has_coefficients_to_find(self) -> Self:
@@ -162,12 +166,14 @@ class Training(Epochs, Priced):
 
     def require_searchable(self, task: Task, population_size: int) -> None:
         epochs_and_batches(self, len(rows_of(task).learnt.y), population_size)
+        if self.metric and self.evaluation_period != "validation":
+            raise InputError("a metric needs the evaluation_period validation")
 
     def confirmation(self, task: Task, trials: int) -> FixedWeights:
         validates = self.evaluation_period == "validation"
         kept = {key: getattr(self, key) for key in Priced.model_fields}
         data = rows_of(task)
-        held_out: RowsName = "held_out" if data.teacher else data.held_out_name
+        held_out: RowsName = "held_out" if data.teacher or self.metric else data.held_out_name
         kept["split"] = held_out if validates else "train"
         return (
             _Retrained(training=self, **kept) if self.evolve_coefficients else FixedWeights(**kept)
@@ -282,6 +288,8 @@ def _trained(
     trained = networks.with_weights(weights := trainer.weights())
     if training.evaluation_period == "validation":
         judged = data.judge(engine, trained, UNSCALED)
+        if gauge := training.selecting_gauge(data):
+            judged = gauge.shortfalls(engine, trained, UNSCALED, None), judged[1]
     else:
         period = (slice(None), *_PERIODS[training.evaluation_period])
         judged = losses[period], accuracies[period]
@@ -309,6 +317,8 @@ def _after_training(data: Dataset, attributes: Attributes) -> Attributes:
     """Bare arrays may be inputs that the network's own preprocessing made, so that one stays."""
     if not (data.preprocessing.is_bare and attributes.encoding):
         attributes = attributes.with_preprocessing(data.preprocessing)
+    elif (known := Preprocessing.model_validate_json(attributes.encoding)).threshold:
+        attributes = attributes.with_preprocessing(known.changed(positive=None, threshold=None))
     return attributes._replace(metadata="{}", coefficients=())
 
 

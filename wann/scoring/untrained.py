@@ -70,7 +70,7 @@ class WeightAgnostic(OnOutputs):
         engine, values = self.engine_for(task, given), self.values_for(given.seed)
         with_ones = networks.with_weights(np.ones(len(networks.connections), np.float32))
         sampling = Sampling(self.split, self.num_samples, self.num_trials, given.seed)
-        outcomes = task.outcomes(engine, with_ones, values, sampling)
+        outcomes = _outcomes(self, task, engine, with_ones, values, sampling)
         scores = _scores(outcomes, engine, self.weight_values)
         if not ((hinting := given.hints) and isinstance(task, Dataset)):
             return scores
@@ -132,7 +132,7 @@ class FixedWeights(Priced):
         require_weights(networks)
         engine = self.engine_for(task, given)
         sampling = Sampling(self.split, None, self.num_trials, given.seed)
-        scores = _scores(task.outcomes(engine, networks, UNSCALED, sampling), engine, ())
+        scores = _scores(_outcomes(self, task, engine, networks, UNSCALED, sampling), engine, ())
         if not isinstance(task, Dataset):
             return scores
         if given.hints:
@@ -157,6 +157,22 @@ class FixedWeights(Priced):
         """Slow episodes are better spent on the search. Fused ones can show rare failures."""
         count = min(trials, _MOST_SLOW_TRIALS) if task.is_slow else min(10 * trials, MAX_TRIALS)
         return self.model_copy(update={"num_trials": count})
+
+
+def _outcomes(
+    scoring: OnOutputs,
+    task: Task,
+    engine: Engine,
+    networks: Population,
+    scales: Floats,
+    sampling: Sampling,
+) -> Outcomes:
+    outcomes = task.outcomes(engine, networks, scales, sampling)
+    if not (isinstance(task, Dataset) and (gauge := scoring.selecting_gauge(task))):
+        scoring.gauge(task)  # Refuses a metric for an environment.
+        return outcomes
+    rows = None if sampling.split == "held_out" else task.sampled(sampling)
+    return outcomes._replace(rewards=-gauge.shortfalls(engine, networks, scales, rows))
 
 
 def _scores(outcomes: Outcomes, engine: Engine, values: Sequence[float]) -> Scores:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, field_validator, model_validator
 
 from wann.data import reading
@@ -20,7 +21,7 @@ from wann.encoding.options import Preparation, names_in
 from wann.encoding.pictures import Pictures
 from wann.encoding.preprocessing import Preprocessing
 from wann.errors import DataWarning, InputError, blaming, quoted, unknown
-from wann.files import PathLike, absolute, short_path
+from wann.files import PathLike, absolute, read_arrays, short_path
 from wann.tasks import preparing
 from wann.tasks.dataset import Dataset
 from wann.tasks.reloading import prepare_again
@@ -28,7 +29,7 @@ from wann.tasks.reloading import prepare_again
 _KEYS_OF_ALL_DATA = ("validation_fraction", "standardise")
 OWN_DATA_KEYS = (
     *(key for key in Preparation.model_fields if key not in _KEYS_OF_ALL_DATA),
-    *("test", "encoding"),
+    *("test", "encoding", "labels"),
 )
 
 
@@ -57,8 +58,10 @@ class DataSource(Preparation):
     """This file holds the test split."""
     encoding: str | None = None
     """A text file has this encoding. With null it is UTF-8."""
+    labels: str | None = None
+    """A run sets this to its file of the teacher's labels, if the data has none of its own."""
 
-    @field_validator("root", "test")
+    @field_validator("root", "test", "labels")
     @classmethod
     def _absolute(cls, path: str | None) -> str | None:
         return path and absolute(path)
@@ -95,6 +98,7 @@ class DataSource(Preparation):
         known: Preprocessing | None = None,
         splits_new_rows: bool = True,
         earlier: Sequence[Preprocessing] = (),
+        labels: NDArray[Any] | None = None,
     ) -> Dataset:
         """A file is read as a network's `known` preprocessing says, if there is one.
 
@@ -110,16 +114,21 @@ class DataSource(Preparation):
                 {s: (rows, None) for s, rows in splits.items()}, found, self.name
             )
         path, seen = Path(self.name), [self._seen_by(network) for network in earlier]
+        if self.labels and labels is None:
+            labels = read_arrays(Path(self.labels))["labels"]
         with blaming(path):
-            splits = reading.read_splits(path, self, self.encoding, known, splits_new_rows)
+            splits = reading.read_splits(path, self, self.encoding, known, splits_new_rows, labels)
             if self.test and "test" in splits:
                 raise InputError("has a test split of its own, and data.test names another")
             read_test = partial(self._test_rows, Path(self.test)) if self.test else None
-            if known:
-                return prepare_again(splits, self, path.name, known, read_test, splits_new_rows)
             holds_images = path.is_dir() and not reading.is_parquet_folder(path)
             pictures = self._pictures() if holds_images and not splits["train"].cases else None
-            return preparing.prepare(splits, self, path.name, pictures, read_test, seen)
+            if known:
+                data = prepare_again(splits, self, path.name, known, read_test, splits_new_rows)
+            else:
+                data = preparing.prepare(splits, self, path.name, pictures, read_test, seen)
+        data.teachers_labels = labels
+        return data
 
     def _seen_by(self, known: Preprocessing) -> SeenRows | None:
         """Without hashes, that can be told only from the very file that it was fitted on."""

@@ -4,7 +4,7 @@ import copy
 import zlib
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,6 +65,10 @@ class Dataset(Task):
     """The shares of the models that labelled its made-up rows."""
     groups: Indices | None = None
     """Per training row, a number that the rows of one subject, or copies of one row, share."""
+    followed: tuple[Floats, Floats] | None = None
+    """Inputs that no network trains on, with the answers of the user's own teacher."""
+    teachers_labels: NDArray[Any] | None = None
+    """For each row that the user gave, if those have no labels of their own."""
     seen = SeenRows()
     _teacher_losses: tuple[float, float] | None = None
     _made_up_share = 1.0
@@ -122,6 +126,11 @@ class Dataset(Task):
         self.name, self.preprocessing = name, preprocessing
         self.metric = "r2" if self.is_regression else "accuracy"
         self._features = {split: (rows.x, chosen) for split, (rows, chosen) in parts.items()}
+        rows, chosen = parts["train"]
+        places = np.arange(len(rows.y)) if rows.places is None else rows.places
+        self.train_places = places if chosen is None else places[chosen]
+        """Of the training rows, among all those that the user gave."""
+        self.read_frame = rows.read_frame
         self.splits: dict[SplitName, Split] = {}
         """The splits that exist, by name."""
         for split in filter(parts.__contains__, _TITLES):
@@ -171,6 +180,10 @@ class Dataset(Task):
     @property
     def is_regression(self) -> bool:
         return self.preprocessing.classes is None
+
+    @property
+    def has_real_labels(self) -> bool:
+        return self.teachers_labels is None
 
     @property
     def signal_shape(self) -> tuple[int, int, int] | None:
@@ -242,7 +255,7 @@ class Dataset(Task):
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers need only the encoded rows."""
-        return vars(self) | {"_features": {}, "seen": SeenRows()}
+        return vars(self) | {"_features": {}, "seen": SeenRows(), "read_frame": None}
 
     def checksum(self) -> int:
         arrays = [array for split in self.splits.values() for array in (*split, split.weights)]
@@ -261,12 +274,15 @@ class Dataset(Task):
         if sampling.split == "held_out":
             losses, accuracies = self.judge(engine, networks, scales)
             return Outcomes(-losses, accuracies)
-        rows = self.splits[sampling.split]
-        if (count := sampling.num_samples) is not None and count < len(rows.y):
-            rng = generator(sampling.seed, Stream.SAMPLES)
-            rows = rows.at(rng.choice(len(rows.y), count, replace=False))
+        rows = self.sampled(sampling)
         losses, accuracies = rows.with_r2(*engine.classify(networks, scales, rows))
         return Outcomes(-losses, accuracies)
+
+    def sampled(self, sampling: Sampling) -> Split:
+        rows = self.splits[cast(SplitName, sampling.split)]
+        if (count := sampling.num_samples) is None or count >= len(rows.y):
+            return rows
+        return rows.at(generator(sampling.seed, Stream.SAMPLES).choice(len(rows.y), count, False))
 
     def judge(
         self, engine: Engine, networks: Population, scales: Floats

@@ -65,7 +65,7 @@ class Mutations(Mutating):
     @property
     def _needs_networks(self) -> bool:
         """The user's functions and a limit in bytes need a `Network` of every child."""
-        return bool(self.mutations or self.max_bytes)
+        return bool(self.mutations or self.has_budget_per_network)
 
     def mutated(
         self, networks: Population, parents: Indices, counts: Indices, rng: Generator

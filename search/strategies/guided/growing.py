@@ -64,10 +64,12 @@ class Growing(Guided):
 
     def size_limit_met(self, champion: Network) -> str | None:
         limit = self.max_connections or _MOST_CONNECTIONS
-        room = self.within_bytes(limit, champion)
+        room = self.within_limits(limit, champion)
         if champion.num_connections <= _NEAR_THE_LIMIT * room:
             return None
-        return "max_bytes" if room < limit else "max_connections"
+        if room == limit:
+            return "max_connections"
+        return "max_bytes" if self.max_objective is None else "max_objective"
 
     def first_size(self, num_inputs: int, num_outputs: int) -> int:
         return self._rung_for(max(_FIRST_TOP, _FIRST_PER_OUTPUT * num_outputs))
@@ -137,7 +139,7 @@ class Growing(Guided):
         self, generation: Generation, place: int, rung: int, starts_cycle: bool, rng: Generator
     ) -> Network:
         parent, hints = generation.parents[place], hints_of(generation.scores[place])
-        rung = self.within_bytes(rung, parent)
+        rung = self.within_limits(rung, parent)
         present, wide = parent.num_connections, round(_WIDENING * rung)
         if present < (wide if starts_cycle else rung / _WIDENING):
             child = widened(parent, hints, wide if generation.number else rung, self.hinting, rng)

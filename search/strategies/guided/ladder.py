@@ -101,7 +101,7 @@ class Guided(Mutating):
         for place in range(self.population_size):
             sibling, rung = divmod(place, len(sizes))
             parent, hints = parents[chosen[rung]], hints_of(generation.scores[chosen[rung]])
-            size, top = (self.within_bytes(sizes[at], parent) for at in (rung, 0))
+            size, top = (self.within_limits(sizes[at], parent) for at in (rung, 0))
             child = self.child(parent, hints, size, top, sibling == 0, rng)
             children.append(with_own_mutations(child, self, rng))
             if children[-1] is not child:

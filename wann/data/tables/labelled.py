@@ -1,5 +1,6 @@
 """A table as rows to learn from: its targets, features, groups, times and weights."""
 
+import contextlib
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -59,6 +60,7 @@ def labelled_rows(
                 f" {table.row_names[is_labelled.argmin()]}"
             )
         table, y = table.where(is_labelled), y[is_labelled]
+        _require_no_probabilities(targets[0], y, options)
     y = as_labels(y, len(table))
 
     if known and known.features:
@@ -73,12 +75,25 @@ def labelled_rows(
     rows = Rows(x, y, names, targets[0] if len(targets) == 1 else tuple(targets) or None)
     return rows._replace(
         names=table.row_names,
+        places=table.places,
         columns=tuple(columns),
         target_columns=tuple(target_columns),
         headerless_width=None if table.has_header else len(table.columns),
         warnings=tuple(warnings),
         **roles_in(table, options, features, dict(zip(names, columns, strict=True))),
     )
+
+
+def _require_no_probabilities(name: str, y: NDArray[Any], options: Preparation) -> None:
+    if options.task != "classification" or len(values := set(y.flat)) <= SURELY_CLASSES:
+        return
+    with contextlib.suppress(ValueError):
+        values = {0 <= float(value) <= 1 for value in values}
+    if values == {True}:
+        raise InputError(
+            f"column {quoted(name)} holds probabilities, and not classes. To learn from them, give"
+            " that name as --teacher, and not as --target"
+        )
 
 
 def targets_in(

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import io
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, Self
@@ -94,6 +95,28 @@ class Table:
         table.row_names, table.is_empty_row = self.row_names[is_kept], self.is_empty_row[is_kept]
         table.weights = None if self.weights is None else self.weights[is_kept]
         return table
+
+    @property
+    def places(self) -> NDArray[np.int64]:
+        """Of its rows, among those that were read."""
+        return np.arange(len(self)) if self._kept is None else self._kept
+
+    def as_frame(self, source: Any, encoding: str | None) -> Any:
+        """As pandas reads the text file `source`, spaces and all, if it finds this table there.
+
+        Otherwise it has the types and gaps that pandas would give a clean file of these cells.
+        """
+        import pandas as pd
+
+        decimal = "," if self.decimal_marks(self.columns) == {"comma"} else "."
+        how: dict[str, Any] = {"decimal": decimal, "low_memory": False}
+        with contextlib.suppress(ValueError):
+            frame = pd.read_csv(source, sep=self.delimiter, encoding=encoding, **how)
+            if (len(frame), [name.strip() for name in frame]) == (len(self), self.columns):
+                return frame.reset_index(drop=True)
+        cells = pa.table([self._column_at(at) for at in range(len(self.columns))], self.columns)
+        text = io.StringIO(cells.to_pandas().to_csv(index=False, decimal=decimal))
+        return pd.read_csv(text, skip_blank_lines=False, **how)
 
     def renamed(self, names: Sequence[str]) -> Self:
         table = copy.copy(self)

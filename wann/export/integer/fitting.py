@@ -168,7 +168,9 @@ class _Fitting:
             sources[slot] = _Source(len(values), step, bound)
             values.append(its_values)
         filters, neurons = tuple(self._done[:first]), tuple(self._done[first:])
-        return replace(twin, filters=filters, neurons=neurons, amounts=amounts)
+        units = {sources[slot].step for slot in twin.program.outputs}
+        unit = None if amounts else max(units)
+        return replace(twin, filters=filters, neurons=neurons, amounts=amounts, score_unit=unit)
 
     def _input_units(self) -> list[tuple[float, int]]:
         twin = self._twin

@@ -76,6 +76,8 @@ class IntegerNetwork:
     neurons: tuple[WholeNeuron, ...] = ()
     amounts: tuple[Amount, ...] = ()
     filters: tuple[WholeNeuron, ...] = ()
+    score_unit: float | None = None
+    """A class's output times this is its score."""
 
     @property
     def gap(self) -> int:

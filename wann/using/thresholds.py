@@ -1,0 +1,23 @@
+"""A threshold is part of the second output's bias, so the highest output is always the answer."""
+
+import numpy as np
+
+from wann.network.graph import BIAS
+from wann.network.network import Network
+from wann.network.weights import own_weights
+
+
+def with_threshold(network: Network, positive: int | None, threshold: float | None) -> Network:
+    """It answers the class at the place `positive` above that probability. None removes it."""
+    known = network.preprocessing
+    if known is None or (known.positive, known.threshold) == (positive, threshold):
+        return network
+    changed, second = known.changed(positive=positive, threshold=threshold), network.num_inputs + 1
+    biased = network.with_connection(BIAS, second) or network
+    is_bias = (biased.sources == BIAS) & (biased.targets == second)
+    weights = own_weights(biased) + is_bias * np.diff(changed.leads - known.leads)
+    return biased.with_weights(weights).with_metadata(network.metadata).with_preprocessing(changed)
+
+
+def without_threshold(network: Network) -> Network:
+    return with_threshold(network, None, None)
