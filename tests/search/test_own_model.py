@@ -55,9 +55,7 @@ def files(cli, monkeypatch):
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.delitem(sys.modules, "shop", raising=False)
     payments(1500).to_csv("march.csv", index=False)
-    payments(4000, 1).dropna().assign(amount=lambda rows: rows.amount + 0.001).to_csv(
-        "new.csv", index=False
-    )
+    payments(4000, 1).assign(items=30).to_csv("new.csv", index=False)
     pd.concat([payments(500, 2), payments(1500)]).drop(columns="kind").to_csv(
         "more.csv", index=False
     )
