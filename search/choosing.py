@@ -63,7 +63,8 @@ def front_in(folder: Path) -> Front:
     if not found:
         raise InputError(f"the front in {folder} was not scored; `wann resume` scores it")
     classes = (summary["champion"] or {}).get("splits", {}).get("train", {}).get("classes", ())
-    hides = metric == "accuracy" and is_rare([entry["rows"] for entry in classes])
+    is_asked_for = summary["champion"] and "chosen_by" in summary["champion"]
+    hides = metric == "accuracy" and not is_asked_for and is_rare([c["rows"] for c in classes])
     rows = _ROWS[summary["selection"].get("split", "train")]
     rows = _ROWS["validation"] if metric.startswith("own_") else rows
     is_lower = summary.get("lower_is_better", False) and metric != "reward"

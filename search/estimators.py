@@ -14,6 +14,7 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from search.config import inheriting
 from search.config.reading import config_for_table, config_of_rows, search_config
 from search.run.checkpoint import Checkpoint, ready_to_use
 from search.run.rounds import steps
@@ -21,8 +22,10 @@ from search.run.time_limit import TimeLimit
 from search.strategies.starting import saved_networks
 from wann import Dataset, InputError, Network, importances, predict
 from wann.arrays import Doubles, Floats
-from wann.augmentation.own_teacher import Model, TeacherName, own_labels
+from wann.augmentation.own_teacher import OwnModel, TeacherName
+from wann.augmentation.teacher_answers import TeacherAnswers
 from wann.data.cases import with_one_length
+from wann.data.earlier_rows import Earlier
 from wann.data.given import rows_from
 from wann.data.seen_rows import SeenRows
 from wann.encoding.inputs import as_array, is_frame
@@ -82,16 +85,15 @@ class _Estimator(BaseEstimator):
 
     def _teachers_labels(self, x: Any, kind: TaskKind) -> NDArray[Any]:
         with blaming("the teacher"):
-            model = Model(TeacherName.of(self.teacher).model())
-            return own_labels(model.answers(x, []), model, kind)
+            model = OwnModel(TeacherName.of(self.teacher).model())
+            return TeacherAnswers.of(model.answers(x, []), model).as_labels(kind)
 
     def _networks_to_start_from(self) -> list[Network]:
         if isinstance(self.warm_start, Network):
             return [self.warm_start]
         if isinstance(self.warm_start, bool | np.bool_):
-            return (
-                [*self.front_, self.network_] if self.warm_start and hasattr(self, "front_") else []
-            )
+            goes_on = self.warm_start and hasattr(self, "front_")
+            return [*self.front_, self.network_] if goes_on else []
         return [network for _, network in saved_networks([os.fspath(self.warm_start)])]
 
     def _search(
@@ -99,25 +101,21 @@ class _Estimator(BaseEstimator):
     ) -> Self:
         started, saved = time.monotonic(), self._networks_to_start_from()
         check_consistent_length(x, y)
-        overrides, options = self._settings(kind)
+        overrides, options = self._settings(kind, saved, len(np.unique(y)) * (kind != "regression"))
         self._names = [str(name).strip() for name in x.columns] if is_frame(x) else None
         rows = with_roles(rows_from(x, y, options), weight=sample_weight)
-        hashes = {each.preprocessing.row_hashes for each in saved if each.preprocessing} - {None}
-        seen = [SeenRows.unpacked(packed or "") for packed in sorted(hashes, key=str)]
+        encodings = {known.as_json: known for each in saved if (known := each.preprocessing)}
+        seen = [Earlier(k, SeenRows.unpacked(k.row_hashes or "")) for k in encodings.values()]
         data = prepare({"train": rows}, options, "the data", earlier=seen, asks_about_groups=False)
         data.teachers_labels = None if has_labels else y
-        name = Path(self.config) if self.config else None
-        _, config = (
-            search_config(name, overrides)
-            if name
-            else config_for_table(overrides, data, bool(saved))
-        )
+        if self.config:
+            _, config = search_config(Path(self.config), overrides)
+        else:
+            _, config = config_for_table(overrides, data, starts_warm=bool(saved))
         config.require_searchable(data)
         limit = TimeLimit(config.run.time_limit, started, has_report=False)
-        first = Checkpoint.first(config, data, saved)
-        if unlabelled is not None and not config.augmentation:
-            raise InputError("unlabelled rows need a teacher, and this config has none")
-        task = config.with_made_up_rows(data, unlabelled=unlabelled)
+        task, given = config.asked(data, unlabelled)
+        first, task = Checkpoint.first(config, task, saved), config.with_made_up_rows(task, given)
         with WorkerPool.from_settings(task, config.run) as pool:
             each_generation = steps(first, pool, limit.allows)
             checkpoint = next(each_generation)  # Whatever the limit, `fit` must give a network.
@@ -126,7 +124,7 @@ class _Estimator(BaseEstimator):
         if checkpoint.champion is None:
             raise InputError("no network could be confirmed as champion; run more generations")
         *self.front_, self.network_ = (
-            ready_to_use(_without_data(found.network), data.preprocessing)
+            ready_to_use(_without_data(found.network), first.preprocessing or data.preprocessing)
             for found in [*checkpoint.search.front, checkpoint.champion]
         )
         if isinstance(task, Dataset) and (followed := task.followed):
@@ -141,7 +139,9 @@ class _Estimator(BaseEstimator):
             self.feature_importances_ = np.array([shares.get(name, 0.0) for name in self._names])
         return self
 
-    def _settings(self, kind: TaskKind) -> tuple[dict[str, Any], Preparation]:
+    def _settings(
+        self, kind: TaskKind, saved: list[Network], num_classes: int
+    ) -> tuple[dict[str, Any], Preparation]:
         """The changes to the config, and those that are about the rows."""
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
@@ -154,6 +154,9 @@ class _Estimator(BaseEstimator):
         }
         overrides = (self.settings or {}) | {k: v for k, v in given.items() if v is not None}
         overrides |= {"seed": int(seed), "run.workers": self.workers}
+        if isinstance(self.metric, str) or callable(self.metric):
+            overrides["metric.name"] = overrides.pop("metric")
+        overrides |= inheriting.announced(inheriting.of_metric(saved, overrides), num_classes)
         if not self.config:  # Nothing could resume it, so it runs until it stops gaining.
             overrides.setdefault("run.budget", None)
         keys = [key for key in Preparation.model_fields if f"data.{key}" in overrides]
@@ -163,9 +166,9 @@ class _Estimator(BaseEstimator):
         if config.data is None or config.continual:
             raise InputError(f"{self.config} is not a search on one data set")
         of_files = {"target", "ignore", "group", "time", "weight"}
-        saved = config.data.model_dump(include=Preparation.model_fields.keys() - of_files)
+        stated = config.data.model_dump(include=Preparation.model_fields.keys() - of_files)
         with blaming("settings: data"):
-            options = Preparation(**saved | of_data | {"task": kind, "test_fraction": 0})
+            options = Preparation(**stated | of_data | {"task": kind, "test_fraction": 0})
         return overrides, options
 
     def _outputs(self, x: Any) -> Floats:

@@ -58,6 +58,7 @@ def evolve(
     callback: Callable[[Progress], object] | None = None,
     sizes: tuple[int, int] | None = None,
     teacher: Any = None,
+    unlabelled: PathLike | None = None,
     metric: Any = None,
     **evolution: Any,
 ) -> Result:
@@ -80,6 +81,7 @@ def evolve(
             which can go on later.
         sizes: the networks' numbers of inputs and outputs, for a task that does not say.
         teacher, metric: as for `WannClassifier`.
+        unlabelled: a file of more rows for the teacher to label.
         evolution: keys of that section, such as `population_size` or `activations`.
 
     >>> import search
@@ -88,8 +90,11 @@ def evolve(
     (True, True)
     """
     of_run = {"generations": generations, "time_limit": time_limit, "workers": workers}
-    overrides = {f"run.{key}": value for key, value in of_run.items()} | {"seed": seed}
-    overrides |= {"augmentation.teacher": teacher, "metric": metric}
+    overrides: dict[str, Any] = {f"run.{key}": value for key, value in of_run.items()} | {
+        "seed": seed
+    }
+    overrides |= {"augmentation.teacher": teacher, "augmentation.unlabelled": unlabelled}
+    overrides |= {"metric": metric}
     overrides = {key: value for key, value in overrides.items() if value is not None}
     overrides |= {f"evolution.{key}": value for key, value in evolution.items()}
     overrides = _naming(scoring) | overrides | dict(settings or {})
@@ -130,9 +135,8 @@ def _naming(scoring: Scoring | FitnessFunction | None) -> dict[str, Any]:
             f" and not by {scoring!r:.60}"
         )
     stated = scoring.model_dump(include=scoring.model_fields_set)
-    stated |= {
-        key: getattr(scoring, key) for key in stated.keys() & {"metric"}
-    }  # It may hold code.
+    if "metric" in stated:  # It may hold code.
+        stated["metric"] = dict(scoring)["metric"]
     return {scoring.section: {}} | {f"{scoring.section}.{key}": stated[key] for key in stated}
 
 

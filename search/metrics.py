@@ -70,7 +70,7 @@ def about_made_up_rows(summary: dict[str, Any]) -> list[str]:
     if not (made_up := summary.get("made_up")):
         return []
     if made_up.get("is_own"):
-        return [f"Training used {made_up['rows']:,} rows that {min(made_up['teacher'])} labelled."]
+        return [f"Training also used the answers of {min(made_up['teacher'])}."]
     blend = ", ".join(f"{share:.0%} {name}" for name, share in made_up["teacher"].items())
     kind = f"made-up rows, labelled by a teacher ({blend})" if blend else "distorted copies"
     return [f"Training also used {made_up['rows']:,} {kind}."]
@@ -92,10 +92,9 @@ def about_decisions(report: dict[str, Any]) -> list[str]:
                 )
     elif report.get("chosen_by") in ("average_precision", "f1") and "positive" in report:
         lines.append(f"The positive class is {quoted(report['positive'])}.")
+    lines += filter(None, [report.get("own_metric")])
     if report.get("has_teachers_labels"):
-        lines.append(
-            "The labels are the teacher's, so these figures say only how well it is followed."
-        )
+        lines.append("The labels come from the teacher, so these figures hold only if it is right.")
     elif "teacher" in report and name in ("test", "all"):
         lines.append(
             "The teacher may have seen these rows, which would flatter the figures on them."

@@ -140,7 +140,7 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    np.savez(content := io.BytesIO(), allow_pickle=False, **arrays)
+    np.savez(content := io.BytesIO(), **arrays)
     write_atomically(path, [content.getbuffer()])  # type: ignore[list-item]
 
 

@@ -148,7 +148,21 @@ def _as_integers(
         f"  on an AVR: at most {flash_bytes(twin):,} bytes of flash, and {ram_bytes(twin):,} of RAM"
         " beside the features",
     ]
+    if network.preprocessing and network.preprocessing.threshold:
+        lines.insert(2, _about_threshold(twin, with_weights, rows, split))
     return wann.to_integer_c(twin, name).encode(), lines
+
+
+def _about_threshold(
+    twin: wann.IntegerNetwork, network: Network, rows: Dataset, split: SplitName
+) -> str:
+    positive, (x, y) = preprocessing_of(network).positive, rows.splits[split]
+    outputs = twin.outputs(twin.in_units(rows.features(split))), wann.predict(network, x)
+    ours, theirs = (
+        f"{is_given[y == positive].sum()} with {is_given[y != positive].sum()} false alarms"
+        for is_given in (each.argmax(axis=1) == positive for each in outputs)
+    )
+    return f"  of {(y == positive).sum()} positive rows it finds {ours}, against {theirs}"
 
 
 def chosen_twin(

@@ -17,6 +17,7 @@ from search.metrics import sizes
 from search.strategies.starting import first_network
 from wann import InputError, Network
 from wann.errors import blaming, warn
+from wann.functions.imports import Reference
 from wann.randomness import Stream, generator
 from wann.scoring.measures import Measurer
 from wann.tasks.task import Environment, Task
@@ -56,7 +57,7 @@ def evaluate(
     show(measured(network, file, config, local_measurer(config, task, trials)), config, as_json)
 
 
-@options.with_flags(*options.KNOWN_DATA, "seed", "engine")
+@options.with_flags(*options.KNOWN_DATA, *options.TEACHER, *options.METRIC, "seed", "engine")
 def train(
     file: Annotated[
         Path | None,
@@ -118,7 +119,8 @@ def train(
     if (run := config.run).on_gpu:
         take_free_gpu()
     if (network.metadata.get("augmentation") or {}).get("teacher") and not config.teacher:
-        warn(["it trains on the real rows alone; give its teacher with --set augmentation.teacher"])
+        warn(["it trains on the real rows alone; give its teacher with --teacher"])
+    require_metric(config, task)
     rows = config.with_made_up_rows(task)
     [score] = wann.evaluate(
         [without_threshold(network)], rows, training, config.seed, run.engine, run.on_gpu, verbose
@@ -129,8 +131,17 @@ def train(
     origin = {"engine": score.engine, "guided": network.metadata.get("guided")}
     if "rule" in network.metadata and training.coefficients:
         origin |= training.as_metadata()
-    trained = save(score.network, out, config, task, **origin)
+    trained = save(score.network, out, config, rows, **origin)
     show(measured(trained, out, config, local_measurer(config, task)), config)
+
+
+def require_metric(config: Config, task: Task) -> None:
+    """Before the work, since a saved network holds only the name of the user's function."""
+    applied = config.scoring.metric_on(task)
+    if applied and isinstance(function := applied.settings.name, Reference):
+        if function.function is None:
+            raise InputError(f"a file cannot hold the metric {function}; give it with --metric")
+        applied.require_usable(has_made_up_rows=False)
 
 
 def _is_config(file: Path) -> bool:
@@ -145,9 +156,9 @@ def save(network: Network, out: Path, config: Config, task: Task, **more: Any) -
         real.encoding_of(network) if isinstance(real, Environment) else task.preprocessing
     )
     network = network.with_preprocessing(preprocessing) if preprocessing else network
-    gauge = config.scoring.gauge(task) if network.weights is not None else None
-    if gauge and gauge.moves_threshold:  # Training has moved the outputs, so it is chosen anew.
-        network = with_threshold(network, *gauge.threshold_of(network) or (None, None))
+    applied = config.scoring.metric_on(task) if network.weights is not None else None
+    if applied and (chosen := applied.threshold_of(network)):  # Training has moved the outputs.
+        network = with_threshold(network, *chosen)
     network.save(out)
     return network
 

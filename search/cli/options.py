@@ -76,7 +76,12 @@ _FLAGS = {
         " my_module:function.",
     ),
     "positive": _Flag("metric.positive", str, "CLASS", "Of two classes, look for this one."),
-    "recall": _Flag("metric.recall", float, "SHARE", "Set the threshold to find this share of it."),
+    "recall": _Flag(
+        "metric.recall",
+        float,
+        "SHARE",
+        "Set the threshold to find this share of the positive class.",
+    ),
     "miss_cost": _Flag(
         "metric.miss_cost",
         float,

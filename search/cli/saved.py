@@ -12,9 +12,11 @@ from search.run.folder_base import Folder
 from wann import InputError, Network, Training
 from wann.engines.learning import RULE_KEYS
 from wann.errors import blaming
+from wann.files import absolute
 from wann.functions.imports import imported, names_code, without_imports
 from wann.tasks.task import Task
 
+_OF_CODE = "fitness", "loss", "learning_rule", "output_rule", "metric", "metric.name", "teacher"
 _OF_ROWS = "training", "augmentation", "continual", "tasks", "network", "growth"
 UNTRAINED = "agnostic", "own_weights", "fitness", "continual", "tasks"
 """The sections to leave out, for a network that is to be trained whatever its search did."""
@@ -36,31 +38,20 @@ def config_of(
     if metadata.get("engine") not in (None, "cuda"):  # Opening a network must not need a GPU.
         saved["run"] = {"engine": metadata["engine"]}
     if isinstance(more := saved.get("augmentation"), dict):  # A file's teacher is only a name.
-        rows = (
-            {"num_rows": 0}
-            if more.get("teacher") and "augmentation.teacher" not in overrides
-            else {}
-        )
-        saved["augmentation"] = more | {"teacher": None, "unlabelled": None} | rows
-    if "data.name" in overrides or "data.target" in overrides:  # Those labels are for other rows.
-        saved.get("data", {}).pop("labels", None)
+        saved["augmentation"] = more | {"teacher": None, "unlabelled": None}
+        if more.get("teacher") and "augmentation.teacher" not in overrides:
+            saved["augmentation"]["num_rows"] = 0
     for section, key in paths_in(saved):
         section[key] = _located(section[key], file)
+    if isinstance(data := saved.get("data"), dict) and data.get("labels"):
+        is_same = absolute(str(overrides.get("data.name", data["name"]))) == absolute(data["name"])
+        data["labels"] = data["labels"] if is_same and "data.target" not in overrides else None
     test = saved.get("data", {}).get("test")
     if test and Path(test).absolute() == Path(str(overrides.get("data.name"))).absolute():
         saved["data"] = saved["data"] | {"test": None}
     # The user's flags may name code, and the file may not.
-    of_code = (
-        "fitness",
-        "loss",
-        "learning_rule",
-        "output_rule",
-        "metric",
-        "metric.name",
-        "teacher",
-    )
     overrides = {
-        key: imported(value) if key.endswith(of_code) and names_code(str(value)) else value
+        key: imported(value) if key.endswith(_OF_CODE) and names_code(str(value)) else value
         for key, value in overrides.items()
     }
     if isinstance(values := overrides.get("training.coefficients"), dict):  # The others stay.
@@ -85,7 +76,8 @@ def _without_other_rules_settings(saved: Any, overrides: dict[str, Any]) -> Any:
 
 def config_to_study(network: Network, file: Path, overrides: dict[str, Any]) -> Config:
     """For training alone. A network without settings gets those of `Training`, not of a search."""
-    return config_of(network, file, {"evolution.guided": False} | overrides, UNTRAINED)
+    plain = {"evolution.guided": False, "training.metric": None}
+    return config_of(network, file, plain | overrides, UNTRAINED)
 
 
 def training_from_scratch(network: Network, config: Config, overrides: dict[str, Any]) -> Training:

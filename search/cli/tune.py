@@ -27,7 +27,7 @@ from workers import WorkerPool
 _TEST_STARTS, _SHARE_FOR_TUNING = 20, 0.9
 
 
-@options.with_flags(*options.KNOWN_DATA, "time_limit", "seed", *options.POOL)
+@options.with_flags(*options.KNOWN_DATA, *options.METRIC, "time_limit", "seed", *options.POOL)
 def tune(
     file: options.NetworkFile,
     out: options.OutFile = None,
@@ -73,6 +73,7 @@ def tune(
     num_trials = num_trials or 100
     config = config_of(network, file, overrides, leave_out=("continual", "tasks"))
     task = fitting_task(network, file, config)
+    networks.require_metric(config, task)
     # Gradient descent on one network is a single job.
     pool = (
         networks.in_this_process(config, task)

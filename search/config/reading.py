@@ -5,14 +5,16 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
-from search.config import rieke
+from search.config import inheriting, rieke
 from search.config.schema import SCORING_SECTIONS, TASK_SECTIONS, Config
 from search.strategies.evolution import require_blindness_stated
+from search.strategies.starting import saved_networks
 from wann.data.named import NAMES
+from wann.encoding.options import names_in
 from wann.environments.built_in import BUILT_IN
 from wann.errors import InputError, blaming, unknown
 from wann.files import MAX_CONFIG_BYTES, MAX_NESTING, read_bytes
@@ -128,8 +130,14 @@ def config_and_task(
 ) -> tuple[Path, Config, Task | None]:
     """Without a name, the default for the data. Also the task, if it was loaded."""
     if name is None and is_path(str(overrides.get("data.name", "digits"))):
-        task = config_of_rows(overrides).load_task()
-        return *config_for_table(overrides, task), task
+        saved = [
+            network for _, network in saved_networks(names_in(overrides.get("run.start_from")))
+        ]
+        taken = inheriting.of_data(saved, overrides) | inheriting.of_metric(saved, overrides)
+        task = config_of_rows(taken | dict(overrides)).load_task()
+        kept = inheriting.announced(taken, len(cast(Dataset, task).preprocessing.classes or ()))
+        is_loaded = kept == taken
+        return *config_for_table(kept | dict(overrides), task), task if is_loaded else None
     if name is None and "environment.id" in overrides:
         of_environment = {
             key: value for key, value in overrides.items() if key.startswith("environment.")
@@ -184,15 +192,9 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
 def _hold_out_rows(document: dict[str, Any], overrides: Mapping[str, Any]) -> None:
     """For a metric or an evolved rule that the flags ask for, whatever the config was meant for."""
     keys = {key.removeprefix("training."): value for key, value in overrides.items()}
-    stated = {
-        key.partition(".")[2]: value for key, value in keys.items() if key.startswith("metric.")
-    }
+    parts = {key.partition(".")[2]: keys[key] for key in keys if key.startswith("metric.")}
     with blaming("the metric"):
-        metric = (
-            Metric.model_validate(stated or keys["metric"])
-            if stated or keys.get("metric")
-            else None
-        )
+        metric = Metric.model_validate(given) if (given := parts or keys.get("metric")) else None
     if not (metric or keys.get("evolve_coefficients")):
         return
     training, data = (document.get(key) for key in ("training", "data"))
@@ -225,14 +227,8 @@ def build_config(document: dict[str, Any], overrides: Mapping[str, Any], source:
         changed["data"].pop("size", None)  # It was meant for other images.
     if "network.file" in overrides:
         changed.pop("network", None)
-    scoring = next(
-        (
-            key
-            for key in SCORING_SECTIONS
-            if key in {*changed, *(key.partition(".")[0] for key in overrides)}
-        ),
-        "training",
-    )
+    in_use = {*changed, *(key.partition(".")[0] for key in overrides)}
+    scoring = next((key for key in SCORING_SECTIONS if key in in_use), "training")
     overrides = {
         re.sub(r"^(?=metric\b)", f"{scoring}.", key): value for key, value in overrides.items()
     }

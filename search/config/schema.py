@@ -2,7 +2,7 @@
 
 import itertools
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -22,6 +22,7 @@ from wann import (
     Training,
     WeightAgnostic,
 )
+from wann.augmentation.labels import TeacherRows
 from wann.augmentation.own_teacher import TeacherName
 from wann.data.named import NAMES
 from wann.encoding.preprocessing import Preprocessing
@@ -38,9 +39,6 @@ from wann.settings import Settings
 from wann.tasks.data_source import OWN_DATA_KEYS, DataSource
 from wann.tasks.task import Task
 from workers.settings import PoolSettings
-
-if TYPE_CHECKING:
-    from wann.augmentation.asking import Taught
 
 # Inherited weights are trained again and again: they must settle each time, and not keep growing.
 _GUIDED_TRAINING = {"lr_schedule": "linear", "weight_decay": 0.02}
@@ -210,8 +208,8 @@ class Config(Settings):
                 " its own networks"
             )
         self.scoring.require_searchable(task, self.evolution.population_size)
-        if gauge := self.scoring.gauge(task):
-            gauge.require_usable(
+        if applied := self.scoring.metric_on(task):
+            applied.require_usable(
                 has_made_up_rows=bool(self.augmentation and self.augmentation.num_rows)
             )
 
@@ -285,32 +283,30 @@ class Config(Settings):
         evolution = evolution.model_copy(update={"overhead": overhead})
         return self.model_copy(update={"evolution": evolution})
 
-    def teachers_answers(self, task: Task, unlabelled: Any = None) -> "Taught | None":
-        """Of the user's own, if there is one."""
-        if not (self.augmentation and self.teacher and isinstance(task, Dataset)):
-            return None
-        if self.training and self.training.loss:
+    def asked(self, task: Task, unlabelled: Any = None) -> tuple[Task, TeacherRows | None]:
+        """As `Augmentation.asked`."""
+        if not (self.augmentation and isinstance(task, Dataset)):
+            if unlabelled is not None:
+                raise InputError("unlabelled rows need a teacher, and this config has none")
+            return task, None
+        if self.teacher and self.training and self.training.loss:
             raise InputError("a teacher knows nothing of training.loss, so give only one of them")
-        source = self.data or DataSource()
-        return self.augmentation.asked(task, source.split_seed, unlabelled, source.encoding)
+        return self.augmentation.asked(task, self.data or DataSource(), unlabelled)
 
-    def with_made_up_rows(
-        self, task: Task, taught: "Taught | None" = None, unlabelled: Any = None
-    ) -> Task:
-        """What the user's teacher has `taught` is stored. A resumed run makes any others again."""
+    def with_made_up_rows(self, task: Task, given: TeacherRows | None = None) -> Task:
+        """Beside those that are `given`, they are not stored: a resumed run makes them again."""
         if not isinstance(task, Dataset):
             return task
         if not ((more := self.augmentation) and self.training):
             return task.for_selection()
-        seed = self.data.split_seed if self.data else 0
-        if taught := taught or self.teachers_answers(task, unlabelled):
-            return more.taught(task, taught, seed).for_selection()
+        if given is None:
+            task, given = more.asked(task, self.data or DataSource())
         if self.training.loss and more.num_rows and not more.distortion:
             raise InputError(
                 "a teacher knows nothing of training.loss; set augmentation.num_rows to 0, or"
                 " start from the config own-data-fixed"
             )
-        return more.applied_to(task, seed, unlabelled).for_selection()
+        return more.with_rows(task, given, self.data.split_seed if self.data else 0).for_selection()
 
     def with_labels_in(self, folder: Path) -> Self:
         """For a run on data that has none of its own. The folder may have moved."""

@@ -7,8 +7,8 @@ from search.report.blocks import Section, Text
 from search.report.charts import Line, Panel, line_charts
 from wann import Dataset, Metric, Network
 from wann.data.split import SplitName
+from wann.scoring.applied_metric import AppliedMetric
 from wann.scoring.figures import Answers, ranked
-from wann.scoring.gauge import Gauge
 
 _MOST_POINTS, _BINS = 300, 10
 
@@ -17,17 +17,17 @@ def sections(
     network: Network, data: Dataset, split: SplitName, metric: Metric | None
 ) -> list[Section]:
     rows, known = data.splits[split], network.preprocessing
-    gauge = Gauge(Metric(positive=metric and metric.positive), data)
-    if gauge.positive is None or len(np.unique(rows.y)) < 2 or not (known and known.classes):
+    applied = AppliedMetric(Metric(positive=metric and metric.positive), data)
+    if applied.positive is None or len(np.unique(rows.y)) < 2 or not (known and known.classes):
         return []
-    answers = gauge.answers(wann.predict(network, rows.x), rows, known)
-    _, inside, outside = ranked(answers, gauge.positive)
+    answers = applied.answers(wann.predict(network, rows.x), rows, known)
+    _, inside, outside = ranked(answers, applied.positive)
     found, alarms = np.append(0, inside.cumsum()), np.append(0, outside.cumsum())
     recall, rate = found / found[-1], alarms / alarms[-1]
     # Evenly along the curve, so that a rare class's steep start is kept.
     along = np.linspace(0, 2, _MOST_POINTS)
     at = np.unique((recall + rate).searchsorted(along).clip(1, len(recall) - 1))
-    right, _, given = (each[gauge.positive] for each in answers.totals)
+    right, _, given = (each[applied.positive] for each in answers.totals)
     now = "its decision"
     roc = {"network": Line(np.append(0, rate[at]), np.append(0, recall[at]))}
     roc |= {
@@ -36,7 +36,7 @@ def sections(
     }
     precision = {"network": Line(recall[at], found[at] / (found + alarms)[at])}
     precision[now] = Line([right / found[-1]], [right / given if given else np.nan])
-    calibration = {"network": _calibration(answers, gauge.positive)}
+    calibration = {"network": _calibration(answers, applied.positive)}
     end = max(np.max(calibration["network"].x), np.max(calibration["network"].y))
     calibration["perfect"] = Line([0, end], [0, end])
     panels = [
@@ -44,7 +44,7 @@ def sections(
         Panel("Precision", "recall", precision, is_whole_x=False),
         Panel("Calibration: actual share", "predicted probability", calibration, is_whole_x=False),
     ]
-    note = f"For the class {known.classes[gauge.positive]}, on the {split} split."
+    note = f"For the class {known.classes[applied.positive]}, on the {split} split."
     return [Section("Thresholds and probabilities", [line_charts(panels), Text(note)])]
 
 

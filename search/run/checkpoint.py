@@ -184,5 +184,5 @@ class Checkpoint(Settings):
 def ready_to_use(network: Network, known: Preprocessing) -> Network:
     """With its encoding, and with the threshold that was chosen when it was found."""
     metadata = network.metadata
-    chosen = metadata.pop("threshold", (None, None))
+    chosen = metadata.pop("threshold", (known.positive, None))
     return with_threshold(network.with_metadata(metadata).with_preprocessing(known), *chosen)

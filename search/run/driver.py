@@ -18,6 +18,7 @@ from search.run.summary import summarise
 from search.run.time_limit import NoResultError, TimeLimit
 from search.strategies.scan_settings import ScanSettings
 from wann import Dataset
+from wann.augmentation.labels import TeacherRows
 from wann.randomness import Stream, derived_seed
 from wann.tasks.task import Task
 from wann.threads import num_cores
@@ -48,15 +49,15 @@ def start(
     task = task or config.load_task()
     labels = task.teachers_labels if isinstance(task, Dataset) and config.data else None
     config = config if labels is None else config.with_labels_in(folder.path)
-    checkpoint = Checkpoint.first(config, task)
     config.require_searchable(task)
     if config.teacher:
         announce("asking the teacher")
-    taught = config.teachers_answers(task)
-    with _pool(config, task, taught, announce) as pool, folder.locked():
+    task, rows = config.asked(task)
+    checkpoint = Checkpoint.first(config, task)
+    with _pool(config, task, rows, announce) as pool, folder.locked():
         folder.require_unused()
-        if taught:
-            folder.write_taught(taught, labels)
+        if rows:
+            folder.write_teacher_rows(rows, labels)
         return drive(checkpoint, pool, folder, watch, started, announce)
 
 
@@ -72,7 +73,9 @@ def resume(
         checkpoint = folder.read_checkpoint()
         config = _config_to_resume(folder, checkpoint, overrides)
         checkpoint = checkpoint.continued_with(config)
-        with _pool(config, checkpoint.task_again(), folder.read_taught(), announce) as pool:
+        with _pool(
+            config, checkpoint.task_again(), folder.read_teacher_rows(config), announce
+        ) as pool:
             return drive(checkpoint, pool, folder, watch, started, announce)
 
 
@@ -96,24 +99,26 @@ def go_on(config: Config, folder: RunFolder, watch: Watcher, task: Task | None) 
         if (data := checkpoint.config.data) and data.labels:
             config = config.with_labels_in(folder.path)
         checkpoint = checkpoint.continued_with(config)
-        with _pool(config, task or checkpoint.task_again(), folder.read_taught()) as pool:
+        with _pool(
+            config, task or checkpoint.task_again(), folder.read_teacher_rows(config)
+        ) as pool:
             return drive(checkpoint, pool, folder, watch, started)
 
 
 def _pool(
-    config: Config, task: Task, taught: Any, announce: Announcer = lambda _: None
+    config: Config, task: Task, rows: TeacherRows | None, announce: Announcer = lambda _: None
 ) -> WorkerPool:
     config.require_searchable(task)
     if config.run.tensorboard:
         tensorboard.require_installed()
     with contextlib.ExitStack() as meanwhile:
-        if config.augmentation and config.augmentation.num_rows and not taught:
+        if config.augmentation and config.augmentation.num_rows and not config.teacher:
             announce("making up rows")
             if _trains_on_usual_kernel(config):
                 from wann.engines.cpu.ahead import compiling_ahead  # It loads Numba.
 
                 meanwhile.enter_context(compiling_ahead())
-        task = config.with_made_up_rows(task, taught)
+        task = config.with_made_up_rows(task, rows)
     return WorkerPool.from_settings(task, config.run, _suits_threads(config, task))
 
 

@@ -4,15 +4,16 @@ import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from search.config.schema import LABELS, Config
 from search.run.checkpoint import Checkpoint
-from search.run.folder_base import BACKUP, CHECKPOINT, TAUGHT, Folder
+from search.run.folder_base import BACKUP, CHECKPOINT, TEACHER_ROWS, Folder
 from search.run.history import write_history
 from search.strategies.objectives import title_of
 from search.strategies.search import Found
 from wann import InputError, Network
+from wann.augmentation.labels import TeacherRows
 from wann.errors import blaming
 from wann.files import (
     Format,
@@ -26,9 +27,6 @@ from wann.files import (
 )
 from wann.functions.imports import without_imports
 
-if TYPE_CHECKING:
-    from wann.augmentation.asking import Taught
-
 
 def _from_version_2(content: dict[str, Any]) -> dict[str, Any]:
     """It called an R² accuracy too, and quoted cells in the warnings that reports show."""
@@ -41,7 +39,7 @@ def _from_version_2(content: dict[str, Any]) -> dict[str, Any]:
 
 
 _FORMAT = Format("wann.checkpoint", (gained_optional_keys, _from_version_2))
-_TAUGHT = Format("wann.taught")
+_TEACHER_ROWS = Format("wann.teacher_rows")
 
 
 class RunFolder(Folder):
@@ -79,23 +77,21 @@ class RunFolder(Folder):
             self._write_network(self.champion, checkpoint.champion.network, checkpoint)
         self.write_front(checkpoint.search.front, checkpoint)
 
-    def write_taught(self, taught: "Taught", labels: Any) -> None:
-        """What the user's teacher has said, so that it is never needed again."""
-        write_arrays(self.path / TAUGHT, _TAUGHT.stamp | taught._asdict())
+    def write_teacher_rows(self, rows: TeacherRows, labels: Any) -> None:
+        arrays = {key: array for key, array in rows._asdict().items() if array is not None}
+        write_arrays(self.path / TEACHER_ROWS, _TEACHER_ROWS.stamp | arrays)
         if labels is not None:
-            write_arrays(
-                self.path / LABELS,
-                {"labels": labels.astype(str) if labels.dtype == object else labels},
-            )
+            texts = labels.astype(str) if labels.dtype == object else labels
+            write_arrays(self.path / LABELS, {"labels": texts})
 
-    def read_taught(self) -> "Taught | None":
-        if not (path := self.path / TAUGHT).exists():
+    def read_teacher_rows(self, config: Config) -> TeacherRows | None:
+        """None if the run needs none. Without the file, the teacher is asked again."""
+        is_needed = config.teacher or (config.augmentation and config.augmentation.unlabelled)
+        if not (is_needed and (path := self.path / TEACHER_ROWS).exists()):
             return None
-        from wann.augmentation.asking import Taught
-
         arrays = {key: array[()] for key, array in read_arrays(path).items()}
         with blaming(path):
-            return Taught(**_TAUGHT.content(arrays))
+            return TeacherRows(**_TEACHER_ROWS.content(arrays))
 
     def write_front(self, front: Sequence[Found], checkpoint: Checkpoint) -> None:
         (self.path / "front").mkdir(exist_ok=True)

@@ -12,7 +12,7 @@ from wann.files import Format, write_atomically, write_json
 
 CHECKPOINT, BACKUP, SWEEP = "checkpoint.json", "checkpoint.backup.json", "sweep.json"
 LEARNER, METRICS = ("learner.h5", "learner.backup.h5"), ("metrics.h5", "metrics.backup.h5")
-TAUGHT, _LOCK = "taught.npz", ".lock"
+TEACHER_ROWS, _LOCK = "teacher.npz", ".lock"
 
 
 def _from_version_1(summary: dict[str, Any]) -> dict[str, Any]:
@@ -96,6 +96,7 @@ class Folder:
 
 
 def _is_left_by_a_crash(entry: Path) -> bool:
-    return (entry.name in (_LOCK, TAUGHT, LABELS) and (entry.parent / _LOCK).exists()) or any(
-        entry.match(f".{name}.*.tmp") for name in (CHECKPOINT, LEARNER[0], SWEEP, TAUGHT, LABELS)
+    return (entry.name in (_LOCK, TEACHER_ROWS, LABELS) and (entry.parent / _LOCK).exists()) or any(
+        entry.match(f".{name}.*.tmp")
+        for name in (CHECKPOINT, LEARNER[0], SWEEP, TEACHER_ROWS, LABELS)
     )

@@ -32,19 +32,16 @@ def generations(
     shared_origin, last = provenance or config.provenance(), config.run.generations
     began, in_kernels = time.perf_counter(), pool.kernel_seconds
     wait_for_scores = start_scoring(search, config, pool) if search.generation < last else None
-    last_waited, number, gauge = 0.0, search.generation, config.scoring.gauge(pool.task)
+    last_waited, number, applied = 0.0, search.generation, config.scoring.metric_on(pool.task)
 
     def origin(score: Score) -> dict[str, Any]:
         """Now, since the settings may be others by the time that the network is written."""
+        chosen = applied and applied.threshold_of(score.network)
         return (
             shared_origin
             | {"generation": number, "engine": score.engine, "guided": config.evolution.guided}
             | config.scoring.origin(score)
-            | (
-                {"threshold": chosen}
-                if (chosen := gauge and gauge.threshold_of(score.network))
-                else {}
-            )
+            | ({"threshold": chosen} if chosen else {})
         )
 
     while wait_for_scores:

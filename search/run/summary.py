@@ -82,12 +82,12 @@ def _measured(
     kept = [candidates[i] for i in front]
     on_test = _on_test_split(kept, confirmation, checkpoint, pool)
     measurer = config.measurer(pool.task, pool.evaluate, trials)
-    gauge, saved = config.scoring.gauge(task), checkpoint.for_saving(champion.network)
+    applied, saved = config.scoring.metric_on(task), checkpoint.for_saving(champion.network)
     figures = {
         "report": "shortened" if is_shortened else "whole",
         "selection": confirmation.model_dump(mode="json") | {"seed": seed},
         "front_metric": _front_metric(checkpoint, task),
-        "lower_is_better": bool(gauge and gauge.metric.name and not gauge.higher_is_better),
+        "lower_is_better": bool(applied and applied.settings.name and not applied.higher_is_better),
         "champion": entries[0]
         | {"file": "champion.json"}
         | measurer.measure(saved if isinstance(task, Dataset) else champion.network),
@@ -118,8 +118,10 @@ def _has_rare_class(task: object) -> bool:
 
 
 def _front_metric(checkpoint: Checkpoint, task: Any) -> str:
-    gauge = checkpoint.config.scoring.gauge(task)
-    return (gauge and gauge.metric.key) or ("auc" if _has_rare_class(task) else checkpoint.metric)
+    applied = checkpoint.config.scoring.metric_on(task)
+    return (applied and applied.settings.key) or (
+        "auc" if _has_rare_class(task) else checkpoint.metric
+    )
 
 
 def _on_rows(
@@ -129,17 +131,20 @@ def _on_rows(
     has_weights = found.network.weights is not None or "shared_weight" in found.network.metadata
     if not (has_weights and isinstance(task, Dataset)):
         return {}
-    network, gauge = checkpoint.for_saving(found.network), checkpoint.config.scoring.gauge(task)
+    network, applied = (
+        checkpoint.for_saving(found.network),
+        checkpoint.config.scoring.metric_on(task),
+    )
     rows = (
-        (gauge.selecting_rows if gauge else task.held_out)
+        (applied.selecting_rows if applied else task.held_out)
         if split == "held_out"
         else task.splits[split]
     )
     figures: dict[str, Any] = {}
-    if gauge or _has_rare_class(task):
+    if applied or _has_rare_class(task):
         outputs = predict(network, rows.x)
         figures = {"auc": breakdown.auc(outputs, rows)} if _has_rare_class(task) else {}
-        figures |= breakdown.by_metric(gauge, outputs, rows, network)
+        figures |= breakdown.by_metric(applied, outputs, rows, network)
     figures = {f"{role}_{key}": value for key, value in figures.items()}
     if task.followed and role == "selection":
         x, answers = task.followed

@@ -95,7 +95,10 @@ def adopted_networks(
     for file, network in saved:
         with blaming(file):
             _require_same_order(network.preprocessing, task.preprocessing)
-            networks.append(_adopted(matched(network, task.preprocessing), *sizes, strategy))
+            network_now = matched(network, task.preprocessing, strategy.biases != "none")
+            if not strategy.allows(network_now):
+                network_now = matched(network, task.preprocessing, may_add_biases=False)
+            networks.append(_adopted(network_now, *sizes, strategy))
             _require_unseen_test(network.preprocessing, task)
     return networks
 

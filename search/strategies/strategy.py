@@ -210,7 +210,8 @@ class Strategy(IslandSettings):
         return bool(self.max_bytes) or self.max_objective is not None
 
     def allows(self, network: Network) -> bool:
-        if self.max_objective is not None and self.cost(network) > self.max_objective:
+        is_over = self.max_objective is not None and self.cost(network) > self.max_objective
+        if is_over or (self.max_objective is not None and not network.num_connections):
             return False
         if self.max_bytes and self._overhead.flash_for(network) > self.max_bytes:
             return False
@@ -225,7 +226,10 @@ class Strategy(IslandSettings):
     def within_limits(self, size: int, like: Network) -> int:
         """Or fewer connections, if a network that is built `like` this one would be too large."""
         if self.max_objective is not None and (cost := self.cost(like)) > 0:
-            size = max(1, min(size, int(like.num_connections * self.max_objective / cost)))
+            room = int(like.num_connections * self.max_objective / cost)
+            # A cost may grow in steps, so one that is within the budget may try a little more.
+            room = max(room, like.num_connections + 1) if cost < self.max_objective else room
+            size = max(1, min(size, room))
         if not self.max_bytes:
             return size
         return max(1, min(size, self._overhead.room_like(like, self.max_bytes)))

@@ -14,8 +14,8 @@ def folding_for(task: Any, scoring: Any, output_activation: Any) -> Folding | No
     if not (isinstance(task, Dataset) and len(task.preprocessing.classes or ()) == 2):
         return None
     is_usual = isinstance(scoring, Training) and not scoring.loss and output_activation == "linear"
-    gauge = scoring.gauge(task) if hasattr(scoring, "gauge") else None
-    if gauge and gauge.moves_threshold:
+    applied = scoring.metric_on(task) if hasattr(scoring, "metric_on") else None
+    if applied and applied.moves_threshold:
         if not is_usual:
             raise InputError("a threshold needs training, with the usual loss and linear outputs")
         return "with_bias"

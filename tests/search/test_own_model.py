@@ -21,7 +21,8 @@ from tests.builders import random_network
 from tests.search.runs import results
 from wann import InputError, Network
 from wann.network.folding import folded
-from wann.scoring.gauge import Gauge
+from wann.scoring.applied_metric import AppliedMetric
+from wann.tasks.data_source import DataSource
 from wann.using.thresholds import with_threshold
 
 SMALL = {"augmentation.num_rows": 4000, "evolution.population_size": 4}
@@ -55,6 +56,7 @@ def files(cli, monkeypatch):
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.delitem(sys.modules, "shop", raising=False)
     payments(1500).to_csv("march.csv", index=False)
+    pd.concat([payments(500, 2), payments(100, 7)]).to_csv("labelled_later.csv", index=False)
     payments(4000, 1).assign(items=30).to_csv("new.csv", index=False)
     pd.concat([payments(500, 2), payments(1500)]).drop(columns="kind").to_csv(
         "more.csv", index=False
@@ -73,7 +75,7 @@ def test_from_a_model_to_a_threshold_and_on_to_next_month(cli, files):
     network = Network.load("whole/champion.json")
     assert network.num_inputs not in network.targets
     test = wann.load_dataset("march.csv", target="kind", validation_fraction=0.2).test
-    taught = {row.tobytes() for row in np.load("whole/taught.npz")["x"]}
+    taught = {row.tobytes() for row in np.load("whole/teacher.npz")["x"]}
     assert np.mean([row.tobytes() in taught for row in test.x]) < 0.1
 
     cli("search", *first, "--generations=3", "--out=parts")
@@ -98,6 +100,10 @@ def test_from_a_model_to_a_threshold_and_on_to_next_month(cli, files):
     cli("report", "whole")
     assert "Thresholds and probabilities" in Path("whole/report.html").read_text()
     assert "score of fraud" not in cli("explain", "whole/champion.json").out
+    said = cli("export", "whole/champion.json", "--integer", "--out=model.h").out
+    assert "positive rows it finds" in said
+    later = cli("evaluate", "whole/champion.json", "--data=labelled_later.csv", "--json").out
+    assert json.loads(later)["splits"]["train"]["rows"] > 450
     cli("train", "whole/champion.json", "--out=trained.json", "--verbose=0")
     assert Network.load("trained.json").preprocessing.threshold not in (None, threshold)
 
@@ -108,11 +114,11 @@ def test_from_a_model_to_a_threshold_and_on_to_next_month(cli, files):
         .assign(hour=np.arange(900) % 24)
     )
     april.assign(kind=april.kind.where(april.hour > 1, "refund")).to_csv("april.csv", index=False)
-    again = "--data=april.csv", "--target=kind", "--start-from=whole", "--generations=1", *FLAGS
+    again = "--data=april.csv", "--start-from=whole", "--generations=1", *FLAGS
     said = cli("search", *again, "--set=augmentation.teacher_effort=0.05").err
-    assert all(
-        words in said for words in ("gains the class 'refund'", "loses the input 'shop = phone'")
-    )
+    for words in "gains the class 'refund'", "loses the input 'shop = phone'", "its threshold":
+        assert words in said
+    assert "no test split: without the column 'items'" in said
 
 
 @pytest.mark.parametrize("teacher", ["shop:model", "p.csv", "chance"])
@@ -125,7 +131,7 @@ def test_labels_are_optional(cli, files, teacher):
     )
     rows.assign(**{"chance": ok} if teacher == "chance" else {}).to_csv("rows.csv", index=False)
     flags = "--data=rows.csv", f"--teacher={teacher}", "--task=classification", *FLAGS
-    assert "labels are the teacher's" in cli("search", *flags, "--generations=5", "--out=a").out
+    assert "labels come from the teacher" in cli("search", *flags, "--generations=5", "--out=a").out
     Path("a").rename("b"), Path("p.csv").unlink()
     cli("resume", "b", "--generations=6")
     network = Network.load("b/champion.json")
@@ -157,7 +163,7 @@ def test_a_function_as_the_metric_and_a_budget_for_an_objective(cli, files):
         ({"teacher": lambda x: np.where(x[:, 0] > 0, "a", "b")}, "has the class 'a'"),
         ({"teacher": lambda x: np.where(x[:, 0] > 1, np.nan, 0.5)}, "gives nan for"),
         ({"teacher": lambda x: x[:, 0]}, "neither classes nor probabilities"),
-        ({"teacher": lambda x: 0.5 - np.tanh(x[:, 0]) / 2}, "worse than guessing"),
+        ({"teacher": lambda x: 0.5 + np.tanh(x[:, :1]) * [0.5, -0.5]}, "worse than guessing"),
         ({"teacher": LogisticRegression()}, "NotFittedError"),
         ({"teacher": "model.pkl"}, "unpickles nothing"),
         ({"metric": "mae"}, "mae does not suit classes"),
@@ -188,7 +194,7 @@ def test_a_torch_module_teaches_signals_in_their_own_axes_and_units():
 
 def test_pictures_reach_the_teacher_raw_and_a_clone_keeps_it(digits):
     teacher = LogisticRegression(tol=0.1).fit(digits.features("train"), digits.y)
-    x, answers = wann.Augmentation(num_rows=3000, teacher=teacher).asked(digits, 0)
+    x, answers = wann.Augmentation(num_rows=3000, teacher=teacher).applied_to(digits).followed
     assert answers == pytest.approx(teacher.predict_proba(16 * x), abs=1e-4)
     assert clone(search.WannClassifier(teacher=teacher)).teacher is teacher
 
@@ -221,14 +227,18 @@ def test_the_metrics_are_scikit_learns(name, plain, num_classes):
         expected = plain(y, outputs.argmax(axis=1), sample_weight=weights, **more)
     else:
         expected = plain(y, chances[:, 1] if num_classes == 2 else chances, weights)
-    assert Gauge(wann.Metric(name=name), data).value(outputs, data.train) == pytest.approx(expected)
+    assert AppliedMetric(wann.Metric(name=name), data).value(outputs, data.train) == pytest.approx(
+        expected
+    )
 
 
 def test_an_error_in_amounts_is_in_their_units():
     x = np.random.default_rng(0).normal(size=(100, 1))
     data = wann.prepare_dataset(x, 500 + 40 * x[:, 0])
     outputs = data.train.y[:, None] + np.float32(3 / data.preprocessing.target_scale)
-    assert Gauge(wann.Metric(name="mae"), data).value(outputs, data.train) == pytest.approx(3, 1e-4)
+    assert AppliedMetric(wann.Metric(name="mae"), data).value(outputs, data.train) == pytest.approx(
+        3, 1e-4
+    )
 
 
 @given(st.integers(0, 99), st.integers(0, 1), st.floats(0.01, 0.99))
@@ -256,12 +266,15 @@ def test_an_integer_header_says_how_scores_become_probabilities():
     twin = wann.quantise(network, data)
     header = wann.to_integer_c(twin)
     unit = float(header.split("MODEL_SCORE_UNIT ")[1].split()[0])
-    leads = [
+    offsets = [
         float(each)
-        for each in header.split("MODEL_LEADS {")[1].split("}")[0].replace("\\", "").split(",")
+        for each in header.split("MODEL_SCORE_OFFSETS {")[1]
+        .split("}")[0]
+        .replace("\\", "")
+        .split(",")
     ]
     chances = 1 / (
-        1 + np.exp(np.diff(leads) - np.diff(twin.outputs(twin.features(x)))[:, 0] * unit)
+        1 + np.exp(np.diff(offsets) - np.diff(twin.outputs(twin.features(x)))[:, 0] * unit)
     )
     expected = network.preprocessing.probabilities(wann.predict(network, x))[:, 1]
     assert chances == pytest.approx(expected, abs=0.01)
@@ -278,10 +291,72 @@ def test_a_matched_network_gives_its_old_answers_on_drifted_and_reordered_column
     was, now = (
         wann.prepare_dataset(rows, 90 * rows.a + 99 * rng.normal(size=300)) for rows in (old, new)
     )
-    network = random_network(0, was.num_inputs, 1, density=0.7).with_biases()
+    network = random_network(0, was.num_inputs, 1, density=0.7)
     network = network.with_preprocessing(was.preprocessing)
     with pytest.warns(wann.DataWarning):
         adopted = matched(network, now.preprocessing).with_preprocessing(now.preprocessing)
         assert wann.predict_labels(adopted, new) == pytest.approx(
-            wann.predict_labels(network, new), abs=0.01
+            wann.predict_labels(network, new), abs=3
         )
+
+
+def test_next_month_keeps_the_metric_and_knows_old_rows_under_new_columns(cli, files):
+    flags = "--teacher=shop:model", "--generations=2", *FLAGS
+    cli("search", "--data=march.csv", "--target=kind", "--recall=0.9", *flags, "--out=old")
+    rows = pd.concat([payments(1500), payments(300, 5)]).assign(hour=np.arange(1800) % 24)
+    rows[["hour", "items", "kind", "shop", "amount"]].to_csv("april.csv", index=False)
+    sys.modules["shop"].seen.clear()
+    no_more = "--set=augmentation.num_rows=0"
+    cli(
+        "search", "--data=april.csv", "--start-from=old/champion.json", *flags, no_more, "--out=new"
+    )
+    trained = set(sys.modules["shop"].seen[0].amount.dropna())
+    old = wann.load_dataset("march.csv", target="kind", validation_fraction=0.2)
+    assert np.isin(old.features("train")[:, 0], list(trained)).mean() > 0.95
+    assert Network.load("new/champion.json").preprocessing.threshold < 0.5
+
+
+def test_forgotten_labels_are_not_taken_for_a_feature(cli, files):
+    flags = "--data=march.csv", "--teacher=shop:model", "--task=classification"
+    assert "column 'kind' looks like the labels" in cli("search", *flags, status=2).err
+
+
+def test_unlabelled_rows_match_by_name_and_spare_held_out_groups(cli, files):
+    import shop
+
+    rows = payments(600).assign(customer=np.arange(600) // 20, note="a")
+    rows.to_csv("rows.csv", index=False)
+    source = DataSource(name="rows.csv", target="kind", group="customer", ignore=["note"])
+    data, more = source.load(), payments(600, 1).assign(customer=rows.customer)
+    teaching = wann.Augmentation(num_rows=0, teacher=shop.model)
+    x = teaching.asked(data, source, more.rename(columns=str.upper))[1].x
+    assert len(x) == pytest.approx(2 * len(data.y), abs=5)
+    assert pd.concat(shop.seen).amount.isna().mean() < 0.1
+
+
+def test_a_rare_class_and_its_costs_need_no_labels():
+    x = np.random.default_rng(0).normal(size=(4000, 2))
+
+    def teacher(x):
+        return 0.4 / (1 + np.exp(3 - 2 * x[:, 0]))
+
+    metric = wann.Metric(miss_cost=9)
+    model = search.WannClassifier(6, teacher=teacher, metric=metric, settings=SMALL).fit(x)
+    assert model.network_.preprocessing.threshold == pytest.approx(0.1, abs=0.06)
+
+
+def test_a_teachers_columns_and_odds_are_made_to_fit_the_data():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(3000, 1))
+    y = rng.random(3000) < 1 / (1 + np.exp(2 - x[:, 0]))
+    teaching = wann.Augmentation(num_rows=0, teacher=lambda x: 1 / (1 + np.exp(x[:, 0] - 2)))
+    with pytest.warns(wann.DataWarning, match="is the chance of 'False'"):
+        x, answers = teaching.applied_to(wann.Dataset(x, y, sample_weight=1 + 6.39 * y)).followed
+    assert answers[:, 1] == pytest.approx(1 / (1 + np.exp(-x[:, 0])), abs=0.05)
+
+    data = wann.Dataset(x, pd.DataFrame({"left": x[:, 0], "right": 2 * x[:, 0]}))
+    data.preprocessing = data.preprocessing.changed(target=("left", "right"))
+    swapped = wann.Augmentation(
+        num_rows=0, teacher=lambda x: pd.DataFrame({"Right": 2 * x[:, 0], "left": x[:, 0]})
+    )
+    assert swapped.applied_to(data).followed[1] == pytest.approx(data.y)

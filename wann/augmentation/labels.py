@@ -1,13 +1,22 @@
 """A teacher's answers as the labels that the engines take."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from wann.arrays import Doubles
+from wann.arrays import Doubles, Floats
 from wann.data.split import SHARE_UNIT, Split
+
+
+class TeacherRows(NamedTuple):
+    """What a run keeps, so as never to need the user's teacher or unlabelled file again."""
+
+    x: Floats
+    """The training rows, and then the unlabelled and made-up ones. Or only the unlabelled ones."""
+    answers: Floats | None = None
+    """Rows x outputs, from the user's teacher: probabilities, or scaled amounts."""
 
 
 def steered(chances: NDArray[Any], class_weights: Doubles | None) -> tuple[Any, Any]:

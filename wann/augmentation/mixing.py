@@ -42,15 +42,12 @@ def mixed_rows(data: Dataset, count: int, rng: Generator) -> Floats:
     return mixed
 
 
-def mixed_originals(given: Any, x: Floats, count: int, rng: Generator) -> Any:
+def mixed_as_given(given: Any, x: Floats, weights: Any, count: int, rng: Generator) -> Any:
     """The same for a DataFrame or an array of the user's, whose inputs are `x`. Types are kept."""
     import pandas as pd
 
-    frame, neighbours, rows = (
-        pd.DataFrame(given),
-        _neighbours(x, rng),
-        rng.integers(len(x), size=count),
-    )
+    frame, neighbours = pd.DataFrame(given), _neighbours(x, rng)
+    rows = rng.choice(len(x), count, p=weights / weights.sum())
     others = neighbours[rows, rng.integers(neighbours.shape[1], size=count)]
     reach, may_be_between = rng.random(count) * _REACH, rng.random(count) >= _SHARE_SWAPPED
     columns = []

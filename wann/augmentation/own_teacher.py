@@ -1,4 +1,4 @@
-"""The user's own model as a teacher: asking it, and making sense of what it gives."""
+"""The user's own model as a teacher: how it is named, and how it is called."""
 
 import re
 import sys
@@ -6,20 +6,16 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import PlainSerializer, PlainValidator
 
-from wann.arrays import Doubles
 from wann.encoding.inputs import is_frame
-from wann.encoding.labels import Label, distinct
-from wann.encoding.preprocessing import Preprocessing
-from wann.encoding.words import OTHER, codes_among
 from wann.errors import InputError, quoted
 from wann.files import absolute
 from wann.functions.imports import imported, may_import, names_code
 
-_ROWS_AT_ONCE, _SUM_TOLERANCE = 4096, 0.02
+_ROWS_AT_ONCE = 4096
 _PICKLES = ".pkl", ".pickle", ".joblib", ".pt", ".pth"
+_FILES = ".csv", ".tsv", ".gz", ".parquet", ".xlsx", ".npy", ".npz", ".h5"
 
 
 class TeacherName:
@@ -41,7 +37,8 @@ class TeacherName:
                     "wann unpickles nothing. Load the model in a module of yours, and name it as"
                     " my_module:model"
                 )
-            is_file = not names_code(str(given)) and Path(given).is_file()
+            path = Path(given)
+            is_file = not names_code(str(given)) and (path.is_file() or path.suffix in _FILES)
             return cls(absolute(str(given)) if is_file else str(given))
         name = re.sub(r"\W", "", getattr(given, "__name__", type(given).__name__))
         return cls(f"given:{name}", given)
@@ -82,7 +79,7 @@ class TeacherName:
 AnyTeacher = Annotated[TeacherName, PlainValidator(TeacherName.of), PlainSerializer(repr)]
 
 
-class Model:
+class OwnModel:
     """Anything with `predict_proba` or `predict`, a torch module, or a function."""
 
     def __init__(self, model: Any) -> None:
@@ -131,113 +128,3 @@ class Model:
         finally:
             for part, mode in modes.items():
                 part.training = mode
-
-
-def own_labels(given: Any, model: Model | None, task: str | None) -> NDArray[Any]:
-    """For data that has none: the teacher's classes, or its amounts."""
-    classes, values = (model and model.classes) or _named_classes(given), _numbers(given)
-    if values is None:
-        return np.asarray(given).ravel().astype(str)
-    is_torch, width = bool(model and model.is_torch), values.shape[1]
-    if task == "regression":
-        return values.squeeze(1) if width == 1 else values
-    if width == 1 and (
-        np.asarray(given).dtype.kind != "f" or (classes and not _are_chances(values))
-    ):
-        return np.asarray(given).ravel()
-    if width == 1 and not (task or classes or model is None):
-        if _are_chances(values) or is_torch:
-            raise InputError("it may give amounts, or a class's probability; say which with --task")
-        return values.ravel()
-    if not (task or classes or _are_chances(values)):
-        raise InputError("it may give amounts, or the scores of classes; say which with --task")
-    chances = _chances(values, is_torch)
-    labels = np.array(classes or range(chances.shape[1]))[chances.argmax(axis=1)]
-    if len(np.unique(labels)) < 2:
-        raise InputError(
-            f"it gives every row the class {quoted(labels[0])}; add labels of your own"
-        )
-    return np.asarray(labels)
-
-
-def as_outputs(
-    given: Any, model: Model | None, known: Preprocessing, drops_classes: bool
-) -> Doubles:
-    """Rows x outputs: the probabilities of the data's classes, or the scaled amounts."""
-    values = _numbers(given)
-    if known.classes is None:
-        if values is None or values.shape[1] != known.num_outputs or (model and model.classes):
-            raise InputError(f"it does not give {known.num_outputs} amount for each row")
-        return np.asarray((values - known.target_shift) / known.target_scale)
-    is_torch = bool(model and model.is_torch)
-    classes = (model and model.classes) or _named_classes(given)
-    is_single = np.asarray(given).size == len(given)
-    if is_single and (values is None or not (is_torch or (values % 1).any())):
-        found, places = distinct(np.asarray(given).ravel())
-        codes = np.array(_places(found.tolist(), known.classes))[places]
-        return np.asarray(codes[:, None] == np.arange(known.num_outputs), float)
-    if values is None:
-        raise InputError("it gives several columns, which are not all numbers")
-    chances = _chances(values, is_torch)
-    if is_single and classes and len(classes) == 1 and known.num_outputs == 2:
-        return chances if _places(classes, known.classes) == [1] else chances[:, ::-1]
-    if drops_classes:  # The data has only those that the teacher has found likeliest somewhere.
-        chances = chances[:, _places(known.classes, classes or range(chances.shape[1]))] + 1e-30
-        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
-    if chances.shape[1] != known.num_outputs:
-        raise InputError(
-            f"it gives probabilities for {chances.shape[1]} classes, and the data has"
-            f" {known.num_outputs}"
-        )
-    return chances[:, np.argsort(_places(classes, known.classes))] if classes else chances
-
-
-def _places(labels: Any, classes: Any) -> list[int]:
-    places = codes_among(list(classes), list(labels))
-    if OTHER in places:
-        raise InputError(
-            f"it has the class {quoted(list(labels)[places.index(OTHER)])}, and the data has"
-            f" {', '.join(map(str, classes)):.200}"
-        )
-    return places
-
-
-def _named_classes(given: Any) -> list[Label] | None:
-    """Columns are named for their classes, bare or as `wann predict` writes them."""
-    names = [str(name) for name in given.columns] if is_frame(given) else []
-    if len(names) == 1 and not re.fullmatch(r"p\(.*\)", names[0]):
-        return None
-    return [re.sub(r"^p\((.*)\)$", r"\1", name) for name in names] or None
-
-
-def _numbers(given: Any) -> Doubles | None:
-    """Rows x columns, or None for texts."""
-    values = np.asarray(given).reshape(len(given), -1)
-    is_gap = (values != values) | (values == None if values.dtype == object else False)  # noqa: E711
-    if values.dtype.kind == "f":
-        is_gap |= np.isinf(values)
-    if is_gap.any():
-        raise InputError(
-            f"it gives {values[is_gap][0]} for {is_gap.any(axis=1).sum():,} of the rows"
-        )
-    return values.astype(float) if values.dtype.kind in "biuf" else None
-
-
-def _are_chances(values: Doubles) -> bool:
-    is_whole = values.shape[1] == 1 or np.allclose(values.sum(axis=1), 1, atol=_SUM_TOLERANCE)
-    return bool(is_whole and 0 <= values.min() <= values.max() <= 1 + 1e-6)
-
-
-def _chances(values: Doubles, may_be_scores: bool) -> Doubles:
-    """One column is for the second of two classes."""
-    if _are_chances(values):
-        chances = np.hstack([1 - values, values]).clip(0) if values.shape[1] == 1 else values
-        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
-    if not may_be_scores:
-        raise InputError(
-            f"it gives numbers from {values.min():.3g} to {values.max():.3g} that are neither"
-            " classes nor probabilities"
-        )
-    return Preprocessing().probabilities(
-        np.hstack([0 * values, values])[:, -max(2, values.shape[1]) :]
-    )

@@ -1,31 +1,28 @@
-"""What is made up, and the data set that then results."""
+"""The settings that say which rows are made up, and who labels them."""
 
 import math
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from pydantic import Field, field_validator
 
 from wann.augmentation import distortion, mixing, warping
-from wann.augmentation.labels import as_if_real, labels_of
+from wann.augmentation.labels import TeacherRows, as_if_real
+from wann.augmentation.made_up_splits import JUDGED_SHARE, joined, with_answers, with_labelled_rows
 from wann.augmentation.own_teacher import AnyTeacher
-from wann.data.split import Split
 from wann.errors import InputError
 from wann.files import absolute
 from wann.randomness import Stream, generator
 from wann.settings import Settings
+from wann.tasks.data_source import DataSource
 from wann.tasks.dataset import Dataset
 from wann.threads import one_blas_thread
 
-if TYPE_CHECKING:
-    from wann.augmentation.asking import Taught
-    from wann.augmentation.originals import Originals
-
 _MOST_VALUES, _MOST_PIXELS = 2**25, 2**27
-_REPEATS, _FEWEST_JUDGED, _MOST_FOLLOWED = 4, 100, 20_000
-_MOST_PER_ROW, _MOST_PER_SIGNAL, _JUDGED_SHARE = 100, 300, 0.1
+_MOST_PER_ROW, _MOST_PER_SIGNAL = 100, 300
 
 
 class Augmentation(Settings):
@@ -70,126 +67,73 @@ class Augmentation(Settings):
 
         `unlabelled` is a DataFrame or an array, in place of the file.
         """
-        if self.teacher:
-            return self.taught(data, self.asked(data, seed, unlabelled), seed)
-        more = self._unlabelled_rows(data, unlabelled)
+        data, rows = self.asked(data, DataSource(split_seed=seed), unlabelled)
+        return self.with_rows(data, rows, seed)
+
+    def asked(
+        self, data: Dataset, source: DataSource, unlabelled: Any = None
+    ) -> tuple[Dataset, TeacherRows | None]:
+        """All that needs the user's teacher or file. The data set then records the new rows."""
+        unlabelled, more = self.unlabelled if unlabelled is None else unlabelled, None
+        if not self.teacher and unlabelled is None:
+            return data, None
+        from wann.augmentation.asking import asked  # These load the readers.
+        from wann.augmentation.given_rows import unlabelled_rows
+
+        if unlabelled is not None:
+            if self.distortion and not self.teacher:
+                raise InputError("unlabelled images need a teacher of your own")
+            more, seen = unlabelled_rows(unlabelled, data, source)
+            data = data.having_seen(seen)
+            if not self.teacher:
+                return data, TeacherRows(more.usable().x)
+        assert self.teacher
+        count = self._num_made_up(data, len(data.y) + (len(more.x) if more else 0))
+        rng = generator(source.split_seed, Stream.AUGMENTATION)
+        return data, asked(self.teacher, data, more, max(0, count), self.distortion, rng)
+
+    def with_rows(self, data: Dataset, given: TeacherRows | None, seed: int) -> Dataset:
+        """With what `asked` gave, and with the rows that wann makes up and labels itself."""
+        if given and given.answers is not None:
+            rng, name = generator(seed, Stream.AUGMENTATION, 1), Path(str(self.teacher)).name
+            return with_answers(data, given.x, given.answers, name, self.teacher_worth, rng)
         if self.distortion and data.preprocessing.grid is None:
             raise InputError(f"distortion is for images and signals, and {data.name} holds none")
         real, rng = data.train, generator(seed, Stream.AUGMENTATION)
-        room = (_MOST_PIXELS if self.distortion else _MOST_VALUES) // data.num_inputs
-        most = _MOST_PER_SIGNAL if (shape := data.signal_shape) else _MOST_PER_ROW
-        count = min(self.num_rows, most * len(real.y), room) - len(real.y)
+        count = self._num_made_up(data, len(real.y))
         # Very wide rows get a teacher all the same if nothing else is there to judge by.
-        if more and self.distortion:
-            raise InputError("unlabelled images need a teacher of your own")
-        if not more and (
-            2 * len(real.y) > self.num_rows or (count < len(real.y) and data.validation)
-        ):
+        has_no_room = 2 * len(real.y) > self.num_rows or (count < len(real.y) and data.validation)
+        if has_no_room and not given:
             return data
         count = max(count, len(real.y))
-        if self.distortion and shape:
-            copies = warping.warped_copies(real, shape, count, self.distortion, rng)
-            return data.with_made_up(_joined(real, copies, count))
+        if self.distortion and data.signal_shape:
+            copies = warping.warped_copies(real, data.signal_shape, count, self.distortion, rng)
+            return data.with_made_up(joined(real, copies, count))
         if self.distortion:
             return data.with_made_up(distortion.with_copies(data, count, self.distortion, rng))
+        with one_blas_thread():
+            return self._with_fitted_teacher(data, count, given, rng)
+
+    def _num_made_up(self, data: Dataset, num_real: int) -> int:
+        room = (_MOST_PIXELS if self.distortion else _MOST_VALUES) // data.num_inputs
+        most = _MOST_PER_SIGNAL if data.signal_shape else _MOST_PER_ROW
+        return min(self.num_rows, most * num_real, room) - num_real
+
+    def _with_fitted_teacher(
+        self, data: Dataset, count: int, unlabelled: TeacherRows | None, rng: Generator
+    ) -> Dataset:
         from wann.augmentation.teacher import Teacher  # scikit-learn takes a second to import.
 
-        with one_blas_thread():
-            teacher = Teacher(data, self.teacher_effort, rng)
-            total = count + math.ceil(_JUDGED_SHARE * count)
-            x = (
-                warping.made_up_cases(data.unsteered, shape, total, rng)
-                if shape
-                else mixing.mixed_rows(data, total, rng)
-            )
-            if more:  # They are better than made-up rows, and take the places of as many.
-                from wann.augmentation.originals import is_held_out
-
-                kept = more.x[~is_held_out(more.x, data)]
-                x = rng.permutation(np.concatenate([kept, x[len(kept) :]]))
-                count = len(x) - math.ceil(_JUDGED_SHARE * len(x))
-            taught, judged = teacher.labelled(x[:count]), teacher.labelled(x[count:])
-            losses = teacher.losses(judged.x)
-        return self._with_rows(
-            data, taught, as_if_real(judged, teacher.error), teacher.shares, losses
-        )
-
-    def asked(
-        self, data: Dataset, seed: int, unlabelled: Any = None, encoding: str | None = None
-    ) -> "Taught":
-        """Of the user's own teacher."""
-        from wann.augmentation.asking import asked
-
-        assert self.teacher
-        more, rng = (
-            self._unlabelled_rows(data, unlabelled, encoding),
-            generator(seed, Stream.AUGMENTATION),
-        )
-        real = len(data.y) + (len(more.x) if more else 0)
-        most = _MOST_PER_SIGNAL if data.signal_shape else _MOST_PER_ROW
-        room = (_MOST_PIXELS if self.distortion else _MOST_VALUES) // data.num_inputs
-        count = max(0, min(self.num_rows, most * real, room) - real)
-        return asked(self.teacher, data, more, count, self.distortion, rng)
-
-    def taught(self, data: Dataset, given: "Taught", seed: int) -> Dataset:
-        """With those answers. A tenth of the rows beyond the training split are held out."""
-        x, answers = given
-        rng, count, name = (
-            generator(seed, Stream.AUGMENTATION, 1),
-            len(data.y),
-            {Path(str(self.teacher)).name: 1.0},
-        )
-        order = np.append(np.arange(count), count + rng.permutation(len(x) - count))
-        learnt, kept = np.split(order, [len(x) - math.floor(_JUDGED_SHARE * (len(x) - count))])
-        labels, weights = labels_of(answers, data.train, data.class_weights, rng)
-        if data.unsteered.weights is not None:
-            weights[:count] *= data.unsteered.weights
-        rows = Split.weighted(x, labels, weights)
-        errors = answers[:count] - data.y.reshape(count, -1) if data.is_regression else np.zeros(1)
-        judged = (
-            as_if_real(rows.at(kept), float(np.sqrt(np.square(errors).mean())))
-            if len(kept) >= _FEWEST_JUDGED
-            else None
-        )
-        data = self._with_rows(data, rows.at(learnt), judged, name, None)
-        followed = (kept if judged else learnt)[:_MOST_FOLLOWED]
-        data.followed = x[followed], answers[followed]
-        return data
-
-    def _unlabelled_rows(
-        self, data: Dataset, given: Any, encoding: str | None = None
-    ) -> "Originals | None":
-        if (given := self.unlabelled if given is None else given) is None:
-            return None
-        from wann.augmentation.originals import unlabelled_rows  # It loads the readers.
-
-        return unlabelled_rows(given, data, encoding)
-
-    def _with_rows(
-        self,
-        data: Dataset,
-        taught: Split,
-        judged: Split | None,
-        teacher: dict[str, float],
-        losses: tuple[float, float] | None,
-    ) -> Dataset:
-        """The real labels stand beside the teacher's, in training and in selection."""
-        if not data.has_real_labels:
-            return data.with_made_up(taught, judged, teacher)
-        repeats = max(1, min(_REPEATS, len(taught.y) // len(data.y)))
-        real = data.train.at(np.arange(repeats * len(data.y)) % len(data.y))
-        learnt = _joined(real, taught, len(taught.y))
-        share = 1.0
-        if judged and data.validation is not None:
-            judged = _joined(data.validation, judged, self.teacher_worth)
-            share = self.teacher_worth / (self.teacher_worth + len(data.validation.y))
-        return data.with_made_up(learnt, judged, teacher, losses, share)
-
-
-def _joined(real: Split, made_up: Split, worth: float) -> Split:
-    """The made-up rows together count as `worth` real ones."""
-    row_weights = [np.ones(len(s.y)) if s.weights is None else s.weights for s in (real, made_up)]
-    weights = np.append(row_weights[0], row_weights[1] * (worth / len(made_up.y)))
-    labels = np.column_stack([real.y, real.y, 0 * real.y]) if made_up.is_soft else real.y
-    x, y = np.concatenate([real.x, made_up.x]), np.concatenate([labels, made_up.y])
-    return Split.weighted(x, y, weights)
+        teacher = Teacher(data, self.teacher_effort, rng)
+        total = count + math.ceil(JUDGED_SHARE * count)
+        if data.signal_shape:
+            x = warping.made_up_cases(data.unsteered, data.signal_shape, total, rng)
+        else:
+            x = mixing.mixed_rows(data, total, rng)
+        if unlabelled:  # They are better than made-up rows, and take the places of as many.
+            x = rng.permutation(np.concatenate([unlabelled.x, x[len(unlabelled.x) :]]))
+            count = len(x) - math.ceil(JUDGED_SHARE * len(x))
+        labelled, judged = teacher.labelled(x[:count]), teacher.labelled(x[count:])
+        losses, judged = teacher.losses(judged.x), as_if_real(judged, teacher.error)
+        worth = self.teacher_worth
+        return with_labelled_rows(data, labelled, judged, teacher.shares, worth, losses)

@@ -1,7 +1,7 @@
 """A user's file or folder as rows, by its kind."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -220,6 +220,13 @@ def has_labels(path: Path, options: Preparation, encoding: str | None) -> bool:
     return not (
         path.is_file() and path.suffix.lower() in bundles.SUFFIXES and bundles.lacks_labels(path)
     )
+
+
+def columns_among(path: Path, names: Collection[str], encoding: str | None) -> set[str]:
+    """Those of the names that a table has. Any other kind of data may have them all."""
+    if not (names and _table_suffix(path)):
+        return set(names)
+    return set(filter(_table(path, list(names), None, encoding).has, names))
 
 
 def _frame_of(path: Path, options: Preparation, encoding: str | None, target: Any) -> Any:

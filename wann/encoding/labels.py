@@ -93,3 +93,10 @@ def as_classes(labels: NDArray[Any]) -> NDArray[Any]:
     """The class 1.0 is the class 1."""
     is_whole = labels.dtype.kind == "f" and not (labels % 1).any() and abs(labels).max() < 2**53
     return labels.astype(np.int64) if is_whole else labels
+
+
+def usual_positive(classes: Sequence[Label], codes: NDArray[Any]) -> int:
+    """The place of 1 or True if the other of the two is 0 or False, or else of the rarer one."""
+    if [str(label).lower() for label in classes] in (["0", "1"], ["false", "true"]):
+        return 1
+    return int(2 * codes.mean() <= 1)

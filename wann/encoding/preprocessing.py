@@ -72,8 +72,9 @@ class Preprocessing(Settings):
     class_weights: tuple[PositiveFloat, ...] | None = None
     """Those of training, by which the outputs favour each class."""
     positive: int | None = Field(None, ge=0, le=1)
+    """The place of the one of two classes that is looked for."""
     threshold: float | None = Field(None, gt=0, lt=1)
-    """Of two classes, the one at the place `positive` is the answer above this probability."""
+    """That class is the answer above this probability."""
     target_shift: float | tuple[float, ...] = 0.0
     target_scale: PositiveFloat | tuple[PositiveFloat, ...] = 1.0
     """For several targets, one for each."""
@@ -99,7 +100,7 @@ class Preprocessing(Settings):
             raise InputError("target and target_shift differ in length")
         if self.class_weights and len(self.class_weights) != len(self.classes or ()):
             raise InputError("classes and class_weights differ in length")
-        if (self.threshold is None) != (self.positive is None or self.num_outputs != 2):
+        if self.threshold and (self.positive is None or self.num_outputs != 2):
             raise InputError("a threshold needs two classes, and the place of the positive one")
         if self.policy and self.classes is None and self.policy.num_outputs != self.num_outputs:
             raise InputError("policy and target_shift are for different numbers of outputs")
@@ -308,7 +309,7 @@ class Preprocessing(Settings):
         return as_features((amounts - self.target_shift) / self.target_scale).reshape(labels.shape)
 
     @property
-    def leads(self) -> Doubles:
+    def score_offsets(self) -> Doubles:
         """By how much a threshold, or else the class weights, have raised each output."""
         if self.threshold is None:
             return np.log(self.class_weights or np.ones(self.num_outputs))
@@ -316,8 +317,8 @@ class Preprocessing(Settings):
         return np.array([0, -odds if self.positive else odds])
 
     def probabilities(self, outputs: Floats) -> Doubles:
-        """Without the leads, so that they match the classes' rates."""
-        logits = outputs.astype(float) - self.leads
+        """Without the offsets, so that they match the classes' rates."""
+        logits = outputs.astype(float) - self.score_offsets
         exps = np.exp(logits - logits.max(axis=1, keepdims=True))
         return np.asarray(exps / exps.sum(axis=1, keepdims=True))
 

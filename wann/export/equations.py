@@ -283,9 +283,9 @@ class _Writer:
             out.note(note)
         if known.classes and self._has_one_score:
             first, second = known.classes
-            lead = self._less("score", float(np.diff(known.leads)[0]))
+            odds = self._less("score", float(np.diff(known.score_offsets)[0]))
             out.note(f"The answer is {second} if the score is above 0, and otherwise {first}.")
-            out.note(f"The probability of {second} is 1/(1 + exp(-{lead})).")
+            out.note(f"The probability of {second} is 1/(1 + exp(-{odds})).")
         elif known.classes is not None and not program.is_policy:
             out.note("The class with the highest score is the answer.")
         if program.stream:
@@ -294,9 +294,9 @@ class _Writer:
         if known.cases:
             before = "the last value before it, or else " * known.cases.is_signal
             out.note(f"A gap is {before}its channel's mean.")
-        if known.leads.any() and not self._has_one_score:
-            leads = ", ".join(map(out.number, known.leads))
-            out.note(f"For probabilities, first subtract these from the scores: {leads}.")
+        if known.score_offsets.any() and not self._has_one_score:
+            offsets = ", ".join(map(out.number, known.score_offsets))
+            out.note(f"For probabilities, first subtract these from the scores: {offsets}.")
         if known.pictures:
             size = known.pictures.size
             out.note(

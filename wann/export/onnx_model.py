@@ -64,8 +64,8 @@ def to_onnx(
     if probabilities:
         if known.classes is None:
             raise InputError("a regression has no probabilities")
-        leads = g.singles(known.leads)
-        g("Softmax", values - leads, output="probabilities")
+        offsets = g.singles(known.score_offsets)
+        g("Softmax", values - offsets, output="probabilities")
         outputs.append(Port("probabilities", kind, network.num_outputs))
 
     ends = [

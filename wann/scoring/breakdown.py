@@ -10,8 +10,8 @@ from wann.arrays import Floats
 from wann.data.split import Split, SplitName
 from wann.encoding.preprocessing import Preprocessing
 from wann.network.network import Network
+from wann.scoring.applied_metric import AppliedMetric
 from wann.scoring.figures import OF_CLASSES, Answers, truth_of
-from wann.scoring.gauge import Gauge
 from wann.tasks.dataset import Dataset
 
 _RARE = 0.4
@@ -40,14 +40,17 @@ def auc(outputs: Floats, rows: Split) -> float | None:
 
 
 def by_metric(
-    gauge: Gauge | None, outputs: Floats, rows: Split, network: Network
+    applied: AppliedMetric | None, outputs: Floats, rows: Split, network: Network
 ) -> dict[str, Any]:
     """A function that a file names cannot be called."""
-    if not (gauge and gauge.metric.key) or getattr(gauge.metric.name, "function", True) is None:
+    if (
+        not (applied and applied.settings.key)
+        or getattr(applied.settings.name, "function", True) is None
+    ):
         return {}
     known = network.preprocessing
-    value = gauge.value(outputs, rows, known if known and known.threshold else None)
-    return {gauge.metric.key: value if math.isfinite(value) else None}
+    value = applied.value(outputs, rows, known if known and known.threshold else None)
+    return {applied.settings.key: value if math.isfinite(value) else None}
 
 
 def agreement(outputs: Floats, answers: Floats, known: Preprocessing) -> float | None:

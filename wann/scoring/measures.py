@@ -197,22 +197,20 @@ class _OnRows(WeightMeasurer):
                 outputs = predict(network, split.x, engine=_on_the_cpu(score.engine))
                 result = {"loss": -score.reward, data.metric: score.accuracy}
                 result |= breakdown.of(outputs, data, name, plain is not network)
-                result |= breakdown.by_metric(self.scoring.gauge(data), outputs, split, network)
+                result |= breakdown.by_metric(self.scoring.metric_on(data), outputs, split, network)
             title = "all" if data.is_unseen and len(data.splits) == 1 else name
             splits[title] = {"rows": len(split.y)} | result
         return {"weights": "saved", "engine": score.engine, "splits": splits}
 
     def measure(self, network: Network) -> dict[str, Any]:
-        report, known, gauge = (
-            super().measure(network),
-            network.preprocessing,
-            self.scoring.gauge(self.task),
-        )
-        if gauge and gauge.metric.key:
-            report["chosen_by"] = gauge.metric.key
-        if gauge and gauge.positive is not None and self.task.preprocessing.classes:
-            report["positive"] = self.task.preprocessing.classes[gauge.positive]
-        if known and known.classes and known.positive is not None:
+        report, known = super().measure(network), network.preprocessing
+        applied, classes = self.scoring.metric_on(self.task), self.task.preprocessing.classes
+        if applied and applied.settings.key:
+            report["chosen_by"] = applied.settings.key
+            report |= {"own_metric": about} if (about := applied.about_function()) else {}
+        if applied and classes and applied.positive is not None:
+            report["positive"] = classes[applied.positive]
+        if known and known.classes and known.threshold and known.positive is not None:
             report |= {"positive": known.classes[known.positive], "threshold": known.threshold}
         teacher = (network.metadata.get("augmentation") or {}).get("teacher")
         if not self.task.has_real_labels:
@@ -225,8 +223,8 @@ class _OnRows(WeightMeasurer):
         if "failure" not in (tuned := report["tuned_shared"]):
             outputs = predict(network, self.task.splits[split].x, tuned["weight"], engine)
             report["breakdown"] = breakdown.of(outputs, self.task, split)
-            gauge, rows = self.scoring.gauge(self.task), self.task.splits[split]
-            report["breakdown"] |= breakdown.by_metric(gauge, outputs, rows, network)
+            applied, rows = self.scoring.metric_on(self.task), self.task.splits[split]
+            report["breakdown"] |= breakdown.by_metric(applied, outputs, rows, network)
         if not self.task.is_regression:
             report["ensemble"] = self._ensemble(network, engine)
         return report

@@ -39,6 +39,8 @@ class Metric(Settings):
             other is 0 or False, and otherwise the rarer one.
         recall: the share of that class that the threshold must find.
         miss_cost: how many false alarms are as bad as missing one row of that class.
+        probabilities: whether a function gets those, and not the predicted classes. By default it
+            does if the name of its second argument contains "prob" or "score".
 
     >>> import wann
     >>> data, net = wann.load_dataset("digits"), wann.dense_network(64, [16], 10)
@@ -51,6 +53,7 @@ class Metric(Settings):
     positive: Label | None = None
     recall: float | None = Field(None, gt=0, le=1)
     miss_cost: float | None = Field(None, gt=0)
+    probabilities: bool | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -72,7 +75,8 @@ class Metric(Settings):
 
     @property
     def takes_chances(self) -> bool:
-        """Whether the user's function asks for probabilities, by its second argument's name."""
+        if self.probabilities is not None:
+            return self.probabilities
         function = self.name.function if isinstance(self.name, Reference) else None
         names = list(inspect.signature(function).parameters)[1:2] if function else []
         is_log_loss = getattr(function, "__name__", "") == "log_loss"  # scikit-learn's says y_pred.

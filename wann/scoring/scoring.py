@@ -13,7 +13,7 @@ from wann.hints.advice import Hinting
 from wann.network.network import Network
 from wann.network.population import Population
 from wann.network.weights import Seeds
-from wann.scoring.gauge import Gauge
+from wann.scoring.applied_metric import AppliedMetric
 from wann.scoring.metric import Metric
 from wann.scoring.score import Score, Scores
 from wann.settings import Settings
@@ -65,7 +65,7 @@ class Scoring(Settings):
         """Whether its confirmation depends on the seed, on a data set too."""
         return False
 
-    def gauge(self, task: Task) -> Gauge | None:
+    def metric_on(self, task: Task) -> AppliedMetric | None:
         """Its metric on the task, if it has one."""
         return None
 
@@ -107,19 +107,19 @@ class OnOutputs(Scoring):
     metric: Metric | None = None
     """Networks are chosen by this metric, such as auc, in place of their loss.
 
-    It is a name, my_module:function, or the keys name, positive, recall and miss_cost.
+    It is a name, my_module:function, or the keys of a `wann.Metric`.
     """
 
-    def gauge(self, task: Task) -> Gauge | None:
+    def metric_on(self, task: Task) -> AppliedMetric | None:
         if self.metric is None:
             return None
         if not isinstance(task, Dataset):
             raise InputError(f"a metric is for a data set, which {task.name} is not")
-        return Gauge(self.metric, task, has_weights=not self.tries_weights)
+        return AppliedMetric(self.metric, task, has_weights=not self.tries_weights)
 
-    def selecting_gauge(self, task: Task) -> Gauge | None:
+    def selecting_metric_on(self, task: Task) -> AppliedMetric | None:
         """One that only sets a threshold leaves the choice to the loss."""
-        return self.gauge(task) if self.metric and self.metric.name else None
+        return self.metric_on(task) if self.metric and self.metric.name else None
 
     def stays_in_kernels(self, task: Task) -> bool:
         return not task.is_slow

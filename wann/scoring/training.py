@@ -288,8 +288,8 @@ def _trained(
     trained = networks.with_weights(weights := trainer.weights())
     if training.evaluation_period == "validation":
         judged = data.judge(engine, trained, UNSCALED)
-        if gauge := training.selecting_gauge(data):
-            judged = gauge.shortfalls(engine, trained, UNSCALED, None), judged[1]
+        if applied := training.selecting_metric_on(data):
+            judged = applied.shortfalls(engine, trained, UNSCALED, None), judged[1]
     else:
         period = (slice(None), *_PERIODS[training.evaluation_period])
         judged = losses[period], accuracies[period]

@@ -168,11 +168,11 @@ def _outcomes(
     sampling: Sampling,
 ) -> Outcomes:
     outcomes = task.outcomes(engine, networks, scales, sampling)
-    if not (isinstance(task, Dataset) and (gauge := scoring.selecting_gauge(task))):
-        scoring.gauge(task)  # Refuses a metric for an environment.
+    if not (isinstance(task, Dataset) and (applied := scoring.selecting_metric_on(task))):
+        scoring.metric_on(task)  # Refuses a metric for an environment.
         return outcomes
     rows = None if sampling.split == "held_out" else task.sampled(sampling)
-    return outcomes._replace(rewards=-gauge.shortfalls(engine, networks, scales, rows))
+    return outcomes._replace(rewards=-applied.shortfalls(engine, networks, scales, rows))
 
 
 def _scores(outcomes: Outcomes, engine: Engine, values: Sequence[float]) -> Scores:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pydantic import Field, field_validator, model_validator
 
 from wann.data import reading
+from wann.data.earlier_rows import Earlier
 from wann.data.fitting import describe
 from wann.data.named import NAMES, read_named
 from wann.data.rows import Rows
@@ -113,7 +114,7 @@ class DataSource(Preparation):
             return Dataset.prepared(
                 {s: (rows, None) for s, rows in splits.items()}, found, self.name
             )
-        path, seen = Path(self.name), [self._seen_by(network) for network in earlier]
+        path, seen = Path(self.name), [Earlier(each, self._seen_by(each)) for each in earlier]
         if self.labels and labels is None:
             labels = read_arrays(Path(self.labels))["labels"]
         with blaming(path):

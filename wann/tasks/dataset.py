@@ -227,10 +227,22 @@ class Dataset(Task):
         `losses` are the teacher's on real rows that it has not seen, and on its own labels. `share`
         is the weight of those labels among the `judged` rows, beside the validation split.
         """
-        data = copy.copy(self)
-        vars(data).update(vars(self))  # With what is not sent to workers.
+        data = self._copy()
         data._learnt, data._judged, data.teacher = learnt, judged, dict(teacher or {})
         data._teacher_losses, data._made_up_share = losses, share
+        return data
+
+    def having_seen(self, seen: SeenRows) -> Self:
+        """With that record of its rows, unless it keeps none."""
+        if self.preprocessing.row_hashes is None:
+            return self
+        data = self._copy()
+        data.seen, data.preprocessing = seen, self.preprocessing.changed(row_hashes=seen.packed())
+        return data
+
+    def _copy(self) -> Self:
+        data = copy.copy(self)
+        vars(data).update(vars(self))  # With what is not sent to workers.
         return data
 
     def for_selection(self) -> Self:

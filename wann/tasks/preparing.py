@@ -8,6 +8,7 @@ import numpy as np
 from wann.arrays import Doubles, Indices
 from wann.data import screening
 from wann.data.cases import as_cases, fitted_cases
+from wann.data.earlier_rows import Earlier
 from wann.data.fitting import describe, moments_of, recode, with_fitted_columns
 from wann.data.given import rows_from
 from wann.data.misleading_columns import LEAST_ROWS
@@ -17,11 +18,11 @@ from wann.data.split import SplitName
 from wann.data.splitting import Splitter
 from wann.data.subjects import require_no_subjects
 from wann.encoding.inputs import is_frame
-from wann.encoding.labels import distinct
+from wann.encoding.labels import distinct, usual_positive
 from wann.encoding.options import Preparation
 from wann.encoding.pictures import Pictures
 from wann.encoding.preprocessing import Preprocessing
-from wann.errors import InputError, blaming
+from wann.errors import InputError, blaming, quoted
 from wann.files import MAX_VALUES, require_count
 from wann.tasks.assembly import Assembly, TestReader, lacking_test, warning_of
 from wann.tasks.dataset import Dataset
@@ -72,12 +73,12 @@ def prepare(
     name: str,
     pictures: Pictures | None = None,
     read_test: TestReader | None = None,
-    earlier: Sequence[SeenRows | None] = (),
+    earlier: Sequence[Earlier] = (),
     asks_about_groups: bool = True,
 ) -> Dataset:
     """With a new encoding. The splits that are missing come from the training rows.
 
-    `earlier` has the rows that each network to start from has met, or None if that is unknown.
+    No row is held out that one of the `earlier` networks has trained on.
     """
     given = screening.screened(given if pictures else as_cases(given, options), options)
     rows, described = given["train"], describe(given, options.task)
@@ -88,8 +89,16 @@ def prepare(
     if asks_about_groups and any(splitter.fractions.values()) and not (has_own_test or rows.cases):
         require_no_subjects(rows, options, splitter.is_regression)
     keys = {split: RowKeys.of(rows) for split, rows in given.items()}
-    seen = SeenRows.union(seen or SeenRows.all_trained(keys["train"]) for seen in earlier)
-    roles, seen = splitter.honest_roles(rows, keys["train"], seen, any(o is None for o in earlier))
+    seen = SeenRows.union(each.seen_among(rows, keys["train"]) for each in earlier)
+    lost = next(filter(None, (each.lost_column(rows) for each in earlier)), None)
+    if lost and splitter.fractions["test"]:
+        splitter = splitter._replace(fractions=splitter.fractions | {"test": 0})
+        given["train"] = rows.warning_of(
+            f"there is no test split: without the column {quoted(lost)}, the rows that were trained"
+            " on before cannot be known again. Give new rows with --test"
+        )
+    is_unknown = any(each.seen is None for each in earlier)
+    roles, seen = splitter.honest_roles(rows, keys["train"], seen, is_unknown)
     seen = seen.with_split(keys.get("validation"), VALIDATION)
     known = fitted(described, rows, np.flatnonzero(roles == TRAIN), options, pictures)
     for given_rows in given.values():
@@ -126,6 +135,8 @@ def fitted(
             pixels = described.changed(**found).inputs(rows.x, train) if pictures else rows.x[train]
             found["shift"], found["scale"] = zip(moments_of(pixels), strict=True)
             found["value_range"] = None if pictures else (pixels.min(), pixels.max())
+        if described.classes and len(described.classes) == 2:
+            found["positive"] = usual_positive(described.classes, described.targets(rows.y[train]))
         if standardises and described.classes is None:
             amounts = rows.y[train]
             moments = (

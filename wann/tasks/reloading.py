@@ -28,7 +28,7 @@ def prepare_again(
     splits_new_rows: bool,
 ) -> Dataset:
     """Without `splits_new_rows`, the rows that the network has not met are all for testing."""
-    known = known.changed(positive=None, threshold=None)  # Training would undo it.
+    known = known.changed(threshold=None)  # Training would undo it.
     given, keys = encoded_as(known, given, options)
     rows, own_keys, checksum = given["train"], keys["train"], checksum_of(given)
     is_same, seen = checksum == known.checksum, SeenRows.unpacked(known.row_hashes or "")

@@ -15,9 +15,10 @@ def with_threshold(network: Network, positive: int | None, threshold: float | No
     changed, second = known.changed(positive=positive, threshold=threshold), network.num_inputs + 1
     biased = network.with_connection(BIAS, second) or network
     is_bias = (biased.sources == BIAS) & (biased.targets == second)
-    weights = own_weights(biased) + is_bias * np.diff(changed.leads - known.leads)
+    weights = own_weights(biased) + is_bias * np.diff(changed.score_offsets - known.score_offsets)
     return biased.with_weights(weights).with_metadata(network.metadata).with_preprocessing(changed)
 
 
 def without_threshold(network: Network) -> Network:
-    return with_threshold(network, None, None)
+    known = network.preprocessing
+    return with_threshold(network, known.positive, None) if known else network

@@ -10,7 +10,7 @@ import numpy as np
 
 from wann.arrays import Doubles, Floats
 from wann.data.split import Split
-from wann.encoding.labels import Label, places_among
+from wann.encoding.labels import Label, places_among, usual_positive
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import Engine
 from wann.errors import InputError, blaming, quoted
@@ -27,10 +27,10 @@ from wann.using.prediction import predict
 _THRESHOLDS_TRIED, _LEAST_CHANCE = 48, 1e-12
 
 
-class Gauge:
+class AppliedMetric:
     def __init__(self, metric: Metric, data: Dataset, has_weights: bool = True) -> None:
         """Without `has_weights` the networks share one, so no bias can hold a threshold."""
-        self.metric, self._data, self._known = metric, data, data.preprocessing
+        self.settings, self._data, self._known = metric, data, data.preprocessing
         classes, name = self._known.classes, metric.name
         if isinstance(name, str) and (name in OF_AMOUNTS) != data.is_regression:
             kind, suitable = (
@@ -52,22 +52,21 @@ class Gauge:
         )
 
     def _positive(self, classes: tuple[Label, ...]) -> int:
-        if self.metric.positive is not None:
+        if self.settings.positive is not None:
             with blaming("the positive class"):
-                return places_among(classes, [self.metric.positive])[0]
-        if [str(label).lower() for label in classes] in (["0", "1"], ["false", "true"]):
-            return 1
-        return int(2 * self._data.y.mean() <= 1)
+                return places_among(classes, [self.settings.positive])[0]
+        known = self._known.positive
+        return usual_positive(classes, self._data.y) if known is None else known
 
     def require_usable(self, has_made_up_rows: bool) -> None:
         """Before a search."""
         rows = self._real_rows
-        if self.metric.needs_real_rows and self._data.validation is None:
+        if self.settings.needs_real_rows and self._data.validation is None:
             raise InputError("this metric needs a validation split; set data.validation_fraction")
-        has_only_real_rows = self.metric.needs_real_rows or not has_made_up_rows
+        has_only_real_rows = self.settings.needs_real_rows or not has_made_up_rows
         if has_only_real_rows and not rows.is_regression and len(np.unique(rows.y)) < 2:
             raise InputError("the validation split has one class; raise data.validation_fraction")
-        if isinstance(self.metric.name, Reference):
+        if isinstance(self.settings.name, Reference):
             self._best_and_blind  # noqa: B018
 
     def shortfalls(
@@ -85,7 +84,7 @@ class Gauge:
 
     @property
     def selecting_rows(self) -> Split:
-        return self._real_rows if isinstance(self.metric.name, Reference) else self._data.held_out
+        return self._real_rows if isinstance(self.settings.name, Reference) else self._data.held_out
 
     @property
     def _real_rows(self) -> Split:
@@ -115,22 +114,22 @@ class Gauge:
             actual, predicted = (
                 self._known.amounts(a.reshape(len(outputs), -1)) for a in (rows.y, outputs)
             )
-            if isinstance(name := self.metric.name, str):
+            if isinstance(name := self.settings.name, str):
                 return figures.of_amounts(name, actual, predicted, rows.weights)
             return self._own(actual.reshape(rows.y.shape), predicted.reshape(rows.y.shape))
 
     def _of_classes(self, answers: Answers, rows: Split) -> float:
-        if isinstance(name := self.metric.name, str):
+        if isinstance(name := self.settings.name, str):
             return float(OF_CLASSES[name](answers))
         labels = np.array(self._known.classes)
-        if not self.metric.takes_chances:
+        if not self.settings.takes_chances:
             return self._own(labels[rows.y], labels[answers.chosen])
         return self._own(
             labels[rows.y], answers.chances[:, 1] if len(labels) == 2 else answers.chances
         )
 
     def _own(self, targets: Any, predictions: Any) -> float:
-        function = self.metric.name
+        function = self.settings.name
         assert isinstance(function, Reference)
         try:
             return float(function(targets, predictions))
@@ -153,25 +152,36 @@ class Gauge:
         )
         if not math.isfinite(best - blind) or best == blind:
             raise InputError(
-                f"the metric {self.metric.name} gives {best:g} for right answers and {blind:g} for"
-                " shuffled ones, so it does not say which are better"
+                f"the metric {self.settings.name} gives {best:g} for right answers and {blind:g}"
+                " for shuffled ones, so it does not say which are better"
             )
         return best, float(blind)
 
     @property
     def higher_is_better(self) -> bool:
-        if isinstance(self.metric.name, Reference):
+        if isinstance(self.settings.name, Reference):
             return self._best_and_blind[0] > self._best_and_blind[1]
-        return self.metric.name not in LOWER_IS_BETTER
+        return self.settings.name not in LOWER_IS_BETTER
+
+    def about_function(self) -> str | None:
+        """What was worked out about the user's function."""
+        if not isinstance(function := self.settings.name, Reference):
+            return None
+        if function.function is None:
+            return f"A file cannot hold the metric {function}; give it again with --metric."
+        given = "probabilities" if self.settings.takes_chances else "the predicted classes"
+        given = "amounts" if self._data.is_regression else given
+        best = "high" if self.higher_is_better else "low"
+        return f"The metric {function} gets {given}, and is best when it is {best}."
 
     def shortfall(self, value: float) -> float:
         """From the best value, and of about the size of a loss, so that costs mean the same."""
-        if isinstance(self.metric.name, Reference):
+        if isinstance(self.settings.name, Reference):
             best, blind = self._best_and_blind
             return (best - value) / (best - blind) / 2
-        if self.metric.name in ("mae", "rmse"):
+        if self.settings.name in ("mae", "rmse"):
             return float(value / np.mean(self._known.target_scale)) ** 2
-        return value if self.metric.name == "log_loss" else 1 - value
+        return value if self.settings.name == "log_loss" else 1 - value
 
     def threshold_of(self, network: Network | None) -> tuple[int, float] | None:
         """With the positive class's place, for a network that has no threshold yet."""
@@ -193,12 +203,12 @@ class Gauge:
         odds = np.log((levels + _LEAST_CHANCE) / (1 - levels + _LEAST_CHANCE))
         cuts = 1 / (1 + np.exp(-(odds + np.append(odds[1:], odds[-1] - 1)) / 2))
         found = inside.cumsum() / inside.sum()
-        if self.metric.recall:
+        if self.settings.recall:
             # Of new rows, the kth of n known ones leaves k / (n + 1) above it.
-            wanted = self.metric.recall * (1 + 1 / (rows.y == self.positive).sum())
+            wanted = self.settings.recall * (1 + 1 / (rows.y == self.positive).sum())
             place = found.searchsorted(min(wanted, found[-1]) - 1e-9)
-        elif self.metric.miss_cost:
-            place = (outside.cumsum() - self.metric.miss_cost * inside.cumsum()).argmin()
+        elif self.settings.miss_cost:
+            place = (outside.cumsum() - self.settings.miss_cost * inside.cumsum()).argmin()
         else:
             places = np.unique(found.searchsorted(np.linspace(1e-9, 1 - 1e-9, _THRESHOLDS_TRIED)))
             values = (self._of_classes(_decided(answers, cuts[at]), rows) for at in places)
