@@ -16,11 +16,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from search.config import inheriting
 from search.config.reading import config_for_table, config_of_rows, search_config
+from search.continual.batches import Stream
 from search.run.checkpoint import Checkpoint, ready_to_use
 from search.run.rounds import steps
 from search.run.time_limit import TimeLimit
 from search.strategies.starting import saved_networks
-from wann import Dataset, InputError, Network, importances, predict
+from wann import Continual, Dataset, InputError, Network, importances, predict
 from wann.arrays import Doubles, Floats
 from wann.augmentation.own_teacher import OwnModel, TeacherName
 from wann.augmentation.teacher_answers import TeacherAnswers
@@ -152,7 +153,10 @@ class _Estimator(BaseEstimator):
             "augmentation.teacher": self.teacher,
             "metric": self.metric,
         }
-        overrides = (self.settings or {}) | {k: v for k, v in given.items() if v is not None}
+        overrides = {
+            k: v for k, v in (self.settings or {}).items() if not k.startswith("continual.")
+        }
+        overrides |= {key: value for key, value in given.items() if value is not None}
         overrides |= {"seed": int(seed), "run.workers": self.workers}
         if isinstance(self.metric, str) or callable(self.metric):
             overrides["metric.name"] = overrides.pop("metric")
@@ -173,10 +177,12 @@ class _Estimator(BaseEstimator):
 
     def _outputs(self, x: Any) -> Floats:
         check_is_fitted(self)
-        x = self._checked(x)
-        if self._names and not is_frame(x):
-            x = pd.DataFrame(as_array(x), columns=self._names)
+        x = self._with_names(self._checked(x))
         return finite_outputs(self.network_, feature_matrix(self.network_, x))
+
+    def _with_names(self, x: Any) -> Any:
+        is_bare = self._names and not is_frame(x)
+        return pd.DataFrame(as_array(x), columns=self._names) if is_bare else x
 
 
 def _without_data(network: Network) -> Network:
@@ -190,6 +196,9 @@ class WannClassifier(ClassifierMixin, _Estimator):
     array of more axes holds signals or images, which lie as the setting `data.axes` says. After
     `fit`, `network_` is the champion and `front_` the best of each size, smallest first.
     `feature_importances_` has each column's share, as `wann.importances` gives it.
+
+    `partial_fit` does not search. It teaches a learner, which also knows the rows of `fit`, and
+    `network_` is then that learner's. Settings of the section `continual` are for it.
 
     Args:
         generations, max_connections: by default the config's.
@@ -220,7 +229,38 @@ class WannClassifier(ClassifierMixin, _Estimator):
         # The labels keep their type, though spellings of one word have become one class.
         labels, classes = np.unique(y), preprocessing_of(self.network_).classes or ()
         self.classes_: NDArray[Any] = labels[places_among(labels.tolist(), classes)]
+        self._stream = self._new_stream().after(X, y) if sample_weight is None else None
         return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Learn more rows without forgetting, as `wann learn` does. New classes are welcome."""
+        is_first = not hasattr(self, "_stream")
+        X = self._checked(X, y, reset=is_first)
+        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        check_classification_targets(y)
+        check_consistent_length(X, y)
+        if not (stream := self._new_stream() if is_first else self._stream):
+            raise InputError("partial_fit cannot weigh rows, as fit did")
+        if is_first:
+            self._names = [str(name).strip() for name in X.columns] if is_frame(X) else None
+        self._stream = stream.after(self._with_names(X), y)
+        earlier = [] if is_first else [self.classes_]
+        labels = np.unique(np.concatenate([*earlier, y, *([] if classes is None else [classes])]))
+        self.network_, self.classes_ = self._stream.network_for(labels)
+        self.front_ = [self.network_]
+        for name in vars(self).keys() & {"feature_importances_", "follows_teacher_"}:
+            delattr(self, name)
+        return self
+
+    def _new_stream(self) -> Stream:
+        settings = self.settings or {}
+        data, continual = (
+            {key.partition(".")[2]: settings[key] for key in settings if key.startswith(section)}
+            for section in ("data.", "continual.")
+        )
+        data = {key: data[key] for key in data.keys() & Preparation.model_fields.keys()}
+        seed = self.random_state if isinstance(self.random_state, int | np.integer) else 0
+        return Stream(Continual(scenario="class", **continual), data, int(seed))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy, for labels in any spelling."""

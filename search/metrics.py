@@ -130,3 +130,15 @@ def last_split(report: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         name = list(report["splits"])[-1]
         return name, report["splits"][name]
     return report.get("split", "test"), report.get("breakdown", {})
+
+
+def about_kept_bytes(kept: dict[str, int]) -> str:
+    parts = ", ".join(f"{size:,} of {kind}" for kind, size in kept.items())
+    return f"{sum(kept.values()):,} bytes ({parts})"
+
+
+IDENTITY = {
+    "task": "with the task given at test time",
+    "domain": "with one head and no task given",
+    "class": "among all classes so far, with no task given",
+}

@@ -1,8 +1,10 @@
 """What a network is, and how one is scored. Importing this loads neither torch, Numba nor Ray."""
 
 from wann.augmentation.settings import Augmentation
-from wann.continual.learner import DivergenceError, Growth, Learner
+from wann.continual.elastic import DivergenceError
+from wann.continual.learner import Learner
 from wann.continual.scoring import Continual
+from wann.continual.settings import Growth
 from wann.continual.wiring import dense_network
 from wann.encoding.preprocessing import Preprocessing
 from wann.environments.built_in import Acrobot, CartPole, DoublePole, MountainCar, Pendulum, SwingUp

@@ -13,6 +13,7 @@ from search.cli import options, printing
 from search.cli.saved import UNTRAINED, config_of, fitting_task
 from search.config.reading import find_config, load_config
 from search.config.schema import Config
+from search.continual.origin import network_for_task
 from search.metrics import sizes
 from search.strategies.starting import first_network
 from wann import InputError, Network
@@ -50,7 +51,10 @@ def evaluate(
 
     Example: wann evaluate runs/mnist/champion.json
     """
-    network = Network.load(file, inputs, outputs)
+    is_learner = file.suffix.lower() == ".h5"
+    network = network_for_task(file, None) if is_learner else Network.load(file, inputs, outputs)
+    if is_learner and "data.name" not in overrides:
+        raise InputError("name the rows to score a learner on with --data")
     config = config_of(network, file, overrides)
     # A shared weight is chosen on some rows and measured on others, so those need their splits.
     task = fitting_task(network, file, config, splits_new_rows=network.weights is None)

@@ -120,6 +120,7 @@ _FLAGS = {
     "baseline": _Flag(
         "run.baseline", bool, None, "Also learn the tasks with lambda 0, for comparison."
     ),
+    "bounds": _Flag("run.bounds", bool, None, "Also learn them unprotected, and all at once."),
     "tensorboard": _Flag("run.tensorboard", bool, None, "Also log to the folder's tensorboard/."),
     "set": _Flag("", list[str], "SECTION.KEY=VALUE", "Change a setting. It may be repeated."),
 }

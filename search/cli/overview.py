@@ -18,6 +18,7 @@ GROUPS = {
         "train": "Train one network.",
         "tune": "Fit a network's weights, or its learning rule.",
         "continual": "Teach one network a sequence of tasks.",
+        "learn": "Teach a saved learner more rows, and new classes.",
     },
     "Look at a result": {
         "evaluate": "Score a saved network.",

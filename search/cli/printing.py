@@ -5,14 +5,17 @@ from statistics import fmean
 from typing import Any
 
 from search.metrics import (
+    IDENTITY,
     NAMES,
     about_decisions,
+    about_kept_bytes,
     about_made_up_rows,
     breakdown_rows,
     last_split,
     shown_as,
     sweep_rows,
 )
+from wann.continual.settings import Method
 from wann.errors import counted, quoted
 
 _MOST_COLUMNS, _MOST_CLASSES = 10, 30
@@ -81,9 +84,15 @@ def _front(summary: dict[str, Any], metric: str, folder: Path) -> list[str]:
 def continual_summary(summary: dict[str, Any], folder: Path) -> str:
     baseline = summary.get("baseline")
     lines = _accuracy_table(summary, baseline["accuracy"] if baseline else [])
-    lines.append(_outcome(f"lambda {summary['continual']['ewc_lambda']:g}", summary))
+    method = Method.model_construct(**summary["continual"])
+    name = f"lambda {method.ewc_lambda:g}" if method.method == "ewc" else method.method
+    lines.append(_outcome(name, summary))
     if baseline:
         lines.append(_outcome("lambda 0", baseline))
+    if joint := summary.get("joint"):
+        result = joint.get("failure_reason") or f"mean accuracy {joint['mean_accuracy']:.2%}"
+        lines.append(f"all tasks at once: {result}")
+    lines.append(f"It keeps {about_kept_bytes(summary['kept_bytes'])}.")
     return "\n".join([*lines, f"The learner and its metrics are in {folder}"])
 
 
@@ -93,7 +102,8 @@ def _accuracy_table(summary: dict[str, Any], baseline: list[list[float]]) -> lis
     header = (
         "".join(f"{task + 1:>6}" for task in shown) + "    mean" + "  lambda 0" * bool(baseline)
     )
-    lines = ["Test accuracy (%) on each task, whose identity is given", f"after  hidden{header}"]
+    title = f"Test accuracy (%) on each task, {IDENTITY[summary['continual']['scenario']]}"
+    lines = [title, f"after  hidden{header}"]
     for i, row in enumerate(summary["accuracy"]):
         cells = "".join(f"{100 * row[task]:>6.1f}" if task <= i else " " * 6 for task in shown)
         beside = f"{100 * fmean(baseline[i]):>10.1f}" if i < len(baseline) else ""

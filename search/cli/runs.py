@@ -82,7 +82,7 @@ def resume(
 
 
 @options.with_flags(
-    "baseline", "data", "target", "ignore", "task", "time_limit", "seed", "engine", "tensorboard"
+    "baseline", "bounds", *options.NEW_DATA, "time_limit", "seed", "engine", "tensorboard"
 )
 def continual(
     config: Annotated[Path, Argument(help="A YAML file, or a shipped config's name.")],
@@ -90,7 +90,7 @@ def continual(
     *,
     overrides: options.Overrides,
 ) -> None:
-    """Teach one network a sequence of tasks, protecting the earlier ones by EWC.
+    """Teach one network a sequence of tasks, without going back to the earlier ones.
 
     Example: wann continual permuted-mnist --baseline --out runs/permuted
     """

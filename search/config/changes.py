@@ -19,6 +19,7 @@ _NO_EFFECT_ON_RESULTS = (
     "run.worker_timeout",
     "run.wait_limit",
     "run.baseline",
+    "run.bounds",
     "run.tensorboard",
     "tuning.",
     "data.labels",
@@ -64,6 +65,10 @@ _FIXED = (
     "agnostic.weight_values",
     "agnostic.split",
     "continual.split",
+    "continual.scenario",
+    "continual.method",
+    "continual.num_features",
+    "continual.feature_generations",
 )
 _PATHS = "data.name", "data.test"
 

@@ -5,7 +5,17 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from wann import Dataset, InputError, Network, Permuted, SplitByClass, TaskList, dense_network
+from wann import (
+    Continual,
+    Dataset,
+    InputError,
+    Network,
+    Permuted,
+    SplitByClass,
+    TaskList,
+    dense_network,
+)
+from wann.continual.labelling import OF_INPUTS
 from wann.files import absolute
 from wann.functions.activations import AnyActivation
 from wann.settings import Settings
@@ -14,7 +24,7 @@ from wann.tasks.sequences import TaskSequence
 
 KEYS_OF_KIND = {
     "permuted": ("num_tasks", "percent"),
-    "split": ("classes_per_task",),
+    "split": ("classes_per_task", "shuffle_classes"),
     "list": ("datasets",),
 }
 
@@ -33,6 +43,8 @@ class Tasks(Settings):
     """This percentage of the features is shuffled anew for each task."""
     classes_per_task: int = Field(2, ge=2)
     """This many consecutive classes form a task, and are relabelled from 0."""
+    shuffle_classes: bool = False
+    """With true, the seed chooses the order of those classes."""
     datasets: tuple[DataSource, ...] = ()
     """A list of tasks has a data section for each of them.
 
@@ -52,11 +64,22 @@ class Tasks(Settings):
     def sources(self, data: DataSource | None) -> tuple[DataSource, ...]:
         return self.datasets or (data or DataSource(),)
 
+    def loaded(self, data: DataSource | None, shares_head: bool) -> TaskSequence:
+        """With one head nothing says which task a row is from, so all are encoded as the first."""
+        first, *sources = self.sources(data)
+        datasets = [first.load()]
+        inputs = {key: getattr(datasets[0].preprocessing, key) for key in OF_INPUTS}
+        for source in sources:
+            own = source.load()
+            is_again = shares_head and source.is_own
+            datasets.append(source.load(own.preprocessing.changed(**inputs)) if is_again else own)
+        return self.made_from(datasets)
+
     def made_from(self, datasets: Sequence[Dataset]) -> TaskSequence:
         if self.kind == "list":
             return TaskList(datasets)
         if self.kind == "split":
-            return SplitByClass(datasets[0], self.classes_per_task)
+            return SplitByClass(datasets[0], self.classes_per_task, self.shuffle_classes)
         return Permuted(datasets[0], self.num_tasks, self.percent)
 
     def describe(self, data: DataSource) -> str:
@@ -91,9 +114,18 @@ class StartingNetwork(Settings):
             raise InputError("give either a file, or hidden and activation")
         return self
 
-    def build(self, tasks: TaskSequence) -> Network:
+    def build(self, tasks: TaskSequence, method: Continual) -> Network | None:
+        """A discriminant finds its own features, unless it is given a file."""
         if self.file is None:
-            return dense_network(tasks.num_inputs, self.hidden, tasks.num_outputs, self.activation)
+            return None if method.method == "discriminant" else self.dense(tasks)
         network = Network.load(self.file)
-        tasks.require_fit(network)
+        if method.method == "ewc" and method.scenario == "task":
+            tasks.require_fit(network)
+        elif network.num_inputs != tasks.num_inputs:
+            raise InputError(
+                f"{self.file} has {network.num_inputs} inputs, and the tasks {tasks.num_inputs}"
+            )
         return network
+
+    def dense(self, tasks: TaskSequence) -> Network:
+        return dense_network(tasks.num_inputs, self.hidden, tasks.num_outputs, self.activation)

@@ -73,6 +73,8 @@ class Run(PoolSettings):
     """
     baseline: bool = False
     """With true, the tasks are also learnt with lambda 0, for comparison."""
+    bounds: bool = False
+    """With true, they are also learnt without protection, and all at once."""
     tensorboard: bool = False
     """With true, the run also logs to its folder's tensorboard/."""
     start_from: tuple[str, ...] = ()
@@ -202,10 +204,10 @@ class Config(Settings):
         return self
 
     def require_searchable(self, task: Task) -> None:
-        if self.growth or self.network or self.run.baseline:
+        if self.growth or self.network or self.run.baseline or self.run.bounds:
             raise InputError(
-                "'growth', 'network' and run.baseline are for `wann continual`; a search evolves"
-                " its own networks"
+                "'growth', 'network', run.baseline and run.bounds are for `wann continual`; a"
+                " search evolves its own networks"
             )
         self.scoring.require_searchable(task, self.evolution.population_size)
         if applied := self.scoring.metric_on(task):
@@ -239,7 +241,8 @@ class Config(Settings):
                 " search.evolve again; for one of its networks, name the task with --data"
             )
         if self.tasks:
-            return self.tasks.made_from([each.load() for each in self.tasks.sources(self.data)])
+            scenario = self.continual.scenario if self.continual else "task"
+            return self.tasks.loaded(self.data, shares_head=scenario != "task")
         if self.environment:
             return self.environment.load()
         source = self.data or DataSource()

@@ -3,19 +3,21 @@
 import contextlib
 import time
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
 from search.config.continual import StartingNetwork
 from search.config.schema import Config
+from search.continual.joint import trained_at_once
 from search.continual.learner_folder import LearnerFolder, Saved
 from search.continual.origin import Origin
 from search.run import same_rows, tensorboard
 from search.run.folder_base import LEARNER, Folder
 from search.run.interruption import terminate_as_interrupt
 from search.run.time_limit import TimeLimit
-from wann import Continual, InputError, Learner
+from wann import Continual, InputError, Learner, Network
 from wann.deadline import OutOfTimeError
 from wann.tasks.sequences import TaskSequence
 from wann.version import VERSION
@@ -36,8 +38,11 @@ def start(config: Config, folder: Folder, watch: Watcher) -> dict[str, Any]:
     tasks = config.load_task() if config.continual else None
     if not isinstance(tasks, TaskSequence):
         raise InputError("this config has no 'continual' section; run it with `wann search`")
-    paths = [folder.path, *[folder.path / _BASELINE] * config.run.baseline]
-    learners = [LearnerFolder(path, _new_learner(config, tasks)) for path in paths]
+    paths = folder.path, folder.path / _BASELINE
+    learners = [
+        LearnerFolder(path, _new_learner(config, tasks, method))
+        for path, method in zip(paths, _methods(config), strict=False)
+    ]
     _require_runnable(config, tasks)
     with folder.locked(), terminate_as_interrupt():
         folder.require_unused()
@@ -58,8 +63,8 @@ def resume(folder: Folder, overrides: dict[str, Any], watch: Watcher) -> dict[st
         origin = Origin.of(config, tasks, changes)
         _require_runnable(config, tasks)
         learners = [
-            LearnerFolder.resumed(place, lambda: _new_learner(config, tasks))
-            for place in saved[: 1 + config.run.baseline]
+            LearnerFolder.resumed(place, partial(_new_learner, config, tasks, method))
+            for place, method in zip(saved, _methods(config), strict=False)
         ]
         if (learnt := learners[0].learner.num_tasks) > tasks.num_tasks:
             raise InputError(f"tasks.num_tasks cannot be under the {learnt} already learnt")
@@ -92,11 +97,9 @@ def _drive(
     watch: Watcher,
     limit: TimeLimit,
 ) -> dict[str, Any]:
-    config, main, learner = origin.config, learners[0], learners[0].learner
-    settings = config.continual or Continual()
-    for kept in learners:
-        its_settings = settings if kept is main else settings.model_copy(update={"ewc_lambda": 0.0})
-        kept.follow(its_settings, config)
+    config, main, learner, joint = origin.config, learners[0], learners[0].learner, None
+    for kept, method in zip(learners, _methods(config), strict=True):
+        kept.follow(method, config)
         kept.learner.metadata = origin.as_metadata()
         kept.save()
         if kept is main:
@@ -122,13 +125,21 @@ def _drive(
                 )
             if not limit.allows(0):
                 break
+        if config.run.bounds and learner.num_tasks == tasks.num_tasks:
+            watch(1, "Learning all the tasks at once")
+            plain, run = main.learner.settings.unprotected(), config.run
+            network = _starting_network(config, tasks, plain)
+            engine = {"engine": run.engine, "use_cuda": run.on_gpu}
+            joint = trained_at_once(cast(Network, network), tasks, plain, config.seed, **engine)
+    is_joint_due = config.run.bounds and not (joint or main.metrics.failure)
     summary = {
         "wann": VERSION,
-        "finished": _next_learner(learners, tasks.num_tasks) is None,
+        "finished": _next_learner(learners, tasks.num_tasks) is None and not is_joint_due,
         **config.provenance(),
         "changes": learner.metadata["changes"],
         **main.figures(),
-        "baseline": learners[1].figures() if config.run.baseline else None,
+        "baseline": learners[1].figures() if learners[1:] else None,
+        "joint": joint,
     }
     folder.write_summary(summary)
     return summary
@@ -142,5 +153,18 @@ def _next_learner(learners: list[LearnerFolder], num_tasks: int) -> LearnerFolde
     return None if main.metrics.failure or main.learner.num_tasks == num_tasks else main
 
 
-def _new_learner(config: Config, tasks: TaskSequence) -> Learner:
-    return Learner((config.network or StartingNetwork()).build(tasks), seed=config.seed)
+def _methods(config: Config) -> list[Continual]:
+    """Of the learner, and of any baseline."""
+    method = config.continual or Continual()
+    return [method, *[method.unprotected()] * (config.run.baseline or config.run.bounds)]
+
+
+def _new_learner(config: Config, tasks: TaskSequence, method: Continual) -> Learner:
+    growth = config.growth if method == config.continual else None
+    return Learner(_starting_network(config, tasks, method), method, growth, config.seed)
+
+
+def _starting_network(config: Config, tasks: TaskSequence, method: Continual) -> Network | None:
+    """A discriminant's file may scan, so its bounds train the dense network."""
+    start, main = config.network or StartingNetwork(), _methods(config)[0]
+    return start.build(tasks, method) if method.method == main.method else start.dense(tasks)

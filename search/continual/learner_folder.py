@@ -67,7 +67,7 @@ class LearnerFolder:
 
     def teach(self, tasks: TaskSequence) -> None:
         """If time runs out meanwhile, the task is dropped as a whole."""
-        learner, before = self.learner, self.learner.state
+        learner, before = self.learner, dict(vars(self.learner))
         data = tasks.task(learner.num_tasks, learner.seed)
         began = time.perf_counter()
         try:
@@ -76,7 +76,7 @@ class LearnerFolder:
         except DivergenceError as error:
             self.metrics.failure, self.failure_reason = learner.num_tasks + 1, str(error)
         except BaseException:
-            learner.state = before
+            learner.__dict__ = before
             raise
         else:
             self.metrics.record(learner, result, accuracy, seconds)
@@ -103,7 +103,7 @@ class LearnerFolder:
 
     def figures(self) -> dict[str, Any]:
         more = {"failure_reason": self.failure_reason, "weights": self.learner.num_weights}
-        return self.metrics.figures() | more
+        return self.metrics.figures() | more | {"kept_bytes": self.learner.kept_bytes}
 
 
 def _first_whole(

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from wann import Learner, hdf5
+from wann.continual.elastic import ElasticState
 from wann.continual.learner import TaskResult
 from wann.continual.wiring import in_head
 from wann.errors import blaming
@@ -39,7 +40,10 @@ class Metrics:
     def record(
         self, learner: Learner, result: TaskResult, accuracy: list[float], seconds: float
     ) -> None:
-        fisher = learner.state.penalty.fisher[~in_head(learner.network)]
+        fisher = np.zeros(0, np.float32)
+        if isinstance(state := learner.state, ElasticState):
+            fisher = state.penalty.fisher
+            fisher = fisher[~in_head(state.network)] if state.heads else fisher
         values = fisher.astype(float) if len(fisher) else np.zeros(1)
         self.rows.append(
             {

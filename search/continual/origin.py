@@ -7,12 +7,13 @@ import numpy as np
 
 from search.config.changes import Change, changes_between
 from search.config.schema import Config
+from search.continual import learner_file
 from search.run import same_rows
 from wann import InputError, Learner, Network, Preprocessing
 from wann.errors import blaming
 from wann.functions.imports import without_imports
 from wann.settings import Settings
-from wann.tasks.sequences import TaskSequence, permutation
+from wann.tasks.sequences import TaskSequence, classes_of_task, of_some_classes, permutation
 
 
 class Origin(Settings):
@@ -42,23 +43,28 @@ class Origin(Settings):
 
 
 def network_for_task(path: Path, number: int | None) -> Network:
-    """The network that answers a task, counted from 1.
+    """The network that answers a task, counted from 1, or all tasks if they share their head.
 
     That of a run takes rows as its data has them, before any permutation, and gives their labels.
     """
-    learner = Learner.load(path)
+    learner = learner_file.read(path)[0]
+    has_heads = learner.settings.scenario == "task"
     number = 1 if number is None and learner.num_tasks == 1 else number
-    if number is None or number > learner.num_tasks:
+    if (number is None and has_heads) or (number or 1) > learner.num_tasks:
         raise InputError(
             f"{path} has learnt {learner.num_tasks} tasks; say which one answers with --task,"
             " counted from 1"
         )
-    network, task = learner.network_for(number - 1), number - 1
+    network = learner.network_for(task := (number or 1) - 1)
     if "config" not in learner.metadata:
-        return network
+        return network.with_metadata(
+            {key: learner.metadata[key] for key in learner.metadata.keys() & {"data"}}
+        )
     origin = Origin.saved_with(learner, path)
     tasks, known = origin.config.tasks, origin.preprocessing
     assert tasks is not None
+    if not has_heads and tasks.kind != "permuted":
+        return network
     known = (
         known or Origin.of(origin.config, same_rows.tasks_again(origin.config, ())).preprocessing
     )
@@ -66,19 +72,10 @@ def network_for_task(path: Path, number: int | None) -> Network:
     if tasks.kind == "permuted":
         sources = permutation(network.num_inputs, tasks.percent, task, learner.seed)
     if tasks.kind == "split":
-        first = task * tasks.classes_per_task
-        encoding = encoding.changed(
-            classes=(encoding.classes or ())[first : first + tasks.classes_per_task]
-        )
-    return _rewired(network, sources, encoding.num_outputs).with_preprocessing(encoding)
-
-
-def _rewired(network: Network, sources: Any, num_outputs: int) -> Network:
-    """With input i read from `sources[i]`, and without the outputs that have no class."""
-    spare = np.arange(network.num_inputs + num_outputs, network.first_hidden)
-    kept = network.without_connections(np.flatnonzero(np.isin(network.connections[:, 1], spare)))
-    numbers = np.append(np.arange(network.num_neurons), -1)
-    numbers[: network.num_inputs] = sources
-    numbers[network.first_hidden : -1] -= len(spare)
-    names = network.activations[:num_outputs] + network.activations[network.num_outputs :]
-    return Network(network.num_inputs, num_outputs, numbers[kept.connections], names, kept.weights)
+        seed = learner.seed if tasks.shuffle_classes else None
+        classes = classes_of_task(encoding.num_outputs, tasks.classes_per_task, task, seed)
+        encoding = of_some_classes(encoding, classes)
+    network = network.with_preprocessing(None).with_outputs(range(encoding.num_outputs))
+    if tasks.kind == "permuted":
+        network = network.with_inputs(sources.argsort().tolist())
+    return network.with_preprocessing(encoding)

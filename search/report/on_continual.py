@@ -1,9 +1,12 @@
 """The sections of a report on a continual run."""
 
 from search.continual.metrics import Metrics
+from search.metrics import IDENTITY, about_kept_bytes
 from search.report.blocks import Block, Grid, Section, Text
 from search.report.charts import Line, Panel, line_charts
 from search.report.runs import ContinualRun, duration
+from wann import Continual
+from wann.continual.settings import Method
 
 _STRAIN = {
     "post_training_loss": "Loss after training",
@@ -17,15 +20,20 @@ _STRAIN = {
 
 def sections(run: ContinualRun) -> list[Section]:
     figures, learners = run.metrics.figures(), {method(run): run.metrics}
+    settings, summary = run.config.continual or Continual(), run.summary or {}
     facts: list[list[object]] = [
         ["Task", run.config.describe_task()],
-        ["Method", f"{method(run)}, with the task given at test time"],
+        ["Method", f"{method(run)}, {IDENTITY[settings.scenario]}"],
         ["State", f"{run.state}, with {figures['tasks_learnt']} tasks learnt"],
         ["Seed", run.config.seed],
     ]
     if figures["forgetting"] is not None:
         facts.append(["Mean accuracy", f"{figures['mean_accuracy']:.2%}"])
         facts.append(["Forgetting", f"{100 * figures['forgetting']:.2f} points"])
+    if (joint := (summary.get("joint") or {}).get("mean_accuracy")) is not None:
+        facts.append(["Trained on all tasks at once", f"{joint:.2%}"])
+    if kept := summary.get("kept_bytes"):
+        facts.append(["It keeps", about_kept_bytes(kept)])
     overview = Section("", [Grid([], facts)])
     if not run.metrics.rows:
         return [overview, run.settings()]
@@ -37,7 +45,11 @@ def sections(run: ContinualRun) -> list[Section]:
         return Panel(title, "tasks learnt", lines, is_percent)
 
     progress = panel("Mean test accuracy on the tasks so far", "mean_accuracy", is_percent=True)
+    if joint is not None:
+        bound = {"all tasks at once": Line([1, len(run.metrics.rows)], [joint, joint])}
+        progress = Panel(progress.title, "tasks learnt", {**progress.lines, **bound}, True)
     strain = [panel(title, field) for field, title in _STRAIN.items()]
+    strain = strain if settings.method == "ewc" else strain[:1]
     time: list[Block] = [
         line_charts([panel("Seconds to learn each task", "seconds")]),
         Text(f"{duration(figures['seconds'])} of training in all, without the baseline."),
@@ -54,7 +66,7 @@ def sections(run: ContinualRun) -> list[Section]:
 
 def method(run: ContinualRun) -> str:
     assert run.config.continual is not None
-    return f"EWC, lambda {run.config.continual.ewc_lambda:g}"
+    return Method.describe(run.config.continual)
 
 
 def line_of(metrics: Metrics, field: str) -> Line:

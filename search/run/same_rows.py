@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import cast
 
 from search.config.schema import Config
 from wann import Dataset, DataWarning, InputError, Preprocessing
@@ -37,7 +38,7 @@ def tasks_again(config: Config, known: Sequence[Preprocessing] | None) -> TaskSe
     assert config.tasks is not None
     sources = config.tasks.sources(config.data)
     if known is None:
-        return config.tasks.made_from([source.load() for source in sources])
+        return cast(TaskSequence, config.load_task())
     known = known or [_as_in_version_1(source) for source in sources]
     return config.tasks.made_from([data_again(*each) for each in zip(sources, known, strict=True)])
 

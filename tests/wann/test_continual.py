@@ -9,8 +9,8 @@ import wann
 from tests.builders import alone, networks, random_data, random_network
 from wann import Continual, Growth, InputError, Learner, Permuted, Training, dense_network
 from wann.continual import wiring
+from wann.continual.elastic import sampled_labels
 from wann.continual.penalty import Penalty
-from wann.continual.state import sampled_labels
 from wann.data.split import Split
 from wann.engines.choice import choose_engine
 from wann.engines.contract import Elastic
@@ -32,7 +32,7 @@ def taught(tasks, count, network=SMALL, settings=SETTINGS, **options):
 
 
 def essence(learner):
-    network, penalty, heads = learner.state
+    network, penalty, heads, _ = learner.state
     return network, [np.asarray(part).tolist() for whole in (penalty, *heads) for part in whole]
 
 

@@ -183,5 +183,5 @@ def test_taps_that_make_no_sense_are_refused(links, levels, taps, message):
 
 
 def test_a_learner_refuses_it():
-    with pytest.raises(InputError, match="a learner cannot take"):
+    with pytest.raises(InputError, match="EWC cannot train"):
         wann.Learner(random_scanner(0, SHAPES[0]))

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from wann.continual.state import Consolidation, LearnerState, attempt, consolidate
+from wann.continual.elastic import DivergenceError
+from wann.continual.settings import Method
 from wann.data.split import SplitName
 from wann.engines.choice import engine_for_continual
-from wann.engines.contract import UNSCALED, Engine
 from wann.errors import InputError
+from wann.network.network import Network
 from wann.network.population import Population
 from wann.scoring.score import Score, Scores
 from wann.scoring.scoring import Conditions, Scoring, require_split
@@ -14,8 +15,8 @@ from wann.tasks.sequences import ONLY_CONTINUAL, TaskSequence
 from wann.tasks.task import Task
 
 
-class Continual(Consolidation, Scoring):
-    """Learn a sequence of tasks by EWC with SGD, a head per task.
+class Continual(Method, Scoring):
+    """Learn a sequence of tasks, by default with EWC and a head per task.
 
     The reward is the negative loss after the last task, averaged over every task's `split`.
 
@@ -34,49 +35,52 @@ class Continual(Consolidation, Scoring):
     def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
         if not isinstance(task, TaskSequence):
             raise InputError(ONLY_CONTINUAL)
-        engine = engine_for_continual(given.engine, given.use_cuda)
-        scores = _score(networks, task, self, given.seed, engine)
-        return Scores.of(scores[place] for place in range(len(networks)))
+        engine = engine_for_continual(given.engine, given.use_cuda).name
+        return Scores.of(_scores(list(networks), task, self, given, engine))
 
     def describe(self) -> str:
-        return "EWC over the tasks"
+        return f"{Method.describe(self)}, over the tasks"
 
     def require_searchable(self, task: Task, population_size: int) -> None:
         require_split(task, self.split)
 
 
-def _score(
-    networks: Population, tasks: TaskSequence, settings: Continual, seed: int, engine: Engine
-) -> dict[int, Score]:
-    learners = {i: LearnerState.none(network, seed) for i, network in enumerate(networks)}
-    scores = {}
+def _scores(
+    networks: list[Network],
+    tasks: TaskSequence,
+    settings: Continual,
+    given: Conditions,
+    engine: str,
+) -> list[Score]:
+    from wann.continual.learner import Learner  # It takes these settings.
+
+    seed, scores = given.seed, {}
+    learners = {
+        place: Learner(network, settings, None, seed, engine, given.use_cuda)
+        for place, network in enumerate(networks)
+    }
     for task in range(tasks.num_tasks):
         tasks.required_split(task, settings.split, seed)
         data = tasks.task(task, seed)
-        attempts = attempt(list(learners.values()), data, settings, seed, engine)
-        for i, tried in zip(list(learners), attempts, strict=True):
-            if tried.failure:
-                scores[i] = Score.failed(tried.failure, engine.name)
-                del learners[i]
-            else:
-                learners[i] = consolidate(learners[i], tried.weights, data, settings, seed, engine)
-        if not learners:
-            return scores
-
-    results = []
+        for place in list(learners):
+            try:
+                learners[place].take(data)
+            except DivergenceError as error:
+                scores[place] = Score.failed(str(error), engine)
+                del learners[place]
+    figures = np.empty((len(networks), 2, tasks.num_tasks))
     for task in range(tasks.num_tasks):
-        split = tasks.required_split(task, settings.split, seed)
-        answering = Population.of(learner.network_for(task) for learner in learners.values())
-        results.append(engine.classify(answering, UNSCALED, split))
-    for i, losses, accuracies in zip(learners, *np.concatenate(results, axis=2), strict=True):
-        scores[i] = (
-            Score(
+        rows = tasks.required_split(task, settings.split, seed)
+        for place, learner in learners.items():
+            figures[place, :, task] = learner.loss_and_accuracy(rows, task)
+    for place in learners:
+        losses, accuracies = figures[place]
+        scores[place] = Score.failed("diverged: an earlier task's loss is not finite", engine)
+        if np.isfinite(losses).all():
+            scores[place] = Score(
                 reward=-float(losses.mean()),
                 accuracy=float(accuracies.mean()),
-                engine=engine.name,
+                engine=engine,
                 accuracies=tuple(accuracies.tolist()),
             )
-            if np.isfinite(losses).all()
-            else Score.failed("diverged: an earlier task's loss is not finite", engine.name)
-        )
-    return scores
+    return [scores[place] for place in range(len(networks))]

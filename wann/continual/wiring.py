@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from wann.errors import InputError
 from wann.functions.activations import Activation
 from wann.network.graph import BIAS
 from wann.network.network import Network
+from wann.randomness import Stream, generator
 
 MAX_DENSE_CONNECTIONS = 50_000_000
 _NEW_BIAS = 0.1
@@ -88,3 +90,25 @@ def grown(network: Network, factor: int, rng: np.random.Generator) -> Network:
     weights = xavier_weights(wider, rng)
     weights[: network.num_connections] = network.weights
     return wider.with_weights(weights)
+
+
+def with_weights(network: Network, seed: int) -> Network:
+    """Its own, or else Xavier ones."""
+    if network.weights is not None:
+        return network.with_weights(network.weights)
+    return network.with_weights(xavier_weights(network, generator(seed, Stream.WEIGHTS)))
+
+
+def with_num_outputs(network: Network, count: int) -> Network:
+    """A new one reads all that any other does, with weights of 0. Those connections come last."""
+    before = network.num_outputs
+    network = network.with_outputs([place if place < before else None for place in range(count)])
+    sources = np.union1d(network.sources[in_head(network)], [BIAS])
+    new = np.meshgrid(sources, np.arange(network.num_inputs + before, network.first_hidden))
+    return with_connections(network, new[0].ravel(), new[1].ravel(), np.zeros(new[0].size))
+
+
+def with_connections(network: Network, sources: Any, targets: Any, weights: Any) -> Network:
+    """Many at once, which the caller knows to be new and to close no cycle."""
+    columns = network.connection_columns.extended(source=sources, target=targets, weight=weights)
+    return Network.assembled(network.attributes, columns, network.neuron_columns)

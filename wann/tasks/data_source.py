@@ -121,15 +121,19 @@ class DataSource(Preparation):
             splits = reading.read_splits(path, self, self.encoding, known, splits_new_rows, labels)
             if self.test and "test" in splits:
                 raise InputError("has a test split of its own, and data.test names another")
-            read_test = partial(self._test_rows, Path(self.test)) if self.test else None
-            holds_images = path.is_dir() and not reading.is_parquet_folder(path)
-            pictures = self._pictures() if holds_images and not splits["train"].cases else None
+            read_test = partial(self.test_rows, Path(self.test)) if self.test else None
+            pictures = self.pictures_in(splits["train"])
             if known:
                 data = prepare_again(splits, self, path.name, known, read_test, splits_new_rows)
             else:
                 data = preparing.prepare(splits, self, path.name, pictures, read_test, seen)
         data.teachers_labels = labels
         return data
+
+    def pictures_in(self, rows: Rows) -> Pictures | None:
+        """How to prepare them, if they come from a folder of IDX files."""
+        holds_images = (path := Path(self.name)).is_dir() and not reading.is_parquet_folder(path)
+        return self._pictures() if holds_images and not rows.cases else None
 
     def _seen_by(self, known: Preprocessing) -> SeenRows | None:
         """Without hashes, that can be told only from the very file that it was fitted on."""
@@ -145,7 +149,7 @@ class DataSource(Preparation):
                 return data.seen if 2 * np.isin(now, then).sum() >= len(then) else None
         return None
 
-    def _test_rows(self, path: Path, known: Preprocessing) -> Rows:
+    def test_rows(self, path: Path, known: Preprocessing) -> Rows:
         options = self.model_copy(update={"group": None, "time": None, "validation_fraction": 0})
         with blaming(f"its test file {path}"):
             splits = reading.read_splits(path, options, self.encoding, known, needs_roles=False)

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from wann.arrays import Indices
+from wann.data.named import NAMES
 from wann.data.split import Split, SplitName
+from wann.encoding.preprocessing import Preprocessing
 from wann.errors import InputError
 from wann.randomness import Stream, generator
 from wann.tasks.dataset import Dataset
@@ -29,6 +31,17 @@ def permutation(num_inputs: int, percent: float, task: int, seed: int) -> Indice
     return order
 
 
+def classes_of_task(num_classes: int, per_task: int, task: int, seed: int | None) -> Indices:
+    order = np.arange(num_classes)
+    if seed is not None:
+        generator(seed, Stream.PERMUTATIONS).shuffle(order)
+    return np.sort(order[task * per_task : (task + 1) * per_task])
+
+
+def of_some_classes(known: Preprocessing, places: Indices) -> Preprocessing:
+    return known.changed(classes=[(known.classes or ())[at] for at in places], positive=None)
+
+
 ONLY_CONTINUAL = (
     "Continual and a sequence of tasks, such as Permuted(data), go only with each other"
 )
@@ -43,6 +56,10 @@ class TaskSequence(Task, ABC):
     @abstractmethod
     def split(self, task: int, name: SplitName, seed: int) -> Split | None:
         """One split of one task, counted from 0."""
+
+    def encoding_of(self, task: int, seed: int) -> Preprocessing:
+        """With the labels of the task's classes, by which a learner with one head tells them."""
+        return Preprocessing(classes=tuple(range(self.num_outputs)))
 
     def checksum(self) -> int:
         return zlib.crc32(repr([self.num_tasks, *(d.checksum() for d in self.datasets)]).encode())
@@ -59,13 +76,15 @@ class TaskSequence(Task, ABC):
         """One task as a data set, counted from 0."""
         if not 0 <= task < self.num_tasks:
             raise IndexError(f"{self.name} has tasks 0 to {self.num_tasks - 1}, not {task}")
-        return Dataset(
+        data = Dataset(
             *self.required_split(task, "train", seed),
             validation=self.split(task, "validation", seed),
             test=self.split(task, "test", seed),
             num_classes=self.num_outputs,
             name=f"task {task + 1} of {self.name}",
         )
+        data.preprocessing = self.encoding_of(task, seed)
+        return data
 
 
 class Permuted(TaskSequence):
@@ -93,6 +112,9 @@ class Permuted(TaskSequence):
         """The task's features are `x[:, permutation]`."""
         return permutation(self.num_inputs, self._percent, task, seed)
 
+    def encoding_of(self, task: int, seed: int) -> Preprocessing:
+        return Preprocessing(classes=self.datasets[0].preprocessing.classes)
+
     def split(self, task: int, name: SplitName, seed: int) -> Split | None:
         split = self.datasets[0].splits.get(name)
         return split and Split(split.x.take(self.permutation(task, seed), axis=1), split.y)
@@ -104,13 +126,14 @@ class SplitByClass(TaskSequence):
     Args:
         data: a classification.
         classes_per_task: a divisor of its number of classes.
+        shuffle: whether the seed chooses the order of the classes.
 
     >>> import wann
     >>> wann.SplitByClass(wann.load_dataset("digits")).num_tasks
     5
     """
 
-    def __init__(self, data: Dataset, classes_per_task: int = 2) -> None:
+    def __init__(self, data: Dataset, classes_per_task: int = 2, shuffle: bool = False) -> None:
         require_classes(data)
         if classes_per_task < 2 or data.num_outputs % classes_per_task:
             raise InputError(
@@ -119,13 +142,21 @@ class SplitByClass(TaskSequence):
             )
         self.name, self.num_tasks = f"split {data.name}", data.num_outputs // classes_per_task
         self.num_inputs, self.num_outputs = data.num_inputs, classes_per_task
-        self.datasets = [data]
+        self.datasets, self._shuffle = [data], shuffle
+
+    def encoding_of(self, task: int, seed: int) -> Preprocessing:
+        return of_some_classes(self.datasets[0].preprocessing, self._classes(task, seed))
 
     def split(self, task: int, name: SplitName, seed: int) -> Split | None:
         if (split := self.datasets[0].splits.get(name)) is None:
             return None
-        rows = split.y // self.num_outputs == task
-        return Split(split.x[rows], split.y[rows] % self.num_outputs) if rows.any() else None
+        rows = np.isin(split.y, classes := self._classes(task, seed))
+        y = classes.searchsorted(split.y[rows]).astype(split.y.dtype)
+        return Split(split.x[rows], y) if rows.any() else None
+
+    def _classes(self, task: int, seed: int) -> Indices:
+        count = self.datasets[0].num_outputs
+        return classes_of_task(count, self.num_outputs, task, seed if self._shuffle else None)
 
 
 class TaskList(TaskSequence):
@@ -149,6 +180,14 @@ class TaskList(TaskSequence):
         self.name, self.num_tasks = "the list of tasks", len(datasets)
         self.num_inputs, self.num_outputs = widths[0], max(data.num_outputs for data in datasets)
         self.datasets = list(datasets)
+
+    def encoding_of(self, task: int, seed: int) -> Preprocessing:
+        data, names = self.datasets[task], {data.name for data in self.datasets}
+        if len(names) == 1 or data.name not in NAMES:
+            return data.preprocessing
+        # A 3 in one of the known sets is not the 3 of another.
+        labels = [f"{data.name} {label}" for label in data.preprocessing.classes or ()]
+        return data.preprocessing.changed(classes=labels)
 
     def split(self, task: int, name: SplitName, seed: int) -> Split | None:
         return self.datasets[task].splits.get(name)
