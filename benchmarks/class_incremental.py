@@ -32,7 +32,7 @@ def result(tasks, seed, neurons=None, **settings):
     began = time.perf_counter()
     learner = wann.Learner(network, wann.Continual(scenario="class", **settings), seed=seed)
     for task in range(tasks.num_tasks):
-        learner.take(tasks.task(task, seed))
+        learner.add_task(tasks.task(task, seed))
     each = [learner.accuracy(tasks.split(t, "test", seed), t) for t in range(tasks.num_tasks)]
     sizes = learner.network.num_hidden, learner.num_weights, sum(learner.kept_bytes.values())
     return 100 * np.mean(each), *sizes, time.perf_counter() - began

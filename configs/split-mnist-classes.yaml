@@ -12,8 +12,6 @@ tasks:
 
 continual:
   scenario: class
-  method: discriminant
-  num_epochs: 4
 
 network:  # For --bounds, and for continual.method=ewc.
   hidden: [400, 400]

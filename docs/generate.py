@@ -96,7 +96,8 @@ API = {
         "wann.equations": "",
     },
     "Continual learning": {
-        "wann.Learner": "learn grow predict accuracy network_for num_weights save load",
+        "wann.Learner": "learn learn_rows grow predict accuracy network network_for num_weights"
+        " kept_bytes save load",
         "wann.Continual": "",
         "wann.Growth": "",
         "wann.Permuted": "task permutation",

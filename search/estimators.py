@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,15 +17,25 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from search.config import inheriting
 from search.config.reading import config_for_table, config_of_rows, search_config
-from search.continual.batches import Stream
+from search.continual.partial_fits import PartialFits
 from search.run.checkpoint import Checkpoint, ready_to_use
 from search.run.rounds import steps
 from search.run.time_limit import TimeLimit
 from search.strategies.starting import saved_networks
-from wann import Continual, Dataset, InputError, Network, importances, predict
+from wann import (
+    Continual,
+    Dataset,
+    InputError,
+    Learner,
+    Network,
+    SettingWarning,
+    importances,
+    predict,
+)
 from wann.arrays import Doubles, Floats
 from wann.augmentation.own_teacher import OwnModel, TeacherName
 from wann.augmentation.teacher_answers import TeacherAnswers
+from wann.continual.stream import WITHOUT_SPLITS
 from wann.data.cases import with_one_length
 from wann.data.earlier_rows import Earlier
 from wann.data.given import rows_from
@@ -37,7 +48,7 @@ from wann.errors import blaming
 from wann.files import PathLike
 from wann.scoring.breakdown import agreement
 from wann.tasks.preparing import prepare, with_roles
-from wann.using.prediction import feature_matrix, finite_outputs, preprocessing_of
+from wann.using.prediction import feature_matrix, finite_outputs, preprocessing_of, weights_for
 from workers import WorkerPool
 
 
@@ -133,12 +144,16 @@ class _Estimator(BaseEstimator):
                 agreement(predict(each, followed[0]), followed[1], preprocessing_of(each))
                 for each in self.front_
             ]
+        self._keep_for_later(data)
         self.feature_importances_ = importances(self.network_, data.x)
         if self._names:  # A column that was left out has none.
             features = data.preprocessing.features or ()
             shares = dict(zip(features, self.feature_importances_, strict=True))
             self.feature_importances_ = np.array([shares.get(name, 0.0) for name in self._names])
         return self
+
+    def _keep_for_later(self, data: Dataset) -> None:
+        """Nothing, unless it has `partial_fit`."""
 
     def _settings(
         self, kind: TaskKind, saved: list[Network], num_classes: int
@@ -197,8 +212,9 @@ class WannClassifier(ClassifierMixin, _Estimator):
     `fit`, `network_` is the champion and `front_` the best of each size, smallest first.
     `feature_importances_` has each column's share, as `wann.importances` gives it.
 
-    `partial_fit` does not search. It teaches a learner, which also knows the rows of `fit`, and
-    `network_` is then that learner's. Settings of the section `continual` are for it.
+    `partial_fit` does not search. It teaches a learner, which after `fit` has the champion's
+    neurons and knows its rows. `network_` is then that learner's.
+    Settings of the section `continual` are for it.
 
     Args:
         generations, max_connections: by default the config's.
@@ -229,38 +245,54 @@ class WannClassifier(ClassifierMixin, _Estimator):
         # The labels keep their type, though spellings of one word have become one class.
         labels, classes = np.unique(y), preprocessing_of(self.network_).classes or ()
         self.classes_: NDArray[Any] = labels[places_among(labels.tolist(), classes)]
-        self._stream = self._new_stream().after(X, y) if sample_weight is None else None
         return self
+
+    def _keep_for_later(self, data: Dataset) -> None:
+        """Sums over the champion's neurons, from which `partial_fit` can go on."""
+        self._fits: PartialFits | None = None
+        if data.train.weights is None and not self.network_.has_memory:
+            fits, network = self._no_fits(), self.network_
+            method = fits.settings.model_copy(
+                update={"num_features": None, "feature_generations": None}
+            )
+            learner = Learner(network.with_weights(weights_for(network)), method, seed=fits.seed)
+            learner.add_task(data)
+            self._fits = fits._replace(learner=learner)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Learn more rows without forgetting, as `wann learn` does. New classes are welcome."""
-        is_first = not hasattr(self, "_stream")
+        is_first = not hasattr(self, "_fits")
         X = self._checked(X, y, reset=is_first)
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_classification_targets(y)
         check_consistent_length(X, y)
-        if not (stream := self._new_stream() if is_first else self._stream):
+        if not (fits := self._no_fits() if is_first else self._fits):
             raise InputError("partial_fit cannot weigh rows, as fit did")
+        for name in "max_connections", "metric", "teacher":
+            if getattr(self, name) is not None:
+                warnings.warn(f"{name} has no effect on partial_fit", SettingWarning, stacklevel=2)
         if is_first:
             self._names = [str(name).strip() for name in X.columns] if is_frame(X) else None
-        self._stream = stream.after(self._with_names(X), y)
+        self._fits = fits.after(self._with_names(X), y)
         earlier = [] if is_first else [self.classes_]
         labels = np.unique(np.concatenate([*earlier, y, *([] if classes is None else [classes])]))
-        self.network_, self.classes_ = self._stream.network_for(labels)
+        self.network_, self.classes_ = self._fits.network_for(labels)
         self.front_ = [self.network_]
         for name in vars(self).keys() & {"feature_importances_", "follows_teacher_"}:
             delattr(self, name)
         return self
 
-    def _new_stream(self) -> Stream:
-        settings = self.settings or {}
-        data, continual = (
-            {key.partition(".")[2]: settings[key] for key in settings if key.startswith(section)}
-            for section in ("data.", "continual.")
-        )
-        data = {key: data[key] for key in data.keys() & Preparation.model_fields.keys()}
-        seed = self.random_state if isinstance(self.random_state, int | np.integer) else 0
-        return Stream(Continual(scenario="class", **continual), data, int(seed))
+    def _no_fits(self) -> PartialFits:
+        overrides, options = self._settings("classification", [], 0)
+        stated = {
+            key.removeprefix("continual."): value
+            for key, value in (self.settings or {}).items()
+            if key.startswith("continual.")
+        }
+        with blaming("settings: continual"):
+            method = Continual(**{"scenario": "class"} | stated)
+        data = options.model_dump(exclude_defaults=True, exclude=set(WITHOUT_SPLITS))
+        return PartialFits(method, data, overrides["seed"])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy, for labels in any spelling."""

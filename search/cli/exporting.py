@@ -4,6 +4,7 @@ import contextlib
 from pathlib import Path
 from typing import Annotated, cast
 
+import numpy as np
 from typer import Option
 
 import wann
@@ -15,7 +16,7 @@ from search.metrics import NAMES, ranked_columns, shown_as
 from search.report.names import names_for_equations
 from wann import Dataset, InputError, Network
 from wann.data.split import SplitName
-from wann.errors import blaming
+from wann.errors import blaming, quoted
 from wann.export.c_text import prefix_for
 from wann.export.examples import example_features
 from wann.export.integer.fitting import require_whole_form
@@ -137,6 +138,13 @@ def _as_integers(
     with blaming(file):
         require_whole_form(Program.of(network, weight))
     rows = _rows_for(network, file, data)
+    if file.suffix.lower() == ".h5":  # A learner's last file often has only its latest classes.
+        for place in np.setdiff1d(range(rows.num_outputs), rows.y):
+            label = quoted((rows.preprocessing.classes or ())[place])
+            raise InputError(
+                f"the integers' ranges need rows of every class, and {rows.name} has none of"
+                f" {label}; name a file with some of each as --data"
+            )
     twin, split = chosen_twin(network, rows, bits, weight), list(rows.splits)[-1]
     with_weights = network.with_weights(weights_for(network, weight))
     [exact] = wann.evaluate([with_weights], rows, wann.FixedWeights(split=split))

@@ -9,9 +9,11 @@ from search.cli import options
 from search.config.reading import build_config
 from search.config.schema import Config
 from search.continual import learner_file
-from search.continual.teaching import Outcome, teach
+from search.continual.teaching import Teaching, teach
 from search.metrics import about_kept_bytes
 from wann import InputError, Learner, Network, Preprocessing
+from wann.continual.settings import Method
+from wann.continual.stream import WITHOUT_SPLITS
 from wann.errors import counted, quoted
 
 _OF_ONE_FILE = "name", "test", "encoding"
@@ -19,7 +21,7 @@ _MAY_CHANGE = "data.", "continual.features_per_class"
 _OF_SPLITS = "data.test_fraction", "data.validation_fraction", "data.split_seed"
 
 
-@options.with_flags(*options.NEW_DATA[1:], "seed")
+@options.with_flags(*(flag for flag in options.NEW_DATA if flag not in ("data", "weight")), "seed")
 def learn(
     file: Annotated[Path, Argument(metavar="LEARNER", help="Its .h5 file, which may be new.")],
     data: Annotated[Path, Argument(metavar="DATA", help="Labelled rows, as --data takes them.")],
@@ -41,8 +43,11 @@ def learn(
     with learner_file.locked(file):
         learner, before = learner_file.read(file) if file.exists() else (None, None)
         if learner is None:
-            config = build_config({"continual": {"scenario": "class"}}, overrides, "wann learn")
-            learner = _new_learner(config, start_from)
+            method = "ewc" if "continual.kept_rows" in overrides else "discriminant"
+            usual = {"continual": {"scenario": "class", "method": method}, "data": WITHOUT_SPLITS}
+            config = build_config(usual, overrides, "wann learn")
+            network = Network.load(start_from) if start_from else None
+            learner = Learner(network, config.continual, seed=config.seed)
         elif start_from:
             raise InputError(f"--start-from is for a new learner, and {file} exists")
         else:
@@ -50,39 +55,26 @@ def learn(
         assert config.data and config.continual
         old, has_changed = learner.preprocessing, learner.settings != config.continual
         learner.settings = config.continual
+        learner.settings.warn_of_pitfalls()
         outcome = teach(learner, config.data)
         if outcome.learnt or has_changed or before != file:
-            learner.metadata = {"data": config.provenance()["data"]}
+            learner.metadata = learner.metadata | {"data": config.provenance()["data"]}
             learner_file.write(file, learner, before)
+        learner_file.back_up(file)
     print("\n".join(_lines(learner, old, outcome, file)))
-
-
-def _new_learner(config: Config, start_from: Path | None) -> Learner:
-    network = Network.load(start_from) if start_from else None
-    learner = Learner(network, config.continual, seed=config.seed)
-    if network and (known := network.preprocessing):
-        if known.classes is None or known.policy:
-            raise InputError(f"{start_from} is not a classifier")
-        of_its_rows = dict.fromkeys(("checksum", "test_checksum", "row_hashes", "class_weights"))
-        learner.preprocessing = known.changed(
-            classes=(), positive=None, threshold=None, **of_its_rows
-        )
-    return learner
 
 
 def _config_for(learner: Learner, file: Path, overrides: dict[str, Any]) -> Config:
     """Its files are read as the last one was, unless the flags say otherwise."""
     if "config" in learner.metadata:
-        raise InputError(
-            f"{file} is that of a run of `wann continual`, whose tasks are set; use `wann resume`"
-        )
+        raise InputError(f"{file} belongs to a run of `wann continual`; use `wann resume`")
     then = learner.metadata.get("data", {})
     saved: dict[str, Any] = {
         "continual": learner.settings.model_dump(mode="json"),
         "seed": learner.seed,
     }
     saved["data"] = {key: value for key, value in then.items() if key not in _OF_ONE_FILE}
-    saved["data"] |= {"name": overrides["data.name"]}
+    saved["data"] |= WITHOUT_SPLITS | {"name": overrides["data.name"]}
     config = build_config(saved, overrides, file)
     free = {key: value for key, value in overrides.items() if key.startswith(_MAY_CHANGE)}
     if config != build_config(saved, free, file):
@@ -90,26 +82,23 @@ def _config_for(learner: Learner, file: Path, overrides: dict[str, Any]) -> Conf
     return config
 
 
-def _lines(learner: Learner, old: Preprocessing | None, outcome: Outcome, file: Path) -> list[str]:
+def _lines(learner: Learner, old: Preprocessing | None, outcome: Teaching, file: Path) -> list[str]:
     known, network = learner.preprocessing, learner.network
     assert known and known.classes
-    lines = [f"Learnt {counted(outcome.learnt, 'row')}."]
+    noun = "window" if known.hop else "row"
+    lines = [f"Made a new learner, with {Method.describe(learner.settings)}."] * (not old)
+    lines.append(f"Learnt {counted(outcome.learnt, noun)}.")
     gains = {"classes": known.classes[len(old.classes or ()) if old else 0 :]}
     if old and old.input_names and known.input_names:
         gains["inputs"] = tuple(name for name in known.input_names if name not in old.input_names)
     lines += (
         f"New {kind}: {', '.join(map(quoted, new)):.300}" for kind, new in gains.items() if new
     )
-    for tally, rows in (
-        (outcome.before, "new rows, before it learnt them"),
-        (outcome.test, "test rows"),
-    ):
-        if tally and tally.rows:
-            lines.append(
-                f"Accuracy on {tally.rows:,} {rows}: {tally.right / tally.rows:.1%}."
-                " Only classes that it knew count."
-            )
+    for count, kind, when in (outcome.before, "new", ", before"), (outcome.test, "test", ""):
+        if count and count.rows:
+            rows = f"{counted(count.rows, f'{kind} {noun}')} of known classes{when}"
+            lines.append(f"Accuracy on {rows}: {count.right / count.rows:.1%}")
     if outcome.test and not outcome.test.rows:
         lines.append("No test row is both of a class that it knows and new to it.")
-    size = f"{counted(len(known.classes), 'class')} and {network.num_connections:,} connections"
+    size = f"{counted(len(known.classes), 'output')} and {network.num_connections:,} connections"
     return [*lines, f"{file} has {size}. It keeps {about_kept_bytes(learner.kept_bytes)}."]

@@ -16,6 +16,7 @@ from wann import (
     dense_network,
 )
 from wann.continual.labelling import OF_INPUTS
+from wann.continual.stream import unclipped
 from wann.files import absolute
 from wann.functions.activations import AnyActivation
 from wann.settings import Settings
@@ -66,13 +67,15 @@ class Tasks(Settings):
 
     def loaded(self, data: DataSource | None, shares_head: bool) -> TaskSequence:
         """With one head nothing says which task a row is from, so all are encoded as the first."""
-        first, *sources = self.sources(data)
-        datasets = [first.load()]
-        inputs = {key: getattr(datasets[0].preprocessing, key) for key in OF_INPUTS}
-        for source in sources:
-            own = source.load()
-            is_again = shares_head and source.is_own
-            datasets.append(source.load(own.preprocessing.changed(**inputs)) if is_again else own)
+        sources = self.sources(data)
+        datasets = [source.load() for source in sources]
+        if shares_head and len(sources) > 1:
+            first = unclipped(datasets[0].preprocessing)
+            inputs = {key: getattr(first, key) for key in OF_INPUTS}
+            datasets = [
+                source.load(data.preprocessing.changed(**inputs)) if source.is_own else data
+                for source, data in zip(sources, datasets, strict=True)
+            ]
         return self.made_from(datasets)
 
     def made_from(self, datasets: Sequence[Dataset]) -> TaskSequence:

@@ -76,6 +76,7 @@ def resume(folder: Folder, overrides: dict[str, Any], watch: Watcher) -> dict[st
 
 def _require_runnable(config: Config, tasks: TaskSequence) -> None:
     tasks.required_split(0, "test", config.seed)
+    _methods(config)[0].warn_of_pitfalls(has_bounds=len(_methods(config)) > 1)
     if config.run.tensorboard:
         tensorboard.require_installed()
     if config.run.on_gpu:
@@ -160,8 +161,7 @@ def _methods(config: Config) -> list[Continual]:
 
 
 def _new_learner(config: Config, tasks: TaskSequence, method: Continual) -> Learner:
-    growth = config.growth if method == config.continual else None
-    return Learner(_starting_network(config, tasks, method), method, growth, config.seed)
+    return Learner(_starting_network(config, tasks, method), method, config.growth, config.seed)
 
 
 def _starting_network(config: Config, tasks: TaskSequence, method: Continual) -> Network | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from wann import Continual, Dataset, DivergenceError, Learner, Network, predict
+from wann import Continual, Dataset, DivergenceError, Learner, Network
 from wann.continual import labelling
 from wann.tasks.sequences import TaskSequence
 
@@ -29,13 +29,13 @@ def trained_at_once(
     plain = settings.unprotected().model_copy(update={"scenario": "class"})
     learner = Learner(network, plain, seed=seed, **engine)
     try:
-        learner.take(everything)
+        learner.add_task(everything)
     except DivergenceError as error:
         return {"accuracy": None, "mean_accuracy": None, "failure_reason": str(error)}
     accuracies = []
     for task, places in enumerate(outputs):
         x, y = tasks.required_split(task, "test", seed)
-        scores = predict(learner.network, x)
+        scores = learner.predict(x)
         if settings.scenario == "task":
             accuracies.append(float(np.mean(scores[:, places].argmax(axis=1) == y)))
         else:

@@ -54,4 +54,8 @@ def write(path: Path, learner: Learner, before: Path | None) -> None:
         if (old := before or backup).exists():
             write_atomically(copy_of(path, "previous"), old.read_bytes())
         learner.save(path)
-        write_atomically(backup, path.read_bytes())
+
+
+def back_up(path: Path) -> None:
+    """Even if nothing was learnt, as the last command may have been killed just before this."""
+    write_atomically(copy_of(path, "backup"), path.read_bytes())

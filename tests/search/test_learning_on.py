@@ -41,6 +41,7 @@ def accuracy_after(tasks, network=None, **settings):
 
 def test_ewc_forgets_classes_and_replay_and_the_discriminant_do_not(digits):
     tasks, sgd = wann.SplitByClass(digits, shuffle=True), {"scenario": "class", "num_epochs": 60}
+    sgd["method"] = "ewc"
     assert accuracy_after(tasks, **sgd)[0] < 0.5
     score, learner = accuracy_after(tasks, **sgd, kept_rows=200)
     assert (score > 0.85, learner.kept_bytes["rows"]) == (True, 200 * (64 + 2) * 4)
@@ -84,7 +85,7 @@ def test_the_order_of_the_rows_makes_no_difference(cuts, seed):
     learners = [Learner(network, wann.Continual(scenario="class")) for _ in range(2)]
     learners[0].learn(wann.Dataset(x, y, num_classes=3))
     for part in np.split(y.argsort(), sorted(cuts)):
-        learners[1].take(wann.Dataset(x[part], y[part], num_classes=3))
+        learners[1].add_task(wann.Dataset(x[part], y[part], num_classes=3))
     assert learners[1].predict(x) == pytest.approx(learners[0].predict(x), abs=1e-3)
 
 
@@ -106,7 +107,7 @@ def test_a_stream_gains_classes_and_categories_and_exports(cli):
     cli("learn", "l.h5", "b.csv")
     before = Path("l.h5").read_bytes()
     said = cli("learn", "l.h5", "c.csv", "--test=new.csv").out
-    for words in "'jam', 'leak'", "'heat is missing', 'site = cellar'", "200 test rows: 100.0%":
+    for words in "'jam', 'leak'", "'heat is missing', 'site = cellar'", "of known classes: 100.0%":
         assert words in said
     assert Path("l.previous.h5").read_bytes() == before
     assert "passed over 200 rows" in cli("learn", "l.h5", "a.csv").err
@@ -116,6 +117,7 @@ def test_a_stream_gains_classes_and_categories_and_exports(cli):
     assert (pd.read_csv("p.csv").prediction == new.state).all()
     cli("export", "l.h5", "--out=model.py")
     assert list(runpy.run_path("model.py")["predict"](new)) == list(new.state)
+    assert "every class" in cli("export", "l.h5", "--integer", "--out=m.h", status=2).err
     assert "100.00%" in cli("export", "l.h5", "--integer", "--data=new.csv", "--out=m.h").out
     figures = json.loads(cli("evaluate", "l.h5", "--data=new.csv", "--json").out)
     assert figures["splits"]["all"]["accuracy"] == 1
@@ -196,3 +198,51 @@ def test_a_list_of_files_shares_the_first_ones_encoding(cli):
     (new := machines(["idle", "run", "jam"], seed=2)).to_csv("new.csv", index=False)
     cli("predict", "run/learner.h5", "new.csv", "--out=p.csv")
     assert (pd.read_csv("p.csv").prediction == new.state).mean() > 0.95
+
+
+def test_only_rows_that_were_learnt_are_passed_over(cli):
+    def learnt(rows, name="l.h5"):
+        rows.to_csv("rows.csv", index=False)
+        return int(
+            cli("learn", name, "rows.csv", "--target=state", FEW).out.split("Learnt ")[1].split()[0]
+        )
+
+    first = machines(["idle", "run"]).assign(day=pd.date_range("2024", periods=200))
+    assert learnt(first) == 200
+    assert Learner.load("l.h5").preprocessing.features == ("heat", "site", "load")
+    assert learnt(pd.concat([first[50:], machines(["jam"], 50)])) == 50
+    assert learnt(first.assign(state=first.state.where(first.index > 9, "odd"))) == 10
+    few = first.assign(heat=np.where(first.load > 0, "hot", "cold"))[["heat", "site", "state"]]
+    assert [learnt(rows, "few.h5") for rows in (few[:80], few[80:150], few)] == [80, 70, 50]
+
+
+def test_every_window_of_a_recording_is_learnt(cli):
+    samples = np.random.default_rng(0).normal(size=2000)
+    pd.DataFrame({"g": samples, "kind": "walk"}).to_csv("log.csv", index=False)
+    said = cli("learn", "l.h5", "log.csv", "--target=kind", "--window=64", FEW)
+    assert ("Learnt 61 windows" in said.out, "split" in said.err) == (True, False)
+
+
+def test_a_champions_neurons_and_encoding_serve_far_classes():
+    data = wann.prepare_dataset(machines(["idle", "run"]), "state")
+    learner = Learner(
+        wann.dense_network(data.num_inputs, [5], 2).with_preprocessing(data.preprocessing),
+        wann.Continual(scenario="class"),
+    )
+    rows = machines(["run", "idle"], 400)
+    rows = rows.assign(
+        heat=rows.heat + 500 * (far := rows.index % 2), state=rows.state + far.astype(str)
+    )
+    learner.learn_rows(rows, "state")
+    assert learner.preprocessing.input_names == data.preprocessing.input_names
+    assert learner.accuracy((rows, rows.state)) == 1
+    learner.settings = wann.Continual(scenario="class", features_per_class=1)
+    assert (learner.network.targets == data.num_inputs).sum() == 5
+
+
+def test_labels_keep_their_outputs_in_the_domain_scenario():
+    learner = Learner(None, wann.Continual(scenario="domain", num_features=3))
+    for labels in "ab", "cd", "bc":
+        learner.learn(wann.Dataset([[0], [1]], list(labels)))
+    assert learner.preprocessing.classes == ("a or c", "b or d")
+    assert learner.task_outputs[2] == (1, 0)

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from wann.arrays import Doubles
 from wann.continual import features
-from wann.continual.feature_search import most_telling
+from wann.continual.feature_search import forward_selection
 from wann.continual.settings import MAX_FEATURES
 from wann.data.split import Split
 from wann.engines.contract import Engine
@@ -75,23 +75,28 @@ class Discriminant(NamedTuple):
         with_classes = means.T * shares
         covariance, kept = within + with_classes @ means, np.arange(len(spread))
         if features_per_class and (count := features_per_class * len(shares)) < len(kept):
-            kept = np.sort(most_telling(covariance, with_classes, count, _RIDGE))
+            kept = np.sort(forward_selection(covariance, with_classes, count, _RIDGE))
         part, means = np.ix_(kept, kept), means[:, kept]
-        shrinkage, sharpness = _validated(covariance[part], with_classes[kept], shares, total)
+        shrinkage, sharpness = _shrinkage_and_sharpness(
+            covariance[part], with_classes[kept], shares, total
+        )
         weights = sharpness * np.linalg.solve(within[part] + shrinkage * np.eye(len(kept)), means.T)
         priors = np.log(shares.clip(1e-300)) * total / (total + _ROWS_FOR_PRIORS)
         biases = priors - (means.T * weights).sum(axis=0) / 2
         weights /= spread[kept, None]
         biases -= centre[kept] @ weights
-        return features.with_head(features.only(self.features, kept), weights, biases)
+        return features.with_head(features.chosen(self.features, kept), weights, biases)
 
 
-def _validated(
+def _shrinkage_and_sharpness(
     covariance: Doubles, with_classes: Doubles, shares: Doubles, total: float
 ) -> tuple[float, float]:
     """The shrinkage, by generalised cross-validation of a ridge regression on the classes.
 
-    Also the factor that makes the scores as sure as that regression would be on rows left out.
+    Also the factor that makes the scores as sure as that regression would be on rows left out. With
+    eigenvalues e, each shrinkage a uses sum(e / (e + a)) of the rows' freedom, and a left-out row's
+    residual is its own over the unused share. If a share `lost` of the signal goes with that, the
+    rest of the error is noise, and the right scale of a score is its signal over that noise.
     """
     values, vectors = np.linalg.eigh(covariance)
     values, tried = values.clip(0), _SHRINKAGES[:, None]

@@ -42,6 +42,8 @@ class TaskRows(NamedTuple):
     number: int
     train: Split
     held_out: Split
+    num_outputs: int
+    """That the learner needs with this task."""
 
 
 class Attempt(NamedTuple):
@@ -57,7 +59,7 @@ class ElasticState(NamedTuple):
     network: Network
     penalty: Penalty
     heads: tuple[Head, ...]
-    """None where the tasks share one, which is then protected as the other weights are."""
+    """Empty where the tasks share one, which is then protected as the other weights are."""
     kept: KeptRows
 
     @classmethod

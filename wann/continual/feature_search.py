@@ -45,7 +45,7 @@ def first_features(
             values = engine.outputs(found, own_weights(found), x)
             values = (values - values.mean(axis=0)) / features.spread_of(values.var(axis=0))
             products = values.T @ values / len(x), values.T @ clusters / len(x)
-            found = features.only(found, np.sort(most_telling(*products, count, _RIDGE)))
+            found = features.chosen(found, np.sort(forward_selection(*products, count, _RIDGE)))
     return found if shape else features.features_of(found)
 
 
@@ -64,7 +64,7 @@ def _clusters(x: Floats, rng: Generator) -> Floats:
         return np.asarray(np.eye(count, dtype=np.float32)[means.fit_predict(x)])
 
 
-def most_telling(
+def forward_selection(
     covariance: Floats | Doubles, with_targets: Floats | Doubles, count: int, ridge: float
 ) -> Indices:
     """One at a time, the feature that best explains what the others leave of the targets."""

@@ -19,7 +19,7 @@ _MOST_INPUTS_READ = 1024
 _P_HEARS_NEW_INPUT = 0.15
 
 
-def reading(network: Network, sources: Any, taps: Any = None) -> Network:
+def with_outputs_at(network: Network, sources: Any, taps: Any = None) -> Network:
     """The network's hidden neurons, with an output for each of those sources."""
     count, hidden = (
         len(sources),
@@ -39,12 +39,14 @@ def features_of(network: Network) -> Network:
     taps = network.connection_columns["tap"]
     is_pool = taps.any(axis=1) & (network.levels[network.targets] < 0)
     pools = np.unique(np.column_stack([network.sources, taps])[is_pool], axis=0)
-    plain = np.flatnonzero(network.levels[:-1] < 0)
+    plain: Any = np.flatnonzero(network.levels[:-1] < 0)
     plain = plain[plain >= network.first_hidden]
-    if not network.scans and (network.num_inputs <= _MOST_INPUTS_READ or not len(plain)):
+    if not network.scans and network.num_inputs <= _MOST_INPUTS_READ:
         plain = np.append(np.arange(network.num_inputs), plain)
+    elif not (len(plain) or len(pools)):
+        plain = np.union1d(network.used_inputs, [0])[:_MOST_INPUTS_READ]
     all_taps = np.vstack([np.zeros((len(plain), 4), np.int32), pools[:, 1:]])
-    return reading(network, np.append(plain, pools[:, 0]), all_taps)
+    return with_outputs_at(network, np.append(plain, pools[:, 0]), all_taps)
 
 
 def joined(first: Network, second: Network) -> Network:
@@ -68,8 +70,8 @@ def joined(first: Network, second: Network) -> Network:
     )
 
 
-def only(features: Network, chosen: Any) -> Network:
-    return features.with_outputs(np.asarray(chosen).tolist()).without_dead_parts()
+def chosen(features: Network, places: Any) -> Network:
+    return features.with_outputs(np.asarray(places).tolist()).without_dead_parts()
 
 
 def with_more_inputs(features: Network, places: Sequence[int | None], rng: Generator) -> Network:

@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,36 +9,34 @@ import numpy as np
 from pydantic import Field
 
 from wann.arrays import Floats
-from wann.continual import features, labelling, storage, stream, wiring
+from wann.continual import labelling, methods, storage, stream, wiring
 from wann.continual.discriminant import Discriminant
 from wann.continual.elastic import ElasticState, TaskRows
-from wann.continual.feature_search import first_features
+from wann.continual.methods import State
 from wann.continual.scoring import Continual
 from wann.continual.settings import Growth
+from wann.continual.stream import Batch
 from wann.data.given import rows_from
 from wann.data.rows import Rows
 from wann.data.split import Split
 from wann.encoding.inputs import as_pair
-from wann.encoding.labels import as_classes, distinct
 from wann.encoding.options import Preparation
 from wann.encoding.pictures import Pictures
 from wann.encoding.preprocessing import Preprocessing
+from wann.encoding.words import codes_among
 from wann.engines.choice import engine_for_continual
 from wann.engines.contract import UNSCALED, Engine, EngineName
-from wann.errors import InputError, blaming, warn
+from wann.errors import InputError, blaming
 from wann.files import PathLike
 from wann.functions.imports import without_imports
 from wann.network.network import Network
 from wann.network.population import Population
 from wann.randomness import Stream, generator
 from wann.settings import Settings
-from wann.tasks.assembly import encoded_as
 from wann.tasks.dataset import Dataset
 from wann.tasks.sequences import require_classes
 from wann.threads import one_blas_thread
-from wann.using.prediction import predict
-
-_USUAL_HIDDEN = (100,)
+from wann.using.prediction import feature_matrix, finite_outputs, predict, preprocessing_of
 
 
 @dataclass(frozen=True)
@@ -97,33 +94,31 @@ class Learner:
         self.preprocessing: Preprocessing | None = None
         """With all its classes. In the task scenario, each task has its own and this is None."""
         self.task_outputs: tuple[tuple[int, ...], ...] = ()
-        """For each task, the output of each of its classes."""
-        self.state: ElasticState | Discriminant | None = None
-        if self.settings.method == "discriminant":
-            if growth:
-                raise InputError("growth is for EWC; a discriminant has features_per_class")
-            if network:
-                neurons = features.features_of(wiring.with_weights(network, seed))
-                self.state = Discriminant.none(neurons)
-        elif network:
-            if network.scans:
-                raise InputError("EWC cannot train a network that scans; use the discriminant")
-            self.state = ElasticState.none(network, seed)
+        """For each task, the output of each of its classes. Rows of a stream have none."""
+        self.state: State = (
+            None if network is None else methods.starting_from(network, self.settings, seed)
+        )
+        if growth and self.settings.method != "ewc":
+            raise InputError("growth is for EWC; a discriminant has features_per_class")
+        self._first_encoding = network.preprocessing if network else None
+        self._solved: tuple[object, int | None, Network] | None = None
 
     @property
     def num_tasks(self) -> int:
         return len(self.task_outputs)
 
-    @cached_property
+    @property
     def network(self) -> Network:
         """An ordinary network with its encoding. In the task scenario, see `network_for`."""
-        if isinstance(self.state, ElasticState):
-            return self.state.network.with_preprocessing(self.preprocessing)
-        if self.state is None or not self.num_tasks:
+        state, per_class = self.state, self.settings.features_per_class
+        if isinstance(state, ElasticState):
+            return state.network.with_preprocessing(self.preprocessing)
+        if state is None or not self.num_tasks:
             raise InputError("the learner has learnt nothing yet")
-        with one_blas_thread():
-            network = self.state.solved(self.settings.features_per_class)
-        return network.with_preprocessing(self.preprocessing)
+        if not (self._solved and self._solved[0] is state and self._solved[1] == per_class):
+            with one_blas_thread():
+                self._solved = state, per_class, state.solved(per_class)
+        return self._solved[2].with_preprocessing(self.preprocessing)
 
     @property
     def num_weights(self) -> int:
@@ -136,23 +131,38 @@ class Learner:
     @property
     def kept_bytes(self) -> dict[str, int]:
         """Of all that it needs to go on learning, by kind."""
-        encoding = {"encoding": len(self.preprocessing.as_json)} if self.preprocessing else {}
-        return storage.sizes(self.state) | encoding
+        return storage.sizes(self.state) | {"settings and encoding": len(self._options().encode())}
 
     def learn(self, data: Dataset) -> TaskResult:
         """Learn the next task. Its validation split, or else its training rows, are held out to
         give the Fisher and to judge the need for growth. At the size limit, an attempt stands.
         """
-        penalty, expansions = self.take(data)
+        penalty, expansions = self.add_task(data)
         loss, accuracy = self.loss_and_accuracy(data.validation or data.train, self.num_tasks - 1)
         return TaskResult(loss, accuracy, penalty, expansions, self._engine.name)
 
-    def take(self, data: Dataset) -> tuple[float, int]:
+    def add_task(self, data: Dataset) -> tuple[float, int]:
         """As `learn`, without measuring. It gives the penalty and the number of expansions."""
-        after = copy.copy(self)
-        figures = after._take(data)
-        self.__dict__ = vars(after)
-        return figures
+        require_classes(data)
+        method, known = self.settings, self.preprocessing
+        state = self.state or methods.starting_with(data, method, self.seed, self._engine)
+        if method.scenario == "task":
+            outputs = methods.own_outputs(state, data)
+            count = int(outputs[-1]) + 1
+        else:
+            known, outputs = labelling.with_task(known, data, method.scenario)
+            count = known.num_outputs
+        methods.require_fit(state, data, method)
+        train, held_out = (
+            Split(rows.x, outputs[rows.y].astype(np.int32))
+            for rows in (data.train, data.validation or data.train)
+        )
+        rows = TaskRows(self.num_tasks, train, held_out, count)
+        self.state, penalty, expansions = methods.after_task(
+            state, rows, method, self.growth, self.seed, self._engine
+        )
+        self.preprocessing, self.task_outputs = known, (*self.task_outputs, tuple(outputs.tolist()))
+        return penalty, expansions
 
     def learn_rows(self, x: Any, y: Any = None, **settings: Any) -> None:
         """Learn rows as you have them, with any new classes and categories.
@@ -160,82 +170,35 @@ class Learner:
         `x` and `y` are as for `Dataset`, and `settings` are keys of a config's `data` section.
         """
         with blaming("learn_rows"):
-            options = Preparation(**{"task": "classification"} | settings)
-        rows, after = rows_from(x, y, options, self.preprocessing), copy.copy(self)
-        known, rows = after.adapt_to(rows, options)
-        [rows] = encoded_as(known, {"train": rows}, options)[0].values()
-        warn(rows.warnings)
-        after._take(Dataset.prepared({"train": (rows, None)}, known, "the rows"))
-        self.__dict__ = vars(after)
+            options = Preparation(**{"task": "classification"} | stream.WITHOUT_SPLITS | settings)
+        self.add_rows(self.encoded(rows_from(x, y, options, self.encoding), options))
 
-    def adapt_to(
-        self, rows: Rows, options: Preparation, pictures: Pictures | None = None
-    ) -> tuple[Preprocessing, Rows]:
-        """Gain inputs for the rows' new categories. It gives their encoding, and those to learn."""
+    @property
+    def encoding(self) -> Preprocessing | None:
+        """That by which the next rows are read. At first, it is that of its network."""
+        first = self._first_encoding
+        if self.preprocessing or first is None or first.classes is None or first.is_bare:
+            return self.preprocessing
+        classes = first.classes if self.settings.method == "ewc" else ()
+        return first.changed(classes=classes, positive=None, threshold=None, class_weights=None)
+
+    def encoded(self, rows: Rows, options: Preparation, pictures: Pictures | None = None) -> Batch:
+        """For `add_rows`. The learner stays as it is."""
         if self.settings.scenario == "task":
             raise InputError("a stream of rows needs the scenario class or domain")
-        if self.preprocessing is None:
-            return stream.first_encoding(rows, options, pictures)
-        if isinstance(self.state, Discriminant):
-            known, places = stream.with_new_categories(self.preprocessing, rows)
-            if None in places:
-                rng = generator(self.seed, Stream.GROWTH, len(places))
-                self.state = self.state.with_more_inputs(places, rng)
-                vars(self).pop("network", None)
-            self.preprocessing = known
-        labels = distinct(as_classes(rows.y))[0].tolist()
-        return stream.with_new_classes(self.preprocessing, labels), rows
+        may_widen = self.settings.method == "discriminant"
+        return stream.batch_of(rows, options, self.encoding, pictures, may_widen)
 
-    def _take(self, data: Dataset) -> tuple[float, int]:
-        require_classes(data)
-        vars(self).pop("network", None)
-        state, method = self.state or self._first_state(data), self.settings
-        network = state.features if isinstance(state, Discriminant) else state.network
-        has_own_head = isinstance(state, ElasticState) and method.scenario == "task"
-        lacks_outputs = has_own_head and data.num_outputs > network.num_outputs
-        if method.scenario == "task":
-            first = len(state.counts) if isinstance(state, Discriminant) else 0
-            outputs, count = first + np.arange(data.num_outputs), first + data.num_outputs
-        else:
-            known, outputs = labelling.with_task(self.preprocessing, data, method.scenario)
-            self.preprocessing, count = known, known.num_outputs
-        if data.num_inputs != network.num_inputs or lacks_outputs:
-            raise InputError(
-                f"the learner has {network.num_inputs} inputs and {network.num_outputs} outputs,"
-                f" but {data.name} needs {data.num_inputs} and {data.num_outputs}"
-            )
-        train, held_out = (
-            Split(rows.x, outputs[rows.y].astype(np.int32))
-            for rows in (data.train, data.validation or data.train)
-        )
-        rows, penalty, expansions = TaskRows(self.num_tasks, train, held_out), 0.0, 0
-        if isinstance(state, Discriminant):
-            with one_blas_thread():
-                self.state = state.with_rows(train, count, self._engine)
-        else:
-            state = state if has_own_head else state.with_num_outputs(count)
-            penalty, expansions = self._train(state, rows)
-        self.task_outputs = *self.task_outputs, tuple(outputs.tolist())
-        return penalty, expansions
-
-    def _first_state(self, data: Dataset) -> ElasticState | Discriminant:
-        if self.settings.method == "ewc":
-            dense = wiring.dense_network(data.num_inputs, _USUAL_HIDDEN, data.num_outputs)
-            return ElasticState.none(dense, self.seed)
-        rng, shape = generator(self.seed, Stream.FIRST_NETWORKS), data.preprocessing.grid
-        with one_blas_thread():
-            return Discriminant.none(
-                first_features(data.x, shape, self.settings, rng, self._engine)
-            )
-
-    def _train(self, state: ElasticState, rows: TaskRows) -> tuple[float, int]:
-        given, growth, expansions = (self.settings, self.seed, self._engine), self.growth, 0
-        tried = state.attempt(rows, *given)
-        while growth and _should_grow(state.network, tried.accuracy, growth):
-            state = state.grown(growth.scale_factor, self.seed, self.settings.scenario != "task")
-            tried, expansions = state.attempt(rows, *given), expansions + 1
-        self.state = state.consolidated(tried.network, rows, *given)
-        return tried.penalty, expansions
+    def add_rows(self, batch: Batch) -> None:
+        """They count as one task."""
+        after = copy.copy(self)
+        if None in batch.places and isinstance(self.state, Discriminant):
+            rng = generator(self.seed, Stream.GROWTH, len(batch.places))
+            after.state = self.state.with_more_inputs(batch.places, rng)
+        after.preprocessing = batch.known if self.encoding else None
+        after.add_task(batch.as_dataset())
+        self.state, self.preprocessing = after.state, after.preprocessing
+        self.task_outputs = *self.task_outputs, ()
 
     def grow(self, scale_factor: int = 2) -> None:
         """Multiply EWC's hidden neurons. The penalty and the old tasks' answers stay the same."""
@@ -243,7 +206,6 @@ class Learner:
             raise InputError("only a network that learns by EWC can be made to grow")
         factor = Growth(scale_factor=scale_factor).scale_factor
         self.state = self.state.grown(factor, self.seed, self.settings.scenario != "task")
-        vars(self).pop("network", None)
 
     def network_for(self, task: int | None = None) -> Network:
         """An ordinary network that answers one task, counted from 0.
@@ -264,15 +226,24 @@ class Learner:
         return self.network.with_outputs(self.task_outputs[task])
 
     def predict(self, x: Any, task: int | None = None) -> Floats:
-        """The outputs, as `wann.predict` gives them."""
-        return predict(self.network_for(task), x, engine=self._engine.name)
+        """The outputs, for rows of the kind that it learnt: a data set's inputs, or raw rows."""
+        network = self.network_for(task)
+        if () in self.task_outputs:
+            return finite_outputs(network, feature_matrix(network, x))
+        return predict(network, x, engine=self._engine.name)
 
-    def accuracy(self, rows: Any, task: int) -> float:
-        """On a pair (x, y), such as that task's `test` split. 0 if the outputs overflow."""
-        return self.loss_and_accuracy(rows, task)[1]
+    def accuracy(self, rows: Any, task: int | None = None) -> float:
+        """On a pair (x, y): that task's split, or raw rows and labels after `learn_rows`."""
+        if () not in self.task_outputs:
+            if task is None:
+                raise InputError("say which task the rows are from, since its labels count from 0")
+            return self.loss_and_accuracy(rows, task)[1]
+        x, y = as_pair(rows)
+        codes = codes_among(preprocessing_of(self.network).classes or (), np.ravel(y).tolist())
+        return float(np.mean(self.predict(x).argmax(axis=1) == codes))
 
     def loss_and_accuracy(self, rows: Any, task: int) -> tuple[float, float]:
-        """As `accuracy`, and the cross-entropy."""
+        """On a task's split. The accuracy is 0 if the outputs overflow."""
         network = self.network_for(task).with_preprocessing(None)
         has_heads, outputs = self.settings.scenario == "task", np.array(self.task_outputs[task])
         count = network.num_outputs if has_heads else len(outputs)
@@ -285,8 +256,11 @@ class Learner:
 
     def save(self, path: PathLike) -> None:
         """Write it as HDF5, since a dense network has a million weights."""
-        options = _Options(**{name: getattr(self, name) for name in _Options.model_fields})
-        storage.write(Path(path), self.state, options.model_dump_json())
+        storage.write(Path(path), self.state, self._options())
+
+    def _options(self) -> str:
+        given = {name: getattr(self, name) for name in _Options.model_fields}
+        return _Options(**given).model_dump_json()
 
     @classmethod
     def load(cls, path: PathLike, use_cuda: bool = False) -> Self:
@@ -306,9 +280,3 @@ class Learner:
     @property
     def _engine(self) -> Engine:
         return engine_for_continual(self.engine, self.use_cuda)
-
-
-def _should_grow(network: Network, accuracy: float, growth: Growth) -> bool:
-    size = wiring.size_after_growth(network, growth.scale_factor)
-    can_grow = network.num_connections < size <= growth.max_connections
-    return can_grow and accuracy < growth.accuracy_threshold

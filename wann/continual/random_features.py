@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from wann.arrays import Doubles, Floats
-from wann.continual.features import only, reading
+from wann.continual.features import chosen, with_outputs_at
 from wann.network.graph import BIAS
 from wann.network.network import Network
 from wann.network.taps import MAX, MEAN, Scanning, Shape, Tap, size_at, top_level
@@ -28,7 +28,7 @@ def random_neurons(x: Floats, count: int, rng: Generator) -> Network:
         pairs += [(source, neuron) for source in (*sources, BIAS)]
         weights += [*drawn, -drawn @ x[rng.integers(len(x)), sources]]
     network = Network(width, 1, pairs, ["linear", *["relu"] * count], weights)
-    return reading(network, network.first_hidden + np.arange(count))
+    return with_outputs_at(network, network.first_hidden + np.arange(count))
 
 
 def random_filters(x: Floats, shape: Shape, count: int, rng: Generator) -> Network:
@@ -63,7 +63,7 @@ def random_filters(x: Floats, shape: Shape, count: int, rng: Generator) -> Netwo
     pairs = [link[:2] for link in links]
     bank = Network(x.shape[1], 1, pairs, ["linear", *names], weights, scanning=scanning)
     table = np.array(reads)
-    return only(reading(bank, table[:, 0], table[:, 1:]), np.arange(count))
+    return chosen(with_outputs_at(bank, table[:, 0], table[:, 1:]), np.arange(count))
 
 
 def _pools(shape: Shape) -> Any:

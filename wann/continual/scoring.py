@@ -64,7 +64,7 @@ def _scores(
         data = tasks.task(task, seed)
         for place in list(learners):
             try:
-                learners[place].take(data)
+                learners[place].add_task(data)
             except DivergenceError as error:
                 scores[place] = Score.failed(str(error), engine)
                 del learners[place]

@@ -1,16 +1,18 @@
 """How a learner learns, and when it grows."""
 
+import warnings
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from wann.continual.wiring import MAX_DENSE_CONNECTIONS
-from wann.errors import InputError
+from wann.errors import InputError, SettingWarning
 from wann.files import MAX_EPOCHS, MAX_ROWS
 from wann.settings import Settings
 
 MAX_FEATURES = 8000
-_OF_EWC = "ewc_lambda", "kept_rows", "lr", "momentum", "batch_size", "num_epochs", "fisher_rows"
+_OF_EWC = "ewc_lambda", "kept_rows"
+_OF_SGD = "lr", "momentum", "batch_size", "num_epochs", "fisher_rows"
 _OF_DISCRIMINANT = "num_features", "feature_generations", "features_per_class"
 
 
@@ -25,7 +27,7 @@ class Method(Settings):
     method: Literal["ewc", "discriminant"] = "ewc"
     """The learner trains by SGD under EWC, or keeps a linear discriminant on fixed features.
 
-    The discriminant is the default in the class scenario, unless a setting of EWC or SGD is given.
+    The discriminant is the default in the class scenario, unless ewc_lambda or kept_rows is set.
     """
     ewc_lambda: float = Field(15.0, ge=0)
     """The larger this is, the more firmly earlier tasks are protected."""
@@ -65,7 +67,7 @@ class Method(Settings):
 
     @model_validator(mode="after")
     def _keys_fit_method(self) -> Self:
-        unused = _OF_DISCRIMINANT if self.method == "ewc" else _OF_EWC[:2]
+        unused = _OF_DISCRIMINANT if self.method == "ewc" else _OF_EWC
         for key in self.model_dump(include=set(unused), exclude_defaults=True):
             raise InputError(f"{key} does not apply to the method {self.method}")
         if self.kept_rows and self.scenario == "task":
@@ -77,6 +79,15 @@ class Method(Settings):
             return "a discriminant"
         replay = f", replaying {self.kept_rows:,} rows" * bool(self.kept_rows)
         return f"EWC, lambda {self.ewc_lambda:g}{replay}"
+
+    def warn_of_pitfalls(self, has_bounds: bool = False) -> None:
+        stated = self.model_dump(include=set(_OF_SGD), exclude_defaults=True)
+        if self.method == "discriminant" and stated and not has_bounds:
+            message = f"continual.{min(stated)} has no effect on a discriminant"
+            warnings.warn(message, SettingWarning, stacklevel=2)
+        if (self.method, self.scenario, self.kept_rows) == ("ewc", "class", 0):
+            message = "EWC forgets earlier classes, unless continual.kept_rows is set"
+            warnings.warn(message, SettingWarning, stacklevel=2)
 
     def unprotected(self) -> Self:
         """Plain SGD, as the two bounds use it."""

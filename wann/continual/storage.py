@@ -9,6 +9,7 @@ import numpy as np
 from wann import hdf5
 from wann.continual.discriminant import Discriminant
 from wann.continual.elastic import ElasticState, Head
+from wann.continual.methods import State
 from wann.continual.penalty import Penalty
 from wann.continual.replay import KeptRows
 from wann.continual.wiring import in_head
@@ -24,7 +25,6 @@ from wann.network.taps import POOLS, Scanning, Tap
 _FORMAT = Format("wann.learner", (gained_optional_keys, gained_optional_keys))
 
 
-State = ElasticState | Discriminant | None
 _KINDS = {
     "network": ("connections", "activations", "weights", "taps", "scans"),
     "heads": ("head_weights", "head_num_connections", "head_num_hidden"),

@@ -42,7 +42,7 @@ def screened(
         reasons := misleading_columns(kept["train"], options)
     ):
         # The rows are judged again without those columns, as each later reading will judge them.
-        narrower = {split: _without_columns(rows, reasons) for split, rows in given.items()}
+        narrower = {split: without_columns(rows, reasons) for split, rows in given.items()}
         return _without_false_rows(narrower, options)
     return kept
 
@@ -154,7 +154,7 @@ def _target_codes(
     return list(found)
 
 
-def _without_columns(rows: Rows, reasons: dict[int, str]) -> Rows:
+def without_columns(rows: Rows, reasons: dict[int, str]) -> Rows:
     """An array's columns have only their places, so there one stays and gives no input."""
     names = rows.features or tuple(map(str, range(rows.x.shape[1])))
     rows = rows.warning_of(

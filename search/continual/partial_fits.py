@@ -15,7 +15,7 @@ from wann.using.prediction import preprocessing_of
 _ENOUGH_ROWS, _NEVER = 200, -1e4
 
 
-class Stream(NamedTuple):
+class PartialFits(NamedTuple):
     """The encoding comes from the first rows, so those are kept until there are enough."""
 
     settings: Continual
@@ -24,7 +24,7 @@ class Stream(NamedTuple):
     learner: Learner | None = None
     first_rows: tuple[Any, Any] | None = None
 
-    def after(self, x: Any, y: NDArray[Any]) -> "Stream":
+    def after(self, x: Any, y: NDArray[Any]) -> "PartialFits":
         x = x if is_frame(x) else as_array(x)
         if self.first_rows:
             old_x, old_y = self.first_rows
