@@ -90,7 +90,7 @@ API = {
     "Exports": {
         "wann.to_c": "",
         "wann.quantise": "",
-        "wann.IntegerNetwork": "features outputs predict score",
+        "wann.IntegerNetwork": "features outputs first_state step predict score",
         "wann.to_integer_c": "",
         "wann.to_python": "",
         "wann.equations": "",

@@ -1,6 +1,7 @@
 """The commands that write a saved network in another form."""
 
 import contextlib
+import math
 from pathlib import Path
 from typing import Annotated, cast
 
@@ -21,6 +22,7 @@ from wann.export.c_text import prefix_for
 from wann.export.examples import example_features
 from wann.export.integer.fitting import require_whole_form
 from wann.export.integer.footprint import flash_bytes, ram_bytes
+from wann.export.integer.policies import returns_of
 from wann.export.notations import NotationName, printable
 from wann.export.program import Program, is_policy
 from wann.files import write_atomically
@@ -28,6 +30,7 @@ from wann.tasks.task import Environment
 from wann.using.prediction import preprocessing_of, weights_for
 
 _ONNX = ".onnx", ".pb", ""
+_EPISODES, _TOLERATED_SHARE = 32, 0.005
 _TOLERATED_LOSS = 0.001
 """In accuracy or R² on the training rows, for weights of 8 bits in place of 16."""
 _Rows = Annotated[
@@ -137,6 +140,8 @@ def _as_integers(
 ) -> tuple[bytes, list[str]]:
     with blaming(file):
         require_whole_form(Program.of(network, weight))
+    if is_policy(network) or "environment.id" in naming_task(data):
+        return _policy_as_integers(network, file, name, weight, bits, data)
     rows = _rows_for(network, file, data)
     if file.suffix.lower() == ".h5":  # A learner's last file often has only its latest classes.
         for place in np.setdiff1d(range(rows.num_outputs), rows.y):
@@ -153,12 +158,55 @@ def _as_integers(
     lines = [
         f"{twin.bits}-bit weights, and no floating point",
         f"  {NAMES[rows.metric]} on the {split} split: {ours}, against {theirs} in floating point",
-        f"  on an AVR: at most {flash_bytes(twin):,} bytes of flash, and {ram_bytes(twin):,} of RAM"
-        " beside the features",
+        _about_size(twin),
     ]
     if network.preprocessing and network.preprocessing.threshold:
         lines.insert(2, _about_threshold(twin, with_weights, rows, split))
     return wann.to_integer_c(twin, name).encode(), lines
+
+
+def _policy_as_integers(
+    network: Network,
+    file: Path,
+    name: str,
+    weight: float | None,
+    bits: int | None,
+    data: str | None,
+) -> tuple[bytes, list[str]]:
+    """The bits are chosen on other episodes than those that are reported."""
+    if data is None and "environment" not in network.metadata:
+        raise InputError(
+            f"{file} does not say where it was found; name the environment with --data"
+        )
+    environment = fitting_task(network, file, config_of(network, file, naming_task(data)))
+    if not isinstance(environment, Environment):
+        raise InputError(
+            f"a policy is calibrated in an environment, which {environment.name} is not"
+        )
+    twin = wann.quantise(network, environment, 8 if bits is None else bits, weight)
+    if bits is None:
+        ours, theirs = (
+            returns_of(twin, environment, _EPISODES // 2, 1000, each).mean()
+            for each in (False, True)
+        )
+        wide = wann.quantise(network, environment, 16, weight)
+        fits = flash_bytes(wide) <= network.metadata.get("max_bytes", math.inf)
+        twin = wide if fits and theirs - ours > _TOLERATED_SHARE * abs(theirs) else twin
+    ours, theirs = (
+        returns_of(twin, environment, _EPISODES, 2000, each).mean() for each in (False, True)
+    )
+    return wann.to_integer_c(twin, name).encode(), [
+        f"{twin.bits}-bit weights, and no floating point",
+        f"  return over {_EPISODES} episodes: {ours:.5g}, against {theirs:.5g} in floating point",
+        _about_size(twin),
+    ]
+
+
+def _about_size(twin: wann.IntegerNetwork) -> str:
+    return (
+        f"  on an AVR: at most {flash_bytes(twin):,} bytes of flash, and {ram_bytes(twin):,} of RAM"
+        " beside the features"
+    )
 
 
 def _about_threshold(

@@ -63,7 +63,7 @@ _FLAGS = {
         "augmentation.teacher",
         str,
         "MODEL",
-        "Learn from this my_module:model, or from a file or column of its probabilities.",
+        "Learn from this my_module:model, or from a file or column of its answers.",
     ),
     "unlabelled": _Flag(
         "augmentation.unlabelled", str, "FILE", "Let the teacher label these rows too."
@@ -89,6 +89,7 @@ _FLAGS = {
         "Set the threshold for a miss that is as bad as N false alarms.",
     ),
     "generations": _Flag("run.generations", int, "N", "Stop when the run has this many in all."),
+    "target_return": _Flag("run.target_return", float, "R", "Stop once the champion returns this."),
     "time_limit": _Flag(
         "run.time_limit",
         float,

@@ -105,7 +105,8 @@ def _status(checkpoint: Checkpoint, elapsed: float, work: float) -> str:
         ]
     parts += [
         f"{sum(row.networks for row in recent) / seconds:,.0f} nets/s",
-        "at most " * bool(run.patience) + f"{timedelta(seconds=round(left))} left",
+        "at most " * bool(run.patience or run.target_return is not None)
+        + f"{timedelta(seconds=round(left))} left",
     ]
     if failures := recent[-1].failures:
         parts.append(f"{failures} failed")

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     *options.TEACHER,
     *options.METRIC,
     "generations",
+    "target_return",
     "time_limit",
     "seed",
     *options.POOL,
@@ -58,7 +59,7 @@ def search(
     )
 
 
-@options.with_flags("generations", "time_limit", "workers", "address")
+@options.with_flags("generations", "target_return", "time_limit", "workers", "address")
 def resume(
     directory: Annotated[Path, Argument(metavar="DIR", help="The run's or the sweep's folder.")],
     *,

@@ -12,6 +12,7 @@ from wann.settings import Settings
 _NO_EFFECT_ON_RESULTS = (
     "run.generations",
     "run.patience",
+    "run.target_return",
     "run.budget",
     "run.time_limit",
     "run.workers",

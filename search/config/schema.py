@@ -54,6 +54,8 @@ class Run(PoolSettings):
     """The run stops after this many generations in all. `wann resume` can raise it."""
     patience: int | None = Field(None, ge=1)
     """The run stops once its champion has gained under 0.5% in this many generations."""
+    target_return: float | None = None
+    """In an environment, the run stops once its champion has this mean return."""
     budget: float | None = Field(None, gt=0)
     """The run stops after this much counted work.
 
@@ -88,7 +90,7 @@ class Run(PoolSettings):
     @property
     def is_open_ended(self) -> bool:
         """Whether it is meant to stop before its last generation."""
-        return bool(self.patience or self.budget or (self.time_limit and self.generations >= 10**6))
+        return bool(self.patience or self.budget or self.generations >= 10**6)
 
     @field_validator("start_from", mode="before")
     @classmethod
@@ -193,8 +195,14 @@ class Config(Settings):
         if evolution.may_add_memory and self.task_section != "environment" and not self.fitness:
             raise InputError("evolution.memory and p_add_delay are for an environment")
         more = self.augmentation
-        if more and (more.num_rows or more.teacher or more.unlabelled) and not self.training:
+        imitates = (
+            more and more.teacher and not more.unlabelled and self.task_section == "environment"
+        )
+        is_used = more and (more.num_rows or more.teacher or more.unlabelled)
+        if is_used and not (self.training or imitates):
             raise InputError("the section 'augmentation' is for 'training'")
+        if self.run.target_return is not None and self.task_section != "environment":
+            raise InputError("run.target_return is for an environment")
         if self.continual and self.run.engine == "cuda":
             raise InputError(NO_CONTINUAL_ON_CUDA)
         if self.evolution.guided and not self.can_guide:
@@ -279,7 +287,7 @@ class Config(Settings):
         if not (budget := evolution.max_bytes):
             return self.model_copy(update={"evolution": evolution})
         if known is None:
-            raise InputError("evolution.max_bytes is for a data set, as an integer export is")
+            raise InputError("evolution.max_bytes needs a data set or an environment")
         overhead = Overhead.of(known, evolution.scanned_shape)
         if budget < (least := overhead.fixed + 3 * overhead.per_input + 100):
             raise InputError(f"evolution.max_bytes must be at least {least:,} to hold the code")

@@ -53,5 +53,7 @@ def _applies(name: str, key: str, config: Config) -> bool:
         return key != "root" if config.data.is_own else key not in OWN_DATA_KEYS
     if name == "run":
         of_search = "generations", "workers", "address", "start_from", "confirmation_trials"
+        if key == "target_return":
+            return config.task_section == "environment"
         return key not in of_search if is_learner else key not in ("baseline", "bounds")
     return True

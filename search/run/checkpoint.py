@@ -83,6 +83,8 @@ class Checkpoint(Settings):
     """For a sequence, of each data set that it is made from."""
     warnings: tuple[str, ...] = ()
     """About the data."""
+    teachers_return: tuple[float, int] | None = None
+    """Of the controller that it imitates: the mean, and the number of episodes."""
     engine: str | None = None
     """The one that scored the latest generation."""
     champion: Found | None = None
@@ -99,18 +101,17 @@ class Checkpoint(Settings):
     @classmethod
     def first(cls, config: Config, task: Task, given: Sequence[Network] = ()) -> Self:
         """It starts from the networks that are `given`, and from those that the config names."""
-        config = config.for_data(task.preprocessing)
         files: list[tuple[object, Network]] = [
             ("the network to start from", each) for each in given
         ]
         files += saved_networks(config.run.start_from)
-        evolution = config.evolution
         networks = [network for _, network in files]
         standardises = config.environment.standardise if config.environment else None
         # A fitness function is given the task itself, and may not know of an encoding.
         is_bare = config.fitness and not any(network.preprocessing for network in networks)
         encoding = None if is_bare else encoding_for(task, networks, standardises)
-        sizes = sizes_of(task, encoding)
+        config = config.for_data(task.preprocessing or encoding)
+        sizes, evolution = sizes_of(task, encoding), config.evolution
         saved = adopted_networks(files, task, sizes, evolution)
         if evolution.islands == 1:
             search = SearchState.first(
@@ -145,7 +146,7 @@ class Checkpoint(Settings):
 
     def continued_with(self, config: Config) -> Self:
         """Take up changed settings, unless they would make earlier scores meaningless."""
-        config = config.for_data(self.preprocessing)
+        config = config.for_data(self.preprocessing or self.search.encoding)
         is_known = self.preprocessing or self.preprocessing_of_tasks
         free = free_to_change(self.config, config) if is_known else ()
         old, new = self.config.portable(), config.portable()

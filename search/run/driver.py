@@ -12,6 +12,7 @@ from search.run.checkpoint import Checkpoint
 from search.run.ending import has_spent_budget
 from search.run.folder import RunFolder
 from search.run.idle_workers import IdleWorkers
+from search.run.imitation import TeachersReturn, imitated, smallest_as_good
 from search.run.interruption import terminate_as_interrupt, uninterrupted
 from search.run.rounds import steps
 from search.run.summary import summarise
@@ -20,7 +21,7 @@ from search.strategies.scan_settings import ScanSettings
 from wann import Dataset
 from wann.augmentation.labels import TeacherRows
 from wann.randomness import Stream, derived_seed
-from wann.tasks.task import Task
+from wann.tasks.task import Environment, Task
 from wann.threads import num_cores
 from workers import WorkerPool
 
@@ -53,7 +54,12 @@ def start(
     if config.teacher:
         announce("asking the teacher")
     task, rows = config.asked(task)
-    checkpoint = Checkpoint.first(config, task)
+    if config.teacher and isinstance(task, Environment):
+        clones, teachers_return = imitated(config, task)
+        checkpoint = Checkpoint.first(config, task, clones)
+        checkpoint = checkpoint.model_copy(update={"teachers_return": teachers_return})
+    else:
+        checkpoint = Checkpoint.first(config, task)
     with _pool(config, task, rows, announce) as pool, folder.locked():
         folder.require_unused()
         if rows:
@@ -175,11 +181,25 @@ def drive(
         if checkpoint.champion is None:
             raise NoResultError(_why_no_champion(checkpoint, pool))
         announce("measuring the champion and the front")
+        checkpoint, beside_teacher = _beside_teacher(checkpoint, pool.task)
         summary, front = summarise(checkpoint, pool, limit)
+        summary |= beside_teacher
         with uninterrupted():
+            folder.write_champion(checkpoint)
             folder.write_front(front, checkpoint)
             folder.write_summary(summary)
     return summary
+
+
+def _beside_teacher(checkpoint: Checkpoint, task: Task) -> tuple[Checkpoint, dict[str, Any]]:
+    """The result is the smallest network that does as well. A resumed run goes on from the best."""
+    if not (checkpoint.teachers_return and isinstance(task, Environment) and checkpoint.champion):
+        return checkpoint, {}
+    teachers = TeachersReturn(*checkpoint.teachers_return)
+    front = sorted([*checkpoint.search.front, checkpoint.champion], key=lambda found: found.cost)
+    found, mean = smallest_as_good(front, task, teachers) or (checkpoint.champion, None)
+    figures = {"return": teachers.mean, "episodes": teachers.episodes, "champions_return": mean}
+    return checkpoint.model_copy(update={"champion": found}), {"controller": figures}
 
 
 def _why_no_champion(checkpoint: Checkpoint, pool: WorkerPool) -> str:

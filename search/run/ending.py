@@ -26,9 +26,20 @@ def has_spent_budget(checkpoint: Checkpoint) -> bool:
     )
 
 
+def has_reached_target(checkpoint: Checkpoint) -> bool:
+    target, champion = checkpoint.config.run.target_return, checkpoint.champion
+    if target is None or champion is None or len(checkpoint.history) % GENERATIONS_BETWEEN_LOOKS:
+        return False
+    return champion.reward >= target
+
+
 def has_stopped(checkpoint: Checkpoint) -> bool:
     """Before its last generation."""
-    return has_levelled_off(checkpoint) or has_spent_budget(checkpoint)
+    return (
+        has_levelled_off(checkpoint)
+        or has_spent_budget(checkpoint)
+        or has_reached_target(checkpoint)
+    )
 
 
 def _has_gained(checkpoint: Checkpoint, generations: int) -> bool:

@@ -73,9 +73,12 @@ class RunFolder(Folder):
         write_atomically(self.path / BACKUP, content)
         self.write_config(checkpoint.config)
         write_history(self.path / "history.h5", checkpoint.history, checkpoint.metric)
+        self.write_champion(checkpoint)
+        self.write_front(checkpoint.search.front, checkpoint)
+
+    def write_champion(self, checkpoint: Checkpoint) -> None:
         if checkpoint.champion is not None:
             self._write_network(self.champion, checkpoint.champion.network, checkpoint)
-        self.write_front(checkpoint.search.front, checkpoint)
 
     def write_teacher_rows(self, rows: TeacherRows, labels: Any) -> None:
         arrays = {key: array for key, array in rows._asdict().items() if array is not None}

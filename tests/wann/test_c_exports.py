@@ -197,7 +197,7 @@ def test_headers_with_like_names_never_hide_each_other(tmp_path):
 
 def test_what_has_no_integer_form_is_refused_by_name():
     data = wann.Dataset(np.eye(3), [0.5, 1, 2])
-    with pytest.raises(wann.InputError, match="cannot take a policy"):
+    with pytest.raises(wann.InputError, match="calibrated in its environment"):
         wann.quantise(remembering(), data)
     with pytest.raises(wann.InputError, match="activation 'tanh'"):
         wann.quantise(wann.Network(3, 1, [[0, 3]], ["tanh"], [1]), data)

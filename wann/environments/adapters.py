@@ -1,5 +1,6 @@
 """Other things as single Gymnasium environments, to be played one step at a time."""
 
+from functools import cached_property
 from typing import Any
 
 import gymnasium
@@ -7,6 +8,7 @@ import numpy as np
 from gymnasium.vector.utils import iterate
 
 from wann.arrays import Floats
+from wann.environments.noise import WithNoise
 from wann.tasks.spaces import Spaces, as_reward
 
 
@@ -14,25 +16,33 @@ class DynamicsEnv(gymnasium.Env[Floats, Floats]):
     """Of a `Dynamics`, whose methods it calls on plain numbers."""
 
     def __init__(self, dynamics: Any) -> None:
-        self.dynamics, self.state, self._steps = dynamics, tuple[Any, ...](), 0
+        self.dynamics, self._state, self._steps = dynamics, tuple[Any, ...](), 0
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (dynamics.num_inputs,))
         self.action_space = gymnasium.spaces.Box(-np.inf, np.inf, (dynamics.num_outputs,))
 
+    @cached_property
+    def _whole(self) -> WithNoise:
+        return WithNoise(self.dynamics)
+
+    @property
+    def state(self) -> tuple[Any, ...]:
+        return tuple(self._whole.visible(self._state))
+
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Floats, Any]:
         super().reset(seed=seed)
-        drawn = self.dynamics.start(self.np_random)
-        self.state, self._steps = _numbers((options or {}).get("state", drawn)), 0
+        drawn = (options or {}).get("state", self.dynamics.start(self.np_random))
+        self._state, self._steps = _numbers(self._whole.completed(drawn, self.np_random)), 0
         return self._observation(), {}
 
     def step(self, action: Floats) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         with np.errstate(all="ignore"):
-            state, reward, ended = self.dynamics.step(self.state, _numbers(action))
-        self.state, self._steps = _numbers(state), self._steps + 1
+            state, reward, ended = self._whole.step(self._state, _numbers(action))
+        self._state, self._steps = _numbers(state), self._steps + 1
         is_late = self._steps >= self.dynamics.max_steps
         return self._observation(), float(reward), bool(ended), is_late, {}
 
     def _observation(self) -> Floats:
-        return np.array(_numbers(self.dynamics.observe(self.state)), np.float32)
+        return np.array(_numbers(self._whole.observe(self._state)), np.float32)
 
 
 def _numbers(values: Any) -> tuple[Any, ...]:

@@ -17,10 +17,12 @@ from wann.engines.contract import Engine, Episodes
 from wann.environments.adapters import DynamicsEnv
 from wann.environments.encoded_motion import encoded_motion
 from wann.environments.gym import GymTask
+from wann.environments.noise import WithNoise
 from wann.errors import InputError
 from wann.files import MAX_STEPS
 from wann.functions.losses import Loss
 from wann.functions.motion import Motion
+from wann.functions.symbols import tracing
 from wann.network.population import Population
 from wann.network.unrolling import by_wiring, parameters_of
 from wann.network.weights import own_weights
@@ -40,7 +42,8 @@ class Dynamics(Environment):
     Set `num_actions` and `max_steps`, and write `observe` and `step` in NumPy's terms, on tuples of
     numbers. They are traced whenever networks are scored, and run in single precision.
     An action is not clipped. If `step` clips it, a search scales the network's outputs
-    to that range.
+    to that range. Both may name a last argument `rng`, whose `normal` and `uniform` give new
+    numbers at every step.
 
     >>> import wann
     >>> class Stay(wann.Dynamics):
@@ -120,10 +123,12 @@ class Dynamics(Environment):
 
     def _traced_anew(self) -> Motion:
         self._require_sizes()
-        sizes = np.size(self.start(np.random.default_rng(0))), self.num_actions
-        motion = Motion.traced(self.name, self.observe, self.step, sizes)
+        with tracing(f"{self.name}.observe"):
+            whole = WithNoise(self)
+        sizes = np.size(whole.start(np.random.default_rng(0))), self.num_actions
+        motion = Motion.traced(self.name, whole.observe, whole.step, sizes)
         if motion != vars(self).get("_traced", ((), None))[1]:
-            self._require_faithful(motion, sizes)
+            self._require_faithful(motion, sizes, whole)
         vars(self)["_traced"] = self._attributes(), motion
         return motion
 
@@ -134,13 +139,13 @@ class Dynamics(Environment):
     def _attributes(self) -> list[Any]:
         return [value for name, value in vars(self).items() if name != "_traced"]
 
-    def _require_faithful(self, motion: Motion, sizes: tuple[int, int]) -> None:
+    def _require_faithful(self, motion: Motion, sizes: tuple[int, int], whole: WithNoise) -> None:
         """It is traced again after a few starts, and after each that replaces an attribute."""
-        rng, functions = np.random.default_rng(1), (self.name, self.observe, self.step)
+        rng, functions = np.random.default_rng(1), (self.name, whole.observe, whole.step)
         starts, traces = list[Any](), 0
         while len(starts) < _STARTS_WATCHED and traces < _MOST_TRACES:
             before = self._attributes()
-            starts.append(np.ravel(self.start(rng)))
+            starts.append(np.ravel(whole.start(rng)))
             if len(starts) == _STARTS_COMPARED or _differ(before, self._attributes()):
                 traces += 1
                 if Motion.traced(*functions, sizes) != motion:
@@ -179,7 +184,7 @@ class Dynamics(Environment):
         rng: np.random.Generator,
     ) -> Played:
         motion = encoded_motion(self._present_motion(), encoding)
-        drawn = [self.start(rng) for _ in range(trials)]
+        drawn = list(map(WithNoise(self).start, [rng] * trials))
         starts = np.array(drawn * len(scales), float).reshape(-1, motion.state_size)
         shape = len(networks), len(starts)
         returns, terminated = np.empty(shape), np.empty(shape, bool)

@@ -185,7 +185,8 @@ def _make_or_explain(name: str, arguments: dict[str, Any]) -> Any:
             make = gymnasium.make_vec if "num_envs" in arguments else gymnasium.make
             environment = make(name, **arguments)
     except gymnasium.error.DependencyNotInstalled as error:
-        advice = " (wann's extra `box2d` installs it)" if "box2d" in str(error).lower() else ""
+        extras = [extra for extra in ("box2d", "mujoco") if extra in str(error).lower()]
+        advice = f" (wann's extra `{extras[0]}` installs it)" if extras else ""
         raise InputError(f"{name}: {error}{advice}") from None
     except Exception as error:
         # A wrong id or argument. For a retired id, Gymnasium's message names the successor.

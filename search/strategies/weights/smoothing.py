@@ -22,7 +22,8 @@ from search.strategies.weights.distribution import (
 from wann.arrays import Doubles
 from wann.settings import Settings
 
-_FIRST_WIDTH, _WIDTHS = 2.5, (1e-4, 1e4)
+_FIRST_WIDTH, _WIDTHS = 2.5, (1e-4, 15)
+"""The weights' size is a few widths. Beyond that, actions only saturate."""
 _FIRST_BLUR, _MATURE_BLUR, _LAST_BLUR = 0.35, 0.25, 0.15
 _SAMPLES_TO_HALVE_THE_BLUR = 15_000
 _RATE, _RATE_BY_RANK, _MOST_SAMPLES = 0.024, 0.017, 64

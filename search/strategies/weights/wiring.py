@@ -43,7 +43,11 @@ def first_topology(
             network = _with_neuron(network, settings, rng)
         more = {"looped": _with_loop, "plastic": _with_plastic}.get(kind)
         network = more(network, settings, rng) if more else network
-    return network if network.num_connections <= limit_of(settings) else linear
+    if network.num_connections <= limit_of(settings) and settings.allows(network):
+        return network
+    while not settings.allows(linear) and linear.num_connections > 1:
+        linear = linear.without_connections([rng.integers(linear.num_connections)])
+    return linear
 
 
 def _filters(network: Network, settings: WeightSettings, rng: Generator) -> Network:
@@ -74,7 +78,8 @@ def grown(network: Network, settings: WeightSettings, rng: Generator) -> Network
     times = {kind: rng.standard_exponential() / rate for kind, rate in additions.items() if rate}
     for kind in sorted(times, key=times.__getitem__):
         child = kind(network, settings, rng)
-        if child and child != network and 0 < child.num_connections <= limit_of(settings):
+        fits = child and 0 < child.num_connections <= limit_of(settings) and settings.allows(child)
+        if child and fits and child != network:
             return (
                 child
                 if child.weights is not None

@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,29 +12,37 @@ from numpy.typing import NDArray
 from wann.arrays import Doubles, Indices
 from wann.encoding import grids
 from wann.encoding.columns import Column
+from wann.encoding.policy_form import UNBOUNDED
+from wann.environments.watching import controller_of, watched
 from wann.errors import InputError, quoted
 from wann.export.integer.columns import WholeInput, bits_for, trend_limits, unit_of
+from wann.export.integer.memory import BIAS_VALUE, Replayed, Unit, WholePlastic, replayed
 from wann.export.integer.tables import LARGEST, ONE, LookupTable, is_exact
 from wann.export.integer.twin import Amount, IntegerNetwork, WholeNeuron, whole_values
 from wann.export.program import Neuron, Program
 from wann.network.maps import Reader, cells_of
 from wann.network.network import Network
 from wann.tasks.dataset import Dataset
+from wann.tasks.task import Environment
 from wann.threads import one_blas_thread
 
 _MOST_ROWS, _MOST_VALUES = 8192, 2**25
 _LARGEST_SUM, _MOST_SHIFT, _DAMPING = 2**31 - 2**24, 24, 0.01
 _MOST_COMPENSATED, _ROWS_CARRIED_ON = 1000, 32
+_EPISODES = 16
 
 
 def quantise(
-    network: Network, data: Dataset, bits: int = 16, shared_weight: float | None = None
+    network: Network,
+    data: Dataset | Environment,
+    bits: int = 16,
+    shared_weight: float | None = None,
 ) -> IntegerNetwork:
-    """The network in whole numbers, calibrated on the training rows.
+    """The network in whole numbers, calibrated on the training rows or on its own episodes.
 
     Args:
-        network: a classifier or regression without memory.
-        data: the data set that it was found on.
+        network: a classifier, a regression or a policy.
+        data: the data set or the environment that it was found on.
         bits: of each weight, 8 or 16. Values always have 16 bits, and sums 32.
         shared_weight: one weight for all connections, in place of the network's own.
 
@@ -46,10 +54,15 @@ def quantise(
     >>> twin.score(twin.features(digits.features("test")), digits.test.y) > 0.9
     True
     """
-    program = Program.of(network, shared_weight)
-    require_whole_form(program)
     if bits not in (8, 16):
         raise InputError(f"weights have 8 or 16 bits, not {bits}")
+    if isinstance(data, Environment):
+        known = cast(Environment, data.reported).encoding_of(network)
+        return _of_policy(Program.of(network.with_preprocessing(known), shared_weight), data, bits)
+    program = Program.of(network, shared_weight)
+    require_whole_form(program)
+    if program.is_policy:
+        raise InputError("a policy is calibrated in its environment, and not on rows")
     data.require_fit(network)
     features = data.features("train")
     cases = program.known.cases
@@ -64,9 +77,24 @@ def quantise(
         return _Fitting(twin, features[rows]).fitted()
 
 
+def _of_policy(program: Program, environment: Environment, bits: int) -> IntegerNetwork:
+    require_whole_form(program)
+    known, form = program.known, program.known.policy
+    assert form
+    if known.classes and (len(form.low) > 1 or any(float(label) % 1 for label in known.classes)):
+        raise InputError("an integer export needs classes that are whole actions")
+    controller = controller_of(program.network, known, _EPISODES)
+    _, features, is_running = watched(environment, known, controller, _EPISODES, 0)
+    twin = _without_neurons(program, rows := features[is_running], bits)
+    some = np.unique(np.linspace(0, len(rows) - 1, _MOST_ROWS).astype(int))
+    with one_blas_thread(), np.errstate(all="ignore"):
+        memory = Replayed(*(each[:, some] for each in replayed(program, features, is_running)))
+        return _Fitting(twin, rows[some], memory).fitted()
+
+
 def require_whole_form(program: Program) -> None:
-    if program.is_policy:
-        raise InputError("an integer export is calibrated on rows, so it cannot take a policy")
+    if program.plastic and program.network.plastic_rule:
+        raise InputError("an integer export takes only the ABCD rule for plastic connections")
     for slot in program.outputs:
         activation = program.neurons[slot - program.first_neuron].activation
         if not is_exact(activation) or activation.name == "step":
@@ -101,12 +129,14 @@ def _without_neurons(program: Program, features: NDArray[Any], bits: int) -> Int
     return IntegerNetwork(program, bits, bits_for(inputs, largest), tuple(units), tuple(inputs))
 
 
-def _sums_of(program: Program, features: NDArray[Any]) -> list[Doubles]:
+def _sums_of(
+    program: Program, features: NDArray[Any], memory: Replayed | None = None
+) -> list[Doubles]:
     """In floating point: per filter and position, and then per neuron and row."""
     encoded, sums = program.known.inputs(features), list[Doubles]()
 
     def value(neuron: Neuron, read: Reader) -> Doubles:
-        sums.append(neuron.sum(read))
+        sums.append(neuron.sum(read) + (memory.plastic_sums[len(sums)] if memory else 0))
         return np.asarray(neuron.activation(sums[-1]) * read(0))
 
     inputs = list(encoded.T[[read.place for read in program.inputs]])
@@ -114,7 +144,7 @@ def _sums_of(program: Program, features: NDArray[Any]) -> list[Doubles]:
         grid = encoded.reshape(-1, *stream.shape)
         parts = [grid[..., at] for at in stream.channels], stream.sizes, stream.pools, stream.taps
         inputs = cells_of(*parts, lambda at, read: value(program.filters[at], read), len(grid))
-    values = [np.ones(len(features)), *inputs]
+    values = [np.ones(len(features)), *inputs, *(memory.remembered if memory else ())]
     for neuron in program.neurons:
         values.append(value(neuron, values.__getitem__))
     return sums
@@ -143,21 +173,32 @@ class _Source(NamedTuple):
 class _Fitting:
     """Neuron by neuron, each from the whole values of those before it."""
 
-    def __init__(self, twin: IntegerNetwork, features: NDArray[Any]) -> None:
-        self._twin, program = twin, twin.program
-        self._neurons, self._sums = program.filters + program.neurons, _sums_of(program, features)
-        at_the_ends = _sums_of(program, _at_the_ends(program, features))
+    def __init__(
+        self, twin: IntegerNetwork, features: NDArray[Any], memory: Replayed | None = None
+    ) -> None:
+        self._twin, self._memory, program = twin, memory, twin.program
+        self._neurons = program.filters + program.neurons
+        self._sums = _sums_of(program, features, memory)
+        at_the_ends = self._sums if memory else _sums_of(program, _at_the_ends(program, features))
         self._peaks = [float(np.abs(sums).max()) for sums in at_the_ends]
         """Per neuron, the most that a trend makes of its sum."""
         if not all(np.isfinite(sums).all() for sums in self._sums):
             raise InputError("the network overflows on its training rows")
         self._features, self._table_of = twin.in_units(features), self._tables()
         self._done: list[WholeNeuron] = []
+        self._steps_of_sums: list[float] = []
 
     def fitted(self) -> IntegerNetwork:
         twin, (output_steps, amounts) = self._twin, self._output_steps()
         sources, values = self._cells() if twin.program.stream else self._inputs()
-        first = len(self._done)
+        first, remembered = len(self._done), self._remembered(sources, output_steps)
+        for unit, floats in zip(
+            remembered, self._memory.remembered if self._memory else (), strict=True
+        ):
+            sources[len(sources) + 1] = _Source(len(values), unit.step, LARGEST)
+            values.append(
+                (np.rint(floats / unit.step).astype(int) + unit.zero).clip(-LARGEST, LARGEST)
+            )
 
         def rows(slots: Indices) -> Indices:
             table = np.array([values[sources[slot].place] for slot in slots], np.int64)
@@ -169,8 +210,39 @@ class _Fitting:
             values.append(its_values)
         filters, neurons = tuple(self._done[:first]), tuple(self._done[first:])
         units = {sources[slot].step for slot in twin.program.outputs}
-        unit = None if amounts else max(units)
-        return replace(twin, filters=filters, neurons=neurons, amounts=amounts, score_unit=unit)
+        twin = replace(twin, first_remembered=tuple(unit.zero for unit in remembered))
+        twin = replace(twin, plastic=self._plastic(sources, remembered))
+        score_unit = None if amounts else max(units)
+        return replace(
+            twin, filters=filters, neurons=neurons, amounts=amounts, score_unit=score_unit
+        )
+
+    def _remembered(self, sources: dict[int, _Source], steps: dict[int, float]) -> list[Unit]:
+        """Their units are needed before their neurons are fitted, so `steps` gains them."""
+        program, units = self._twin.program, []
+        for slot in program.remembered:
+            if (at := slot - program.first_neuron) < 0:
+                units.append(Unit(sources[slot].step, self._twin.inputs[slot - 1].zero))
+            elif table := self._table_of.get(program.neurons[at].activation):
+                units.append(Unit(table.step))
+            elif program.neurons[at].activation.name == "step":
+                units.append(Unit(1 / ONE))
+            else:
+                units.append(Unit(steps.setdefault(slot, (abs(self._sums[at]).max() or 1) / ONE)))
+        return units
+
+    def _plastic(
+        self, sources: dict[int, _Source], remembered: list[Unit]
+    ) -> tuple[WholePlastic, ...]:
+        program = self._twin.program
+        zeros = [0, *(read.zero for read in self._twin.inputs), *(unit.zero for unit in remembered)]
+        found = []
+        for each in program.plastic:
+            step = sources[each.source].step if each.source else 1 / BIAS_VALUE
+            pre = Unit(step, zeros[each.source] if each.source < len(zeros) else 0)
+            of_sum = self._steps_of_sums[each.target - program.first_neuron]
+            found.append(WholePlastic.of(each, pre, sources[each.target].step, of_sum))
+        return tuple(found)
 
     def _input_units(self) -> list[tuple[float, int]]:
         twin = self._twin
@@ -218,9 +290,14 @@ class _Fitting:
         is_kept = whole.weights != 0
         kept = {"sources": whole.sources[is_kept], "weights": whole.weights[is_kept]}
         self._done.append(whole._replace(**kept))
+        plastic = np.rint(self._plastic_sums(len(self._done) - 1) / step).astype(np.int64)
+        self._steps_of_sums.append(step)
         if table:
-            return whole(values), table.step, max(map(abs, table.entries))
-        return whole(values), 1 / ONE if whole.activation == "step" else step, LARGEST
+            return whole(values, plastic), table.step, max(map(abs, table.entries))
+        return whole(values, plastic), 1 / ONE if whole.activation == "step" else step, LARGEST
+
+    def _plastic_sums(self, neuron: int) -> Doubles:
+        return self._memory.plastic_sums[neuron] if self._memory else np.zeros(1)
 
     def _tables(self) -> dict[Any, LookupTable]:
         neurons, tables = self._neurons, {}
@@ -240,15 +317,28 @@ class _Fitting:
         program, known = self._twin.program, self._twin.program.known
         places = [slot - program.first_neuron + len(program.filters) for slot in program.outputs]
         sizes = [max(np.abs(self._sums[at]).max(), self._peaks[at] / 2) or 1 for at in places]
-        if known.classes is not None:
+        if known.classes is not None or (known.policy and known.policy.kind != "amounts"):
             return dict.fromkeys(program.outputs, max(sizes) / (2 * ONE)), ()
         steps, amounts = {}, []
         scaling = np.column_stack([known.target_scale, known.target_shift])
-        for slot, size, (scale, shift) in zip(program.outputs, sizes, scaling, strict=True):
+        form = known.policy
+        bounds = (
+            zip(form.low, form.high, strict=True)
+            if form
+            else [(-UNBOUNDED, UNBOUNDED)] * len(sizes)
+        )
+        for slot, size, (scale, shift), ends in zip(
+            program.outputs, sizes, scaling, bounds, strict=True
+        ):
+            is_fed_back = slot in (*program.remembered, *(each.target for each in program.plastic))
+            if not is_fed_back:  # An action is clipped, however far the output goes.
+                size = min(size, abs(np.array(ends) - shift).max() / scale)
             step = 10.0 ** math.ceil(math.log10(2 * size * scale / LARGEST))
             fits = abs(shift) + step * LARGEST < 2**31
             unit, steps[slot] = min(1.0, step) if fits else step, step / scale
-            amounts.append(Amount(round(step / unit), round(shift / unit), unit))
+            limits = np.rint(np.array(ends) / unit).clip(-(2**31) + 1, 2**31 - 1).astype(int)
+            limits = tuple(limits.tolist()) if min(map(abs, ends)) < UNBOUNDED else ()
+            amounts.append(Amount(round(step / unit), round(shift / unit), unit, limits))
         return steps, tuple(amounts)
 
     def _neuron(
@@ -266,10 +356,11 @@ class _Fitting:
             neuron.weights[neuron.sources > 0] * steps,
             2 ** (self._twin.bits - 1) - 1,
         )
+        step = wanted or max(np.abs(sums).max() / ONE, peak / LARGEST, 1e-30)
+        sums = sums - self._plastic_sums(len(self._done))
         bias = np.mean(sums - weights @ values)
         # The finest unit of the sum at which the weights fit, and at which it cannot overflow.
         reach = 1.25 * (np.abs(weights) @ bounds + abs(bias))
-        step = wanted or max(np.abs(sums).max() / ONE, peak / LARGEST, 1e-30)
         finest = max(np.abs(weights).max(initial=0) / largest, reach / _LARGEST_SUM)
         shift = min(_MOST_SHIFT, math.floor(math.log2(step / finest)) if finest else 0)
         if wanted is None and finest and shift < _MOST_SHIFT:

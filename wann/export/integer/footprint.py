@@ -27,6 +27,7 @@ _PIXELS, _RESIZING, _DESKEWING, _DESKEWING_LARGE = 160, 420, 1100, 4500
 # By kind of input. With 64-bit features, code is several times as large.
 _FUNCTIONS = {"value": 260, "log": 700, "wave": 560, "equals": 0, "gap": 0, "trend": 80}
 _ENCODING, _WIDE = 400, 2.5
+_PER_ACTION, _PER_REMEMBERED, _PLASTICITY, _PER_PLASTIC = 60, 30, 1500, 260
 _PER_NEURON, _PER_CONNECTION = 7, 2
 _SCANNING_SIGNALS, _SCANNING_IMAGES, _STACK_FOR_SCANNING = 1600, 1950, 60
 
@@ -87,7 +88,9 @@ class Overhead(NamedTuple):
         ]
         code = self.fixed + self.per_input * used + _LOOKUP * any(tables) + _PER_KIND * len(tables)
         listed = (_PER_NEURON + self.is_image) * neurons + _PER_CONNECTION * entries
-        return code + sum(tables) + planned + listed
+        remembered = len(np.unique(sources[network.delayed]))
+        plastic = np.count_nonzero(network.connection_columns["plasticity"][:, 0])
+        return code + sum(tables) + planned + listed + _memory_code(remembered, int(plastic))
 
     def _most_bridges(self, network: Network, used: int) -> int:
         """The entries that only skip places. A weight that rounds to 0 adds at most the one that
@@ -108,6 +111,7 @@ def flash_bytes(twin: IntegerNetwork) -> int:
     code = _code(twin.program.known, _kinds(twin.inputs), twin.input_bits, stream and stream.shape)
     code += _plan_bytes(stream) if stream else 0
     code += _LOOKUP * bool(tables) + _PER_KIND * len(kinds)
+    code += _memory_code(len(twin.first_remembered), len(twin.plastic))
     recipes = len(header.recipes_of(twin)) * twin.input_bits // 8
     return code + sum(tables) + recipes + len(header.neuron_bytes(twin))
 
@@ -116,12 +120,18 @@ def ram_bytes(twin: IntegerNetwork) -> int:
     """On the stack and in a stream's state, beside the caller's features."""
     form, is_wide = twin.program.known.pictures, twin.input_bits == 64
     size = _STACK + 2 * (len(twin.inputs) + len(twin.neurons)) + 8 * len(twin.program.outputs)
+    size += 4 * len(twin.first_state()) + _STACK_FOR_WIDE * bool(twin.plastic)
     if stream := twin.program.stream:
         size += stream.state_layout(twin.program.known.hop)[1] - 2 * len(twin.neurons)
         size += _STACK_FOR_SCANNING + 2 * stream.shape[1] + twin.input_bits // 8 * stream.shape[2]
     if form and pictures.needs_preparing(form):
         size, is_wide = size + form.size * (form.size + 1), form.deskew and form.size > 16
     return size + _STACK_FOR_WIDE * is_wide
+
+
+def _memory_code(num_remembered: int, num_plastic: int) -> int:
+    plasticity = _PLASTICITY * bool(num_plastic) + _PER_PLASTIC * num_plastic
+    return _PER_REMEMBERED * num_remembered + plasticity
 
 
 def _plan_bytes(stream: Streamed) -> int:
@@ -137,6 +147,7 @@ def _code(known: Preprocessing, kinds: set[str], input_bits: int, grid: Shape | 
     encoding = _ENCODING * bool(kinds) + sum(_FUNCTIONS[kind] for kind in kinds)
     size = _CODE + round(encoding * (_WIDE if input_bits == 64 else 1))
     size += (_PER_AMOUNT if known.classes is None else 1) * known.num_outputs
+    size += _PER_ACTION * known.num_outputs * bool(known.policy)
     if grid:
         size += _SCANNING_IMAGES if grid[1] > 1 else _SCANNING_SIGNALS
     if form := known.pictures:

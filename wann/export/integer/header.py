@@ -7,7 +7,7 @@ from wann.encoding.encoder import KINDS
 from wann.errors import InputError
 from wann.export.c_stream import as_stored, stream_values, test_features
 from wann.export.c_text import interface, rendered
-from wann.export.integer import columns, pictures
+from wann.export.integer import columns, memory, pictures
 from wann.export.integer.tables import EXACT, LookupTable
 from wann.export.integer.twin import IntegerNetwork
 
@@ -57,7 +57,9 @@ def to_integer_c(twin: IntegerNetwork, name: str = "model") -> str:
     """
     program, known = twin.program, twin.program.known
     features = twin.in_units(test_features(program))
-    outputs, size = twin.outputs(features), known.pictures.size if known.pictures else 0
+    state = twin.first_state()
+    outputs = np.vstack([twin.step(state, row[None]) for row in features])
+    size = known.pictures.size if known.pictures else 0
     is_wide = any(abs(amount.offset) + amount.factor * 2**15 >= 2**31 for amount in twin.amounts)
     prepares = bool(known.pictures and pictures.needs_preparing(known.pictures))
     return rendered(
@@ -78,6 +80,7 @@ def to_integer_c(twin: IntegerNetwork, name: str = "model") -> str:
         if known.pictures
         else [],
         constants=columns,
+        memory=memory,
         test_features=as_stored(program, features),
         test_outputs=outputs.ravel().tolist(),
     )

@@ -13,6 +13,7 @@ from wann.encoding.operations import NUMPY
 from wann.errors import InputError
 from wann.export.integer import pictures
 from wann.export.integer.columns import WholeInput
+from wann.export.integer.memory import WholePlastic
 from wann.export.integer.tables import EXACT, LARGEST, ONE, LookupTable, looked_up
 from wann.export.program import Program
 from wann.network.maps import Reader, cells_of
@@ -31,9 +32,10 @@ class WholeNeuron(NamedTuple):
     bias: int
     shift: int
 
-    def __call__(self, values: Indices) -> Indices:
-        """From its sources' values, sources x rows."""
+    def __call__(self, values: Indices, plastic: Any = None) -> Indices:
+        """From its sources' values, sources x rows, and the terms of any plastic connections."""
         sums = self.bias + self.weights @ values >> self.shift
+        sums = sums if plastic is None else (sums + plastic).clip(-(2**30), 2**30)
         if isinstance(self.activation, str):
             return np.asarray(EXACT[self.activation][1](sums.clip(-LARGEST, LARGEST)))
         is_wrapped = self.activation.is_periodic
@@ -51,6 +53,8 @@ class Amount(NamedTuple):
     factor: int
     offset: int
     unit: float
+    limits: tuple[int, ...] = ()
+    """An action's bounds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +82,9 @@ class IntegerNetwork:
     filters: tuple[WholeNeuron, ...] = ()
     score_unit: float | None = None
     """A class's output times this is its score."""
+    first_remembered: tuple[int, ...] = ()
+    """What stands for 0, before a policy's first step."""
+    plastic: tuple[WholePlastic, ...] = ()
 
     @property
     def gap(self) -> int:
@@ -170,14 +177,36 @@ class IntegerNetwork:
 
     def outputs(self, features: Any) -> Indices:
         """As the header's `model_outputs`: rows x outputs."""
+        if self.program.network.has_memory:
+            raise InputError("this network has memory; use first_state and step")
         features = np.asarray(features, np.int64)
         features = features.reshape(len(features), math.prod(features.shape[1:]))
         count = max(1, _SCANNED_AT_ONCE // features.shape[1]) if self.filters else _ROWS_AT_ONCE
         parts = np.split(features, range(count, len(features), count))
-        outputs = np.vstack(list(map(self._outputs, parts)))
+        return np.vstack([self.step(self.first_state(len(part)), part) for part in parts])
+
+    def first_state(self, count: int = 1) -> Indices:
+        """As the header's `model_reset`, for so many episodes side by side."""
+        first = [*self.first_remembered, *(each.weight for each in self.plastic)]
+        return np.array(first, np.int64)[:, None].repeat(count, axis=1)
+
+    def step(self, state: Indices, features: Any) -> Indices:
+        """Episodes x outputs, from which the header's `model_step` acts. It changes the state."""
+        remembered, weights = np.split(state, [len(self.first_remembered)])
+        inputs = np.vstack([self.input_values(np.asarray(features, np.int64)), remembered])
+        values = np.vstack([inputs, np.empty((len(self.neurons), len(features)), np.int64)])
+        plastic = list(zip(self.plastic, weights, strict=True))
+        for place, neuron in enumerate(self.neurons, self.first_neuron):
+            terms = [each.term(weight, values) for each, weight in plastic if each.target == place]
+            values[place] = neuron(values[neuron.sources], sum(terms) if terms else None)
+        for each, weight in plastic:
+            weight[:] = each.changed(weight, values)
+        remembered[:] = values[[slot - 1 for slot in self.program.remembered]]
+        outputs = values[self.output_places].T
         for column, amount in zip(outputs.T, self.amounts, strict=False):
             column[:] = column * amount.factor + amount.offset
-        return outputs
+            column[:] = column.clip(*amount.limits) if amount.limits else column
+        return np.asarray(outputs)
 
     def predict(self, features: Any) -> Indices:
         """As the header's `model_predict`: each row's class's index, or its first amount."""
@@ -196,10 +225,3 @@ class IntegerNetwork:
             for answers in (guesses, np.average(targets, 0, weights))
         )
         return float(1 - error / variance) if variance else 0.0
-
-    def _outputs(self, features: Indices) -> Indices:
-        values = np.empty((self.first_neuron + len(self.neurons), len(features)), np.int64)
-        values[: self.first_neuron] = self.input_values(features)
-        for place, neuron in enumerate(self.neurons, self.first_neuron):
-            values[place] = neuron(values[neuron.sources])
-        return values[self.output_places].T

@@ -1,0 +1,134 @@
+"""Noise, imitation, a return to stop at, and policies in whole numbers."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import search
+import wann
+from benchmarks import devices
+from tests.builders import with_memory
+from wann import InputError, Network
+from wann.export.integer.footprint import Overhead, flash_bytes, ram_bytes
+from wann.export.integer.policies import returns_of
+
+SMALL = "--set=evolution.population_size=20", "--set=evolution.num_lineages=2", "--workers=0"
+CONTROLLERS = """
+import numpy as np
+def balance(observation):
+    return int(observation @ [0.1, 0.5, 10, 2] > 0)
+def wrong(observation):
+    return 0.5
+"""
+
+
+class Gusts(wann.Dynamics):
+    """Its return is the sum of what it observed, if the network passes that on."""
+
+    num_actions, max_steps = 1, 25
+
+    def start(self, rng):
+        return (0.0,)
+
+    def observe(self, state, rng):
+        return state[0] + rng.normal(0, [2])
+
+    def step(self, state, action, rng):
+        return (rng.uniform(-3, 3) + 0 * state[0],), action[0], False
+
+
+def test_noise_is_new_at_every_step_and_the_same_on_every_engine():
+    network = Network(1, 1, [[0, 1]], weights=[1])
+    scoring = wann.FixedWeights(num_trials=3000)
+    ours, theirs = (
+        wann.evaluate([network], Gusts(), scoring, engine=engine)[0].returns.ravel()
+        for engine in ("cpu", "torch")
+    )
+    assert ours == pytest.approx(theirs, abs=1e-3)
+    assert stats.kstest(ours, "norm", (0, np.sqrt(25 * 4 + 24 * 3))).pvalue > 0.01
+    environment = Gusts().environment()
+    seen = [environment.reset(seed=0)[0], *(environment.step([0])[0] for _ in range(3000))]
+    assert (np.var(seen), len(environment.state)) == (pytest.approx(7, 0.1), 1)
+
+
+def test_an_rng_says_what_it_lacks():
+    class Dice(Gusts):
+        def step(self, state, action, rng):
+            return (rng.integers(6),), 0, False
+
+    with pytest.raises(InputError, match="normal and uniform, and no integers"):
+        Dice().num_inputs  # noqa: B018
+
+
+@pytest.mark.parametrize("bits", [8, 16])
+@pytest.mark.parametrize("device", ["host", "avr"])
+def test_an_integer_policy_remembers_and_learns(device, bits):
+    if missing := devices.missing_for(device):
+        pytest.skip(f"{missing} is not installed")
+    network, pendulum = with_memory(), wann.Pendulum()
+    twin, agent = wann.quantise(network, pendulum, bits), wann.Agent(network, pendulum)
+    environment = pendulum.reported.environment()
+    seen, actions = [environment.reset(seed=0)[0]], []
+    for _ in range(30):
+        actions.append(agent.act(seen[-1]))
+        seen.append(environment.step(actions[-1])[0])
+    whole, state = twin.in_units(np.array(seen[:-1])), twin.first_state()
+    expected = np.vstack([twin.step(state, row[None]) for row in whole])
+    assert expected * twin.amounts[0].unit == pytest.approx(np.clip(actions, -2, 2), abs=0.06)
+    header = wann.to_integer_c(twin)
+    assert (
+        devices.run(device, header, whole, "-DPOLICY", "-DSELF_TEST").outputs.tolist()
+        == expected.tolist()
+    )
+    if device == "avr":
+        result = devices.run(device, header, whole, "-DPOLICY")
+        assert result.flash <= flash_bytes(twin) < 1.6 * result.flash
+        assert result.ram <= ram_bytes(twin)
+    if bits == 8:
+        assert flash_bytes(twin) <= Overhead.of(twin.program.known).flash_for(network)
+    ours, theirs = (returns_of(twin, pendulum, 8, 0, each).mean() for each in (False, True))
+    assert ours == pytest.approx(theirs, 0.03)
+
+
+def test_a_search_stops_at_its_return_and_fits_its_bytes(cli):
+    flags = "--data=CartPole-v1", "--target-return=400", "--set=evolution.max_bytes=1800"
+    assert "1000000" not in cli("search", *flags, *SMALL, "--out=run").err
+    summary = json.loads(Path("run/summary.json").read_text())
+    assert (summary["finished"], summary["generations"] < 100) == (True, True)
+    said = cli("export", "run/champion.json", "--integer", "--out=policy.h").out
+    assert float(said.split("episodes: ")[1].split(",")[0]) > 350
+    assert int(said.split("at most ")[1].split()[0].replace(",", "")) <= 1800
+
+
+@pytest.fixture
+def controllers(cli, monkeypatch):
+    Path("mine.py").write_text(CONTROLLERS)
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.delitem(sys.modules, "mine", raising=False)
+
+
+def test_a_controller_is_cloned_and_then_shrunk(cli, controllers):
+    flags = "--data=CartPole-v1", *SMALL
+    cli("search", *flags, "--teacher=mine:balance", "--generations=2", "--out=run")
+    first = json.loads(Path("run/summary.json").read_text())
+    assert first["controller"]["champions_return"] >= 0.99 * first["controller"]["return"] > 490
+    refused = cli("search", *flags, "--teacher=mine:wrong", status=2).err
+    assert "none of the environment's choices" in refused
+    Path("mine.py").unlink(), sys.modules.pop("mine")
+    assert "smallest network that does as well" in cli("resume", "run", "--generations=150").out
+    assert Network.load("run/champion.json").num_connections < first["champion"]["connections"]
+
+
+def test_a_log_starts_a_search(tmp_path):
+    seen = np.random.default_rng(0).normal(0, [0.5, 0.5, 0.05, 0.5], (2000, 4))
+    log = pd.DataFrame(seen, columns=list("xvaw")).assign(push=1 * (seen @ [0.1, 0.5, 10, 2] > 0))
+    log.to_csv(tmp_path / "log.csv", index=False)
+    found = search.evolve(
+        "CartPole-v1", out=tmp_path / "run", teacher=tmp_path / "log.csv", generations=1, workers=0
+    )
+    assert found.summary["champion"]["selection_reward"] > 450
