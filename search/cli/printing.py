@@ -36,11 +36,15 @@ def run_summary(summary: dict[str, Any], folder: Path) -> str:
     lines.append(f"Champion: {folder / champion['file']}, {size(champion)}")
     lines += rule(champion.get("rule", []))
     lines += [measures(champion), *_front(summary, champion["metric"], folder)]
+    if summary.get("met_target"):
+        lines.append(
+            "It stopped at its target, which it met in the episodes that chose the champion."
+        )
     if controller := summary.get("controller"):
         ours, result = controller["champions_return"], "No network does as well yet."
         if ours is not None:
-            result = f"The champion is the smallest network that does as well, with {ours:.1f}."
-        theirs = f"{controller['return']:.1f} over {controller['episodes']} episodes"
+            result = f"The champion is the smallest network that does as well, with {ours:.4g}."
+        theirs = f"{controller['return']:.4g} over {controller['episodes']} episodes"
         lines.append(f"The teacher returns {theirs}. {result}")
     return "\n".join([*lines, SHORTENED] if summary["report"] == "shortened" else lines)
 

@@ -16,12 +16,14 @@ from wann import Dataset, InputError, Network, Preprocessing, Training, dense_ne
 from wann.arrays import Doubles
 from wann.data import reading
 from wann.encoding.options import Preparation
+from wann.encoding.policy_form import UNBOUNDED
 from wann.environments.watching import Watched, controller_of, watched
 from wann.errors import blaming, quoted
 from wann.tasks.task import Environment
 
 _HIDDEN, _ROUNDS, _EPISODES = (0, 2, 5, 12), 6, 4
 _STEPS_COMPARED, _EPISODES_COMPARED, _SLACK = 24_000, (16, 100), 0.01
+_NARROW = 0.05
 _TRAINING = Training(lr=0.02, lr_schedule="linear", batch_size=128, min_steps=4000)
 
 
@@ -45,7 +47,9 @@ class _Controller:
         self._environment, self._known = environment, known
         self._space = environment.spaces.observation_space
         if not callable(self._act) or isinstance(function, type):
-            raise InputError("is no function from an observation to an action")
+            raise InputError(
+                "is no function from an observation to an action, nor an instance of one"
+            )
         if not isinstance(self._space, spaces.Box | spaces.Discrete):
             raise InputError("can be imitated only where observations are a Box or Discrete")
 
@@ -60,7 +64,7 @@ class _Controller:
     def _outputs(self, features: Doubles) -> Doubles:
         seen = features.reshape(len(features), *self._space.shape).astype(self._space.dtype)
         try:
-            actions = np.array([np.ravel(self._act(each)) for each in seen], float)
+            actions = np.array([np.array(self._act(each), float).ravel() for each in seen])
         except Exception as error:
             raise InputError(f"it raised {type(error).__name__}: {quoted(error, 300)}") from error
         return _as_outputs(actions, self._known)
@@ -88,13 +92,17 @@ def imitated(config: Config, task: Environment) -> Imitation:
     assert teacher
     if not config.evolution.evolve_weights:
         raise InputError("a controller is imitated only by a search that evolves weights")
-    known = task.fitted_encoding(config.environment.standardise if config.environment else None)
+    stated = config.environment.standardise if config.environment else None
+    known, scales = (
+        task.fitted_encoding(stated),
+        stated or not (stated is False or task.has_natural_units),
+    )
     clones = _untrained(known.num_inputs(task.num_inputs), known, config)
     with blaming(f"the teacher {teacher}"):
         if not teacher.is_code:
-            return Imitation(
-                _trained(clones, *_log(Path(teacher.name), real, known), known, seed), None
-            )
+            features, outputs = _log(Path(teacher.name), real, known)
+            known = _scaled_like(known, features, outputs) if scales else known
+            return Imitation(_trained(clones, features, outputs, known, seed), None)
         controller = _Controller(teacher.model(), real, known)
         episodes, returns = list[Doubles](), list[float]()
         while len(returns) < _EPISODES_COMPARED[0] or (
@@ -105,6 +113,7 @@ def imitated(config: Config, task: Environment) -> Imitation:
             returns.append(played.returns[0])
         episodes = episodes[: _EPISODES_COMPARED[0]]
         labels = list(map(controller.labels, episodes))
+        known = _scaled_like(known, np.vstack(episodes), np.vstack(labels)) if scales else known
         for number in range(_ROUNDS):
             clones = _trained(clones, np.vstack(episodes), np.vstack(labels), known, seed + number)
             first = _EPISODES_COMPARED[1] + _EPISODES * number
@@ -116,6 +125,35 @@ def imitated(config: Config, task: Environment) -> Imitation:
     order = np.argsort([played.returns.mean() for played in plays], kind="stable")
     teachers_return = TeachersReturn(float(np.mean(returns)), len(returns))
     return Imitation([clones[at] for at in order], teachers_return)
+
+
+def _scaled_like(known: Preprocessing, features: Doubles, outputs: Doubles) -> Preprocessing:
+    """An action that its bounds have not scaled gets the centre and the spread of the teacher's.
+
+    So does an observation that random play has taken much further than the teacher does.
+    """
+    x = known.inputs(features).astype(float)
+    spread = np.quantile(abs(x - x.mean(axis=0)), 0.99, axis=0) / 2
+    if not known.columns and (is_narrow := (spread > 0) & (spread < _NARROW)).any():
+        shift = known.shift + np.where(is_narrow, x.mean(axis=0), 0) * known.scale
+        known = known.changed(
+            shift=shift.tolist(), scale=(np.where(is_narrow, spread, 1) * known.scale).tolist()
+        )
+    form = known.policy
+    assert form
+    is_open = (
+        (np.abs([form.low, form.high]).max(axis=0) >= UNBOUNDED)
+        if form.kind == "amounts"
+        else False
+    )
+    is_open &= (
+        np.equal(known.target_shift, 0)
+        & np.equal(known.target_scale, 1)
+        & (outputs.std(axis=0) > 0)
+    )
+    shift = np.where(is_open, outputs.mean(axis=0), known.target_shift)
+    scale = np.where(is_open, 2 * outputs.std(axis=0), known.target_scale)
+    return known.changed(target_shift=shift.tolist(), target_scale=scale.tolist())
 
 
 def _untrained(num_inputs: int, known: Preprocessing, config: Config) -> list[Network]:
@@ -142,6 +180,13 @@ def _log(path: Path, environment: Environment, known: Preprocessing) -> tuple[Do
         raise InputError(
             f"a log needs {width + len(form.low)} columns of numbers: the observation's {width} in"
             " order, and then the action's"
+        )
+    low, high = np.hstack([environment.spaces.bounds, [form.low, form.high]])
+    spare = np.where(np.arange(len(low)) < width, (high - low) / 10, np.inf)
+    for row, column in np.argwhere(~((rows >= low - spare) & (rows <= high + spare)))[:1]:
+        raise InputError(
+            f"row {row + 1} has {rows[row, column]:g} in column {column + 1}, where"
+            f" {environment.name} has from {low[column]:g} to {high[column]:g}"
         )
     return rows[:, :width].astype(float), _as_outputs(rows[:, width:].astype(float), known)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from search.metrics import sizes
 from search.run.checkpoint import Checkpoint
-from search.run.ending import is_finished, limits_met, work_done
+from search.run.ending import has_reached_target, is_finished, limits_met, work_done
 from search.run.folder import front_file
 from search.run.time_limit import TimeLimit
 from search.strategies.objectives import title_of
@@ -34,6 +34,7 @@ def summarise(
     summary = {
         "wann": VERSION,
         "finished": is_finished(checkpoint),
+        "met_target": has_reached_target(checkpoint),
         "limits_met": limits_met(checkpoint),
         "generations": len(history),
         "networks_scored": sum(row.networks for row in history),

@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
@@ -132,3 +133,40 @@ def test_a_log_starts_a_search(tmp_path):
         "CartPole-v1", out=tmp_path / "run", teacher=tmp_path / "log.csv", generations=1, workers=0
     )
     assert found.summary["champion"]["selection_reward"] > 450
+
+
+class Valve(gymnasium.Env):
+    """Its sensor needs double precision, and its action is a whole number."""
+
+    observation_space = gymnasium.spaces.Box(47, 48, (1,), np.float64)
+    action_space = gymnasium.spaces.Box(-20, 9, (1,), np.int32)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self._seen(), {}
+
+    def step(self, action):
+        reward = -abs(action[0] - self._x)
+        return self._seen(), reward, self.np_random.random() < 0.1, False, {}
+
+    def _seen(self):
+        self._x = self.np_random.integers(-15, 5)
+        return np.array([47.123456 + 1e-7 * self._x])
+
+
+def test_fine_observations_and_whole_actions_survive_cloning_and_integers(tmp_path):
+    reused = np.zeros(1)
+
+    def teacher(observation):
+        reused[:] = np.rint((observation - 47.123456) * 1e7)
+        return reused
+
+    task = wann.GymTask(Valve)
+    found = search.evolve(task, out=tmp_path / "run", teacher=teacher, generations=1, workers=0)
+    assert list(found.summary["controller"].values())[::2] == [0, 0]
+    twin = wann.quantise(found.champion, task)
+    assert (twin.amounts[0].unit, returns_of(twin, task, 8, 0).mean()) == (1, 0)
+    if not devices.missing_for("host"):
+        whole = twin.in_units(47.123456 + 1e-7 * np.arange(-15, 5)[:, None])
+        outputs = devices.run("host", wann.to_integer_c(twin), whole, "-DPOLICY").outputs
+        assert outputs.ravel().tolist() == list(range(-15, 5))

@@ -25,6 +25,8 @@ class Stepping(NamedTuple):
     encoding: Preprocessing
     step_limit: int
     step_timeout: float
+    encodes: bool = True
+    """Otherwise `play` gives its policy the features themselves, in double precision."""
 
     def play(
         self, policy: Policy, seeds: Sequence[int], owners: Sequence[int]
@@ -99,6 +101,7 @@ class _Played:
     def __init__(self, stepping: Stepping, owners: Sequence[int]) -> None:
         self._make, self._spaces, self._owners = stepping.make, stepping.spaces, owners
         self._encoding = stepping.encoding
+        self._inputs: Any = stepping.encoding.policy_inputs if stepping.encodes else np.copy
         self._features = np.zeros((len(owners), self._spaces.num_features))
         self.lengths, self._steps = np.zeros(len(owners), int), 0
         self._opened: dict[int, Any] = {}
@@ -120,7 +123,7 @@ class _Played:
 
     def step(self, policy: Policy, guard: Guard) -> None:
         features, running, returns = self._features, self.running, self.returns
-        outputs = policy(self._encoding.policy_inputs(features))
+        outputs = policy(self._inputs(features))
         if not (np.isfinite(outputs).all() and np.isfinite(features).all()):
             self._drop_what_is_not_finite(outputs)
         actions, features_of = as_actions(self._encoding, outputs), self._spaces.features

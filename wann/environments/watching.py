@@ -36,20 +36,23 @@ def watched(
 ) -> Watched:
     """Episodes are numbered, from `first`. `known` says how outputs become actions."""
     real, seen = cast(Environment, environment.reported), list[Doubles]()
-    unscaled = dict.fromkeys(("features", "columns", "target")) | {"shift": (0,), "scale": (1,)}
     plain = known.changed(
-        **unscaled,
         target_shift=np.zeros_like(known.target_shift).tolist(),
         target_scale=np.ones_like(known.target_scale).tolist(),
     )
 
     def policy(features: np.ndarray) -> np.ndarray:
-        seen.append(features.astype(float))
-        return np.array(controller(seen[-1]), np.float32)
+        seen.append(features)
+        return np.array(controller(seen[-1]), float)
 
     limit = getattr(real, "step_limit", getattr(real, "max_steps", STEP_LIMIT))
     stepping = Stepping(
-        real.environment, real.spaces, plain, min(limit, MAX_STEPS), real.step_timeout
+        real.environment,
+        real.spaces,
+        plain,
+        min(limit, MAX_STEPS),
+        real.step_timeout,
+        encodes=False,
     )
     seeds = [derived_seed(0, Stream.EPISODES, first + at) % 2**31 for at in range(count)]
     episodes, failures, lengths = stepping.play(policy, seeds, [0] * count)

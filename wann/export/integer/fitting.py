@@ -338,7 +338,9 @@ class _Fitting:
             unit, steps[slot] = min(1.0, step) if fits else step, step / scale
             limits = np.rint(np.array(ends) / unit).clip(-(2**31) + 1, 2**31 - 1).astype(int)
             limits = tuple(limits.tolist()) if min(map(abs, ends)) < UNBOUNDED else ()
-            amounts.append(Amount(round(step / unit), round(shift / unit), unit, limits))
+            divisor = round(1 / unit) if form and form.dtype[0] in "iu" and unit < 1 else 1
+            factor, offset = round(step / unit), round(shift / unit)
+            amounts.append(Amount(factor, offset, unit if divisor == 1 else 1.0, limits, divisor))
         return steps, tuple(amounts)
 
     def _neuron(

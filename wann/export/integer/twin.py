@@ -55,6 +55,8 @@ class Amount(NamedTuple):
     unit: float
     limits: tuple[int, ...] = ()
     """An action's bounds."""
+    divisor: int = 1
+    """An action of whole numbers is then rounded from so many steps to each."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,6 +208,7 @@ class IntegerNetwork:
         for column, amount in zip(outputs.T, self.amounts, strict=False):
             column[:] = column * amount.factor + amount.offset
             column[:] = column.clip(*amount.limits) if amount.limits else column
+            column[:] = (column + amount.divisor // 2) // amount.divisor
         return np.asarray(outputs)
 
     def predict(self, features: Any) -> Indices:
