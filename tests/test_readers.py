@@ -166,7 +166,7 @@ def test_spoilt_learners(folder, data):
     [
         ("digits", "training.num_epochs=1000000000", "less than or equal to 1000000"),
         ("digits", "training={num_epochs: 1000000, batch_size: 1}", "batches, over the limit"),
-        ("digits", "evolution.population_size=1000000", "connections, over the limit"),
+        ("digits", "evolution.population_size=1000000", "networks, over the limit"),
         ("swingup", "agnostic.num_trials=1000000000", "less than or equal to 100000"),
         ("swingup", "run.confirmation_trials=1000000000", "less than or equal to 100000"),
         ("swingup", "evolution.tournament_size=1000000000", "x tournament_size is over"),

@@ -53,8 +53,11 @@ def learn(
         else:
             config = _config_for(learner, file, overrides)
         assert config.data and config.continual
-        old, has_changed = learner.preprocessing, learner.settings != config.continual
-        learner.settings = config.continual
+        old, wanted = (
+            learner.preprocessing,
+            Method(**config.continual.model_dump(exclude={"split"})),
+        )
+        has_changed, learner.settings = learner.settings != wanted, wanted
         learner.settings.warn_of_pitfalls()
         outcome = teach(learner, config.data)
         if outcome.learnt or has_changed or before != file:

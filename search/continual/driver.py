@@ -18,6 +18,7 @@ from search.run.folder_base import LEARNER, Folder
 from search.run.interruption import terminate_as_interrupt
 from search.run.time_limit import TimeLimit
 from wann import Continual, InputError, Learner, Network
+from wann.continual.settings import Method
 from wann.deadline import OutOfTimeError
 from wann.tasks.sequences import TaskSequence
 from wann.version import VERSION
@@ -164,7 +165,7 @@ def _new_learner(config: Config, tasks: TaskSequence, method: Continual) -> Lear
     return Learner(_starting_network(config, tasks, method), method, config.growth, config.seed)
 
 
-def _starting_network(config: Config, tasks: TaskSequence, method: Continual) -> Network | None:
+def _starting_network(config: Config, tasks: TaskSequence, method: Method) -> Network | None:
     """A discriminant's file may scan, so its bounds train the dense network."""
     start, main = config.network or StartingNetwork(), _methods(config)[0]
     return start.build(tasks, method) if method.method == main.method else start.dense(tasks)

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from wann import Continual, Dataset, DivergenceError, Learner, Network
+from wann import Dataset, DivergenceError, Learner, Network
 from wann.continual import labelling
+from wann.continual.settings import Method
 from wann.tasks.sequences import TaskSequence
 
 
 def trained_at_once(
-    network: Network, tasks: TaskSequence, settings: Continual, seed: int, **engine: Any
+    network: Network, tasks: TaskSequence, settings: Method, seed: int, **engine: Any
 ) -> dict[str, Any]:
     """Its test accuracies. In the task scenario, each task has its own outputs among all."""
     known, outputs, xs, ys = None, list[Any](), [], []

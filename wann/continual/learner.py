@@ -6,15 +6,14 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from wann.arrays import Floats
 from wann.continual import labelling, methods, storage, stream, wiring
 from wann.continual.discriminant import Discriminant
 from wann.continual.elastic import ElasticState, TaskRows
 from wann.continual.methods import State
-from wann.continual.scoring import Continual
-from wann.continual.settings import Growth
+from wann.continual.settings import Growth, Method
 from wann.continual.stream import Batch
 from wann.data.given import rows_from
 from wann.data.rows import Rows
@@ -51,13 +50,21 @@ class TaskResult:
 
 
 class _Options(Settings):
-    settings: Continual
+    settings: Method
     growth: Growth | None
     seed: int = Field(ge=0)
     engine: EngineName
     metadata: dict[str, Any]
     preprocessing: Preprocessing | None = None
     task_outputs: tuple[tuple[int, ...], ...] = ()
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _without_a_searchs_split(cls, given: Any) -> Any:
+        """Older files hold one."""
+        if isinstance(given, dict):
+            return {key: value for key, value in given.items() if key != "split"}
+        return given
 
 
 class Learner:
@@ -81,13 +88,13 @@ class Learner:
     def __init__(
         self,
         network: Network | None = None,
-        settings: Continual | None = None,
+        settings: Method | None = None,
         growth: Growth | None = None,
         seed: int = 0,
         engine: str = "auto",
         use_cuda: bool = False,
     ) -> None:
-        self.settings = settings or Continual(scenario="task" if network else "class")
+        self.settings = settings or Method(scenario="task" if network else "class")
         self.growth, self.seed, self.engine, self.use_cuda = growth, seed, engine, use_cuda
         self.metadata: dict[str, Any] = {}
         """JSON values that are saved with the learner."""

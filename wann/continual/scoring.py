@@ -3,6 +3,7 @@
 import numpy as np
 
 from wann.continual.elastic import DivergenceError
+from wann.continual.learner import Learner
 from wann.continual.settings import Method
 from wann.data.split import SplitName
 from wann.engines.choice import engine_for_continual
@@ -52,8 +53,6 @@ def _scores(
     given: Conditions,
     engine: str,
 ) -> list[Score]:
-    from wann.continual.learner import Learner  # It takes these settings.
-
     seed, scores = given.seed, {}
     learners = {
         place: Learner(network, settings, None, seed, engine, given.use_cuda)

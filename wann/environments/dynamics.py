@@ -20,6 +20,7 @@ from wann.environments.gym import GymTask
 from wann.environments.noise import WithNoise
 from wann.errors import InputError
 from wann.files import MAX_STEPS
+from wann.functions.agreement import without_draws
 from wann.functions.losses import Loss
 from wann.functions.motion import Motion
 from wann.functions.symbols import tracing
@@ -126,11 +127,16 @@ class Dynamics(Environment):
         with tracing(f"{self.name}.observe"):
             whole = WithNoise(self)
         sizes = np.size(whole.start(np.random.default_rng(0))), self.num_actions
-        motion = Motion.traced(self.name, whole.observe, whole.step, sizes)
+        motion = self._motion_of(whole, sizes)
         if motion != vars(self).get("_traced", ((), None))[1]:
             self._require_faithful(motion, sizes, whole)
         vars(self)["_traced"] = self._attributes(), motion
         return motion
+
+    def _motion_of(self, whole: WithNoise, sizes: tuple[int, int]) -> Motion:
+        observe = functools.partial(without_draws, self.observe, through=whole.observe)
+        step = functools.partial(without_draws, self.step, through=whole.step)
+        return Motion.traced(self.name, observe, step, sizes)
 
     def _present_motion(self) -> Motion:
         """A user's step may read a dict or a global, whose changes only a new trace shows."""
@@ -141,20 +147,20 @@ class Dynamics(Environment):
 
     def _require_faithful(self, motion: Motion, sizes: tuple[int, int], whole: WithNoise) -> None:
         """It is traced again after a few starts, and after each that replaces an attribute."""
-        rng, functions = np.random.default_rng(1), (self.name, whole.observe, whole.step)
-        starts, traces = list[Any](), 0
+        rng, starts, traces = np.random.default_rng(1), list[Any](), 0
         while len(starts) < _STARTS_WATCHED and traces < _MOST_TRACES:
             before = self._attributes()
             starts.append(np.ravel(whole.start(rng)))
             if len(starts) == _STARTS_COMPARED or _differ(before, self._attributes()):
                 traces += 1
-                if Motion.traced(*functions, sizes) != motion:
+                if self._motion_of(whole, sizes) != motion:
                     raise InputError(
                         f"{self.name} cannot be traced: observe or step reads something that"
                         " changes, such as an attribute that start or step sets. It would become"
                         " one constant. Keep it in the state"
                     )
-        motion.require_agreement(*functions, np.array(starts[:_STARTS_COMPARED], float))
+        compared = np.array(starts[:_STARTS_COMPARED], float)
+        motion.require_agreement(self.name, whole.observe, whole.step, compared)
 
     def checksum(self) -> int:
         return zlib.crc32(repr((self._present_motion(), self.max_steps)).encode())

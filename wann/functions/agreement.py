@@ -70,7 +70,7 @@ def without_draws(
     before, result = states(), (through or function)(*arguments)
     if states() != before:
         raise InputError(
-            "it draws a random number, which would become one constant. Only an environment's"
-            " start may draw, into the state"
+            "it draws a random number, which would become one constant. Only an environment"
+            " may draw, from the rng that it is given"
         )
     return result

@@ -8,7 +8,7 @@ import numpy as np
 
 from wann.arrays import Doubles
 from wann.errors import InputError
-from wann.functions.agreement import plain_numbers, require_agreement, sample_rows, without_draws
+from wann.functions.agreement import plain_numbers, require_agreement, sample_rows
 from wann.functions.formula import Formula
 from wann.functions.symbols import Symbol, single, tracing
 from wann.functions.trace import Trace, Value
@@ -37,12 +37,12 @@ class Motion:
         state = trace.variables([f"state{at}" for at in range(sizes[0])])
         action = trace.variables([f"action{at}" for at in range(sizes[1])])
         with tracing(f"{name}.observe"):
-            seen = _several(without_draws(observe, tuple(state.values())))
+            seen = _several(observe(tuple(state.values())))
             if not seen:
                 raise InputError("it gives nothing")
         with tracing(f"{name}.step"):
             given = tuple(state.values()), tuple(action.values())
-            ends = _ends(observe, without_draws(step, *given), len(state))
+            ends = _ends(observe, step(*given), len(state))
             variables = state | {f"seen{at}": value for at, value in enumerate(seen)} | action
             if len((advance := trace.formula(variables, ends)).steps) > _MOST_STEPS:
                 raise InputError(f"it has over {_MOST_STEPS:,} operations")
