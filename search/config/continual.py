@@ -6,7 +6,6 @@ from typing import Literal, Self
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from wann import (
-    Continual,
     Dataset,
     InputError,
     Network,
@@ -16,6 +15,7 @@ from wann import (
     dense_network,
 )
 from wann.continual.labelling import OF_INPUTS
+from wann.continual.settings import Method
 from wann.continual.stream import unclipped
 from wann.files import absolute
 from wann.functions.activations import AnyActivation
@@ -117,7 +117,7 @@ class StartingNetwork(Settings):
             raise InputError("give either a file, or hidden and activation")
         return self
 
-    def build(self, tasks: TaskSequence, method: Continual) -> Network | None:
+    def build(self, tasks: TaskSequence, method: Method) -> Network | None:
         """A discriminant finds its own features, unless it is given a file."""
         if self.file is None:
             return None if method.method == "discriminant" else self.dense(tasks)

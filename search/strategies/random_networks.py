@@ -66,7 +66,7 @@ class Mutating(Strategy):
         raise NotImplementedError
 
     def first(
-        self, sizes: tuple[int, int], saved: Sequence[Network], moments: object, rng: Generator
+        self, sizes: tuple[int, int], saved: Sequence[Network], probe: object, rng: Generator
     ) -> Offspring:
         if saved:
             return Offspring(Population.of(self.population_from(saved)))

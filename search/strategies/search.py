@@ -106,8 +106,8 @@ class SearchState(Settings):
         scoring: object = None,
     ) -> Self:
         rng = generator(seed, Stream.FIRST_NETWORKS)
-        moments = task.input_moments(seed, encoding) if task and settings.evolve_weights else None
-        first = first_generation((num_inputs, num_outputs), saved, settings, rng, moments)
+        probe = task.probe(seed, encoding) if task and settings.evolve_weights else None
+        first = first_generation((num_inputs, num_outputs), saved, settings, rng, probe)
         folding = folding_for(task, scoring, settings.output_activation)
         parts: dict[str, Any] = {"folding": folding, "lineages": first.lineages}
         parts["population"] = with_one_output(first.population, folding)

@@ -12,12 +12,11 @@ from search.strategies.matching import matched
 from search.strategies.random_networks import Mutating, with_outputs_of
 from search.strategies.strategy import Offspring, Strategy
 from wann import Dataset, InputError, Network, Preprocessing
-from wann.arrays import Doubles
 from wann.data.seen_rows import SeenRows
 from wann.encoding.grids import feature_places
 from wann.errors import blaming
 from wann.files import MAX_RESULTS, MAX_VALUES, require_count
-from wann.tasks.task import Environment, Task
+from wann.tasks.task import Environment, Probe, Task
 from wann.using.prediction import weights_for
 
 
@@ -26,11 +25,11 @@ def first_generation(
     saved: Sequence[Network],
     strategy: Strategy,
     rng: Generator,
-    moments: Doubles | None = None,
+    probe: Probe | None = None,
 ) -> Offspring:
     require_affordable(*sizes, strategy, strategy.population_size)
     adopted = [_adopted(network, *sizes, strategy) for network in saved]
-    return strategy.first(sizes, adopted, moments, rng)
+    return strategy.first(sizes, adopted, probe or Probe(), rng)
 
 
 def first_network(num_inputs: int, num_outputs: int, strategy: Strategy, rng: Generator) -> Network:

@@ -18,6 +18,7 @@ from wann.functions.imports import OwnFunction, Reference
 from wann.network.numbering import numbered
 from wann.network.taps import Shape
 from wann.settings import Settings
+from wann.tasks.task import Probe
 
 _USUAL_WEIGHT_OF_A_MUTATION = 0.25
 
@@ -171,10 +172,10 @@ class Strategy(IslandSettings):
         self,
         sizes: tuple[int, int],
         saved: Sequence[Network],
-        moments: Doubles | None,
+        probe: Probe,
         rng: Generator,
     ) -> Offspring:
-        """From the saved networks, if there are any. `moments` are the task's `input_moments`."""
+        """From the saved networks, if there are any."""
         raise NotImplementedError
 
     def challenger(self, generation: Generation) -> int | None:

@@ -10,12 +10,13 @@ from typing import Any, cast
 import gymnasium
 import numpy as np
 
-from wann.arrays import Floats, Indices
+from wann.arrays import Floats
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.choice import engine_for_small_steps
 from wann.engines.contract import Engine, Episodes, Policy
 from wann.environments.adapters import FirstOfVector
-from wann.environments.stepping import Stepping, size_of
+from wann.environments.mujoco import Reusing, is_stock_mujoco, warn_in_python
+from wann.environments.stepping import Stepped, Stepping, size_of
 from wann.errors import InputError
 from wann.functions.losses import Loss
 from wann.network.population import Population
@@ -63,15 +64,18 @@ class GymTask(Environment):
         **arguments: Any,
     ) -> None:
         if isinstance(environment, str):
-            self.name, sample = environment, _make_or_explain(environment, arguments)
             # The spec carries a registration made in this process along to the workers. The
             # sample's own would be wrong, if its entry point wraps another environment.
             spec = gymnasium.registry.get(environment.rpartition(":")[2], environment)
+            if is_reusable := is_stock_mujoco(spec):
+                warn_in_python()
+            self.name, sample = environment, _make_or_explain(environment, arguments)
             self._make = functools.partial(_make, spec, **arguments)
         else:
             self.name = getattr(environment, "__name__", "the environment")
             self._make = functools.partial(environment, **arguments)
-            sample = self._make()
+            sample, is_reusable = self._make(), False
+        self._for_episode = Reusing(self._make) if is_reusable else self._make
         self._side_by_side, spaces = size_of(sample), Spaces(sample, self.name)
         own_limit = getattr(getattr(sample, "spec", None), "max_episode_steps", None)
         sample.close()
@@ -111,17 +115,21 @@ class GymTask(Environment):
         seeds, failures = rng.integers(2**31, size=trials), dict[int, str]()
         shape = len(networks), len(scales), trials
         returns, terminated, steps = np.zeros(shape), np.zeros(shape, bool), np.zeros(shape, int)
+        sums = np.zeros((len(networks), 2, networks[0].num_inputs))
         play = self._play_vectors if self._side_by_side else self._play_singly
-        make = self._vector if self._side_by_side else self._make
+        make = self._vector if self._side_by_side else self._for_episode
         stepping = Stepping(make, self._spaces, encoding, self.step_limit, self.step_timeout)
         for wiring, members in by_wiring(networks).items():
             parameters = {
                 at: parameters_of(net, own_weights(net), scales) for at, net in members.items()
             }
             agents = functools.partial(engine.agents, wiring)
-            for at, episodes, lengths in play(stepping, agents, parameters, seeds, failures):
-                (returns[at], terminated[at]), steps[at] = episodes, lengths
-        return Played(Episodes(returns, terminated), failures, steps.sum(axis=(1, 2)))
+            for at, stepped in play(stepping, agents, parameters, seeds, failures):
+                (returns[at], terminated[at]), steps[at], of_each = stepped
+                np.add.at(sums, np.broadcast_to(at[0], len(of_each)), of_each)
+        totals = steps.sum(axis=(1, 2))
+        visited = sums / totals.clip(1)[:, None, None]
+        return Played(Episodes(returns, terminated), failures, totals, visited)
 
     def _play_singly(
         self,
@@ -130,7 +138,7 @@ class GymTask(Environment):
         parameters: dict[int, Floats],
         seeds: Any,
         failures: dict[int, str],
-    ) -> Iterator[tuple[Any, Episodes, Indices]]:
+    ) -> Iterator[tuple[Any, Stepped]]:
         """Networks of one wiring step together, so that our part of a step is paid once."""
         count = len(next(iter(parameters.values())))
         episodes = itertools.product(parameters, range(count), range(len(seeds)))
@@ -138,9 +146,9 @@ class GymTask(Environment):
         while batch := list(itertools.islice(waiting, _SIDE_BY_SIDE)):
             policy = agents(np.array([parameters[place][scale] for place, scale, _ in batch]))
             places, scales, trials = map(list, zip(*batch, strict=True))
-            played, faults, lengths = stepping.play(policy, seeds[trials].tolist(), places)
+            played, faults = stepping.play(policy, seeds[trials].tolist(), places)
             failures |= faults
-            yield (places, scales, trials), played, lengths
+            yield (places, scales, trials), played
 
     def _play_vectors(
         self,
@@ -149,7 +157,7 @@ class GymTask(Environment):
         by_place: dict[int, Floats],
         seeds: Any,
         failures: dict[int, str],
-    ) -> Iterator[tuple[Any, Episodes, Indices]]:
+    ) -> Iterator[tuple[Any, Stepped]]:
         """One set of weights at a time, since an episode may depend on its place in the vector."""
         size = self._side_by_side
         for place, parameters in by_place.items():
@@ -161,7 +169,7 @@ class GymTask(Environment):
                     played = stepping.play_vector(
                         policy, int(seeds[at]), min(size, len(seeds) - at)
                     )
-                    yield (place, scale, slice(at, at + size)), *played
+                    yield (place, scale, slice(at, at + size)), played
             except EpisodeError as error:
                 failures[place] = str(error)
 

@@ -10,13 +10,35 @@ import numpy as np
 from gymnasium.vector.utils import iterate
 
 from wann import deadline
-from wann.arrays import Indices
+from wann.arrays import Doubles, Indices
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import Episodes, Policy
 from wann.tasks.guard import EpisodeError, Guard
 from wann.tasks.spaces import Spaces, as_actions, as_reward
 
 _NOT_FINITE = "the environment gave {} that is not finite"
+
+
+class Stepped(NamedTuple):
+    episodes: Episodes
+    lengths: Indices
+    input_sums: Doubles
+    """Episodes x 2 x inputs: the sums of the inputs over the steps, and of their squares."""
+
+
+class _InputSums:
+    def __init__(self) -> None:
+        self._plain: Any = 0.0
+        self._squared: Any = 0.0
+
+    def add(self, inputs: Any, is_running: Any) -> None:
+        met = np.where(is_running[:, None], inputs, 0).astype(float)
+        self._plain, self._squared = self._plain + met, self._squared + met * met
+
+    def of_first(self, count: int) -> Doubles:
+        if not np.ndim(self._plain):  # No episode began.
+            return np.zeros((count, 2, 1))
+        return np.stack([self._plain, self._squared], axis=1)[:count]
 
 
 class Stepping(NamedTuple):
@@ -30,11 +52,8 @@ class Stepping(NamedTuple):
 
     def play(
         self, policy: Policy, seeds: Sequence[int], owners: Sequence[int]
-    ) -> tuple[Episodes, dict[int, str], Indices]:
-        """A fault ends all the episodes of that one's owner, and is given under its number.
-
-        Last come the episodes' lengths.
-        """
+    ) -> tuple[Stepped, dict[int, str]]:
+        """A fault ends all the episodes of that one's owner, and is given under its number."""
         played = _Played(self, owners)
         with ExitStack() as stack:
             guard = stack.enter_context(Guard(self.step_timeout))
@@ -48,14 +67,11 @@ class Stepping(NamedTuple):
                     break
                 deadline.check()
                 played.step(policy, guard)
-            played.lengths[list(played.running)] = self.step_limit
-        return (
-            Episodes(np.array(played.returns), played.terminated),
-            played.failures,
-            played.lengths,
-        )
+        episodes = Episodes(np.array(played.returns), played.terminated)
+        sums = played.input_sums.of_first(len(seeds))
+        return Stepped(episodes, played.lengths, sums), played.failures
 
-    def play_vector(self, policy: Policy, seed: int, count: int) -> tuple[Episodes, Indices]:
+    def play_vector(self, policy: Policy, seed: int, count: int) -> Stepped:
         """The first episodes of a vector environment's first `count`. Raises `EpisodeError`."""
         with Guard(self.step_timeout) as guard, ExitStack() as stack:
             with guard.calling(), warnings.catch_warnings(action="ignore"):
@@ -64,7 +80,7 @@ class Stepping(NamedTuple):
                 seen = vector.reset(seed=seed)[0]
             size = size_of(vector)
             returns, terminated, lengths = np.zeros(size), np.zeros(size, bool), np.zeros(size, int)
-            running = np.arange(size) < count
+            running, sums = np.arange(size) < count, _InputSums()
             for _ in range(self.step_limit):
                 deadline.check()
                 if not self.spaces.is_box:
@@ -72,7 +88,8 @@ class Stepping(NamedTuple):
                 features = np.array(seen, float).reshape(size, -1)
                 if not np.isfinite(features[running]).all():
                     raise EpisodeError(_NOT_FINITE.format("an observation"))
-                outputs = policy(self.encoding.policy_inputs(features))
+                outputs = policy(inputs := self.encoding.policy_inputs(features))
+                sums.add(inputs, running)
                 is_finite: Any = np.isfinite(outputs).all(axis=1)
                 if not is_finite[running].all():
                     returns[:] = np.nan
@@ -87,7 +104,8 @@ class Stepping(NamedTuple):
                 lengths += running
                 if not (running := running & ~(ended | truncated)).any():
                     break
-        return Episodes(returns[:count], terminated[:count]), lengths[:count]
+        episodes = Episodes(returns[:count], terminated[:count])
+        return Stepped(episodes, lengths[:count], sums.of_first(count))
 
 
 def size_of(environment: Any) -> int:
@@ -103,7 +121,8 @@ class _Played:
         self._encoding = stepping.encoding
         self._inputs: Any = stepping.encoding.policy_inputs if stepping.encodes else np.copy
         self._features = np.zeros((len(owners), self._spaces.num_features))
-        self.lengths, self._steps = np.zeros(len(owners), int), 0
+        self.lengths, self.input_sums = np.zeros(len(owners), int), _InputSums()
+        self._is_running = np.zeros(len(owners), bool)
         self._opened: dict[int, Any] = {}
         self.running: dict[int, Callable[[Any], Any]] = {}
         self.returns, self.terminated = [0.0] * len(owners), np.zeros(len(owners), bool)
@@ -117,17 +136,18 @@ class _Played:
             with guard.calling():
                 self._opened[episode] = environment = self._make()
                 self._features[episode] = self._spaces.features(environment.reset(seed=seed)[0])
-            self.running[episode] = environment.step
+            self.running[episode], self._is_running[episode] = environment.step, True
         except EpisodeError as error:
             self.fail(episode, str(error))
 
     def step(self, policy: Policy, guard: Guard) -> None:
         features, running, returns = self._features, self.running, self.returns
-        outputs = policy(self._inputs(features))
+        outputs = policy(inputs := self._inputs(features))
+        self.input_sums.add(inputs, self._is_running)
         if not (np.isfinite(outputs).all() and np.isfinite(features).all()):
             self._drop_what_is_not_finite(outputs)
         actions, features_of = as_actions(self._encoding, outputs), self._spaces.features
-        self._steps += 1
+        self.lengths += self._is_running
         waiting = iter(list(running))
         while True:  # One alarm serves all, since setting it takes as long as a quick step.
             try:
@@ -139,8 +159,7 @@ class _Played:
                         returns[episode] += reward
                         if ended or truncated:
                             self.terminated[episode], features[episode] = bool(ended), 0
-                            self.lengths[episode] = self._steps
-                            del running[episode]
+                            self._end(episode)
                         if not math.isfinite(reward):
                             raise EpisodeError(_NOT_FINITE.format("a reward"))
                 return
@@ -155,14 +174,18 @@ class _Played:
                 self.fail(episode, _NOT_FINITE.format("an observation"))
             elif not np.isfinite(outputs[episode]).all():
                 self.returns[episode] = math.nan
-                self.running.pop(episode, None)
+                self._end(episode)
         for array in self._features, outputs:
             array[~np.isfinite(array)] = 0
 
     def fail(self, episode: int, reason: str) -> None:
         self.failures.setdefault(owner := self._owners[episode], reason)
         for running in [episode for episode in self.running if self._owners[episode] == owner]:
-            del self.running[running]
+            self._end(running)
+
+    def _end(self, episode: int) -> None:
+        self.running.pop(episode, None)
+        self._is_running[episode] = False
 
     def close(self, guard: Guard) -> None:
         for episode, environment in self._opened.items():

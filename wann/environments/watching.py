@@ -55,7 +55,7 @@ def watched(
         encodes=False,
     )
     seeds = [derived_seed(0, Stream.EPISODES, first + at) % 2**31 for at in range(count)]
-    episodes, failures, lengths = stepping.play(policy, seeds, [0] * count)
+    (episodes, lengths, _), failures = stepping.play(policy, seeds, [0] * count)
     if failures or not np.isfinite(episodes.returns).all():
         raise InputError(f"an episode failed: {failures.get(0, 'the actions are not finite')}")
     return Watched(episodes.returns, np.array(seen), np.arange(len(seen))[:, None] < lengths)

@@ -49,6 +49,8 @@ class Score:
     """If `evaluate` was asked for them."""
     steps: int = field(default=0, repr=False)
     """Of all its episodes. In a fused environment, one that terminates counts as at most 200."""
+    visited: Doubles | None = field(default=None, repr=False)
+    """In Gymnasium, 2 x inputs: each input's mean over those steps, and its mean square."""
 
     @property
     def best_reward(self) -> float:

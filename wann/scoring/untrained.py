@@ -176,7 +176,7 @@ def _outcomes(
 
 
 def _scores(outcomes: Outcomes, engine: Engine, values: Sequence[float]) -> Scores:
-    rewards, accuracies, episodes, failures, steps = outcomes
+    rewards, accuracies, episodes, failures, steps, visited = outcomes
     overflown = np.flatnonzero(~np.isfinite(rewards).all(axis=1)).tolist()
     with np.errstate(all="ignore"):
         return scores_of(
@@ -187,6 +187,7 @@ def _scores(outcomes: Outcomes, engine: Engine, values: Sequence[float]) -> Scor
             rewards=rewards,
             accuracies=accuracies,
             steps=steps,
+            visited=visited,
             **episodes._asdict() if episodes else {},
         )
 

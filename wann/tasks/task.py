@@ -43,6 +43,8 @@ class Outcomes(NamedTuple):
     """Of the networks that the task itself has let down."""
     steps: Indices | None = None
     """Per network, as in `Played`."""
+    visited: Any = None
+    """Likewise."""
 
 
 class Played(NamedTuple):
@@ -51,6 +53,17 @@ class Played(NamedTuple):
     failures: Mapping[int, str]
     steps: Indices
     """Per network."""
+    visited: Doubles | None = None
+    """Per network, as in `Score`."""
+
+
+class Probe(NamedTuple):
+    """What a few steps have shown of an environment, before a search for weights."""
+
+    moments: Doubles | None = None
+    """The mean products of 1, the inputs and the inputs of the step before."""
+    survival_reward: float = 0.0
+    """What a step earns for doing nothing, if that is positive."""
 
 
 class Task:
@@ -79,9 +92,8 @@ class Task:
         """The task that a finished network is measured on."""
         return self
 
-    def input_moments(self, seed: int, encoding: Preprocessing | None) -> Doubles | None:
-        """The mean products of 1, the inputs and the inputs of the step before, if known."""
-        return None
+    def probe(self, seed: int, encoding: Preprocessing | None) -> Probe:
+        return Probe()
 
     def require_fit(self, network: Network) -> None:
         if (network.num_inputs, network.num_outputs) != (self.num_inputs, self.num_outputs):
@@ -133,20 +145,26 @@ class Environment(Task):
         pairs = self._observations(encoding, generator(0, Stream.FIRST_NETWORKS, 2))
         return random_play.with_scaled_inputs(encoding, self.spaces, pairs)
 
-    def input_moments(self, seed: int, encoding: Preprocessing | None) -> Doubles | None:
-        if self.num_inputs > _MOST_INPUTS_MEASURED:
-            return None
+    def probe(self, seed: int, encoding: Preprocessing | None) -> Probe:
         encoding, rng = encoding or self.spaces.plain, generator(seed, Stream.FIRST_NETWORKS, 1)
-        return random_play.moments(self._observations(encoding, rng), encoding)
+        moments, idle_reward = None, 0.0
+        if self.num_inputs <= _MOST_INPUTS_MEASURED:
+            moments = random_play.moments(self._observations(encoding, rng), encoding)
+        if self.is_slow:  # The kernels do not count steps.
+            acting = self._acting(encoding)
+            idle_reward = random_play.idle_reward(self.environment, acting, self.step_timeout, rng)
+        return Probe(moments, max(0.0, idle_reward))
 
     def _action_bounds(self) -> Doubles:
         return self.spaces.action_bounds
 
-    def _observations(self, encoding: Preprocessing, rng: np.random.Generator) -> Doubles:
+    def _acting(self, encoding: Preprocessing) -> Preprocessing:
         sizes = encoding.num_inputs(self.num_inputs), encoding.num_outputs
-        encoding = self.spaces.encoding_for(encoding, sizes)
+        return self.spaces.encoding_for(encoding, sizes)
+
+    def _observations(self, encoding: Preprocessing, rng: np.random.Generator) -> Doubles:
         return random_play.observations(
-            self.environment, self.spaces, encoding, self.step_timeout, rng
+            self.environment, self.spaces, self._acting(encoding), self.step_timeout, rng
         )
 
     def outcomes(
@@ -159,6 +177,7 @@ class Environment(Task):
             require_count(len(networks) * len(scales) * trials, MAX_RESULTS, "episodes in all")
         shape, failures = (len(networks), len(scales), trials), dict[int, str]()
         returns, terminated, steps = np.empty(shape), np.empty(shape, bool), np.zeros(shape[0], int)
+        visited = np.full(len(networks), None)
         for places in networks.by_encoding():
             encoding = self.encoding_of(networks[places[0]])
             rng = generator(sampling.seed, Stream.EPISODES)
@@ -168,7 +187,12 @@ class Environment(Task):
             )
             failures |= {int(places[at]): reason for at, reason in played.failures.items()}
             steps[places] = played.steps
-        return Outcomes(returns.mean(axis=2), None, Episodes(returns, terminated), failures, steps)
+            if played.visited is not None:  # Encodings may differ in their number of inputs.
+                visited[places] = np.fromiter(played.visited, object, len(places))
+        episodes = Episodes(returns, terminated)
+        return Outcomes(
+            returns.mean(axis=2), None, episodes, failures, steps, visited if self.is_slow else None
+        )
 
     def _play(
         self,

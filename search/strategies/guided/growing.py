@@ -75,7 +75,7 @@ class Growing(Guided):
         return self._rung_for(max(_FIRST_TOP, _FIRST_PER_OUTPUT * num_outputs))
 
     def first(
-        self, sizes: tuple[int, int], saved: Sequence[Network], moments: object, rng: Generator
+        self, sizes: tuple[int, int], saved: Sequence[Network], probe: object, rng: Generator
     ) -> Offspring:
         top = max([self.first_size(*sizes), *(self._rung_for(n.num_connections) for n in saved)])
         population = []

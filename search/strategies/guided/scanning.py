@@ -42,7 +42,7 @@ class GuidedScanning(ScanSettings, Guided):
         return False
 
     def first(
-        self, sizes: tuple[int, int], saved: Sequence[Network], moments: object, rng: Generator
+        self, sizes: tuple[int, int], saved: Sequence[Network], probe: object, rng: Generator
     ) -> Offspring:
         """The last fits the budgets, so that even a short run has a champion."""
         if saved:

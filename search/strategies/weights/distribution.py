@@ -91,7 +91,9 @@ class Distribution(Settings):
         """For weights that are good already. `shape` is the covariance that new ones would get."""
         return cls.around(mean, shape * _REFINING_WIDTH**2)
 
-    def passed_on(self, inherited: "Distribution", shape: Doubles) -> "Distribution":
+    def passed_on(
+        self, inherited: "Distribution", shape: Doubles, rng: Generator
+    ) -> "Distribution":
         """To a changed topology. `inherited` is this one, carried over to its weights."""
         return inherited
 

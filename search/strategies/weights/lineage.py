@@ -15,16 +15,18 @@ from search.strategies.weights.parameters import (
     with_vectors,
 )
 from search.strategies.weights.smoothing import Smoothing
-from wann import Network
+from wann import Network, Scores
 from wann.arrays import Doubles
 from wann.formats.native import StoredNetwork
 from wann.settings import Settings
 
 Role = Literal["leader", "explorer", "grower", "pruner"]
 WeightSearch = type[Distribution] | type[Smoothing]
-_RETURNS_KEPT, _MOST_WIDENING = 300, 20
+_RETURNS_KEPT, _MOST_WIDENING, _VISITS_RATE = 300, 20, 0.06
 _WIDENING, _NEW_WIDTH = 0.03, 0.2
 """As shares of the first distribution's width: what a change adds, and what a new weight gets."""
+_GENTLE, _SURVIVAL_IGNORED = 0.6, 0.97
+"""Not all of that reward, since it may be the only one."""
 
 
 class Lineage(Settings):
@@ -39,6 +41,12 @@ class Lineage(Settings):
     of_samples: Array = np.zeros(0)
     """The samples' mean rewards in those, which show progress before the representative does."""
     age: int = 0
+    episode_length: float = 0
+    """The mean in its last generation, if that is known."""
+    visited: Array | None = None
+    """A running average of its scores' own. Without it, random actions set the steps' sizes."""
+    step_charge: float = 0
+    """Its weights follow the return less this for each step. It is judged by the return itself."""
 
     @classmethod
     def starting(
@@ -47,6 +55,21 @@ class Lineage(Settings):
         first = first_distribution(network, moments)
         distribution = kind.around(first.mean, first.covariance * width**2)
         return cls(role="explorer", network=network, distribution=distribution)
+
+    @classmethod
+    def gentle(cls, network: Network, known: "Lineages", width: float) -> Self:
+        """It starts from weak actions, since strong ones tip a legged robot over.
+
+        It ignores the reward for merely staying alive, which would teach it to stand still.
+        """
+        first = first_distribution(network, known.moments)
+        return cls(
+            role="explorer",
+            network=network,
+            distribution=Smoothing(mean=first.mean, shape=first.covariance, width=_GENTLE * width),
+            visited=np.zeros((2, network.num_inputs)),
+            step_charge=_SURVIVAL_IGNORED * known.survival_reward,
+        )
 
     @classmethod
     def adopted(cls, network: Network, moments: Doubles | None, kind: WeightSearch) -> Self:
@@ -78,23 +101,43 @@ class Lineage(Settings):
         samples = self.distribution.samples(self.count - 1, rng)
         return [self.network, *with_vectors(self.network, samples)]
 
-    def after(self, networks: list[Network], rewards: Doubles, worst: float) -> Self:
+    def after(self, networks: list[Network], scores: Scores, worst: float) -> Self:
         """A failure counts as the `worst` reward."""
-        distribution, network, rewards = self.distribution, self.network, np.maximum(rewards, worst)
+        distribution, network = self.distribution, self.network
+        rewards = np.maximum(scores.reward, worst)
+        episodes = [1 if score.returns is None else score.returns.size for score in scores]
+        lengths = scores.steps / episodes
+        charged = rewards - self.step_charge * np.where(lengths, lengths, lengths.max())
         if len(networks) > 2:
             samples = np.array([vector_of(network) for network in networks[1:]])
-            distribution = distribution.after(samples, rewards[1:])
+            distribution = distribution.after(samples, charged[1:])
             share, old = max(distribution.averaging, 1 / (1 + self.age / 3)), vector_of(network)
             [network] = with_vectors(network, (old + share * (distribution.mean - old))[None])
         returns = np.append(self.returns, rewards[0])[-_RETURNS_KEPT:]
         changes = {"distribution": distribution, "network": network, "returns": returns}
         of_samples = np.append(self.of_samples, rewards[1:].mean())
         more = {"of_samples": of_samples[-_RETURNS_KEPT:], "age": self.age + 1}
-        return self.model_copy(update=changes | more)
+        more["episode_length"] = float(lengths.mean())
+        return self.model_copy(update=changes | more)._following_visits(scores)
+
+    def _following_visits(self, scores: Scores) -> Self:
+        """Its steps take their sizes from the states that it has lately visited.
+
+        Where a fall ends an episode, random actions show only the states before the fall.
+        """
+        seen = [score for score in scores if score.visited is not None and score.steps]
+        if self.visited is None or not seen or not isinstance(self.distribution, Smoothing):
+            return self
+        each, steps = np.array([score.visited for score in seen]), [score.steps for score in seen]
+        share = max(_VISITS_RATE, (self.role == "explorer") / self.age)
+        visited = self.visited + share * (np.average(each, axis=0, weights=steps) - self.visited)
+        shape = first_distribution(self.network, None, visited).covariance
+        distribution = self.distribution.model_copy(update={"shape": shape})
+        return self.model_copy(update={"visited": visited, "distribution": distribution})
 
     def grown_into(self, child: Network, moments: Doubles | None, rng: Generator) -> Self:
         """A new neuron's inputs get random weights. It changes nothing yet, as nothing hears it."""
-        first = first_distribution(child, moments)
+        first = first_distribution(child, moments, self.visited)
         known = {name: place for place, name in enumerate(names_of(self.network))}
         places = np.array([known.get(name, -1) for name in names_of(child)])
         into_new = child.connections[connection_of_each(child), 1] >= self.network.num_neurons
@@ -105,7 +148,7 @@ class Lineage(Settings):
         # Now and then much more, to get out of a local optimum.
         widening = _WIDENING * _MOST_WIDENING ** (rng.random() ** 2)
         covariance = carried.covariance + first.covariance * widening**2
-        return self._changed("grower", child, Distribution.around(mean, covariance), first)
+        return self._changed("grower", child, Distribution.around(mean, covariance), first, rng)
 
     def pruned(self, count: int, moments: Doubles | None, rng: Generator) -> Self | None:
         """Without about `count` of its least needed connections, or None if none would be left."""
@@ -124,19 +167,26 @@ class Lineage(Settings):
             return None
         left = np.isin(connection_of_each(network), vector_of(marked)[: marked.num_connections])
         mean, covariance = distribution.mean[left], distribution.covariance[np.ix_(left, left)]
-        first = first_distribution(marked, moments)
+        first = first_distribution(marked, moments, self.visited)
         widened = Distribution.around(mean, covariance + first.covariance * _WIDENING**2)
-        return self._changed("pruner", marked, widened, first)
+        return self._changed("pruner", marked, widened, first, rng)
 
     def _present(self) -> Distribution:
         return Distribution.around(vector_of(self.network), self.distribution.covariance)
 
     def _changed(
-        self, role: Role, network: Network, inherited: Distribution, first: Distribution
+        self,
+        role: Role,
+        network: Network,
+        inherited: Distribution,
+        first: Distribution,
+        rng: Generator,
     ) -> Self:
         [network] = with_vectors(network, inherited.mean[None])
-        distribution = self.distribution.passed_on(inherited, first.covariance)
-        return type(self)(role=role, network=network, distribution=distribution)
+        distribution = self.distribution.passed_on(inherited, first.covariance, rng)
+        return type(self)(
+            role=role, network=network, distribution=distribution, visited=self.visited
+        )
 
 
 class Lineages(Settings):
@@ -145,6 +195,7 @@ class Lineages(Settings):
     all: list[Lineage]
     moments: Array | None = None
     """Of the task's inputs."""
+    survival_reward: float = 0
     baseline: float | None = None
     """The first generation's typical reward, from which gains are measured."""
     num_started: int = 0

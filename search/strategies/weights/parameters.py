@@ -6,7 +6,7 @@ import numpy as np
 
 from search.strategies.weights.distribution import Distribution
 from wann import BIAS, Network
-from wann.arrays import Doubles
+from wann.arrays import Doubles, Indices
 from wann.network.weights import own_weights
 
 ABCD_RATE = 0.1
@@ -15,6 +15,7 @@ _RATE_DEVIATION, _GAIN_DEVIATION = 0.05, 0.2
 # The share of an input's size below which its differences from others are not magnified.
 _LEAST_DIFFERENCE, _MOST_TEMPERING = 0.05, 4
 _MOST_STRENGTH = 1.5
+_STILL, _LEAST_DEVIATION = 1e-3, 0.02
 
 
 def _plastic(network: Network) -> list[int]:
@@ -87,11 +88,22 @@ def _whitening(products: Doubles, has_delays: bool) -> Doubles:
     return np.asarray(directions / strengths @ directions.T)
 
 
-def first_distribution(network: Network, moments: Doubles | None) -> Distribution:
+def _standardising(visited: Doubles, sources: Indices) -> Doubles:
+    """Each input counts from its mean, in units of its deviation."""
+    means, squares = np.insert(visited, 0, 1, axis=1)[:, sources - BIAS]
+    variances = np.maximum(squares - means**2, _LEAST_DEVIATION**2)
+    variances[squares - means**2 < _STILL**2] = 1
+    variances[sources == BIAS] = 0
+    return np.asarray(np.linalg.inv(np.diag(variances) + np.outer(means, means)), float)
+
+
+def first_distribution(
+    network: Network, moments: Doubles | None, visited: Doubles | None = None
+) -> Distribution:
     """Around its present values, and as wide as gives every neuron a sum of about 1.
 
     With the inputs' `moments`, that does what normalising the observations would, and leaves
-    nothing for the network to carry along.
+    nothing for the network to carry along. `visited`, as in a `Score`, takes their place.
     """
     mean, count = vector_of(network), network.num_connections
     covariance = np.eye(len(mean)) * (_RATE_DEVIATION if network.plastic_rule else 0.5) ** 2
@@ -100,7 +112,9 @@ def first_distribution(network: Network, moments: Doubles | None) -> Distributio
     for target in np.unique(targets):
         incoming = np.flatnonzero(targets == target)
         known = incoming[sources[incoming] < network.num_inputs]
-        if moments is not None and len(known):
+        if visited is not None and len(known):
+            covariance[np.ix_(known, known)] = _standardising(visited, sources[known])
+        elif moments is not None and len(known):
             rows = sources[known] - BIAS + network.num_inputs * delayed[known]
             products = moments[np.ix_(rows, rows)]
             covariance[np.ix_(known, known)] = _whitening(products, bool(delayed[known].any()))

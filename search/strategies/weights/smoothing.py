@@ -24,7 +24,7 @@ from wann.settings import Settings
 
 _FIRST_WIDTH, _WIDTHS = 2.5, (1e-4, 15)
 """The weights' size is a few widths. Beyond that, actions only saturate."""
-_FIRST_BLUR, _MATURE_BLUR, _LAST_BLUR = 0.35, 0.25, 0.15
+_FIRST_BLUR, _MATURE_BLUR, _LAST_BLUR, _LEAST_BLUR = 0.35, 0.25, 0.15, 0.05
 _SAMPLES_TO_HALVE_THE_BLUR = 15_000
 _RATE, _RATE_BY_RANK, _MOST_SAMPLES = 0.024, 0.017, 64
 """Per sample, so a lineage with fewer is slower, and no noisier."""
@@ -62,9 +62,13 @@ class Smoothing(Settings):
         width = blur * _size(mean, shape) or _FIRST_WIDTH
         return cls(mean=mean, shape=shape, width=width, blur=blur)
 
-    def passed_on(self, inherited: Distribution, shape: Doubles) -> Self:
-        """It has learnt no covariance to pass on."""
-        return self.near(inherited.mean, shape, self.blur)
+    def passed_on(self, inherited: Distribution, shape: Doubles, rng: Generator) -> Self:
+        """It has learnt no covariance to pass on. Less blur is tried, and lasts if it wins."""
+        return self.near(inherited.mean, shape, max(_LEAST_BLUR, self.blur * rng.uniform(0.4, 1)))
+
+    @property
+    def is_mature(self) -> bool:
+        return self.blur <= _MATURE_BLUR
 
     @property
     def covariance(self) -> Doubles:
@@ -86,7 +90,7 @@ class Smoothing(Settings):
         steps = samples * np.exp(-_gains(count))[:, None] - self.mean
         gain = math.exp(_GAIN_RATE * maturity**2 * pulls @ _gains(count))
         slowing = count / _SAMPLES_TO_HALVE_THE_BLUR / _FIRST_BLUR
-        blur = max(_LAST_BLUR, 1 / (1 / self.blur + slowing))
+        blur = max(min(self.blur, _LAST_BLUR), 1 / (1 / self.blur + slowing))
         width = float(np.clip(self.width * gain * blur / self.blur, *_WIDTHS))
         mean = (self.mean + pulls @ steps) * gain
         mean /= max(1, blur * _size(mean, self.shape) / width)

@@ -24,6 +24,7 @@ from search.strategies.weights.settings import WeightSettings
 from search.strategies.weights.smoothing import Smoothing
 from wann import InputError, Network, Population, Score, Scores
 from wann.arrays import Doubles
+from wann.tasks.task import Probe
 from wann.threads import one_blas_thread
 
 LEAST_PER_LINEAGE = 5
@@ -32,7 +33,7 @@ _LEADERS_SHARE, _LEAST_PROGRESS, _LIVES_TO_CATCH_UP = 4, 1e-3, 2
 # As shares of the leader's gain: the charge for doubling the size, and what a pruner may lose.
 _CHARGE, _SLACK = 0.002, 0.01
 _PRUNING, _MEMORY_FACTOR = 0.1, 4
-_GENERATIONS_PER_CONTEST = 16
+_GENERATIONS_PER_CONTEST, _TURNS_PER_GENTLE = 16, 4
 _EVIDENCE = 2.5
 """Standard errors by which a lineage must lead. It is tested in every generation."""
 
@@ -64,18 +65,17 @@ class EvolvedWeights(WeightSettings):
 
     @one_blas_thread()
     def first(
-        self,
-        sizes: tuple[int, int],
-        saved: Sequence[Network],
-        moments: Doubles | None,
-        rng: Generator,
+        self, sizes: tuple[int, int], saved: Sequence[Network], probe: Probe, rng: Generator
     ) -> Offspring:
-        moments = None if moments is None else tempered(moments)
+        moments = None if probe.moments is None else tempered(probe.moments)
+        known = Lineages(all=[], moments=moments, survival_reward=probe.survival_reward)
         count = min(self.num_lineages, self.population_size // LEAST_PER_LINEAGE)
         lineages = [self._adopted(network, moments) for network in saved[::-1][:count]]
         for turn in range(fresh := count - len(lineages)):
-            lineages.append(self._explorer(sizes, turn, moments, rng))
-        return self._populated(Lineages(all=lineages, moments=moments, num_started=fresh), rng)
+            lineages.append(self._explorer(sizes, turn, known, rng))
+        return self._populated(
+            known.model_copy(update={"all": lineages, "num_started": fresh}), rng
+        )
 
     def challenger(self, generation: Generation) -> int | None:
         """The leader now and then, since a contest costs as much as a generation or more."""
@@ -95,7 +95,7 @@ class EvolvedWeights(WeightSettings):
         baseline = float(np.median(finite)) if known.baseline is None else known.baseline
         starts, worst = _starts(known.all), min(baseline, float(finite.min()))
         lineages = [
-            lineage.after(list(generation.parents[start:end]), generation.rewards[start:end], worst)
+            lineage.after(list(generation.parents[start:end]), generation.scores[start:end], worst)
             for lineage, start, end in zip(known.all, starts, starts[1:], strict=False)
         ]
         judged = {
@@ -130,11 +130,17 @@ class EvolvedWeights(WeightSettings):
         return Smoothing if self.noisy_rewards else Distribution
 
     def _explorer(
-        self, sizes: tuple[int, int], turn: int, moments: Doubles | None, rng: Generator
+        self, sizes: tuple[int, int], turn: int, known: Lineages, rng: Generator
     ) -> Lineage:
-        topology = wiring.first_topology(sizes, turn, self, rng)
+        """With noisy rewards, the second of every few is gentle and linear."""
+        cycles, place = divmod(turn, _TURNS_PER_GENTLE)
+        is_gentle = self.noisy_rewards and place == 1
+        turn -= self.noisy_rewards * (cycles + (place > 1))
+        topology = wiring.first_topology(sizes, 0 if is_gentle else turn, self, rng)
         width = 1.0 if turn < 4 else 2 ** rng.uniform(-1, 1 if self.noisy_rewards else 2)
-        return Lineage.starting(topology, moments, self._kind, width)
+        if is_gentle:
+            return Lineage.gentle(topology, known, width)
+        return Lineage.starting(topology, known.moments, self._kind, width)
 
     def _adopted(self, network: Network, moments: Doubles | None) -> Lineage:
         return Lineage.adopted(network, moments, self._kind)
@@ -151,7 +157,13 @@ class EvolvedWeights(WeightSettings):
                 if lineage.role == "leader" and at != place:
                     # Beaten by a stranger it may yet catch up, but not if by its own offspring.
                     goes_on = lineage.model_copy(update={"role": "explorer"})
-                    heir = None if role == "explorer" else self._offspring(role, leader, known, rng)
+                    is_slight = leader.estimate() < lineage.estimate() + _SLACK * gain
+                    if role == "explorer":
+                        heir = None
+                    elif role == "grower" and is_slight and self.noisy_rewards:
+                        heir = self._offspring("pruner", leader, known, rng)
+                    else:
+                        heir = self._offspring(role, leader, known, rng)
                     lineages[at] = heir or goes_on
         for at, lineage in enumerate(lineages):
             if lineage.role == "leader" or lineage.age < lineage.window:
@@ -173,7 +185,7 @@ class EvolvedWeights(WeightSettings):
                 successor = self._offspring(wanted, leader, known, rng)
             if successor is None:
                 sizes = leader.network.num_inputs, leader.network.num_outputs
-                successor, started = self._explorer(sizes, started, known.moments, rng), started + 1
+                successor, started = self._explorer(sizes, started, known, rng), started + 1
             lineages[at] = successor
         return known.model_copy(update={"all": lineages, "num_started": started})
 
@@ -215,6 +227,8 @@ class EvolvedWeights(WeightSettings):
         if len(by_role) > (room := self.population_size // LEAST_PER_LINEAGE):
             known = known.model_copy(update={"all": by_role[:room]})  # Resumed with fewer.
         shares = np.array([_share_of(lineage, known) for lineage in known.all])
+        if self.noisy_rewards and all(lengths := [each.episode_length for each in known.all]):
+            shares = np.ceil(shares * 100 * max(lengths) / lengths).astype(int)  # Of the steps.
         spare = self.population_size - LEAST_PER_LINEAGE * len(shares)
         counts = LEAST_PER_LINEAGE + np.diff(shares.cumsum() * spare // shares.sum(), prepend=0)
         lineages = [
@@ -251,7 +265,10 @@ def _is_stalled(lineage: Lineage, leader: Lineage, gain: float) -> bool:
     patience = 2 * lineage.window + len(lineage.distribution.mean) * (
         1 if lineage.role == "explorer" else 0.25
     )
-    if lineage.age < patience:
+    weights = lineage.distribution
+    # Without the reward for staying alive, it dives for a long time before it learns to run.
+    is_diving = lineage.step_charge and isinstance(weights, Smoothing) and not weights.is_mature
+    if lineage.age < patience or is_diving:
         return False
     progress, behind = max(lineage.progress()), leader.estimate() - lineage.estimate()
     if lineage.role == "explorer":  # Its start may be slow, so it is judged by its own gains too.
