@@ -1,7 +1,6 @@
 """The commands that write a saved network in another form."""
 
 import contextlib
-import math
 from pathlib import Path
 from typing import Annotated, cast
 
@@ -22,7 +21,7 @@ from wann.export.c_text import prefix_for
 from wann.export.examples import example_features
 from wann.export.integer.fitting import require_whole_form
 from wann.export.integer.footprint import flash_bytes, ram_bytes
-from wann.export.integer.policies import returns_of
+from wann.export.integer.policies import float_returns_of, returns_of
 from wann.export.notations import NotationName, printable
 from wann.export.program import Program, is_policy
 from wann.files import write_atomically
@@ -183,17 +182,9 @@ def _policy_as_integers(
         raise InputError(
             f"a policy is calibrated in an environment, which {environment.name} is not"
         )
-    twin = wann.quantise(network, environment, 8 if bits is None else bits, weight)
-    if bits is None:
-        ours, theirs = (
-            returns_of(twin, environment, _EPISODES // 2, 1000, each).mean()
-            for each in (False, True)
-        )
-        wide = wann.quantise(network, environment, 16, weight)
-        fits = flash_bytes(wide) <= network.metadata.get("max_bytes", math.inf)
-        twin = wide if fits and theirs - ours > _TOLERATED_SHARE * abs(theirs) else twin
+    twin = chosen_twin(network, environment, bits, weight)
     ours, theirs = (
-        returns_of(twin, environment, _EPISODES, 2000, each).mean() for each in (False, True)
+        each(twin, environment, _EPISODES, 2000).mean() for each in (returns_of, float_returns_of)
     )
     return wann.to_integer_c(twin, name).encode(), [
         f"{twin.bits}-bit weights, and no floating point",
@@ -222,16 +213,19 @@ def _about_threshold(
 
 
 def chosen_twin(
-    network: Network, rows: Dataset, bits: int | None, weight: float | None = None
+    network: Network, task: Dataset | Environment, bits: int | None, weight: float | None = None
 ) -> wann.IntegerNetwork:
     """By default with 8 bits, unless 16 do better and fit in the search's budget."""
     if bits is not None:
-        return wann.quantise(network, rows, bits, weight)
-    narrow, wide = (wann.quantise(network, rows, width, weight) for width in (8, 16))
+        return wann.quantise(network, task, bits, weight)
+    narrow, wide = (wann.quantise(network, task, width, weight) for width in (8, 16))
     if isinstance(budget := network.metadata.get("max_bytes"), int) and flash_bytes(wide) > budget:
         return narrow
-    loss = _score(wide, rows, "train") - _score(narrow, rows, "train")
-    return narrow if loss <= _TOLERATED_LOSS else wide
+    if isinstance(task, Dataset):
+        loss = _score(wide, task, "train") - _score(narrow, task, "train")
+        return narrow if loss <= _TOLERATED_LOSS else wide
+    low, high = (returns_of(twin, task, _EPISODES // 2, 1000).mean() for twin in (narrow, wide))
+    return narrow if high - low <= _TOLERATED_SHARE * abs(high) else wide
 
 
 def _score(twin: wann.IntegerNetwork, rows: Dataset, split: SplitName) -> float:

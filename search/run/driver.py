@@ -1,6 +1,7 @@
 """The loop that scores generations and keeps the run folder."""
 
 import contextlib
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -16,9 +17,9 @@ from search.run.imitation import TeachersReturn, imitated, smallest_as_good
 from search.run.interruption import terminate_as_interrupt, uninterrupted
 from search.run.rounds import steps
 from search.run.summary import summarise
-from search.run.time_limit import NoResultError, TimeLimit
+from search.run.time_limit import SHORTEST_KEPT, NoResultError, TimeLimit
 from search.strategies.scan_settings import ScanSettings
-from wann import Dataset
+from wann import Dataset, deadline
 from wann.augmentation.labels import TeacherRows
 from wann.randomness import Stream, derived_seed
 from wann.tasks.task import Environment, Task
@@ -34,6 +35,7 @@ Announcer = Callable[[str], None]
 _LEAST_SECONDS_BETWEEN_CHECKPOINTS = 1.0
 WORK_PER_CHECKPOINT_TIME = 30
 _MOST_THREADS_WITH_HINTS = 2
+_SHARE_FOR_IMITATION = 0.4
 
 
 def start(
@@ -54,17 +56,21 @@ def start(
     if config.teacher:
         announce("asking the teacher")
     task, rows = config.asked(task)
-    if config.teacher and isinstance(task, Environment):
-        clones, teachers_return = imitated(config, task)
-        checkpoint = Checkpoint.first(config, task, clones)
-        checkpoint = checkpoint.model_copy(update={"teachers_return": teachers_return})
-    else:
-        checkpoint = Checkpoint.first(config, task)
+    checkpoint = first_checkpoint(config, task)
     with _pool(config, task, rows, announce) as pool, folder.locked():
         folder.require_unused()
         if rows:
             folder.write_teacher_rows(rows, labels)
         return drive(checkpoint, pool, folder, watch, started, announce)
+
+
+def first_checkpoint(config: Config, task: Task) -> Checkpoint:
+    if not (config.teacher and isinstance(task, Environment)):
+        return Checkpoint.first(config, task)
+    seconds = _SHARE_FOR_IMITATION * max(config.run.time_limit or math.inf, SHORTEST_KEPT)
+    clones, teachers_return = imitated(config, task, seconds)
+    checkpoint = Checkpoint.first(config, task, clones)
+    return checkpoint.model_copy(update={"teachers_return": teachers_return})
 
 
 def resume(
@@ -181,7 +187,7 @@ def drive(
         if checkpoint.champion is None:
             raise NoResultError(_why_no_champion(checkpoint, pool))
         announce("measuring the champion and the front")
-        checkpoint, beside_teacher = _beside_teacher(checkpoint, pool.task)
+        checkpoint, beside_teacher = _beside_teacher(checkpoint, pool.task, limit)
         summary, front = summarise(checkpoint, pool, limit)
         summary |= beside_teacher
         with uninterrupted():
@@ -191,13 +197,18 @@ def drive(
     return summary
 
 
-def _beside_teacher(checkpoint: Checkpoint, task: Task) -> tuple[Checkpoint, dict[str, Any]]:
+def _beside_teacher(
+    checkpoint: Checkpoint, task: Task, limit: TimeLimit
+) -> tuple[Checkpoint, dict[str, Any]]:
     """The result is the smallest network that does as well. A resumed run goes on from the best."""
     if not (checkpoint.teachers_return and isinstance(task, Environment) and checkpoint.champion):
         return checkpoint, {}
     teachers = TeachersReturn(*checkpoint.teachers_return)
     front = sorted([*checkpoint.search.front, checkpoint.champion], key=lambda found: found.cost)
-    found, mean = smallest_as_good(front, task, teachers) or (checkpoint.champion, None)
+    smallest = None
+    with contextlib.suppress(deadline.OutOfTimeError), limit.for_half_the_rest():
+        smallest = smallest_as_good(front, task, teachers, checkpoint.config.run.target_return)
+    found, mean = smallest or (checkpoint.champion, None)
     figures = {"return": teachers.mean, "episodes": teachers.episodes, "champions_return": mean}
     return checkpoint.model_copy(update={"champion": found}), {"controller": figures}
 

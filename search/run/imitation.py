@@ -3,6 +3,7 @@
 Clones are trained on the states that they visit themselves, as in Ross and others' DAgger (2011).
 """
 
+import time
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -12,7 +13,16 @@ from gymnasium import spaces
 from search.config.schema import Config
 from search.strategies.search import Found
 from search.strategies.weights.wiring import MOST_CONNECTIONS
-from wann import Dataset, InputError, Network, Preprocessing, Training, dense_network, evaluate
+from wann import (
+    BIAS,
+    Dataset,
+    InputError,
+    Network,
+    Preprocessing,
+    Training,
+    dense_network,
+    evaluate,
+)
 from wann.arrays import Doubles
 from wann.data import reading
 from wann.encoding.options import Preparation
@@ -55,7 +65,7 @@ class _Controller:
 
     def played(self, seed: int) -> Watched:
         self._reset()
-        return watched(self._environment, self._known, self._outputs, 1, seed)
+        return watched(self._environment, self._known, self._outputs, 1, seed).required()
 
     def labels(self, episode: Doubles) -> Doubles:
         self._reset()
@@ -87,7 +97,13 @@ def _as_outputs(actions: Doubles, known: Preprocessing) -> Doubles:
     return np.hstack([np.eye(count)[chosen] for chosen, count in each])
 
 
-def imitated(config: Config, task: Environment) -> Imitation:
+def imitated(config: Config, task: Environment, seconds: float) -> Imitation:
+    """It takes fewer episodes and rounds where they would not fit in the `seconds`."""
+    began = time.monotonic()
+
+    def has_used(share: float) -> bool:
+        return time.monotonic() - began > share * seconds
+
     teacher, real, seed = config.teacher, cast(Environment, task.reported), config.seed
     assert teacher
     if not config.evolution.evolve_weights:
@@ -111,6 +127,8 @@ def imitated(config: Config, task: Environment) -> Imitation:
             played = controller.played(len(returns))
             episodes.append(played.features[:, 0])
             returns.append(played.returns[0])
+            if has_used(0.25):
+                break
         episodes = episodes[: _EPISODES_COMPARED[0]]
         labels = list(map(controller.labels, episodes))
         known = _scaled_like(known, np.vstack(episodes), np.vstack(labels)) if scales else known
@@ -118,10 +136,12 @@ def imitated(config: Config, task: Environment) -> Imitation:
             clones = _trained(clones, np.vstack(episodes), np.vstack(labels), known, seed + number)
             first = _EPISODES_COMPARED[1] + _EPISODES * number
             plays = [_played(clone, real, _EPISODES, first) for clone in clones]
-            for played in plays:
-                each = zip(played.features.swapaxes(0, 1), played.is_running.T, strict=True)
-                episodes += [features[is_running] for features, is_running in each]
-            labels += map(controller.labels, episodes[len(labels) :])
+            for episode in (each for played in plays for each in played.episodes()):
+                if number + 1 < _ROUNDS and not has_used(1):
+                    episodes.append(episode)
+                    labels.append(controller.labels(episode))
+            if has_used(1):
+                break
     order = np.argsort([played.returns.mean() for played in plays], kind="stable")
     teachers_return = TeachersReturn(float(np.mean(returns)), len(returns))
     return Imitation([clones[at] for at in order], teachers_return)
@@ -163,6 +183,11 @@ def _untrained(num_inputs: int, known: Preprocessing, config: Config) -> list[Ne
         dense_network(num_inputs, each, known.num_outputs, evolution.activations[0])
         for each in layers
     )
+    if evolution.biases == "none":
+        dense = (
+            each.without_connections(np.flatnonzero(each.connections[:, 0] == BIAS).tolist())
+            for each in dense
+        )
     limit = evolution.max_connections or MOST_CONNECTIONS
     if fitting := [
         each for each in dense if evolution.allows(each) and each.num_connections <= limit
@@ -211,12 +236,16 @@ def _played(network: Network, environment: Environment, count: int, first: int) 
 
 
 def smallest_as_good(
-    front: list[Found], task: Environment, teachers: TeachersReturn
+    front: list[Found], task: Environment, teachers: TeachersReturn, target: float | None
 ) -> tuple[Found, float] | None:
-    """With its mean return in the teacher's own episodes, which may be lower by a hundredth."""
+    """With its mean return in the teacher's own episodes, which may be lower by a hundredth.
+
+    It must also have reached the `target`.
+    """
     real, wanted = cast(Environment, task.reported), teachers.mean - _SLACK * abs(teachers.mean)
+    least = max(teachers.mean - 0.25 * abs(teachers.mean), -np.inf if target is None else target)
     for found in front:
-        if found.reward >= teachers.mean - 0.25 * abs(teachers.mean):
+        if found.reward >= least:
             mean = float(_played(found.network, real, teachers.episodes, 0).returns.mean())
             if mean >= wanted:
                 return found, mean

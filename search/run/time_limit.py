@@ -45,6 +45,9 @@ class TimeLimit:
     def for_work(self) -> AbstractContextManager[None]:
         return deadline.at(self.work_ends if self._is_kept else math.inf)
 
+    def for_half_the_rest(self) -> AbstractContextManager[None]:
+        return deadline.at((time.monotonic() + self._ends) / 2 if self._is_kept else math.inf)
+
     def kept_by(self, steps: Iterator[_Result], has_result: bool) -> Iterator[_Result]:
         """Those that end in time. Until there is a result, a step may take longer."""
         while True:

@@ -12,6 +12,7 @@ from search.config.reading import config_and_task, config_for_table, config_of_r
 from search.config.schema import Config
 from search.run import driver, tensorboard
 from search.run.checkpoint import Checkpoint
+from search.run.driver import first_checkpoint
 from search.run.ending import is_finished
 from search.run.folder import RunFolder
 from search.run.folder_base import Folder
@@ -60,7 +61,7 @@ def start(
                 tensorboard.require_installed()
             if not folder.holds_run():
                 config.require_searchable(task := tasks.of(config))
-                firsts[folder] = Checkpoint.first(config, task)
+                firsts[folder] = first_checkpoint(config, task)
         runs.append(_Run(folder, config))
     with Folder(path).locked(is_nested=True):
         for run in runs:

@@ -9,10 +9,8 @@ from wann.arrays import Doubles
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.choice import choose_engine
 from wann.engines.contract import UNSCALED
-from wann.environments.gym import STEP_LIMIT
 from wann.environments.stepping import Stepping
 from wann.errors import InputError
-from wann.files import MAX_STEPS
 from wann.network.network import Network
 from wann.network.unrolling import parameters_of, unrolled
 from wann.network.weights import own_weights
@@ -25,10 +23,22 @@ Controller = Callable[[Doubles], Doubles]
 
 class Watched(NamedTuple):
     returns: Doubles
+    """After a failure, all are minus infinity."""
     features: Doubles
     """Steps x episodes x features."""
     is_running: np.ndarray
     """Steps x episodes."""
+    failure: str | None
+
+    def episodes(self) -> list[Doubles]:
+        """The features of each that began, as steps x features."""
+        each = zip(self.features.swapaxes(0, 1), self.is_running.T, strict=True)
+        return [features[is_running] for features, is_running in each if is_running.any()]
+
+    def required(self) -> "Watched":
+        if self.failure:
+            raise InputError(f"an episode failed: {self.failure}")
+        return self
 
 
 def watched(
@@ -45,20 +55,17 @@ def watched(
         seen.append(features)
         return np.array(controller(seen[-1]), float)
 
-    limit = getattr(real, "step_limit", getattr(real, "max_steps", STEP_LIMIT))
-    stepping = Stepping(
-        real.environment,
-        real.spaces,
-        plain,
-        min(limit, MAX_STEPS),
-        real.step_timeout,
-        encodes=False,
-    )
+    limits = real.step_limit, real.step_timeout
+    stepping = Stepping(real.environment, real.spaces, plain, *limits, encodes=False)
     seeds = [derived_seed(0, Stream.EPISODES, first + at) % 2**31 for at in range(count)]
     (episodes, lengths, _), failures = stepping.play(policy, seeds, [0] * count)
-    if failures or not np.isfinite(episodes.returns).all():
-        raise InputError(f"an episode failed: {failures.get(0, 'the actions are not finite')}")
-    return Watched(episodes.returns, np.array(seen), np.arange(len(seen))[:, None] < lengths)
+    failure = failures.get(0)
+    if not (failure or np.isfinite(episodes.returns).all()):
+        failure = "the actions are not finite"
+    features = np.reshape(seen, (len(seen), count, real.spaces.num_features))
+    is_running = (np.arange(len(seen))[:, None] < lengths) & np.isfinite(features).all(axis=2)
+    returns = np.full(count, -np.inf) if failure else episodes.returns
+    return Watched(returns, features, is_running, failure)
 
 
 def controller_of(network: Network, known: Preprocessing, count: int) -> Controller:

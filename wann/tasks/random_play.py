@@ -15,7 +15,7 @@ from wann.tasks.guard import EpisodeError, Guard
 from wann.tasks.spaces import Spaces, as_actions, as_reward
 
 _ROWS, _STEPS_PER_EPISODE, _MOST_FAULTS, _MOST_VALUES = 1500, 150, 200, 10**7
-_IDLE_STEPS, _NO_REAL_BOUND = 9, 1e15
+_IDLE_STEPS, _NO_REAL_BOUND = 17, 1e15
 _USUAL_DEVIATIONS, _USUAL_MEAN, _USUAL_REACH = (0.05, 4), 2, 2
 """Of an input that needs no scaling. Others are scaled so that nearly all values are in reach."""
 _USUAL_OFFSET, _FURTHEST_CENTRE = 6, 3
@@ -70,7 +70,7 @@ def _episode(
 
 
 def idle_reward(make: Any, encoding: Preprocessing, timeout: float, rng: Generator) -> float:
-    """The median reward of a first step with outputs of 0. It is 0 if the environment fails."""
+    """The median reward of a first step with outputs of 0, if all are positive. Otherwise 0."""
     [action], rewards = as_actions(encoding, np.zeros((1, encoding.num_outputs), np.float32)), []
     with (
         contextlib.suppress(EpisodeError),
@@ -81,7 +81,8 @@ def idle_reward(make: Any, encoding: Preprocessing, timeout: float, rng: Generat
         for seed in rng.integers(2**31, size=_IDLE_STEPS).tolist():
             environment.reset(seed=seed)
             rewards.append(as_reward(environment.step(action)[1]))
-    return float(np.median(rewards)) if rewards and np.isfinite(rewards).all() else 0.0
+    is_steady = len(rewards) == _IDLE_STEPS and all(0 < reward < np.inf for reward in rewards)
+    return float(np.median(rewards)) if is_steady else 0.0
 
 
 def moments(pairs: Doubles, encoding: Preprocessing) -> Doubles | None:

@@ -115,7 +115,7 @@ class Task:
 class Environment(Task):
     metric, section = "return", "environment"
 
-    step_timeout = STEP_TIMEOUT
+    step_limit, step_timeout = MAX_STEPS, STEP_TIMEOUT
     has_natural_units = False
     """Whether a search takes its observations and actions as they are."""
 
@@ -153,7 +153,7 @@ class Environment(Task):
         if self.is_slow:  # The kernels do not count steps.
             acting = self._acting(encoding)
             idle_reward = random_play.idle_reward(self.environment, acting, self.step_timeout, rng)
-        return Probe(moments, max(0.0, idle_reward))
+        return Probe(moments, idle_reward)
 
     def _action_bounds(self) -> Doubles:
         return self.spaces.action_bounds
@@ -190,9 +190,7 @@ class Environment(Task):
             if played.visited is not None:  # Encodings may differ in their number of inputs.
                 visited[places] = np.fromiter(played.visited, object, len(places))
         episodes = Episodes(returns, terminated)
-        return Outcomes(
-            returns.mean(axis=2), None, episodes, failures, steps, visited if self.is_slow else None
-        )
+        return Outcomes(returns.mean(axis=2), None, episodes, failures, steps, visited)
 
     def _play(
         self,

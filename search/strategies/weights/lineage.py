@@ -43,6 +43,7 @@ class Lineage(Settings):
     age: int = 0
     episode_length: float = 0
     """The mean in its last generation, if that is known."""
+    follows_visits: bool = False
     visited: Array | None = None
     """A running average of its scores' own. Without it, random actions set the steps' sizes."""
     step_charge: float = 0
@@ -67,7 +68,7 @@ class Lineage(Settings):
             role="explorer",
             network=network,
             distribution=Smoothing(mean=first.mean, shape=first.covariance, width=_GENTLE * width),
-            visited=np.zeros((2, network.num_inputs)),
+            follows_visits=True,
             step_charge=_SURVIVAL_IGNORED * known.survival_reward,
         )
 
@@ -83,6 +84,12 @@ class Lineage(Settings):
     @property
     def window(self) -> int:
         return self.distribution.window
+
+    @property
+    def is_warming_up(self) -> bool:
+        """Without the reward for surviving, it falls for a long time before it learns to run."""
+        weights = self.distribution
+        return bool(self.step_charge and isinstance(weights, Smoothing) and not weights.is_mature)
 
     def estimate(self) -> float:
         return fmean(self.returns[-self.window :]) if len(self.returns) else -np.inf
@@ -126,11 +133,13 @@ class Lineage(Settings):
         Where a fall ends an episode, random actions show only the states before the fall.
         """
         seen = [score for score in scores if score.visited is not None and score.steps]
-        if self.visited is None or not seen or not isinstance(self.distribution, Smoothing):
+        if not (self.follows_visits and seen):
             return self
         each, steps = np.array([score.visited for score in seen]), [score.steps for score in seen]
-        share = max(_VISITS_RATE, (self.role == "explorer") / self.age)
-        visited = self.visited + share * (np.average(each, axis=0, weights=steps) - self.visited)
+        visited = np.average(each, axis=0, weights=steps)
+        if self.visited is not None:
+            share = max(_VISITS_RATE, (self.role == "explorer") / self.age)
+            visited = self.visited + share * (visited - self.visited)
         shape = first_distribution(self.network, None, visited).covariance
         distribution = self.distribution.model_copy(update={"shape": shape})
         return self.model_copy(update={"visited": visited, "distribution": distribution})
@@ -185,7 +194,11 @@ class Lineage(Settings):
         [network] = with_vectors(network, inherited.mean[None])
         distribution = self.distribution.passed_on(inherited, first.covariance, rng)
         return type(self)(
-            role=role, network=network, distribution=distribution, visited=self.visited
+            role=role,
+            network=network,
+            distribution=distribution,
+            follows_visits=self.follows_visits,
+            visited=self.visited,
         )
 
 

@@ -22,7 +22,7 @@ from search.strategies.weights.distribution import (
 from wann.arrays import Doubles
 from wann.settings import Settings
 
-_FIRST_WIDTH, _WIDTHS = 2.5, (1e-4, 15)
+_FIRST_WIDTH, _LEAST_WIDTH, _MOST_WIDTH = 2.5, 1e-4, 15
 """The weights' size is a few widths. Beyond that, actions only saturate."""
 _FIRST_BLUR, _MATURE_BLUR, _LAST_BLUR, _LEAST_BLUR = 0.35, 0.25, 0.15, 0.05
 _SAMPLES_TO_HALVE_THE_BLUR = 15_000
@@ -91,7 +91,8 @@ class Smoothing(Settings):
         gain = math.exp(_GAIN_RATE * maturity**2 * pulls @ _gains(count))
         slowing = count / _SAMPLES_TO_HALVE_THE_BLUR / _FIRST_BLUR
         blur = max(min(self.blur, _LAST_BLUR), 1 / (1 / self.blur + slowing))
-        width = float(np.clip(self.width * gain * blur / self.blur, *_WIDTHS))
+        most = max(_MOST_WIDTH, self.width)  # A saved network may have larger weights.
+        width = float(np.clip(self.width * gain * blur / self.blur, _LEAST_WIDTH, most))
         mean = (self.mean + pulls @ steps) * gain
         mean /= max(1, blur * _size(mean, self.shape) / width)
         return type(self)(mean=mean, shape=self.shape, width=width, blur=blur, spread=spread)

@@ -265,10 +265,7 @@ def _is_stalled(lineage: Lineage, leader: Lineage, gain: float) -> bool:
     patience = 2 * lineage.window + len(lineage.distribution.mean) * (
         1 if lineage.role == "explorer" else 0.25
     )
-    weights = lineage.distribution
-    # Without the reward for staying alive, it dives for a long time before it learns to run.
-    is_diving = lineage.step_charge and isinstance(weights, Smoothing) and not weights.is_mature
-    if lineage.age < patience or is_diving:
+    if lineage.age < patience or lineage.is_warming_up:
         return False
     progress, behind = max(lineage.progress()), leader.estimate() - lineage.estimate()
     if lineage.role == "explorer":  # Its start may be slow, so it is judged by its own gains too.

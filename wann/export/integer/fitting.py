@@ -84,7 +84,7 @@ def _of_policy(program: Program, environment: Environment, bits: int) -> Integer
     if known.classes and (len(form.low) > 1 or any(float(label) % 1 for label in known.classes)):
         raise InputError("an integer export needs classes that are whole actions")
     controller = controller_of(program.network, known, _EPISODES)
-    _, features, is_running = watched(environment, known, controller, _EPISODES, 0)
+    _, features, is_running, _ = watched(environment, known, controller, _EPISODES, 0).required()
     twin = _without_neurons(program, rows := features[is_running], bits)
     some = np.unique(np.linspace(0, len(rows) - 1, _MOST_ROWS).astype(int))
     with one_blas_thread(), np.errstate(all="ignore"):

@@ -14,10 +14,16 @@ def integer_controller(twin: IntegerNetwork, count: int) -> Controller:
     return lambda features: twin.step(state, twin.in_units(features)) * np.array(units)
 
 
-def returns_of(
-    twin: IntegerNetwork, environment: Environment, count: int, first: int, in_floats: bool = False
-) -> Doubles:
+def returns_of(twin: IntegerNetwork, environment: Environment, count: int, first: int) -> Doubles:
     """In closed loop. The episodes are numbered from `first`."""
-    network, known = twin.program.network, twin.program.known
-    played = controller_of(network, known, count) if in_floats else integer_controller(twin, count)
-    return watched(environment, known, played, count, first).returns
+    controller = integer_controller(twin, count)
+    return watched(environment, twin.program.known, controller, count, first).required().returns
+
+
+def float_returns_of(
+    twin: IntegerNetwork, environment: Environment, count: int, first: int
+) -> Doubles:
+    """Of the network that it was made from, in the same episodes."""
+    known = twin.program.known
+    controller = controller_of(twin.program.network, known, count)
+    return watched(environment, known, controller, count, first).required().returns
