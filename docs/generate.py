@@ -227,6 +227,8 @@ def commands() -> str:
 def setting(key: str, model: type[Settings]) -> list[str]:
     field = model.model_fields[key]
     default = None if field.is_required() else field.get_default(call_default_factory=True)
+    if issubclass(model, Strategy) and key in ("grow", "scan"):  # They choose their strategies.
+        default = False
     return [
         f"`{key}`",
         f"`{as_yaml(to_jsonable_python(default))}`",

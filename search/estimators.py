@@ -139,6 +139,8 @@ class _Estimator(BaseEstimator):
             ready_to_use(_without_data(found.network), first.preprocessing or data.preprocessing)
             for found in [*checkpoint.search.front, checkpoint.champion]
         )
+        for name in vars(self).keys() & {"follows_teacher_"}:
+            delattr(self, name)
         if isinstance(task, Dataset) and (followed := task.followed):
             self.follows_teacher_ = [
                 agreement(predict(each, followed[0]), followed[1], preprocessing_of(each))
@@ -271,6 +273,9 @@ class WannClassifier(ClassifierMixin, _Estimator):
         for name in "max_connections", "metric", "teacher":
             if getattr(self, name) is not None:
                 warnings.warn(f"{name} has no effect on partial_fit", SettingWarning, stacklevel=2)
+        if not is_first and self.metric is None and preprocessing_of(self.network_).threshold:
+            message = "partial_fit does not keep the threshold of the network that it had"
+            warnings.warn(message, SettingWarning, stacklevel=2)
         if is_first:
             self._names = [str(name).strip() for name in X.columns] if is_frame(X) else None
         self._fits = fits.after(self._with_names(X), y)

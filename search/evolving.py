@@ -94,7 +94,9 @@ def evolve(
         "seed": seed
     }
     overrides |= {"augmentation.teacher": teacher, "augmentation.unlabelled": unlabelled}
-    overrides |= {"metric": metric}
+    overrides |= {
+        "metric.name" if isinstance(metric, str) or callable(metric) else "metric": metric
+    }
     overrides = {key: value for key, value in overrides.items() if value is not None}
     overrides |= {f"evolution.{key}": value for key, value in evolution.items()}
     overrides = _naming(scoring) | overrides | dict(settings or {})
@@ -115,7 +117,7 @@ def evolve(
 
     folder = RunFolder(unused_path("search") if out is None else Path(out))
     if folder.holds_run():
-        summary = driver.go_on(settled, folder, watch, given)
+        summary = driver.go_on(settled, folder, watch, given, overrides)
     else:
         summary = driver.start(settled, folder, watch, loaded)
     from search.report.page import html_for  # Matplotlib takes a while to import.

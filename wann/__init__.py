@@ -5,7 +5,6 @@ from wann.continual.elastic import DivergenceError
 from wann.continual.learner import Learner
 from wann.continual.scoring import Continual
 from wann.continual.settings import Growth
-from wann.continual.wiring import dense_network
 from wann.encoding.preprocessing import Preprocessing
 from wann.environments.built_in import Acrobot, CartPole, DoublePole, MountainCar, Pendulum, SwingUp
 from wann.environments.dynamics import Dynamics
@@ -22,6 +21,7 @@ from wann.functions.activations import activation
 from wann.functions.local_rules import local_rule, running_mean
 from wann.functions.losses import loss
 from wann.hints.advice import Hinting, Hints
+from wann.network.dense import dense_network
 from wann.network.graph import BIAS
 from wann.network.network import Network
 from wann.network.population import Population

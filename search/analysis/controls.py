@@ -16,6 +16,7 @@ from workers.settings import PoolSettings
 
 KINDS = {"rewired": False, "rewired_degrees_kept": True}
 """Each kind of copy, with whether it keeps every neuron's numbers of sources and targets."""
+LABELS = {"rewired": "rewired", "rewired_degrees_kept": "rewired, degrees kept"}
 
 
 def rewire(

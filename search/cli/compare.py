@@ -9,7 +9,7 @@ import numpy as np
 from typer import Argument, Option
 
 from search.analysis import rule_study
-from search.analysis.controls import KINDS
+from search.analysis.controls import KINDS, LABELS
 from search.analysis.rule_study import Comparison, Row, Study
 from search.analysis.trials import require_test_split
 from search.cli import options, printing
@@ -173,9 +173,7 @@ def _trainings(
 
 def _table(rows: list[Row], copies: int) -> str:
     metric = rows[0]["metric"]
-    gains = [
-        f"gain over {kind.replace('_', ', ', 1).replace('_', ' ')}" for kind in KINDS if copies
-    ]
+    gains = [f"gain over {LABELS[kind]}" for kind in KINDS if copies]
     lines = [["rule", "transport", "lr", f"test {NAMES[metric]}", *gains, "angle"]]
     for row in rows:
         cells = [row["rule"], row["transport"], f"{row['lr']:g}"]
@@ -187,8 +185,7 @@ def _table(rows: list[Row], copies: int) -> str:
         lines.append(
             [*cells, " to ".join("-" if each is None else f"{each:.0f}°" for each in angles)]
         )
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return printing.aligned(lines, "  ")
 
 
 def _method(study: Study, num_rows: int) -> str:

@@ -14,10 +14,16 @@ from search.metrics import about_kept_bytes
 from wann import InputError, Learner, Network, Preprocessing
 from wann.continual.settings import Method
 from wann.continual.stream import WITHOUT_SPLITS
+from wann.encoding.options import names_in
+from wann.encoding.words import column_key
 from wann.errors import counted, quoted
 
 _OF_ONE_FILE = "name", "test", "encoding"
 _MAY_CHANGE = "data.", "continual.features_per_class"
+_OF_ENCODING = tuple(
+    f"data.{key}"
+    for key in ("gaps", "columns", "keep_case", "max_categories", "standardise", "class_weights")
+)
 _OF_SPLITS = "data.test_fraction", "data.validation_fraction", "data.split_seed"
 
 
@@ -79,9 +85,15 @@ def _config_for(learner: Learner, file: Path, overrides: dict[str, Any]) -> Conf
     saved["data"] = {key: value for key, value in then.items() if key not in _OF_ONE_FILE}
     saved["data"] |= WITHOUT_SPLITS | {"name": overrides["data.name"]}
     config = build_config(saved, overrides, file)
-    free = {key: value for key, value in overrides.items() if key.startswith(_MAY_CHANGE)}
-    if config != build_config(saved, free, file):
-        raise InputError(f"{min(overrides.keys() - free)} cannot change once {file} has learnt")
+    inputs = map(column_key, (learner.encoding or Preprocessing()).features or ())
+    ignored = set(map(column_key, names_in(overrides.get("data.ignore"))))
+    for key, value in overrides.items():
+        is_fixed = not key.startswith(_MAY_CHANGE) or key.startswith(_OF_ENCODING)
+        is_fixed |= key == "data.ignore" and not ignored.isdisjoint(inputs)
+        is_fixed |= (key, value) == ("data.task", "regression")
+        others = {other: overrides[other] for other in overrides.keys() - {key}}
+        if is_fixed and config != build_config(saved, others, file):
+            raise InputError(f"{key} cannot change once {file} has learnt")
     return config
 
 

@@ -22,7 +22,7 @@ from wann.functions.imports import Reference
 from wann.randomness import Stream, generator
 from wann.scoring.measures import Measurer
 from wann.tasks.task import Environment, Task
-from wann.using.thresholds import with_threshold, without_threshold
+from wann.using.thresholds import require_linear_outputs, with_threshold, without_threshold
 from workers import WorkerPool
 from workers.cluster.gpus import take_free_gpu
 
@@ -124,7 +124,7 @@ def train(
         take_free_gpu()
     if (network.metadata.get("augmentation") or {}).get("teacher") and not config.teacher:
         warn(["it trains on the real rows alone; give its teacher with --teacher"])
-    require_metric(config, task)
+    require_metric(network, config, task)
     rows = config.with_made_up_rows(task)
     [score] = wann.evaluate(
         [without_threshold(network)], rows, training, config.seed, run.engine, run.on_gpu, verbose
@@ -139,13 +139,16 @@ def train(
     show(measured(trained, out, config, local_measurer(config, task)), config)
 
 
-def require_metric(config: Config, task: Task) -> None:
+def require_metric(network: Network, config: Config, task: Task) -> None:
     """Before the work, since a saved network holds only the name of the user's function."""
     applied = config.scoring.metric_on(task)
-    if applied and isinstance(function := applied.settings.name, Reference):
-        if function.function is None:
-            raise InputError(f"a file cannot hold the metric {function}; give it with --metric")
-        applied.require_usable(has_made_up_rows=False)
+    if applied is None:
+        return
+    if isinstance(function := applied.settings.name, Reference) and function.function is None:
+        raise InputError(f"a file cannot hold the metric {function}; give it with --metric")
+    if applied.moves_threshold:
+        require_linear_outputs(network)
+    applied.require_usable(has_made_up_rows=not isinstance(function, Reference))
 
 
 def _is_config(file: Path) -> bool:

@@ -220,3 +220,8 @@ def _figure(figure: dict[str, Any], metric: str) -> str:
         return f"{shown_as(figure['mean'], metric):>7}{spread}"
     spread = f"{figure['mean']:>7.1f} ± {figure['spread']:<6.1f}"
     return f"{spread} ({figure['terminated']:.0%} terminated, the rest truncated)"
+
+
+def aligned(rows: list[list[str]], indent: str = "") -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from search.analysis.controls import KINDS, against_rewired
+from search.analysis.controls import KINDS, LABELS, against_rewired
 from search.analysis.trials import pool_for, require_test_split
 from search.cli import options, printing
 from search.cli.saved import config_of, fitting_task, training_from_scratch
@@ -85,7 +85,7 @@ def _table(report: dict[str, Any], metric: str) -> str:
     ]
     for kind in KINDS:
         row = report[kind]
-        line = f"  {kind.replace('_', ', ', 1).replace('_', ' '):<22}{shown(row['mean']):>7}"
+        line = f"  {LABELS[kind]:<22}{shown(row['mean']):>7}"
         if row["mean"] is not None:
             line += f" ± {shown(row['spread'])}, best {shown(row['best'])}"
             line += f", {row['as_good']} as good" + f", {row['failed']} failed" * bool(

@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from search.cli import options
+from search.cli.printing import aligned
 from search.cli.resuming import resumable
 from search.metrics import shown_as
 from search.run.folder_base import Folder
@@ -89,6 +90,4 @@ def _table(plan: SweepPlan) -> str:
         " or ".join(sorted({result["result_name"] for result in plan.results} - {None})) or "result"
     )
     rows = [["settings", "runs", "selection reward", names, "connections"], *map(row, plan.results)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in rows]
-    return "\n".join(["The champions' medians over the seeds, with their ranges:", *lines])
+    return f"The champions' medians over the seeds, with their ranges:\n{aligned(rows)}"

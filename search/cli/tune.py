@@ -13,7 +13,7 @@ from typer import Option
 from search.analysis import trials, tuning
 from search.analysis.rule_tuning import RuleTuner, require_rule_keys
 from search.cli import networks, options, printing
-from search.cli.saved import config_of, config_to_study, fitting_task
+from search.cli.saved import UNTRAINED, config_of, config_to_study, fitting_task
 from search.metrics import NAMES
 from search.run.interruption import INTERRUPTED, terminate_as_interrupt, uninterrupted
 from search.run.time_limit import TimeLimit
@@ -73,7 +73,7 @@ def tune(
     num_trials = num_trials or 100
     config = config_of(network, file, overrides, leave_out=("continual", "tasks"))
     task = fitting_task(network, file, config)
-    networks.require_metric(config, task)
+    networks.require_metric(network, config, task)
     # Gradient descent on one network is a single job.
     pool = (
         networks.in_this_process(config, task)
@@ -93,6 +93,9 @@ def tune(
             is_interrupted = True
         if best is not None:
             more = {"engine": best.engine, "tuning": config.tuning.model_dump()}
+            more["guided"] = network.metadata.get("guided")
+            if "rule" in network.metadata and config.training:
+                more |= config.training.as_metadata()
             with uninterrupted():
                 tuned = networks.save(best.network, out, config, task, **more)
         if best is None or is_interrupted:
@@ -125,6 +128,11 @@ def _tune_rule(
     require_rule_keys(key.partition(".")[2] for key in overrides if key.startswith("tuning."))
     config = config_to_study(network, file, overrides)
     data, training = rows_of(fitting_task(network, file, config)), config.training or Training()
+    # The rule is judged by the loss, but the network that it trains keeps its metric.
+    saved = config_of(network, file, overrides, UNTRAINED).training or Training()
+    metric = {"metric": saved.metric}
+    config = config.model_copy(update={"training": training.model_copy(update=metric)})
+    networks.require_metric(network, config, data)
     ends = started + _SHARE_FOR_TUNING * (config.run.time_limit or math.inf)
     best, is_interrupted, bare = None, False, network.with_weights(None)
     pool = trials.pool_for(trials.with_held_out_rows(data), training, config.run)
@@ -141,7 +149,7 @@ def _tune_rule(
         print("Interrupted. Nothing was written.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED)
     found = best.training
-    origin = found.as_metadata() | {
+    origin = found.model_copy(update=metric).as_metadata() | {
         "tuning": config.tuning.model_dump(),
         "guided": network.metadata.get("guided"),
     }

@@ -14,9 +14,9 @@ from wann import (
     TaskList,
     dense_network,
 )
-from wann.continual.labelling import OF_INPUTS
 from wann.continual.settings import Method
 from wann.continual.stream import unclipped
+from wann.encoding.preprocessing import OF_INPUTS
 from wann.files import absolute
 from wann.functions.activations import AnyActivation
 from wann.settings import Settings

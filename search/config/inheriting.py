@@ -11,8 +11,19 @@ from wann.encoding.options import names_in
 from wann.errors import blaming, warn
 from wann.functions.imports import names_code
 
-_COLUMNS = "target", "ignore", "group", "time", "weight"
-_OTHER_DATA_KEYS = "task", "window", "hop", "axes"
+_COLUMNS = "target", "ignore", "group", "time", "weight", "keep_case"
+_OTHER_DATA_KEYS = (
+    "task",
+    "window",
+    "hop",
+    "axes",
+    "gaps",
+    "decimal",
+    "dates",
+    "last_year",
+    "merge_case",
+    "class_weights",
+)
 _THRESHOLD_KEYS = "recall", "miss_cost"
 _OF_TWO_CLASSES = tuple(f"metric.{key}" for key in ("positive", *_THRESHOLD_KEYS))
 
@@ -24,14 +35,17 @@ def of_data(saved: Sequence[Network], overrides: Mapping[str, Any]) -> dict[str,
         return {}
     then = then | {key[5:]: None for key in overrides if key.startswith("data.")}
     taken = {key: then[key] for key in _OTHER_DATA_KEYS if then.get(key)}
-    named = {name for key in _COLUMNS for name in names_in(overrides.get(f"data.{key}"))}
+    kinds = then.get("columns") or {}
+    named = {name for key in _COLUMNS[:-1] for name in names_in(overrides.get(f"data.{key}"))}
     columns = {key: names_in(then.get(key)) for key in _COLUMNS}
-    wanted = {name for names in columns.values() for name in names} - named
+    wanted = {name for names in columns.values() for name in names} - named | kinds.keys()
     with blaming(path := Path(overrides["data.name"])):
         present = reading.columns_among(path, wanted, overrides.get("data.encoding"))
     for key, names in columns.items():
         if kept := [name for name in names if name in present]:
             taken[key] = kept if len(kept) > 1 or key == "ignore" else kept[0]
+    stated = {key.split(".", 2)[-1] for key in overrides if key.startswith("data.columns.")}
+    taken |= {f"columns.{name}": kinds[name] for name in sorted(kinds.keys() & present - stated)}
     if columns["target"] and not present.issuperset(columns["target"]):
         taken.pop("target", None)
     return {f"data.{key}": value for key, value in taken.items()}
@@ -42,7 +56,8 @@ def of_metric(saved: Sequence[Network], overrides: Mapping[str, Any]) -> dict[st
     sections = [saved[-1].metadata.get(name) for name in SCORING_SECTIONS] if saved else []
     then = next((s["metric"] for s in sections if isinstance(s, dict) and s.get("metric")), None)
     given = {key.partition("metric")[2] for key in overrides if "metric" in key.split(".")}
-    if not isinstance(then, dict) or overrides.keys() & set(SCORING_SECTIONS) or "" in given:
+    is_replaced = overrides.keys() & set(SCORING_SECTIONS) - {"training"} or "" in given
+    if not isinstance(then, dict) or is_replaced or "metric" in (overrides.get("training") or ()):
         return {}
     taken = {key: value for key, value in then.items() if value is not None}
     if ".name" in given or names_code(str(taken.get("name"))):

@@ -3,7 +3,7 @@
 import copy
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, cast
 
@@ -36,6 +36,7 @@ FOR_TABLES, _FIXED_LADDER = SHIPPED / "own-data.yaml", SHIPPED / "own-data-fixed
 _FOR_SIGNALS, _FOR_IMAGES = SHIPPED / "own-signals.yaml", SHIPPED / "own-images.yaml"
 _SMALLEST_SCANNED_SIDE, _HELD_OUT_FOR_JUDGING, _PATIENCE_FROM_SAVED = 12, 0.2, 12
 _SECONDS_FOR_A_WHOLE_TEACHER = 100
+_BLIND_ON_TABLES = {"linear_start": True, "population_size": 8}
 MAX_VALUES = 20_000
 """In a config, with each alias counted as what it stands for."""
 
@@ -79,8 +80,8 @@ def config_for_table(
         implied = {"run.patience": _PATIENCE_FROM_SAVED} | implied
     if path is None and overrides.get("training.evolve_coefficients"):
         implied |= {"evolution.grow": False}  # That needs inherited weights.
-    if path and overrides.get("evolution.guided") is False:
-        implied |= {"evolution": {"scan": True}}
+    if overrides.get("evolution.guided") is False:  # The shipped keys are for a guided search.
+        implied |= {"evolution": {"scan": True} if path else _BLIND_ON_TABLES}
     path = path or FOR_TABLES
     config = load_config(path, implied | dict(overrides))
     share = (config.run.time_limit or math.inf) / _SECONDS_FOR_A_WHOLE_TEACHER
@@ -126,7 +127,9 @@ def config_for_environment(task: Task, overrides: Mapping[str, Any]) -> tuple[Pa
 
 
 def config_and_task(
-    name: Path | None, overrides: Mapping[str, Any]
+    name: Path | None,
+    overrides: Mapping[str, Any],
+    load: Callable[[Config], Task] = Config.load_task,
 ) -> tuple[Path, Config, Task | None]:
     """Without a name, the default for the data. Also the task, if it was loaded."""
     if name is None and is_path(str(overrides.get("data.name", "digits"))):
@@ -134,7 +137,7 @@ def config_and_task(
             network for _, network in saved_networks(names_in(overrides.get("run.start_from")))
         ]
         taken = inheriting.of_data(saved, overrides) | inheriting.of_metric(saved, overrides)
-        task = config_of_rows(taken | dict(overrides)).load_task()
+        task = load(config_of_rows(taken | dict(overrides)))
         kept = inheriting.announced(taken, len(cast(Dataset, task).preprocessing.classes or ()))
         is_loaded = kept == taken
         return *config_for_table(kept | dict(overrides), task), task if is_loaded else None

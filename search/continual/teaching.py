@@ -86,9 +86,7 @@ def teach(learner: Learner, source: DataSource) -> Teaching:
         known, rows, keys, places = learner.encoded(rows, options, source.pictures_in(rows))
         is_new = ~learnt.has(rows, keys)
         if is_new.any():
-            seen = SeenRows.unpacked(known.row_hashes or "")
-            seen = seen.with_rows(keys, np.full(len(is_new), TRAIN))
-            known = known.changed(checksum=checksum_of({"train": rows}), row_hashes=seen.packed())
+            known = known.changed(checksum=checksum_of({"train": rows}))
             learner.add_rows(Batch(known, rows.at(is_new), keys, places))
             learnt = learnt.with_rows(rows, keys)
             learner.metadata = learner.metadata | {"learnt": learnt.model_dump()}

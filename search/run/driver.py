@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from search.config.reading import lifted_limits
@@ -36,6 +36,7 @@ _LEAST_SECONDS_BETWEEN_CHECKPOINTS = 1.0
 WORK_PER_CHECKPOINT_TIME = 30
 _MOST_THREADS_WITH_HINTS = 2
 _SHARE_FOR_IMITATION = 0.4
+_SET_BY_TIME = "num_rows", "teacher_effort"
 
 
 def start(
@@ -103,13 +104,20 @@ def _config_to_resume(
     return config
 
 
-def go_on(config: Config, folder: RunFolder, watch: Watcher, task: Task | None) -> dict[str, Any]:
+def go_on(
+    config: Config, folder: RunFolder, watch: Watcher, task: Task | None, stated: Collection[str]
+) -> dict[str, Any]:
     """As `resume`, with a config and perhaps a task that come from Python."""
     started = time.monotonic()
     with folder.locked():
         checkpoint = folder.read_checkpoint()
         if (data := checkpoint.config.data) and data.labels:
             config = config.with_labels_in(folder.path)
+        if (then := checkpoint.config.augmentation) and (now := config.augmentation):
+            # The first time limit has set these.
+            keys = [key for key in _SET_BY_TIME if f"augmentation.{key}" not in stated]
+            now = now.model_copy(update={key: getattr(then, key) for key in keys})
+            config = config.model_copy(update={"augmentation": now})
         checkpoint = checkpoint.continued_with(config)
         with _pool(
             config, task or checkpoint.task_again(), folder.read_teacher_rows(config)

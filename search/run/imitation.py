@@ -12,6 +12,7 @@ from gymnasium import spaces
 
 from search.config.schema import Config
 from search.strategies.search import Found
+from search.strategies.starting import encoding_for, saved_networks
 from search.strategies.weights.wiring import MOST_CONNECTIONS
 from wann import (
     BIAS,
@@ -109,10 +110,9 @@ def imitated(config: Config, task: Environment, seconds: float) -> Imitation:
     if not config.evolution.evolve_weights:
         raise InputError("a controller is imitated only by a search that evolves weights")
     stated = config.environment.standardise if config.environment else None
-    known, scales = (
-        task.fitted_encoding(stated),
-        stated or not (stated is False or task.has_natural_units),
-    )
+    saved = [network for _, network in saved_networks(config.run.start_from)]
+    known = cast(Preprocessing, encoding_for(task, saved, stated))
+    scales = not saved and (stated or not (stated is False or task.has_natural_units))
     clones = _untrained(known.num_inputs(task.num_inputs), known, config)
     with blaming(f"the teacher {teacher}"):
         if not teacher.is_code:

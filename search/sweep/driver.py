@@ -8,7 +8,7 @@ from concurrent import futures
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from search.config.reading import config_and_task, config_for_table, config_of_rows, lifted_limits
+from search.config.reading import config_and_task, lifted_limits
 from search.config.schema import Config
 from search.run import driver, tensorboard
 from search.run.checkpoint import Checkpoint
@@ -21,8 +21,8 @@ from search.run.time_limit import NoResultError
 from search.strategies.search import GenerationFailedError
 from search.sweep.plan import SweepPlan
 from wann import InputError
+from wann.augmentation.labels import TeacherRows
 from wann.errors import blaming
-from wann.tasks.data_source import is_path
 from wann.tasks.task import Task
 from workers import WorkerPool
 from workers.settings import PoolSettings
@@ -52,16 +52,14 @@ def start(
     for member in plan.runs:
         its_overrides = dict(overrides) | member.varied | {"seed": member.seed}
         with blaming(member.label) if member.varied else contextlib.nullcontext():
-            if name is None and is_path(str(its_overrides.get("data.name", "digits"))):
-                _, config = config_for_table(its_overrides, tasks.of(config_of_rows(its_overrides)))
-            else:
-                _, config, _ = config_and_task(name, its_overrides)
+            _, config, _ = config_and_task(name, its_overrides, tasks.of)
             folder = RunFolder(path / member.folder)
             if config.run.tensorboard:
                 tensorboard.require_installed()
             if not folder.holds_run():
-                config.require_searchable(task := tasks.of(config))
-                firsts[folder] = first_checkpoint(config, task)
+                config.require_searchable(tasks.of(config))
+                task, rows = tasks.asked(config)
+                firsts[folder] = first_checkpoint(config, task), rows
         runs.append(_Run(folder, config))
     with Folder(path).locked(is_nested=True):
         for run in runs:
@@ -73,8 +71,10 @@ def start(
                 path
             )
             while firsts:
-                folder, checkpoint = firsts.popitem()
+                folder, (checkpoint, rows) = firsts.popitem()
                 with folder.locked():
+                    if rows:
+                        folder.write_teacher_rows(rows, None)
                     folder.write(checkpoint)
         return _Sweep(runs, watch).run()
 
@@ -94,7 +94,7 @@ def resume(path: Path, overrides: dict[str, Any], watch: Watcher) -> dict[str, s
 
 
 def _task_key(config: Config) -> str:
-    return repr((config.data, config.environment, config.tasks))
+    return repr((config.data, config.environment, config.tasks, config.run.start_from))
 
 
 class _Tasks:
@@ -102,6 +102,7 @@ class _Tasks:
 
     def __init__(self) -> None:
         self._latest: dict[str, Task] = {}
+        self._asked: dict[object, tuple[Task, TeacherRows | None]] = {}
 
     def of(self, config: Config) -> Task:
         if (key := _task_key(config)) not in self._latest:
@@ -109,6 +110,11 @@ class _Tasks:
         if not getattr(self._latest[key], "has_real_labels", True):
             raise InputError("a sweep needs labels in the data, and not only a teacher")
         return self._latest[key]
+
+    def asked(self, config: Config) -> tuple[Task, TeacherRows | None]:
+        if (key := (_task_key(config), config.augmentation)) not in self._asked:
+            self._asked = {key: config.asked(self.of(config))}
+        return self._asked[key]
 
 
 class _Sweep:
@@ -133,7 +139,9 @@ class _Sweep:
 
     def _run_together(self, runs: list[_Run]) -> None:
         task = runs[0].folder.read_checkpoint().continued_with(runs[0].config).task_again()
-        task = runs[0].config.with_made_up_rows(task)
+        task = runs[0].config.with_made_up_rows(
+            task, runs[0].folder.read_teacher_rows(runs[0].config)
+        )
         with WorkerPool.from_settings(task, runs[0].config.run) as pool, terminate_as_interrupt():
             workers = pool.most_workers
             # With a run for each worker, breeding there too spares the driver and the waiting.

@@ -13,8 +13,10 @@ from scipy import stats
 import search
 import wann
 from benchmarks import devices
+from search.strategies.weights.lineage import Lineage, Lineages
 from tests.builders import with_memory
 from wann import InputError, Network
+from wann.environments.mujoco import Reusing, is_stock_mujoco
 from wann.export.integer.footprint import Overhead, flash_bytes, ram_bytes
 from wann.export.integer.policies import float_returns_of, returns_of
 
@@ -98,9 +100,10 @@ def test_an_integer_policy_remembers_and_learns(device, bits):
 
 def test_a_search_stops_at_its_return_and_fits_its_bytes(cli):
     flags = "--data=CartPole-v1", "--target-return=400", "--set=evolution.max_bytes=1800"
+    flags += ("--set=run.budget=null",)
     assert "1000000" not in cli("search", *flags, *SMALL, "--out=run").err
     summary = json.loads(Path("run/summary.json").read_text())
-    assert (summary["finished"], summary["generations"] < 100) == (True, True)
+    assert (summary["met_target"], summary["generations"] < 100) == (True, True)
     said = cli("export", "run/champion.json", "--integer", "--out=policy.h").out
     assert float(said.split("episodes: ")[1].split(",")[0]) > 350
     assert int(said.split("at most ")[1].split()[0].replace(",", "")) <= 1800
@@ -170,3 +173,80 @@ def test_fine_observations_and_whole_actions_survive_cloning_and_integers(tmp_pa
         whole = twin.in_units(47.123456 + 1e-7 * np.arange(-15, 5)[:, None])
         outputs = devices.run("host", wann.to_integer_c(twin), whole, "-DPOLICY").outputs
         assert outputs.ravel().tolist() == list(range(-15, 5))
+
+
+class Runner(gymnasium.Env):
+    """It earns 1 for each step alive, and a little for speed, at which it may fall."""
+
+    observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (1,))
+    action_space = gymnasium.spaces.Box(-1, 1, (1,))
+
+    def __init__(self, bonus=1.0, most_action=np.inf):
+        self.bonus, self.most_action = bonus, most_action
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return np.float32([0]), {}
+
+    def step(self, action):
+        if abs(action[0]) > self.most_action:
+            raise ValueError("too hard")
+        self.steps += 1
+        reward = self.bonus + 0.1 * action[0] + self.np_random.normal(0, 0.01)
+        return np.float32([self.steps]), reward, abs(action[0]) > 0.9, self.steps == 5, {}
+
+
+def test_scores_say_which_inputs_were_visited():
+    steady, falling = (Network(1, 1, [[wann.BIAS, 1]], weights=[each]) for each in (0, 1))
+    first, second = wann.evaluate([steady, falling], wann.GymTask(Runner), wann.FixedWeights())
+    assert (first.steps, first.visited.tolist()) == (15, [[2], [6]])
+    assert (second.steps, second.visited.tolist()) == (3, [[0], [0]])
+
+
+@pytest.mark.parametrize(("bonus", "ignored"), [(1, 0.97), (0.003, 0), (-1, 0)])
+def test_a_gentle_explorer_ignores_only_a_steady_reward_for_surviving(bonus, ignored):
+    task, scoring = wann.GymTask(Runner, bonus=bonus), wann.FixedWeights(num_trials=2)
+    settings = {"noisy_rewards": True, "num_lineages": 2, "population_size": 20}
+    evolution = search.Search.for_task(task, scoring, **settings)
+    strong, gentle = evolution.state.lineages.all
+    assert (strong.step_charge, gentle.step_charge) == (0, pytest.approx(ignored, abs=0.01))
+    evolution.tell(wann.evaluate(evolution.ask(), task, scoring))
+    strong, gentle = evolution.state.lineages.all
+    assert gentle.episode_length > strong.episode_length
+    assert strong.count > gentle.count
+    assert strong.visited is None
+    assert gentle.visited.shape == (2, 1)
+
+
+def test_weights_follow_the_return_without_the_reward_for_surviving():
+    line = Network(1, 1, [[wann.BIAS, 1]], weights=[0])
+    samples = [line, *(line.with_weights([each]) for each in (0.5, -0.5))]
+    scores = wann.Scores.of([wann.Score(r, steps=n) for r, n in [(9, 9), (6, 3), (9, 9)]])
+    for reward, sign in (0, -1), (1, 1):
+        lineage = Lineage.gentle(line, Lineages(all=[], survival_reward=reward), 1)
+        after = lineage.after(samples, scores, worst=0)
+        assert (np.sign(after.distribution.mean[0]), after.estimate()) == (sign, 9)
+
+
+def test_an_environment_is_given_out_again_only_once_it_is_closed():
+    reusing = Reusing(Runner)
+    first, second = reusing(), reusing()
+    assert first.step.__self__ is not second.step.__self__
+    first.close()
+    assert reusing().step.__self__ is first.step.__self__
+    stock, other = map(gymnasium.spec, ["Hopper-v5", "CartPole-v1"])
+    assert (is_stock_mujoco(stock), is_stock_mujoco(other)) == (True, False)
+
+
+def test_a_clone_may_fail_an_episode_and_has_no_biases_if_so_told(tmp_path):
+    task = wann.GymTask(Runner, most_action=0.5)
+    settings = {"generations": 1, "workers": 0, "biases": "none"}
+    found = search.evolve(task, None, tmp_path, teacher=lambda seen: 0.5 * (seen > 0), **settings)
+    assert found.summary["controller"]["return"] == pytest.approx(5.2, abs=0.02)
+    assert wann.BIAS not in found.champion.sources
+
+
+def test_a_sweep_asks_the_controller_too(cli, controllers):
+    flags = "--data=CartPole-v1", "--seeds=0", "--set=augmentation.teacher=mine:wrong", *SMALL
+    assert "none of the environment's choices" in cli("sweep", *flags, status=2).err

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from wann.arrays import Floats
-from wann.augmentation import distortion, mixing, warping
-from wann.augmentation.made_up_splits import is_among
+from wann.augmentation import distortion, held_out, mixing, warping
 from wann.data import reading
 from wann.data.rows import Rows
 from wann.data.seen_rows import NEW, TRAIN, RowKeys, SeenRows
@@ -63,46 +62,50 @@ def unlabelled_rows(given: Any, data: Dataset, source: DataSource) -> tuple[Give
     with blaming(given if is_file else "the unlabelled rows"):
         if is_file:
             given = reading.read_as_given(Path(given), Preparation(), source.encoding, known)
+        groups = held_out.groups_in(given, source.group) if is_frame(given) else None
         if is_frame(given) and known.cases:
-            given = cases_in(Table.of_frame(given), _reader_of(data), Preparation())[0][:]
+            given, groups = _cases_with_groups(given, data, source)
         if is_frame(given) != bool(data.read_frame):
             if not is_frame(given):
                 raise InputError("must be a table, as the labelled rows are")
             given = feature_matrix(_reader_of(data), given)
         rows = given if is_frame(given) else as_array(given)
         x = known.inputs(features := feature_matrix(_reader_of(data), rows))
-    is_usable = ~(_is_held_out(x, data) | _is_of_held_out_group(rows, data, source.group))
+    is_usable, columns = ~held_out.is_copy(x, data), known.columns
+    if known.hop:
+        features = features.reshape(rows.shape)
+        is_usable &= ~held_out.overlaps(features, data)
+    if groups is not None and (labelled := _labelled_groups(data, source)):
+        is_usable &= ~held_out.is_of_held_out_group(groups, *labelled)
     if known.row_hashes is None:
         return GivenRows(rows, x, is_usable), data.seen
-    columns: Any = known.columns
     if is_frame(rows):  # A hash needs the rows' own texts, and not the network's codes for them.
         table = lined_up(Table.of_frame(rows), known)
-        features, columns, _ = known_features(table, known, Preparation())
-    keys = RowKeys.of(Rows(features, np.zeros(len(x)), columns=columns and tuple(columns)))
-    is_new = is_usable & keys.is_rare & (data.seen.roles_of(keys) == NEW)
-    return GivenRows(rows, x, is_usable), data.seen.with_rows(keys, np.where(is_new, TRAIN, NEW))
+        features, own_columns, _ = known_features(table, known, Preparation())
+        columns = tuple(own_columns or ()) or None
+    keys = RowKeys.of(Rows(features, np.zeros(len(x)), columns=columns, cases=known.cases))
+    roles = np.where(is_usable & keys.is_rare, TRAIN, NEW)
+    return GivenRows(rows, x, is_usable), data.seen.with_rows(keys, roles)
 
 
-def _is_held_out(x: Floats, data: Dataset) -> Any:
-    """Per row, whether it is a copy of a validation or test row, and of no training row."""
-    others = [split.x for name, split in data.splits.items() if name != "train"]
-    if not others:
-        return np.zeros(len(x), bool)
-    return is_among(x, np.concatenate(others)) & ~is_among(x, data.x)
+def _cases_with_groups(frame: Any, data: Dataset, source: DataSource) -> tuple[Any, Any]:
+    cases, ends = cases_in(Table.of_frame(frame), _reader_of(data), Preparation())
+    groups = held_out.groups_in(frame, source.group)
+    return cases[:], None if groups is None else groups.iloc[ends]
 
 
-def _is_of_held_out_group(rows: Any, data: Dataset, group: str | None) -> Any:
-    if not (group and data.read_frame and is_frame(rows)):
-        return False
-    labelled, unlabelled = (
-        [frame[name].astype(str) for name in frame if column_key(str(name)) == column_key(group)]
-        for frame in (data.read_frame()[0], rows)
-    )
-    if not unlabelled:
-        return False
-    trained = labelled[0].iloc[data.train_places].value_counts()
-    shares = trained.div(labelled[0].value_counts(), fill_value=0)  # A few copies may be trained.
-    return unlabelled[0].isin(shares.index[shares < 0.5]).to_numpy()
+def _labelled_groups(data: Dataset, source: DataSource) -> tuple[Any, Any] | None:
+    """The group of each labelled row or window, and whether that one is held out."""
+    if data.read_frame:
+        groups = held_out.groups_in(data.read_frame()[0], source.group)
+        return groups, ~np.isin(np.arange(len(groups)), data.train_places)
+    if not (data.preprocessing.hop and Path(source.name).is_file()):
+        return None
+    frame = reading.read_as_given(Path(source.name), source, source.encoding, data.preprocessing)
+    windows, groups = _cases_with_groups(frame, data, source)
+    # Windows of unlabelled stretches are in no split, so any that is held out decides.
+    is_held = groups.isin(groups[held_out.overlaps(windows, data)]).to_numpy()
+    return groups, is_held
 
 
 def made_up_like(

@@ -7,9 +7,10 @@ import numpy as np
 from sklearn import ensemble, linear_model
 
 from wann.arrays import Floats
-from wann.continual.wiring import dense_network, xavier_weights
+from wann.continual.wiring import xavier_weights
 from wann.data.split import Split
 from wann.engines.choice import choose_engine
+from wann.network.dense import dense_network
 from wann.network.network import Network
 from wann.network.population import Population
 from wann.network.taps import Shape

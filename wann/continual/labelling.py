@@ -11,7 +11,13 @@ from wann.errors import InputError, quoted
 from wann.tasks.dataset import Dataset
 
 _OR = " or "
-OF_INPUTS = "features", "columns", "gaps", "pictures", "cases", "image_shape", "shift", "scale"
+
+
+def require_encoded_like(known: Preprocessing, data: Dataset) -> None:
+    if not known.encodes_like(data.preprocessing):
+        raise InputError(
+            f"{data.name} is not encoded as the learner's rows were; give its rows to learn_rows"
+        )
 
 
 def with_task(
@@ -21,10 +27,7 @@ def with_task(
     given = data.preprocessing.changed(positive=None, threshold=None)
     if known is None:
         return given, np.arange(data.num_outputs)
-    if any(getattr(known, key) != getattr(given, key) for key in OF_INPUTS):
-        raise InputError(
-            f"{data.name} is not encoded as the first task was; give its rows to learn_rows"
-        )
+    require_encoded_like(known, data)
     old, new = known.classes or (), given.classes or ()
     if known.row_hashes and known.row_hashes != given.row_hashes:
         records = (SeenRows.unpacked(each.row_hashes or "") for each in (known, given))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from wann.arrays import Floats
 from wann.continual import labelling, methods, storage, stream, wiring
@@ -17,8 +17,9 @@ from wann.continual.settings import Growth, Method
 from wann.continual.stream import Batch
 from wann.data.given import rows_from
 from wann.data.rows import Rows
+from wann.data.seen_rows import TRAIN, SeenRows
 from wann.data.split import Split
-from wann.encoding.inputs import as_pair
+from wann.encoding.inputs import as_pair, is_frame
 from wann.encoding.options import Preparation
 from wann.encoding.pictures import Pictures
 from wann.encoding.preprocessing import Preprocessing
@@ -56,15 +57,8 @@ class _Options(Settings):
     engine: EngineName
     metadata: dict[str, Any]
     preprocessing: Preprocessing | None = None
+    first_encoding: Preprocessing | None = None
     task_outputs: tuple[tuple[int, ...], ...] = ()
-
-    @field_validator("settings", mode="before")
-    @classmethod
-    def _without_a_searchs_split(cls, given: Any) -> Any:
-        """Older files hold one."""
-        if isinstance(given, dict):
-            return {key: value for key, value in given.items() if key != "split"}
-        return given
 
 
 class Learner:
@@ -107,7 +101,8 @@ class Learner:
         )
         if growth and self.settings.method != "ewc":
             raise InputError("growth is for EWC; a discriminant has features_per_class")
-        self._first_encoding = network.preprocessing if network else None
+        self.first_encoding = network.preprocessing if network else None
+        """That of the network that it was given, until it has one of its own."""
         self._solved: tuple[object, int | None, Network] | None = None
 
     @property
@@ -119,7 +114,8 @@ class Learner:
         """An ordinary network with its encoding. In the task scenario, see `network_for`."""
         state, per_class = self.state, self.settings.features_per_class
         if isinstance(state, ElasticState):
-            return state.network.with_preprocessing(self.preprocessing)
+            has_heads = self.settings.scenario == "task"
+            return state.network.with_preprocessing(None if has_heads else self.encoding)
         if state is None or not self.num_tasks:
             raise InputError("the learner has learnt nothing yet")
         if not (self._solved and self._solved[0] is state and self._solved[1] == per_class):
@@ -157,6 +153,9 @@ class Learner:
             outputs = methods.own_outputs(state, data)
             count = int(outputs[-1]) + 1
         else:
+            first = self.encoding
+            if first and not (known or data.preprocessing.is_bare):
+                labelling.require_encoded_like(first, data)
             known, outputs = labelling.with_task(known, data, method.scenario)
             count = known.num_outputs
         methods.require_fit(state, data, method)
@@ -169,6 +168,7 @@ class Learner:
             state, rows, method, self.growth, self.seed, self._engine
         )
         self.preprocessing, self.task_outputs = known, (*self.task_outputs, tuple(outputs.tolist()))
+        self.first_encoding = None
         return penalty, expansions
 
     def learn_rows(self, x: Any, y: Any = None, **settings: Any) -> None:
@@ -183,11 +183,11 @@ class Learner:
     @property
     def encoding(self) -> Preprocessing | None:
         """That by which the next rows are read. At first, it is that of its network."""
-        first = self._first_encoding
+        first = self.first_encoding
         if self.preprocessing or first is None or first.classes is None or first.is_bare:
             return self.preprocessing
         classes = first.classes if self.settings.method == "ewc" else ()
-        return first.changed(classes=classes, positive=None, threshold=None, class_weights=None)
+        return first.without_offsets().changed(classes=classes)
 
     def encoded(self, rows: Rows, options: Preparation, pictures: Pictures | None = None) -> Batch:
         """For `add_rows`. The learner stays as it is."""
@@ -202,10 +202,13 @@ class Learner:
         if None in batch.places and isinstance(self.state, Discriminant):
             rng = generator(self.seed, Stream.GROWTH, len(batch.places))
             after.state = self.state.with_more_inputs(batch.places, rng)
+        seen = SeenRows.unpacked(batch.known.row_hashes or "")
+        seen = seen.with_rows(batch.keys, np.full(len(batch.keys.identity), TRAIN))
+        batch = batch._replace(known=batch.known.changed(row_hashes=seen.packed()))
         after.preprocessing = batch.known if self.encoding else None
         after.add_task(batch.as_dataset())
         self.state, self.preprocessing = after.state, after.preprocessing
-        self.task_outputs = *self.task_outputs, ()
+        self.task_outputs, self.first_encoding = (*self.task_outputs, ()), None
 
     def grow(self, scale_factor: int = 2) -> None:
         """Multiply EWC's hidden neurons. The penalty and the old tasks' answers stay the same."""
@@ -236,12 +239,19 @@ class Learner:
         """The outputs, for rows of the kind that it learnt: a data set's inputs, or raw rows."""
         network = self.network_for(task)
         if () in self.task_outputs:
+            if any(self.task_outputs) and not (is_frame(x) or preprocessing_of(network).is_plain):
+                raise InputError(
+                    "it has learnt both data sets and raw rows, so an array could be either. Use"
+                    " wann.predict for inputs, or wann.predict_labels for raw rows"
+                )
             return finite_outputs(network, feature_matrix(network, x))
         return predict(network, x, engine=self._engine.name)
 
     def accuracy(self, rows: Any, task: int | None = None) -> float:
         """On a pair (x, y): that task's split, or raw rows and labels after `learn_rows`."""
-        if () not in self.task_outputs:
+        if () not in self.task_outputs or (
+            task is not None and any(self.task_outputs[task : task + 1])
+        ):
             if task is None:
                 raise InputError("say which task the rows are from, since its labels count from 0")
             return self.loss_and_accuracy(rows, task)[1]
@@ -277,11 +287,8 @@ class Learner:
             saved = _Options.model_validate_json(text)
         learner = cls(None, saved.settings, saved.growth, saved.seed, saved.engine, use_cuda)
         learner.state, learner.metadata = state, saved.metadata
+        learner.first_encoding = saved.first_encoding
         learner.preprocessing, learner.task_outputs = saved.preprocessing, saved.task_outputs
-        if (
-            isinstance(state, ElasticState) and not saved.task_outputs
-        ):  # Older files have only heads.
-            learner.task_outputs = (tuple(range(state.network.num_outputs)),) * len(state.heads)
         return learner
 
     @property

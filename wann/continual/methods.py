@@ -10,6 +10,7 @@ from wann.continual.feature_search import first_features
 from wann.continual.settings import Growth, Method
 from wann.engines.contract import Engine
 from wann.errors import InputError
+from wann.network.dense import dense_network
 from wann.network.network import Network
 from wann.randomness import Stream, generator
 from wann.tasks.dataset import Dataset
@@ -33,7 +34,7 @@ def starting_from(network: Network, method: Method, seed: int) -> Begun:
 def starting_with(data: Dataset, method: Method, seed: int, engine: Engine) -> Begun:
     """For a learner that was given no network."""
     if method.method == "ewc":
-        dense = wiring.dense_network(data.num_inputs, _USUAL_HIDDEN, data.num_outputs)
+        dense = dense_network(data.num_inputs, _USUAL_HIDDEN, data.num_outputs)
         return ElasticState.none(dense, seed)
     rng, shape = generator(seed, Stream.FIRST_NETWORKS), data.preprocessing.grid
     with one_blas_thread():

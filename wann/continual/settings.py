@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from wann.continual.wiring import MAX_DENSE_CONNECTIONS
 from wann.errors import InputError, SettingWarning
 from wann.files import MAX_EPOCHS, MAX_ROWS
+from wann.network.dense import MAX_DENSE_CONNECTIONS
 from wann.settings import Settings
 
 MAX_FEATURES = 8000

@@ -22,7 +22,16 @@ from wann.network.network import Network
 from wann.network.numbering import by_id
 from wann.network.taps import POOLS, Scanning, Tap
 
-_FORMAT = Format("wann.learner", (gained_optional_keys, gained_optional_keys))
+
+def _with_tasks_outputs(content: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 had a head for each task, and kept the split that a search scores on."""
+    options = json.loads(str(content["options"]))
+    options["settings"].pop("split", None)
+    outputs = [list(range(int(content["num_outputs"])))] * len(content["head_num_hidden"])
+    return content | {"options": json.dumps(options | {"task_outputs": outputs})}
+
+
+_FORMAT = Format("wann.learner", (gained_optional_keys, _with_tasks_outputs))
 
 
 _KINDS = {

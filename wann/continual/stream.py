@@ -125,7 +125,7 @@ def with_new_classes(known: Preprocessing, labels: Sequence[Label]) -> Preproces
     """They come last, so that every class keeps its place."""
     classes: list[Label] = list(known.classes or ())
     classes += _not_among(classes, labels, len(labels))
-    return known.changed(classes=classes, positive=None, threshold=None, class_weights=None)
+    return known.without_offsets().changed(classes=classes)
 
 
 def _with_new_categories(

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from wann.data.rows import Rows
 from wann.data.seen_rows import RowKeys, SeenRows
+from wann.encoding.options import Preparation, gaps_of
 from wann.encoding.preprocessing import Preprocessing
 from wann.encoding.words import column_key
+from wann.errors import quoted
 
 
 class Earlier(NamedTuple):
@@ -22,6 +24,14 @@ class Earlier(NamedTuple):
         old = zip(self.known.features, self.known.columns, strict=True)
         lost = (n for n, column in old if column.kind != "unused" and column_key(n) not in present)
         return next(lost, None)
+
+    def obstacle(self, rows: Rows, options: Preparation) -> str | None:
+        """Why its rows cannot be known again among these, if so."""
+        if lost := self.lost_column(rows):
+            return f"without the column {quoted(lost)}"
+        if set(gaps_of(self.known.gaps)) != set(gaps_of(options.gaps)) and self.known.columns:
+            return "with other data.gaps"
+        return None
 
     def seen_among(self, rows: Rows, keys: RowKeys) -> SeenRows:
         """Its record, with the hashes that these rows have now."""

@@ -6,7 +6,7 @@ copies only if chance cannot explain them: among a few categories, new rows equa
 
 import base64
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -211,8 +211,16 @@ def _landmarks(windows: NDArray[Any], otherwise: Indices) -> Indices:
 
     Runs that hardly vary come again by chance, and so are passed over.
     """
-    count, steps, channels = windows.shape
     landmarks, none = otherwise.copy(), np.iinfo(np.uint64).max
+    for rows, runs, is_telling in runs_of_samples(windows):
+        lowest = np.where(is_telling, _mixed(runs), none).min(axis=1, initial=none)
+        landmarks[rows[lowest != none]] = _shortened(_mixed(lowest[lowest != none]))
+    return landmarks
+
+
+def runs_of_samples(windows: NDArray[Any]) -> Iterator[tuple[Indices, _Bits, NDArray[np.bool_]]]:
+    """For some windows at a time: their places, a hash of each short run, and whether it varies."""
+    count, steps, channels = windows.shape
     length = min(_LONGEST_RUN, 1 << (steps // 2).bit_length() - 1)
     for rows in np.array_split(np.arange(count), 1 + windows.size // _VALUES_AT_ONCE):
         samples = windows[rows].reshape(-1, channels).astype(float)
@@ -222,10 +230,7 @@ def _landmarks(windows: NDArray[Any], otherwise: Indices) -> Indices:
         for span in (2**power for power in range(length.bit_length() - 1)):
             runs = _mixed(runs[:, :-span]) + runs[:, span:]
         is_lively = 2 * (changes[:, length - 1 :] - changes[:, : runs.shape[1]]) >= length
-        lowest = np.where(is_lively, _mixed(runs), none).min(axis=1, initial=none)
-        is_found = (lowest != none) & (levels >= _FEWEST_LEVELS)
-        landmarks[rows[is_found]] = _shortened(_mixed(lowest[is_found]))
-    return landmarks
+        yield rows, runs, is_lively & (levels >= _FEWEST_LEVELS)[:, None]
 
 
 def _near_copies(columns: list[Doubles], num_features: int) -> Indices | None:

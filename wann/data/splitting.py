@@ -45,7 +45,7 @@ class Splitter(NamedTuple):
         }
         return cls(fractions, known.classes is None, options.split_seed)
 
-    def honest_roles(
+    def roles_keeping_seen(
         self, rows: Rows, keys: RowKeys, seen: SeenRows, is_same_file: bool
     ) -> tuple[Indices, SeenRows]:
         """Rows that were `seen` keep their roles, and copies share one. Also the new record."""

@@ -36,6 +36,9 @@ class _Arrays(list[Doubles]):
     __eq__ = object.__eq__  # pydantic compares cached properties too, and arrays have no truth.
 
 
+OF_INPUTS = "features", "columns", "gaps", "pictures", "cases", "image_shape", "shift", "scale"
+
+
 class Preprocessing(Settings):
     """The way from raw rows to a network's inputs, and from its outputs to classes or amounts.
 
@@ -198,6 +201,13 @@ class Preprocessing(Settings):
         return not (
             self.features or self.columns or self.pictures or self.cases or self.scales_inputs
         )
+
+    def encodes_like(self, other: Self) -> bool:
+        return all(getattr(self, key) == getattr(other, key) for key in OF_INPUTS)
+
+    def without_offsets(self) -> Self:
+        """For weights that have been trained anew, without a threshold or class weights."""
+        return self.changed(positive=None, threshold=None, class_weights=None)
 
     @cached_property
     def is_plain(self) -> bool:

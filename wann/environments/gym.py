@@ -16,7 +16,7 @@ from wann.engines.choice import engine_for_small_steps
 from wann.engines.contract import Engine, Episodes, Policy
 from wann.environments.adapters import FirstOfVector
 from wann.environments.mujoco import Reusing, is_stock_mujoco, warn_in_python
-from wann.environments.stepping import Stepped, Stepping, size_of
+from wann.environments.stepping import Stepped, Stepper, size_of
 from wann.errors import InputError
 from wann.functions.losses import Loss
 from wann.network.population import Population
@@ -118,13 +118,13 @@ class GymTask(Environment):
         sums = np.zeros((len(networks), 2, networks[0].num_inputs))
         play = self._play_vectors if self._side_by_side else self._play_singly
         make = self._vector if self._side_by_side else self._for_episode
-        stepping = Stepping(make, self._spaces, encoding, self.step_limit, self.step_timeout)
+        stepper = Stepper(make, self._spaces, encoding, self.step_limit, self.step_timeout)
         for wiring, members in by_wiring(networks).items():
             parameters = {
                 at: parameters_of(net, own_weights(net), scales) for at, net in members.items()
             }
             agents = functools.partial(engine.agents, wiring)
-            for at, stepped in play(stepping, agents, parameters, seeds, failures):
+            for at, stepped in play(stepper, agents, parameters, seeds, failures):
                 (returns[at], terminated[at]), steps[at], of_each = stepped
                 np.add.at(sums, np.broadcast_to(at[0], len(of_each)), of_each)
         totals = steps.sum(axis=(1, 2))
@@ -133,7 +133,7 @@ class GymTask(Environment):
 
     def _play_singly(
         self,
-        stepping: Stepping,
+        stepper: Stepper,
         agents: _Agents,
         parameters: dict[int, Floats],
         seeds: Any,
@@ -146,13 +146,13 @@ class GymTask(Environment):
         while batch := list(itertools.islice(waiting, _SIDE_BY_SIDE)):
             policy = agents(np.array([parameters[place][scale] for place, scale, _ in batch]))
             places, scales, trials = map(list, zip(*batch, strict=True))
-            played, faults = stepping.play(policy, seeds[trials].tolist(), places)
+            played, faults = stepper.play(policy, seeds[trials].tolist(), places)
             failures |= faults
             yield (places, scales, trials), played
 
     def _play_vectors(
         self,
-        stepping: Stepping,
+        stepper: Stepper,
         agents: _Agents,
         by_place: dict[int, Floats],
         seeds: Any,
@@ -166,9 +166,7 @@ class GymTask(Environment):
                     range(len(parameters)), range(0, len(seeds), size)
                 ):
                     policy = agents(np.tile(parameters[scale], (size, 1)))
-                    played = stepping.play_vector(
-                        policy, int(seeds[at]), min(size, len(seeds) - at)
-                    )
+                    played = stepper.play_vector(policy, int(seeds[at]), min(size, len(seeds) - at))
                     yield (place, scale, slice(at, at + size)), played
             except EpisodeError as error:
                 failures[place] = str(error)

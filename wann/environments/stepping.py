@@ -41,7 +41,7 @@ class _InputSums:
         return np.stack([self._plain, self._squared], axis=1)[:count]
 
 
-class Stepping(NamedTuple):
+class Stepper(NamedTuple):
     make: Callable[..., Any]
     spaces: Spaces
     encoding: Preprocessing
@@ -116,10 +116,10 @@ def size_of(environment: Any) -> int:
 
 
 class _Played:
-    def __init__(self, stepping: Stepping, owners: Sequence[int]) -> None:
-        self._make, self._spaces, self._owners = stepping.make, stepping.spaces, owners
-        self._encoding = stepping.encoding
-        self._inputs: Any = stepping.encoding.policy_inputs if stepping.encodes else np.copy
+    def __init__(self, stepper: Stepper, owners: Sequence[int]) -> None:
+        self._make, self._spaces, self._owners = stepper.make, stepper.spaces, owners
+        self._encoding = stepper.encoding
+        self._inputs: Any = stepper.encoding.policy_inputs if stepper.encodes else np.copy
         self._features = np.zeros((len(owners), self._spaces.num_features))
         self.lengths, self.input_sums = np.zeros(len(owners), int), _InputSums()
         self._is_running = np.zeros(len(owners), bool)

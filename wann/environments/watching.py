@@ -9,7 +9,7 @@ from wann.arrays import Doubles
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.choice import choose_engine
 from wann.engines.contract import UNSCALED
-from wann.environments.stepping import Stepping
+from wann.environments.stepping import Stepper
 from wann.errors import InputError
 from wann.network.network import Network
 from wann.network.unrolling import parameters_of, unrolled
@@ -56,9 +56,9 @@ def watched(
         return np.array(controller(seen[-1]), float)
 
     limits = real.step_limit, real.step_timeout
-    stepping = Stepping(real.environment, real.spaces, plain, *limits, encodes=False)
+    stepper = Stepper(real.environment, real.spaces, plain, *limits, encodes=False)
     seeds = [derived_seed(0, Stream.EPISODES, first + at) % 2**31 for at in range(count)]
-    (episodes, lengths, _), failures = stepping.play(policy, seeds, [0] * count)
+    (episodes, lengths, _), failures = stepper.play(policy, seeds, [0] * count)
     failure = failures.get(0)
     if not (failure or np.isfinite(episodes.returns).all()):
         failure = "the actions are not finite"

@@ -175,7 +175,9 @@ def train_and_evaluate(
     if save_net and filename is not None:
         origin = {"training": training.model_dump(), "seed": settings.seed, "engine": score.engine}
         known = (
-            train_dataset.preprocessing if isinstance(train_dataset, Dataset) else net.preprocessing
+            train_dataset.preprocessing
+            if isinstance(train_dataset, Dataset)
+            else net.preprocessing and score.network.preprocessing
         )
         score.network.with_metadata(origin).with_preprocessing(known).save(filename)
     return score.reward, score.accuracy

@@ -317,8 +317,8 @@ def _after_training(data: Dataset, attributes: Attributes) -> Attributes:
     """Bare arrays may be inputs that the network's own preprocessing made, so that one stays."""
     if not (data.preprocessing.is_bare and attributes.encoding):
         attributes = attributes.with_preprocessing(data.preprocessing)
-    elif (known := Preprocessing.model_validate_json(attributes.encoding)).threshold:
-        attributes = attributes.with_preprocessing(known.changed(positive=None, threshold=None))
+    elif (known := Preprocessing.model_validate_json(attributes.encoding)).score_offsets.any():
+        attributes = attributes.with_preprocessing(known.without_offsets())
     return attributes._replace(metadata="{}", coefficients=())
 
 

@@ -13,6 +13,7 @@ from wann.data.split import RowsName, SplitName
 from wann.engines.choice import engine_for_small_steps
 from wann.engines.contract import UNSCALED, Engine
 from wann.engines.learning import Learning
+from wann.errors import InputError
 from wann.files import MAX_TRIALS
 from wann.hints.advice import Hints
 from wann.hints.sampling import Scan
@@ -130,6 +131,8 @@ class FixedWeights(Priced):
 
     def score(self, networks: Population, task: Task, given: Conditions) -> Scores:
         require_weights(networks)
+        if isinstance(task, Dataset):
+            _require_same_encoding(networks, task)
         engine = self.engine_for(task, given)
         sampling = Sampling(self.split, None, self.num_trials, given.seed)
         scores = _scores(_outcomes(self, task, engine, networks, UNSCALED, sampling), engine, ())
@@ -157,6 +160,19 @@ class FixedWeights(Priced):
         """Slow episodes are better spent on the search. Fused ones can show rare failures."""
         count = min(trials, _MOST_SLOW_TRIALS) if task.is_slow else min(10 * trials, MAX_TRIALS)
         return self.model_copy(update={"num_trials": count})
+
+
+def _require_same_encoding(networks: Population, data: Dataset) -> None:
+    """Weights suit the inputs that they were trained on. Bare arrays are taken to be those."""
+    given = data.preprocessing
+    for known in (networks[places[0]].preprocessing for places in networks.by_encoding()):
+        if known is None or known.is_bare or given.is_bare:
+            continue
+        if not known.encodes_like(given) or known.classes != given.classes:
+            raise InputError(
+                f"{data.name} is not encoded as the network's own rows were. Give your rows to"
+                " wann.predict_labels, or their file to `wann evaluate`"
+            )
 
 
 def _outcomes(

@@ -103,7 +103,7 @@ def lacking_test(data: Dataset, splitter: Splitter) -> list[str]:
     return [message] * bool(splitter.fractions["test"] and data.test is None)
 
 
-def warning_of(data: Dataset, *more: str) -> Dataset:
+def with_warnings(data: Dataset, *more: str) -> Dataset:
     classes = data.preprocessing.classes or ()
     counts = np.bincount(data.y, minlength=len(classes)) if classes else ()
     absent = [quoted(label) for label, count in zip(classes, counts, strict=True) if not count]

@@ -22,9 +22,9 @@ from wann.encoding.labels import distinct, usual_positive
 from wann.encoding.options import Preparation
 from wann.encoding.pictures import Pictures
 from wann.encoding.preprocessing import Preprocessing
-from wann.errors import InputError, blaming, quoted
+from wann.errors import InputError, blaming
 from wann.files import MAX_VALUES, require_count
-from wann.tasks.assembly import Assembly, TestReader, lacking_test, warning_of
+from wann.tasks.assembly import Assembly, TestReader, lacking_test, with_warnings
 from wann.tasks.dataset import Dataset
 
 _MOST_CLASSES_OF_A_ROW_OR_TWO = 100
@@ -90,22 +90,22 @@ def prepare(
         require_no_subjects(rows, options, splitter.is_regression)
     keys = {split: RowKeys.of(rows) for split, rows in given.items()}
     seen = SeenRows.union(each.seen_among(rows, keys["train"]) for each in earlier)
-    lost = next(filter(None, (each.lost_column(rows) for each in earlier)), None)
-    if lost and splitter.fractions["test"]:
+    obstacle = next(filter(None, (each.obstacle(rows, options) for each in earlier)), None)
+    if obstacle and splitter.fractions["test"]:
         splitter = splitter._replace(fractions=splitter.fractions | {"test": 0})
         given["train"] = rows.warning_of(
-            f"there is no test split: without the column {quoted(lost)}, the rows that were trained"
+            f"there is no test split: {obstacle}, the rows that were trained"
             " on before cannot be known again. Give new rows with --test"
         )
     is_unknown = any(each.seen is None for each in earlier)
-    roles, seen = splitter.honest_roles(rows, keys["train"], seen, is_unknown)
+    roles, seen = splitter.roles_keeping_seen(rows, keys["train"], seen, is_unknown)
     seen = seen.with_split(keys.get("validation"), VALIDATION)
     known = fitted(described, rows, np.flatnonzero(roles == TRAIN), options, pictures)
     for given_rows in given.values():
         recode(given_rows.x, given_rows.columns or (), known.columns or ())
     known = known.changed(checksum=checksum_of(given), row_hashes=seen.packed())
     data = Assembly(given, keys, roles, seen, options).dataset(known, name, read_test)
-    return warning_of(data, *lacking_test(data, splitter), *_of_little_use(rows, known))
+    return with_warnings(data, *lacking_test(data, splitter), *_of_little_use(rows, known))
 
 
 def fitted(

@@ -14,7 +14,7 @@ from wann.tasks.assembly import (
     about_new_rows,
     encoded_as,
     lacking_test,
-    warning_of,
+    with_warnings,
 )
 from wann.tasks.dataset import Dataset
 
@@ -43,7 +43,7 @@ def prepare_again(
         assembly = Assembly(given, keys, np.where(is_unseen, TRAIN, roles), seen, unweighted)
         data = assembly.dataset(known, name, read_test=None)
         data.is_unseen, data.preprocessing = is_unseen, known
-        return warning_of(data, *said)
+        return with_warnings(data, *said)
     if known.predates_hashes and is_same:
         # Its splits let copies through, and a run must go on with the rows that it trains on.
         roles = splitter.roles(rows)
@@ -52,8 +52,8 @@ def prepare_again(
     else:
         is_unknown = known.row_hashes is None
         seen = SeenRows.all_trained(own_keys) if is_unknown else seen
-        roles, seen = splitter.honest_roles(rows, own_keys, seen, is_same or is_unknown)
+        roles, seen = splitter.roles_keeping_seen(rows, own_keys, seen, is_same or is_unknown)
         seen = seen.with_split(keys.get("validation"), VALIDATION)
         known = known.changed(checksum=checksum, row_hashes=seen.packed())
     data = Assembly(given, keys, roles, seen, options).dataset(known, name, read_test)
-    return warning_of(data, *lacking_test(data, splitter), *said)
+    return with_warnings(data, *lacking_test(data, splitter), *said)
