@@ -209,10 +209,10 @@ def test_a_gentle_explorer_ignores_only_a_steady_reward_for_surviving(bonus, ign
     task, scoring = wann.GymTask(Runner, bonus=bonus), wann.FixedWeights(num_trials=2)
     settings = {"noisy_rewards": True, "num_lineages": 2, "population_size": 20}
     evolution = search.Search.for_task(task, scoring, **settings)
-    strong, gentle = evolution.state.lineages.all
+    gentle, strong = evolution.state.lineages.all
     assert (strong.step_charge, gentle.step_charge) == (0, pytest.approx(ignored, abs=0.01))
     evolution.tell(wann.evaluate(evolution.ask(), task, scoring))
-    strong, gentle = evolution.state.lineages.all
+    gentle, strong = evolution.state.lineages.all
     assert gentle.episode_length > strong.episode_length
     assert strong.count > gentle.count
     assert strong.visited is None

@@ -33,7 +33,7 @@ _LEADERS_SHARE, _LEAST_PROGRESS, _LIVES_TO_CATCH_UP = 4, 1e-3, 2
 # As shares of the leader's gain: the charge for doubling the size, and what a pruner may lose.
 _CHARGE, _SLACK = 0.002, 0.01
 _PRUNING, _MEMORY_FACTOR = 0.1, 4
-_GENERATIONS_PER_CONTEST, _TURNS_PER_GENTLE = 16, 4
+_GENERATIONS_PER_CONTEST = 16
 _EVIDENCE = 2.5
 """Standard errors by which a lineage must lead. It is tested in every generation."""
 
@@ -132,13 +132,9 @@ class EvolvedWeights(WeightSettings):
     def _explorer(
         self, sizes: tuple[int, int], turn: int, known: Lineages, rng: Generator
     ) -> Lineage:
-        """With noisy rewards, the second of every few is gentle and linear."""
-        cycles, place = divmod(turn, _TURNS_PER_GENTLE)
-        is_gentle = self.noisy_rewards and place == 1
-        turn -= self.noisy_rewards * (cycles + (place > 1))
-        topology = wiring.first_topology(sizes, 0 if is_gentle else turn, self, rng)
+        topology = wiring.first_topology(sizes, turn, self, rng)
         width = 1.0 if turn < 4 else 2 ** rng.uniform(-1, 1 if self.noisy_rewards else 2)
-        if is_gentle:
+        if self.noisy_rewards and not topology.num_hidden:
             return Lineage.gentle(topology, known, width)
         return Lineage.starting(topology, known.moments, self._kind, width)
 
