@@ -92,7 +92,7 @@ class Distribution(Settings):
         return cls.around(mean, shape * _REFINING_WIDTH**2)
 
     def passed_on(
-        self, inherited: "Distribution", shape: Doubles, rng: Generator
+        self, inherited: "Distribution", shape: Doubles, is_pruned: bool
     ) -> "Distribution":
         """To a changed topology. `inherited` is this one, carried over to its weights."""
         return inherited

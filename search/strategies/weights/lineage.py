@@ -157,7 +157,7 @@ class Lineage(Settings):
         # Now and then much more, to get out of a local optimum.
         widening = _WIDENING * _MOST_WIDENING ** (rng.random() ** 2)
         covariance = carried.covariance + first.covariance * widening**2
-        return self._changed("grower", child, Distribution.around(mean, covariance), first, rng)
+        return self._changed("grower", child, Distribution.around(mean, covariance), first)
 
     def pruned(self, count: int, moments: Doubles | None, rng: Generator) -> Self | None:
         """Without about `count` of its least needed connections, or None if none would be left."""
@@ -178,21 +178,16 @@ class Lineage(Settings):
         mean, covariance = distribution.mean[left], distribution.covariance[np.ix_(left, left)]
         first = first_distribution(marked, moments, self.visited)
         widened = Distribution.around(mean, covariance + first.covariance * _WIDENING**2)
-        return self._changed("pruner", marked, widened, first, rng)
+        return self._changed("pruner", marked, widened, first)
 
     def _present(self) -> Distribution:
         return Distribution.around(vector_of(self.network), self.distribution.covariance)
 
     def _changed(
-        self,
-        role: Role,
-        network: Network,
-        inherited: Distribution,
-        first: Distribution,
-        rng: Generator,
+        self, role: Role, network: Network, inherited: Distribution, first: Distribution
     ) -> Self:
         [network] = with_vectors(network, inherited.mean[None])
-        distribution = self.distribution.passed_on(inherited, first.covariance, rng)
+        distribution = self.distribution.passed_on(inherited, first.covariance, role == "pruner")
         return type(self)(
             role=role,
             network=network,

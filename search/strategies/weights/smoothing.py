@@ -25,7 +25,7 @@ from wann.settings import Settings
 _FIRST_WIDTH, _LEAST_WIDTH, _MOST_WIDTH = 2.5, 1e-4, 15
 """The weights' size is a few widths. Beyond that, actions only saturate."""
 _FIRST_BLUR, _MATURE_BLUR, _LAST_BLUR, _LEAST_BLUR = 0.35, 0.25, 0.15, 0.05
-_SAMPLES_TO_HALVE_THE_BLUR = 15_000
+_SAMPLES_TO_HALVE_THE_BLUR, _REFINING = 15_000, 0.7
 _RATE, _RATE_BY_RANK, _MOST_SAMPLES = 0.024, 0.017, 64
 """Per sample, so a lineage with fewer is slower, and no noisier."""
 _MOST_SURPRISE = 1.5
@@ -62,9 +62,10 @@ class Smoothing(Settings):
         width = blur * _size(mean, shape) or _FIRST_WIDTH
         return cls(mean=mean, shape=shape, width=width, blur=blur)
 
-    def passed_on(self, inherited: Distribution, shape: Doubles, rng: Generator) -> Self:
-        """It has learnt no covariance to pass on. Less blur is tried, and lasts if it wins."""
-        return self.near(inherited.mean, shape, max(_LEAST_BLUR, self.blur * rng.uniform(0.4, 1)))
+    def passed_on(self, inherited: Distribution, shape: Doubles, is_pruned: bool) -> Self:
+        """It has learnt no covariance to pass on. A pruner also refines, with less blur."""
+        blur = self.blur * _REFINING if is_pruned else max(self.blur, _MATURE_BLUR)
+        return self.near(inherited.mean, shape, max(_LEAST_BLUR, blur))
 
     @property
     def is_mature(self) -> bool:
