@@ -11,6 +11,7 @@ from PIL import Image
 import search
 import wann
 from examples.own_rule import instar
+from search.run.checkpoint import Island
 from search.strategies.evolution import Evolution
 from search.strategies.weights import wiring
 from search.strategies.weights.distribution import Distribution
@@ -18,6 +19,7 @@ from search.strategies.weights.lineage import Lineage
 from search.strategies.weights.parameters import vector_of
 from search.strategies.weights.smoothing import Smoothing
 from tests.search.test_islands import run
+from wann.formats.compact import compact, expanded
 
 
 def test_the_distribution_finds_the_bottom_of_a_narrow_valley():
@@ -141,3 +143,11 @@ def test_a_shared_weight_search_can_gain_delays(cli):
     cli("search", "swingup", *changes, "--set=run.confirmation_trials=2")
     population = json.loads(Path("run/checkpoint.json").read_text())["search"]["population"]
     assert sum("delayed" in network for network in population) > 100
+
+
+def test_a_lineage_whose_float_is_an_integer_survives_a_compact_block():
+    state = search.Search(3, 1, evolve_weights=True).state
+    odd = state.lineages.model_copy(update={"baseline": 1, "survival_reward": 0})
+    island = Island.of(state.model_copy(update={"lineages": odd}), None)
+    again = expanded(Island, compact(island))
+    assert [each.network for each in again.lineages.all] == [each.network for each in odd.all]

@@ -183,7 +183,7 @@ def test_partial_fit_goes_on_from_fit_or_from_one_row():
 def test_a_task_in_another_encoding_is_refused():
     learner = Learner(None, wann.Continual(scenario="class", num_features=5))
     learner.learn(wann.prepare_dataset(machines(["idle", "run"]), "state"))
-    with pytest.raises(InputError, match="not encoded as the first"):
+    with pytest.raises(InputError, match="not encoded as the learner"):
         learner.learn(wann.prepare_dataset(machines(["jam", "leak"]), "state"))
     assert learner.num_tasks == 1
 

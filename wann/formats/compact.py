@@ -28,4 +28,4 @@ def expanded(kind: type[_Model], block: bytes) -> _Model:
         record: Any = json.loads(arrays.readline())
     except (zlib.error, ValueError) as error:
         raise InputError(f"holds a damaged block of networks ({error})") from None
-    return kind.model_validate(record, context=arrays)
+    return kind.model_validate(record, context=io.BytesIO(arrays.read()))

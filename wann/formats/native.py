@@ -129,7 +129,11 @@ def _all_restored(records: Any, info: ValidationInfo) -> Population:
 
 
 def _in_stream(networks: Population, stream: BinaryIO) -> dict[str, Any]:
-    """The columns go to the stream, and only their names are given."""
+    """The columns go to the stream, and only their names and their start are given.
+
+    Pydantic may write a member of a union twice, so they cannot simply be read in order.
+    """
+    start = stream.tell()
     for columns in networks.connections, networks.neurons:
         stream.writelines(columns.as_bytes.values())
     kinds = [
@@ -140,7 +144,11 @@ def _in_stream(networks: Population, stream: BinaryIO) -> dict[str, Any]:
         }
         for kind in networks.kinds
     ]
-    names = {"connections": list(networks.connections), "neurons": list(networks.neurons)}
+    names = {
+        "start": start,
+        "connections": list(networks.connections),
+        "neurons": list(networks.neurons),
+    }
     return names | {"kinds": kinds} | {key: getattr(networks, key).tolist() for key in _PER_NETWORK}
 
 
@@ -148,6 +156,7 @@ def _from_stream(record: dict[str, Any], stream: BinaryIO) -> Population:
     def columns(names: list[str], length: int) -> Columns:
         return Columns(length, {name: stream.read(length * TYPES[name].itemsize) for name in names})
 
+    stream.seek(record["start"])
     return Population(
         connections=columns(record["connections"], sum(record["num_connections"])),
         neurons=columns(record["neurons"], sum(record["num_computed"])),

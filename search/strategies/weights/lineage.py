@@ -41,12 +41,12 @@ class Lineage(Settings):
     of_samples: Array = np.zeros(0)
     """The samples' mean rewards in those, which show progress before the representative does."""
     age: int = 0
-    episode_length: float = 0
+    episode_length: float = 0.0
     """The mean in its last generation, if that is known."""
     follows_visits: bool = False
     visited: Array | None = None
     """A running average of its scores' own. Without it, random actions set the steps' sizes."""
-    step_charge: float = 0
+    step_charge: float = 0.0
     """Its weights follow the return less this for each step. It is judged by the return itself."""
 
     @classmethod
@@ -203,7 +203,7 @@ class Lineages(Settings):
     all: list[Lineage]
     moments: Array | None = None
     """Of the task's inputs."""
-    survival_reward: float = 0
+    survival_reward: float = 0.0
     baseline: float | None = None
     """The first generation's typical reward, from which gains are measured."""
     num_started: int = 0
