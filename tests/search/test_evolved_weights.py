@@ -147,7 +147,8 @@ def test_a_shared_weight_search_can_gain_delays(cli):
 
 def test_a_lineage_whose_float_is_an_integer_survives_a_compact_block():
     state = search.Search(3, 1, evolve_weights=True).state
-    odd = state.lineages.model_copy(update={"baseline": 1, "survival_reward": 0})
+    each = [lineage.model_copy(update={"step_charge": 0}) for lineage in state.lineages.all]
+    odd = state.lineages.model_copy(update={"all": each})
     island = Island.of(state.model_copy(update={"lineages": odd}), None)
     again = expanded(Island, compact(island))
     assert [each.network for each in again.lineages.all] == [each.network for each in odd.all]
