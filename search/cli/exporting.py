@@ -1,6 +1,7 @@
 """The commands that write a saved network in another form."""
 
 import contextlib
+import math
 from pathlib import Path
 from typing import Annotated, cast
 
@@ -184,11 +185,13 @@ def _policy_as_integers(
         )
     twin = chosen_twin(network, environment, bits, weight)
     ours, theirs = (
-        each(twin, environment, _EPISODES, 2000).mean() for each in (returns_of, float_returns_of)
+        each(twin, environment, _EPISODES, 2000) for each in (returns_of, float_returns_of)
     )
+    chance = 2 * (ours - theirs).std(ddof=1) / math.sqrt(_EPISODES)
     return wann.to_integer_c(twin, name).encode(), [
         f"{twin.bits}-bit weights, and no floating point",
-        f"  return over {_EPISODES} episodes: {ours:.5g}, against {theirs:.5g} in floating point",
+        f"  return over {_EPISODES} episodes: {ours.mean():.5g}, against {theirs.mean():.5g}"
+        f" in floating point, where chance explains a difference of up to {chance:.2g}",
         _about_size(twin),
     ]
 

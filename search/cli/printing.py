@@ -41,7 +41,10 @@ def run_summary(summary: dict[str, Any], folder: Path) -> str:
             "It stopped at its target, which it met in the episodes that chose the champion."
         )
     if controller := summary.get("controller"):
-        ours, result = controller["champions_return"], "No network was found to do as well."
+        ours, result = (
+            controller["champions_return"],
+            "No network was found to do as well in those.",
+        )
         if ours is not None:
             result = f"The champion is the smallest network that does as well, with {ours:.4g}."
         theirs = f"{controller['return']:.4g} over {controller['episodes']} episodes"

@@ -10,7 +10,7 @@ from search.config.reading import lifted_limits
 from search.config.schema import Config
 from search.run import tensorboard
 from search.run.checkpoint import Checkpoint
-from search.run.ending import has_spent_budget
+from search.run.ending import has_reached_target, has_spent_budget
 from search.run.folder import RunFolder
 from search.run.idle_workers import IdleWorkers
 from search.run.imitation import TeachersReturn, imitated, smallest_as_good
@@ -214,8 +214,9 @@ def _beside_teacher(
     teachers = TeachersReturn(*checkpoint.teachers_return)
     front = sorted([*checkpoint.search.front, checkpoint.champion], key=lambda found: found.cost)
     smallest = None
+    target = checkpoint.config.run.target_return if has_reached_target(checkpoint) else None
     with contextlib.suppress(deadline.OutOfTimeError), limit.for_half_the_rest():
-        smallest = smallest_as_good(front, task, teachers, checkpoint.config.run.target_return)
+        smallest = smallest_as_good(front, task, teachers, target)
     found, mean = smallest or (checkpoint.champion, None)
     figures = {"return": teachers.mean, "episodes": teachers.episodes, "champions_return": mean}
     return checkpoint.model_copy(update={"champion": found}), {"controller": figures}

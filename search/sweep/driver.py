@@ -138,6 +138,7 @@ class _Sweep:
         return self._failures
 
     def _run_together(self, runs: list[_Run]) -> None:
+        self._is_stopping.clear()
         task = runs[0].folder.read_checkpoint().continued_with(runs[0].config).task_again()
         task = runs[0].config.with_made_up_rows(
             task, runs[0].folder.read_teacher_rows(runs[0].config)

@@ -14,6 +14,7 @@ import search
 import wann
 from benchmarks import devices
 from search.strategies.weights.lineage import Lineage, Lineages
+from search.strategies.weights.smoothing import Smoothing
 from tests.builders import with_memory
 from wann import InputError, Network
 from wann.environments.mujoco import Reusing, is_stock_mujoco
@@ -250,3 +251,15 @@ def test_a_clone_may_fail_an_episode_and_has_no_biases_if_so_told(tmp_path):
 def test_a_sweep_asks_the_controller_too(cli, controllers):
     flags = "--data=CartPole-v1", "--seeds=0", "--set=augmentation.teacher=mine:wrong", *SMALL
     assert "none of the environment's choices" in cli("sweep", *flags, status=2).err
+
+
+def test_steps_shrink_for_an_input_that_random_actions_never_moved():
+    line = Network(2, 1, [[0, 2], [1, 2]], weights=[0, 0])
+    lineage = Lineage.starting(line, np.diag([1, 1, 0, 1, 0]), Smoothing)
+    lineage = lineage.model_copy(update={"count": 3})
+    networks = lineage.networks(np.random.default_rng(0))
+    for size, expected in (3, 1), (800, 800):
+        visited = np.array([[0, 0], [1, size**2]])
+        scores = wann.Scores.of(wann.Score(at, steps=5, visited=visited) for at in range(3))
+        deviations = lineage.after(networks, scores, 0).distribution.shape.diagonal() ** 0.5
+        assert deviations[0] / deviations[1] == pytest.approx(expected, rel=0.01)

@@ -25,6 +25,7 @@ WeightSearch = type[Distribution] | type[Smoothing]
 _RETURNS_KEPT, _MOST_WIDENING, _VISITS_RATE = 300, 20, 0.06
 _WIDENING, _NEW_WIDTH = 0.03, 0.2
 """As shares of the first distribution's width: what a change adds, and what a new weight gets."""
+_FAR_BEYOND = 20
 _GENTLE, _SURVIVAL_IGNORED = 0.6, 0.97
 """Not all of that reward, since it may be the only one."""
 
@@ -108,7 +109,9 @@ class Lineage(Settings):
         samples = self.distribution.samples(self.count - 1, rng)
         return [self.network, *with_vectors(self.network, samples)]
 
-    def after(self, networks: list[Network], scores: Scores, worst: float) -> Self:
+    def after(
+        self, networks: list[Network], scores: Scores, worst: float, moments: Doubles | None = None
+    ) -> Self:
         """A failure counts as the `worst` reward."""
         distribution, network = self.distribution, self.network
         rewards = np.maximum(scores.reward, worst)
@@ -125,24 +128,30 @@ class Lineage(Settings):
         of_samples = np.append(self.of_samples, rewards[1:].mean())
         more = {"of_samples": of_samples[-_RETURNS_KEPT:], "age": self.age + 1}
         more["episode_length"] = float(lengths.mean())
-        return self.model_copy(update=changes | more)._following_visits(scores)
+        return self.model_copy(update=changes | more)._following_visits(scores, moments)
 
-    def _following_visits(self, scores: Scores) -> Self:
+    def _following_visits(self, scores: Scores, moments: Doubles | None) -> Self:
         """Its steps take their sizes from the states that it has lately visited.
 
         Where a fall ends an episode, random actions show only the states before the fall.
+        So any lineage does this once an input has gone far beyond those.
         """
         seen = [score for score in scores if score.visited is not None and score.steps]
-        if not (self.follows_visits and seen):
+        if not (seen and isinstance(self.distribution, Smoothing)):
             return self
         each, steps = np.array([score.visited for score in seen]), [score.steps for score in seen]
         visited = np.average(each, axis=0, weights=steps)
+        expected = 0 if moments is None else moments.diagonal()[1 : 1 + visited.shape[1]]
+        if not (self.follows_visits or (visited[1] > _FAR_BEYOND**2 * (1 + expected)).any()):
+            return self
         if self.visited is not None:
             share = max(_VISITS_RATE, (self.role == "explorer") / self.age)
             visited = self.visited + share * (visited - self.visited)
         shape = first_distribution(self.network, None, visited).covariance
         distribution = self.distribution.model_copy(update={"shape": shape})
-        return self.model_copy(update={"visited": visited, "distribution": distribution})
+        return self.model_copy(
+            update={"follows_visits": True, "visited": visited, "distribution": distribution}
+        )
 
     def grown_into(self, child: Network, moments: Doubles | None, rng: Generator) -> Self:
         """A new neuron's inputs get random weights. It changes nothing yet, as nothing hears it."""

@@ -95,7 +95,12 @@ class EvolvedWeights(WeightSettings):
         baseline = float(np.median(finite)) if known.baseline is None else known.baseline
         starts, worst = _starts(known.all), min(baseline, float(finite.min()))
         lineages = [
-            lineage.after(list(generation.parents[start:end]), generation.scores[start:end], worst)
+            lineage.after(
+                list(generation.parents[start:end]),
+                generation.scores[start:end],
+                worst,
+                known.moments,
+            )
             for lineage, start, end in zip(known.all, starts, starts[1:], strict=False)
         ]
         judged = {
