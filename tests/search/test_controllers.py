@@ -215,7 +215,7 @@ def test_a_gentle_explorer_ignores_only_a_steady_reward_for_surviving(bonus, ign
     evolution.tell(wann.evaluate(evolution.ask(), task, scoring))
     gentle, strong = evolution.state.lineages.all
     assert gentle.episode_length > strong.episode_length
-    assert strong.count > gentle.count
+    assert (gentle.count > strong.count) == bool(ignored)
     assert strong.visited is None
     assert gentle.visited.shape == (2, 1)
 

@@ -255,7 +255,9 @@ def _gain(known: Lineages) -> float:
 
 
 def _share_of(lineage: Lineage, known: Lineages) -> int:
-    """Of the spare samples. The leader gets most of them, but only while it improves."""
+    """Of the spare samples. Most go to the leader while it improves, and to one that warms up."""
+    if lineage.is_warming_up:
+        return _LEADERS_SHARE
     if lineage.role != "leader" or len(known.all) == 1:
         return 1
     return _LEADERS_SHARE * (max(lineage.progress()) > _LEAST_PROGRESS * _gain(known))
