@@ -136,8 +136,10 @@ class Lineage(Settings):
         Where a fall ends an episode, random actions show only the states before the fall.
         So any lineage does this once an input has gone far beyond those.
         """
+        if not isinstance(self.distribution, Smoothing):
+            return self
         seen = [score for score in scores if score.visited is not None and score.steps]
-        if not (seen and isinstance(self.distribution, Smoothing)):
+        if not seen:
             return self
         each, steps = np.array([score.visited for score in seen]), [score.steps for score in seen]
         visited = np.average(each, axis=0, weights=steps)
