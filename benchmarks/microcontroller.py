@@ -19,9 +19,9 @@ from sklearn import ensemble, neural_network
 
 import wann
 from benchmarks import devices
-from search.cli.exporting import chosen_twin
 from search.cli.saved import config_of, fitting_task
 from wann.export.integer.footprint import ram_bytes
+from wann.export.integer.quantising import chosen_twin
 
 ROWS_TIMED, PICTURES_PUSHED, RAM = 100, 500, 2048
 SHIM = """

@@ -13,8 +13,8 @@ from wann.environments.swingup_env import SwingUpEnv
 from wann.errors import DataWarning, InputError, SettingWarning
 from wann.export.c_floats import to_c
 from wann.export.equations import equations
-from wann.export.integer.fitting import quantise
 from wann.export.integer.header import to_integer_c
+from wann.export.integer.quantising import quantise
 from wann.export.integer.twin import IntegerNetwork
 from wann.export.numpy_module import to_python
 from wann.functions.activations import activation

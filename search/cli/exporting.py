@@ -17,12 +17,12 @@ from search.metrics import NAMES, ranked_columns, shown_as
 from search.report.names import names_for_equations
 from wann import Dataset, InputError, Network
 from wann.data.split import SplitName
-from wann.errors import blaming, quoted
+from wann.errors import blaming, quoted, warn
 from wann.export.c_text import prefix_for
 from wann.export.examples import example_features
-from wann.export.integer.fitting import require_whole_form
 from wann.export.integer.footprint import flash_bytes, ram_bytes
-from wann.export.integer.policies import float_returns_of, returns_of
+from wann.export.integer.policies import returns_of
+from wann.export.integer.quantising import chosen_twin, require_whole_form, score_on
 from wann.export.notations import NotationName, printable
 from wann.export.program import Program, is_policy
 from wann.files import write_atomically
@@ -30,9 +30,7 @@ from wann.tasks.task import Environment
 from wann.using.prediction import preprocessing_of, weights_for
 
 _ONNX = ".onnx", ".pb", ""
-_EPISODES, _TOLERATED_SHARE = 32, 0.005
-_TOLERATED_LOSS = 0.001
-"""In accuracy or R² on the training rows, for weights of 8 bits in place of 16."""
+_EPISODES, _NOTABLE_LOSS = 32, 0.03
 _Rows = Annotated[
     str | None,
     Option(metavar="NAME|PATH", help="Use these rows, and not those that it was found on."),
@@ -153,7 +151,7 @@ def _as_integers(
     twin, split = chosen_twin(network, rows, bits, weight), list(rows.splits)[-1]
     with_weights = network.with_weights(weights_for(network, weight))
     [exact] = wann.evaluate([with_weights], rows, wann.FixedWeights(split=split))
-    scores = _score(twin, rows, split), exact.accuracy
+    scores = score_on(twin, rows, split), exact.accuracy
     ours, theirs = (shown_as(score or 0, rows.metric) for score in scores)
     lines = [
         f"{twin.bits}-bit weights, and no floating point",
@@ -185,9 +183,12 @@ def _policy_as_integers(
         )
     twin = chosen_twin(network, environment, bits, weight)
     ours, theirs = (
-        each(twin, environment, _EPISODES, 2000) for each in (returns_of, float_returns_of)
+        returns_of(twin, environment, _EPISODES, 2000, in_floats) for in_floats in (False, True)
     )
     chance = 2 * (ours - theirs).std(ddof=1) / math.sqrt(_EPISODES)
+    if (theirs - ours).mean() > max(chance, _NOTABLE_LOSS * abs(theirs.mean())):
+        advice = "try --bits 16" if twin.bits == 8 else "export it without --integer"
+        warn([f"in integers the policy does clearly worse; {advice}"])
     return wann.to_integer_c(twin, name).encode(), [
         f"{twin.bits}-bit weights, and no floating point",
         f"  return over {_EPISODES} episodes: {ours.mean():.5g}, against {theirs.mean():.5g}"
@@ -213,27 +214,6 @@ def _about_threshold(
         for is_given in (each.argmax(axis=1) == positive for each in outputs)
     )
     return f"  of {(y == positive).sum()} positive rows it finds {ours}, against {theirs}"
-
-
-def chosen_twin(
-    network: Network, task: Dataset | Environment, bits: int | None, weight: float | None = None
-) -> wann.IntegerNetwork:
-    """By default with 8 bits, unless 16 do better and fit in the search's budget."""
-    if bits is not None:
-        return wann.quantise(network, task, bits, weight)
-    narrow, wide = (wann.quantise(network, task, width, weight) for width in (8, 16))
-    if isinstance(budget := network.metadata.get("max_bytes"), int) and flash_bytes(wide) > budget:
-        return narrow
-    if isinstance(task, Dataset):
-        loss = _score(wide, task, "train") - _score(narrow, task, "train")
-        return narrow if loss <= _TOLERATED_LOSS else wide
-    low, high = (returns_of(twin, task, _EPISODES // 2, 1000).mean() for twin in (narrow, wide))
-    return narrow if high - low <= _TOLERATED_SHARE * abs(high) else wide
-
-
-def _score(twin: wann.IntegerNetwork, rows: Dataset, split: SplitName) -> float:
-    scored = rows.splits[split]
-    return twin.score(twin.in_units(rows.features(split)), scored.y, scored.weights)
 
 
 def _rows_for(network: Network, file: Path, data: str | None) -> Dataset:

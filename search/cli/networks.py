@@ -11,6 +11,7 @@ from typer import Argument, Option
 import wann
 from search.cli import options, printing
 from search.cli.saved import UNTRAINED, config_of, fitting_task
+from search.config import inheriting
 from search.config.reading import find_config, load_config
 from search.config.schema import Config
 from search.continual.origin import network_for_task
@@ -22,6 +23,7 @@ from wann.functions.imports import Reference
 from wann.randomness import Stream, generator
 from wann.scoring.measures import Measurer
 from wann.tasks.task import Environment, Task
+from wann.using.prediction import preprocessing_of
 from wann.using.thresholds import require_linear_outputs, with_threshold, without_threshold
 from workers import WorkerPool
 from workers.cluster.gpus import take_free_gpu
@@ -96,7 +98,7 @@ def train(
     if file is not None:
         network = Network.load(file)
         config = (
-            load_config(config_file, overrides)
+            _with_saved_metric(network, config_file, overrides)
             if config_file
             else config_of(network, file, overrides, leave_out=UNTRAINED)
         )
@@ -137,6 +139,16 @@ def train(
         origin |= training.as_metadata()
     trained = save(score.network, out, config, rows, **origin)
     show(measured(trained, out, config, local_measurer(config, task)), config)
+
+
+def _with_saved_metric(network: Network, config_file: Path, overrides: dict[str, Any]) -> Config:
+    """Unless the config has one. Without it, the network would lose its threshold."""
+    config = load_config(config_file, overrides)
+    if not config.training or config.training.metric:
+        return config
+    num_classes = len(preprocessing_of(network).classes or ())
+    taken = inheriting.announced(inheriting.of_metric([network], overrides), num_classes)
+    return load_config(config_file, taken | overrides)
 
 
 def require_metric(network: Network, config: Config, task: Task) -> None:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from search.config.paths import paths_in
 from search.config.reading import build_config, load_config
-from search.config.schema import Config, paths_in
+from search.config.schema import Config
 from search.run.folder_base import Folder
 from wann import InputError, Network, Training
 from wann.engines.learning import RULE_KEYS

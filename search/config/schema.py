@@ -4,10 +4,12 @@ import itertools
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from search.analysis.tuning import Tuning
 from search.config.continual import StartingNetwork, Tasks
+from search.config.paths import shorten_paths
+from search.config.run_section import Run
 from search.strategies.evolution import AnyStrategy, Evolution, can_guide, with_defaults_for
 from search.strategies.guided.ladder import Layered
 from search.strategies.starting import saved_networks
@@ -30,7 +32,7 @@ from wann.engines.contract import NO_CONTINUAL_ON_CUDA
 from wann.environments.source import EnvironmentSource
 from wann.errors import blaming, warn
 from wann.export.integer.footprint import Overhead
-from wann.files import MAX_TRIALS, absolute, short_path
+from wann.files import absolute
 from wann.functions.imports import OwnFunction
 from wann.scoring.fitness import Fitness
 from wann.scoring.measures import Measurer
@@ -38,65 +40,12 @@ from wann.scoring.scoring import Evaluator, Scoring
 from wann.settings import Settings
 from wann.tasks.data_source import OWN_DATA_KEYS, DataSource
 from wann.tasks.task import Task
-from workers.settings import PoolSettings
 
 # Inherited weights are trained again and again: they must settle each time, and not keep growing.
 _GUIDED_TRAINING = {"lr_schedule": "linear", "weight_decay": 0.02}
 # Along four connections a weight of 2 scales the outputs by 16, and its loss drowns all others.
 _LAYERED_AGNOSTIC = {"weight_values": (-0.6, 0.6)}
 _SPLIT_KEYS = {"test_fraction", "validation_fraction", "split_seed"}
-
-
-class Run(PoolSettings):
-    """How long and where a search runs."""
-
-    generations: int = Field(100, ge=1)
-    """The run stops after this many generations in all. `wann resume` can raise it."""
-    patience: int | None = Field(None, ge=1)
-    """The run stops once its champion has gained under 0.5% in this many generations."""
-    target_return: float | None = None
-    """In an environment, the run stops once its champion has this mean return."""
-    budget: float | None = Field(None, gt=0)
-    """The run stops after this much counted work.
-
-    A unit is roughly a second of one core. It depends on no clock, so every machine stops at the
-    same generation.
-    """
-    time_limit: float | None = Field(None, gt=0)
-    """The whole command ends within this many seconds.
-
-    The result then depends on the machine's speed.
-    """
-    confirmation_trials: int = Field(100, ge=1, le=MAX_TRIALS)
-    """A network plays this many episodes per weight before it may become the champion.
-
-    The closing report has as many trials. With own_weights, the network plays ten times as many in
-    a fused environment, and at most 24 in Gymnasium.
-    """
-    baseline: bool = False
-    """With true, the tasks are also learnt with lambda 0, for comparison."""
-    bounds: bool = False
-    """With true, they are also learnt without protection, and all at once."""
-    tensorboard: bool = False
-    """With true, the run also logs to its folder's tensorboard/."""
-    start_from: tuple[str, ...] = ()
-    """The search begins with these saved networks.
-
-    Each entry is a network's file, a folder of them, or a run's folder, which stands for its front.
-    A guided search prunes one that is over max_connections by a tenth each generation, and keeps
-    none until it fits.
-    """
-
-    @property
-    def is_open_ended(self) -> bool:
-        """Whether it is meant to stop before its last generation."""
-        return bool(self.patience or self.budget or self.generations >= 10**6)
-
-    @field_validator("start_from", mode="before")
-    @classmethod
-    def _absolute_paths(cls, paths: Any) -> Any:
-        paths = [paths] if isinstance(paths, str) else paths
-        return [absolute(str(path)) for path in paths] if isinstance(paths, list) else paths
 
 
 class Given(Settings):
@@ -262,7 +211,8 @@ class Config(Settings):
                 if encoding := self.preprocessing_of(network):
                     earlier[encoding.as_json] = encoding
         if self.teacher and not source.labels:
-            from wann.augmentation.asking import labelled_by, lacks_labels  # It loads the readers.
+            # It loads the readers.
+            from wann.augmentation.teacher_labels import labelled_by, lacks_labels
 
             if lacks_labels(source):
                 return labelled_by(self.teacher, source, list(earlier.values()))
@@ -357,12 +307,7 @@ class Config(Settings):
     def shareable(self) -> dict[str, Any]:
         """All the sections, without full paths or a cluster's address."""
         sections = self.portable()
-        for section, key in paths_in(sections):
-            section[key] = _short_path(section[key])
-        for key, name in sections.get("augmentation", {}).items():
-            if key in ("teacher", "unlabelled") and name and Path(name).is_absolute():
-                sections["augmentation"][key] = short_path(name)
-        sections["run"] |= {"start_from": list(map(short_path, self.run.start_from))}
+        shorten_paths(sections)
         del sections["run"]["address"]
         return sections
 
@@ -385,22 +330,3 @@ def _ignoring_teachers_column(sections: dict[str, Any]) -> dict[str, Any]:
     return (
         {"data": data | {"ignore": [*ignored, column]}} if column and column not in ignored else {}
     )
-
-
-def paths_in(sections: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
-    """Each section that names a file of the user's, with the key that does."""
-    tasks = sections.get("tasks")
-    listed = tasks.get("datasets") if isinstance(tasks, dict) else None
-    sources = [sections.get("data"), *(listed if isinstance(listed, list) else [])]
-    places = [(source, key) for source in sources for key in ("name", "test", "labels")]
-    return [
-        (section, key)
-        for section, key in [*places, (sections.get("network"), "file")]
-        if isinstance(section, dict)
-        and isinstance(section.get(key), str)
-        and section[key] not in NAMES
-    ]
-
-
-def _short_path(full: str) -> str:
-    return f"./{short}" if (short := short_path(full)) in NAMES else short

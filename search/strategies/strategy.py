@@ -1,5 +1,6 @@
 """What every strategy does, and the settings that all of them have."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
@@ -24,12 +25,15 @@ _USUAL_WEIGHT_OF_A_MUTATION = 0.25
 
 
 def _with_weights(given: Any) -> Any:
-    if isinstance(given, dict):
-        return given
-    several = given if isinstance(given, list | tuple) else [given]
-    if not all(isinstance(each, Hashable) for each in several):
-        return given  # It is refused as no dictionary.
-    return dict.fromkeys(several, _USUAL_WEIGHT_OF_A_MUTATION)
+    if not isinstance(given, dict):
+        several = given if isinstance(given, list | tuple) else [given]
+        if not all(isinstance(each, Hashable) for each in several):
+            return given  # It is refused as no dictionary.
+        given = dict.fromkeys(several, _USUAL_WEIGHT_OF_A_MUTATION)
+    names = Counter(Reference.to(each).name for each in given if callable(each))
+    for name in (name for name, count in names.items() if count > 1):
+        raise InputError(f"two mutations are named {name}; give each a function of its own name")
+    return given
 
 
 class Generation(NamedTuple):

@@ -128,3 +128,12 @@ def test_a_learners_encoding_cannot_be_told_to_change(cli):
         cli("learn", "learner.h5", "rows.csv", "--ignore=b", "--set=data.gaps=[0]")
     for flag in "--ignore=a", "--set=data.gaps=[1]", "--task=regression":
         assert "cannot change" in cli("learn", "learner.h5", "rows.csv", flag, status=2).err
+
+
+def test_training_by_a_config_keeps_the_threshold(cli):
+    patients().to_csv("old.csv", index=False)
+    cli("search", "--data=old.csv", "--recall=0.9", *QUICK, "--out=old")
+    Path("mine.yaml").write_text("data: {name: old.csv}\ntraining: {num_epochs: 2}")
+    said = cli("train", "old/champion.json", "--config=mine.yaml", "--out=new.json").err
+    assert "recall=0.9" in said
+    assert Network.load("new.json").preprocessing.threshold

@@ -19,7 +19,7 @@ from tests.builders import with_memory
 from wann import InputError, Network
 from wann.environments.mujoco import Reusing, is_stock_mujoco
 from wann.export.integer.footprint import Overhead, flash_bytes, ram_bytes
-from wann.export.integer.policies import float_returns_of, returns_of
+from wann.export.integer.policies import returns_of
 
 SMALL = "--set=evolution.population_size=20", "--set=evolution.num_lineages=2", "--workers=0"
 CONTROLLERS = """
@@ -95,7 +95,7 @@ def test_an_integer_policy_remembers_and_learns(device, bits):
         assert result.ram <= ram_bytes(twin)
     if bits == 8:
         assert flash_bytes(twin) <= Overhead.of(twin.program.known).flash_for(network)
-    ours, theirs = (each(twin, pendulum, 8, 0).mean() for each in (returns_of, float_returns_of))
+    ours, theirs = (returns_of(twin, pendulum, 8, 0, each).mean() for each in (False, True))
     assert ours == pytest.approx(theirs, 0.03)
 
 

@@ -115,3 +115,11 @@ def test_rewired_copies_train_on_the_made_up_rows_too(cli, table, monkeypatch):
     )
     cli("rewire", "run/champion.json", "--copies=1", "--repeats=1", "--workers=0")
     assert len(sizes[0].y) >= 1000
+
+
+def test_a_blind_search_on_a_table_starts_as_the_guided_one_does():
+    guided, blind = (
+        config_for_table(each)[1].evolution for each in ({}, {"evolution.guided": False})
+    )
+    assert (blind.guided, blind.linear_start) == (False, guided.linear_start)
+    assert blind.population_size == guided.population_size

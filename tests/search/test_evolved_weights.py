@@ -152,3 +152,15 @@ def test_a_lineage_whose_float_is_an_integer_survives_a_compact_block():
     island = Island.of(state.model_copy(update={"lineages": odd}), None)
     again = expanded(Island, compact(island))
     assert [each.network for each in again.lineages.all] == [each.network for each in odd.all]
+
+
+@pytest.mark.parametrize(("first", "size", "most"), [(1, 1, 50), (1, 0.01, 5000), (900, 1, 900)])
+def test_weights_that_gain_by_growing_stop_at_a_sane_size(first, size, most):
+    line = wann.Network(2, 1, [[0, 2], [1, 2]], weights=[first, 0])
+    rng, moments = np.random.default_rng(0), np.diag([1, *[size**2] * 4])
+    lineage = Lineage.adopted(line, moments, Distribution).model_copy(update={"count": 12})
+    for _ in range(150):
+        networks = lineage.networks(rng)
+        scores = wann.Scores.of(wann.Score(float(each.weights[0])) for each in networks)
+        lineage = lineage.after(networks, scores, -np.inf, moments)
+    assert np.abs(lineage.network.weights).max() == pytest.approx(most, rel=0.1)

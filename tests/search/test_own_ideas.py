@@ -99,3 +99,8 @@ def test_a_mutation_that_gives_no_network_is_named():
     evolution = search.Search(2, 1, mutations={lambda network, rng: 3: 100})
     with pytest.raises(wann.InputError, match="must give None, or a network"):
         evolution.tell([0.0] * 64)
+
+
+def test_two_mutations_of_one_name_are_refused():
+    with pytest.raises(wann.InputError, match="two mutations are named"):
+        search.Search(2, 1, mutations=[lambda network, rng: network, lambda network, rng: None])

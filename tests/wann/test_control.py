@@ -234,3 +234,47 @@ def test_vector_environments(mode):
     scores = wann.evaluate([idle, good, idle], task, scoring)
     assert scores[0].reward == scores[2].reward < 20
     assert (scores[1].reward, scores[1].terminated.any(), scores[0].terminated.all()) == (100, 0, 1)
+
+
+class Steady(wann.Dynamics):
+    num_actions, max_steps = 1, 10**6
+
+    def __init__(self):
+        self.sizes = {"observed": 1}
+
+    def start(self, rng):
+        return (0.0,)
+
+    def observe(self, state):
+        return state * self.sizes["observed"]
+
+    def step(self, state, action):
+        penalty = np.maximum(action[0], 0.8) - 0.8
+        return (np.clip(action[0], 0, 1) + np.clip(action[0], -2, 0),), 0.1 - penalty, False
+
+
+def test_a_long_episode_loses_nothing_to_rounding():
+    [score] = wann.evaluate([Network(1, 1, [[0, 1]])], Steady(), AT_ONE)
+    assert score.reward == pytest.approx(10**5, rel=1e-6)
+
+
+def test_an_actions_bounds_span_its_clips_and_ignore_a_penalty():
+    assert Steady().motion.action_bounds().tolist() == [[-2], [1]]
+
+
+def test_an_environment_that_comes_to_observe_more_is_refused():
+    (task := Steady()).require_fit(network := Network(1, 1, [[0, 1]]))
+    task.sizes["observed"] = 12
+    with pytest.raises(InputError, match="12 inputs"):
+        wann.evaluate([network] * 3, task, AT_ONE)
+
+
+def test_a_subclass_of_a_built_in_environment_is_an_environment_of_its_own():
+    class Blind(SwingUp):
+        def observe(self, state):
+            return state[:2]
+
+    class Heavy(wann.Pendulum):
+        pass
+
+    assert (Blind().num_inputs, type(Heavy().reported)) == (2, Heavy)

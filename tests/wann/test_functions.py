@@ -160,3 +160,27 @@ def test_a_file_can_name_no_code(tmp_path, activation, message):
 def test_what_cannot_be_traced_says_what_to_write(function, advice):
     with pytest.raises(wann.InputError, match=advice):
         wann.activation(function)
+
+
+def test_a_quotient_of_exponentials_is_right_far_out(engine):
+    ratio = wann.activation(lambda x: np.exp(x) / (1 + np.exp(x)))
+    network = wann.Network(1, 1, [[0, 1]], [ratio], [1])
+    x = np.float32([[-5], [0], [20], [40], [65], [80]])
+    expected = 1 / (1 + np.exp(-x))
+    data = wann.Dataset(x, expected.ravel())
+    [score] = wann.evaluate([network], data, wann.FixedWeights(), engine=engine)
+    assert score.reward == pytest.approx(0, abs=1e-9)
+    exec(wann.to_python(network), module := {})
+    for outputs in ratio(x), module["outputs"](x):
+        assert outputs == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_product_of_differences_in_a_rule_does_not_cancel():
+    rule = wann.local_rule(lambda pre, post, weight: (pre - post) ** 2)
+    x = np.linspace(999, 1001, 64)[:, None]
+    training = wann.Training(
+        learning_rule=rule, output_rule=rule, lr=1, num_epochs=1, batch_size=64
+    )
+    network = wann.Network(1, 1, [[0, 1]], weights=[1.0001])
+    [score] = wann.evaluate([network], wann.Dataset(x, x.ravel() + 0.5), training)
+    assert score.network.weights[0] == pytest.approx(1.0101, abs=1e-4)

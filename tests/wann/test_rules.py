@@ -159,7 +159,8 @@ def test_settings_keep_a_rule_through_json():
 
 def test_coefficients_with_one_name_are_shared_only_if_their_defaults_are():
     rule = wann.local_rule(lambda pre, error, a=1.0, b=2.0: -a * error * pre + b * error)
-    training = Training(learning_rule=rule, output_rule=rule.with_values({"b": 3}))
+    other = wann.local_rule(lambda pre, error, a=1.0, b=3.0: -a * error * pre + b * error)
+    training = Training(learning_rule=rule, output_rule=other)
     assert training.all_coefficients == {"a": 1, "b": 2, "output_b": 3}
 
 

@@ -126,3 +126,13 @@ def test_workers_are_taken_off_what_outlasts_a_deadline(pool):
     with pytest.raises(deadline.OutOfTimeError), deadline.at(time.monotonic() + 1):
         pool.evaluate(NETWORKS[:1], lambda *_: time.sleep(1000))
     assert pool.evaluate(NETWORKS[:1], lambda *_: 1)[0].reward == 1
+
+
+def test_an_exception_of_the_users_own_class_reaches_ray_get(pool, tmp_path, monkeypatch):
+    source = "class Boom(Exception): ...\ndef fitness(network, task, seed): raise Boom('far off')"
+    (tmp_path / "raising.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    import raising
+
+    with pytest.raises(raising.Boom, match="far off"):
+        ray.get(pool.submit(NETWORKS[0], raising.fitness), timeout=60)

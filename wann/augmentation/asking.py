@@ -1,31 +1,22 @@
-"""All that is asked of the user's own teacher. A run keeps the answers, and never asks again."""
+"""The rows that the user's own teacher answers. A run keeps them, and never asks again."""
 
 import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from wann.arrays import Doubles
 from wann.augmentation.given_rows import GivenRows, made_up_like
 from wann.augmentation.labels import TeacherRows, steered
 from wann.augmentation.own_teacher import OwnModel, TeacherName
-from wann.augmentation.teacher_answers import TeacherAnswers
-from wann.data import reading
-from wann.encoding.inputs import is_frame
-from wann.encoding.labels import distinct
-from wann.encoding.options import Preparation
-from wann.encoding.preprocessing import Preprocessing
-from wann.encoding.words import OTHER, codes_among, column_key
+from wann.augmentation.teacher_answers import TeacherAnswers, answers_in_column, answers_in_file
 from wann.errors import DataWarning, InputError, blaming, quoted, warn
 from wann.scoring.figures import OF_CLASSES, Answers, truth_of
-from wann.tasks.data_source import DataSource
 from wann.tasks.dataset import Dataset
 
 _FEWEST_TO_DOUBT, _LOWEST_AUC, _LOWEST_R2 = 50, 0.35, -1.0
-_MOST_ERROR, _LEAST_AGREEMENT, _SCALING_STEPS = 0.5, 0.2, 30
+_SCALING_STEPS = 30
 
 
 def asked(
@@ -45,12 +36,12 @@ def asked(
         if model:
             given = model.answers(pool.rows, left_out)
         elif teacher.column:
-            given = _column_of(pool.rows, teacher.column)
+            given = answers_in_column(pool.rows, teacher.column)
         else:
             num_given = sum(len(each.y) for each in data.splits.values())
             num_given = num_given if frame is None else len(frame)
             more = num_given + np.arange(len(pool.x) - len(data.y))
-            given = _of_file(Path(teacher.name), num_given + len(more))
+            given = answers_in_file(Path(teacher.name), num_given + len(more))
             given = getattr(given, "iloc", given)[np.append(data.train_places, more)]
         answers, known = TeacherAnswers.of(given, model), data.preprocessing
         drops_classes = not data.has_real_labels
@@ -67,88 +58,6 @@ def asked(
         if data.has_real_labels:
             outputs = _checked(outputs, data, answers.may_have_either_class)
     return TeacherRows(x, _as_weighted(outputs, data).astype(np.float32))
-
-
-def lacks_labels(source: DataSource) -> bool:
-    with blaming(source.name):
-        return not reading.has_labels(Path(source.name), source, source.encoding)
-
-
-def labelled_by(teacher: TeacherName, source: DataSource, earlier: Any) -> Dataset:
-    """A file without labels gets the teacher's. Only the columns that it uses are features."""
-    path = Path(source.name)
-    with blaming(path):
-        rows = reading.read_as_given(path, source, source.encoding, Preprocessing())
-    left_out = reading.without_roles(rows, source, ())[1] if is_frame(rows) else []
-    columns, unused = [name for name in getattr(rows, "columns", ()) if name not in left_out], []
-    with blaming(f"the teacher {teacher}"):
-        model = OwnModel(teacher.model()) if teacher.is_code else None
-        if model:
-            given = model.answers(rows, left_out)
-            if model.columns and is_frame(rows) and set(model.columns) <= set(rows.columns):
-                unused = [name for name in columns if name not in model.columns]
-        elif teacher.column:
-            given = _column_of(rows, teacher.column)
-        else:
-            given = _of_file(Path(teacher.name), None)[: len(rows)]
-        labels = TeacherAnswers.of(given, model).as_labels(source.task)
-    task = source.task or ("regression" if labels.dtype.kind == "f" else "classification")
-    for name in () if model and model.columns else columns:
-        if name not in source.columns and _are_alike(rows[name], labels, task == "regression"):
-            raise InputError(
-                f"column {quoted(name)} looks like the labels. Give it as --target or --ignore. If"
-                " it is a feature, say of which kind under data.columns"
-            )
-    said = ["no target is named, so the labels come from the teacher, on the test split too"]
-    said += [f"column {quoted(name)} is left out: the teacher does not use it" for name in unused]
-    warn(said)
-    stated = {"ignore": (*source.ignore, *unused), "task": task}
-    data = source.model_copy(update=stated).load(earlier=earlier, labels=labels)
-    data.warnings = (*said, *data.warnings)
-    return data
-
-
-def _are_alike(column: Any, labels: NDArray[Any], are_amounts: bool) -> bool:
-    if labels.shape != column.shape:
-        return False
-    if are_amounts:
-        is_number = column.dtype.kind in "iuf"
-        return bool(is_number and ((column - labels) ** 2).mean() < _MOST_ERROR * labels.var())
-    classes, codes = distinct(labels)
-    places, values = column.factorize()
-    if len(values) != len(classes):
-        return False
-    if OTHER not in (known := codes_among(classes.tolist(), values.tolist())):
-        is_equal = np.array(known)[places] == codes
-    elif classes.tolist() == list(range(len(classes))):  # The teacher does not name them.
-        is_equal = values.argsort().argsort()[places] == codes
-    else:
-        return False
-    recalls = np.bincount(codes, is_equal) / np.bincount(codes)
-    return bool((recalls.mean() - 1 / len(classes)) / (1 - 1 / len(classes)) > _LEAST_AGREEMENT)
-
-
-def _column_of(rows: Any, name: str) -> Any:
-    found = [
-        each for each in getattr(rows, "columns", ()) if column_key(str(each)) == column_key(name)
-    ]
-    if not found:
-        raise InputError("is no my_module:model, no file, and no column of the data")
-    return rows[found[:1]]
-
-
-def _of_file(path: Path, num_rows: int | None) -> Any:
-    """A table that `wann predict --probabilities` wrote serves too."""
-    given = reading.read_as_given(path, Preparation(), None, Preprocessing())
-    if is_frame(given):
-        given = given.filter(regex=r"^p\(.*\)$") if given.filter(regex=r"^p\(").size else given
-        given = given.to_numpy() if list(given.columns)[:1] == ["column1"] else given
-    if num_rows not in (None, len(given)):
-        raise InputError(
-            f"has {len(given):,} rows, and needs {num_rows:,}: one for each row of the data, and"
-            " then of any unlabelled file"
-        )
-    return given
 
 
 def _checked(outputs: Doubles, data: Dataset, may_be_reversed: bool) -> Doubles:

@@ -1,6 +1,7 @@
 """Making sense of what the user's teacher gives: probabilities, classes, scores or amounts."""
 
 import re
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,8 +9,10 @@ from numpy.typing import NDArray
 
 from wann.arrays import Doubles
 from wann.augmentation.own_teacher import OwnModel
+from wann.data import reading
 from wann.encoding.inputs import is_frame
 from wann.encoding.labels import Label, distinct
+from wann.encoding.options import Preparation
 from wann.encoding.preprocessing import Preprocessing
 from wann.encoding.words import OTHER, codes_among, column_key
 from wann.errors import InputError, counted, quoted
@@ -165,3 +168,26 @@ def _classes_in(names: list[str]) -> list[Label] | None:
     if len(names) == 1 and not re.fullmatch(r"p\(.*\)", names[0]):
         return None
     return [re.sub(r"^p\((.*)\)$", r"\1", name) for name in names] or None
+
+
+def answers_in_column(rows: Any, name: str) -> Any:
+    found = [
+        each for each in getattr(rows, "columns", ()) if column_key(str(each)) == column_key(name)
+    ]
+    if not found:
+        raise InputError("is no my_module:model, no file, and no column of the data")
+    return rows[found[:1]]
+
+
+def answers_in_file(path: Path, num_rows: int | None) -> Any:
+    """A table that `wann predict --probabilities` wrote serves too."""
+    given = reading.read_as_given(path, Preparation(), None, Preprocessing())
+    if is_frame(given):
+        given = given.filter(regex=r"^p\(.*\)$") if given.filter(regex=r"^p\(").size else given
+        given = given.to_numpy() if list(given.columns)[:1] == ["column1"] else given
+    if num_rows not in (None, len(given)):
+        raise InputError(
+            f"has {len(given):,} rows, and needs {num_rows:,}: one for each row of the data, and"
+            " then of any unlabelled file"
+        )
+    return given

@@ -27,7 +27,6 @@ class SwingUp(Dynamics):
     name, num_actions = "swingup", 1
     observation_names = "x", "dx/dt", "cos θ", "sin θ", "dθ/dt"
     action_names = ("force",)
-    num_inputs, num_outputs = len(observation_names), num_actions
 
     def __post_init__(self) -> None:
         self._require_sizes()

@@ -71,6 +71,7 @@ class Dynamics(Environment):
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
+        cls.twin_of = vars(cls).get("twin_of")  # A subclass is no longer a copy.
 
     def start(self, rng: np.random.Generator) -> Any:
         """An episode's first state. This is ordinary Python, outside the kernels."""
@@ -190,6 +191,11 @@ class Dynamics(Environment):
         rng: np.random.Generator,
     ) -> Played:
         motion = encoded_motion(self._present_motion(), encoding)
+        sizes, first_network = (motion.num_observed, motion.num_actions), networks[0]
+        if sizes != (first_network.num_inputs, first_network.num_outputs):
+            raise InputError(
+                f"{self.name} has changed, and now needs {sizes[0]} inputs and {sizes[1]} outputs"
+            )
         drawn = list(map(WithNoise(self).start, [rng] * trials))
         starts = np.array(drawn * len(scales), float).reshape(-1, motion.state_size)
         shape = len(networks), len(starts)

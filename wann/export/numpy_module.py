@@ -30,7 +30,7 @@ _OPERATIONS = {
     "where": "np.where({}, {}, {})",
     "sinpi": "np.sin(np.pi * {})",
     "cospi": "np.cos(np.pi * {})",
-    "logistic": "0.5 + 0.5 * np.tanh(0.5 * {})",
+    "logistic": "np.exp(-np.logaddexp(0, np.negative({})))",
     "erf": "np.vectorize(erf, [float])({})",
 }
 

@@ -29,7 +29,6 @@ _OF_FORMULAS = {
     "log": "Log",
     "arctan": "Atan",
     "tanh": "Tanh",
-    "logistic": "Sigmoid",
     "erf": "Erf",
 }
 
@@ -86,6 +85,8 @@ class Graph(Operations):
             "less_equal": lambda a, b: self.single(self("LessOrEqual", a, b)),
             "equal": lambda a, b: self.single(a == b),
             "where": lambda condition, a, b: self("Where", condition == self.singles(0), b, a),
+            # A runtime's Sigmoid is not accurate in its tail.
+            "logistic": lambda x: self("Reciprocal", self("Exp", self("Neg", x)) + self.singles(1)),
             "sinpi": lambda x: self("Sin", x * self.singles(np.pi)),
             "cospi": lambda x: self("Cos", x * self.singles(np.pi)),
         }

@@ -35,7 +35,7 @@ NUMPY: Table = {
     "cospi": lambda x: np.cos(np.pi * x),
     "arctan": np.arctan,
     "tanh": np.tanh,
-    "logistic": lambda x: 0.5 + 0.5 * np.tanh(0.5 * x),
+    "logistic": lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x))),
     "erf": lambda x: np.vectorize(math.erf, [float])(x)[()],
 }
 _NUM_OPERANDS = {

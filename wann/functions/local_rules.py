@@ -5,7 +5,7 @@ import difflib
 import functools
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cached_property
 from numbers import Real
@@ -123,11 +123,6 @@ class LocalRule(Function):
     @property
     def is_zero(self) -> bool:
         return self.formula.results == ("0.0",)
-
-    def with_values(self, values: Mapping[str, float]) -> Self:
-        """Of those coefficients that it has."""
-        defaults = tuple((key, float(values.get(key, old))) for key, old in self.defaults)
-        return dataclasses.replace(self, defaults=defaults)
 
     def __call__(self, *values: Any, **named: Any) -> Any:
         if self.num_means:

@@ -77,16 +77,24 @@ class Motion:
             _require_resolved(*(np.array(each)[:, : self.state_size] for each in (rows, ends)))
 
     def action_bounds(self) -> Doubles:
-        """(low, high) x actions: the constants at which the step first clips each."""
-        bounds = np.full((2, self.num_actions), [[-np.inf], [np.inf]])
-        place_of = {f"action{at}": at for at in range(self.num_actions)}
+        """(low, high) x actions: they span all the constant ranges to which the step clips each.
+
+        A clip on one side may be a penalty's threshold, so it counts only where none has two.
+        """
+        clipped = {f"action{at}": (at, -np.inf, np.inf) for at in range(self.num_actions)}
+        ranges: list[list[tuple[float, float]]] = [[] for _ in range(self.num_actions)]
         for number, (operation, first, *rest) in enumerate(self.advance.steps):
             is_constant = rest and rest[0].lstrip("-")[0].isdigit()
-            if operation in ("maximum", "minimum") and first in place_of and is_constant:
-                place = place_of[f"t{number}"] = place_of[first]
-                if np.isinf(bounds[(side := int(operation == "minimum")), place]):
-                    bounds[side, place] = float(rest[0])
-        return np.where(bounds[0] < bounds[1], bounds, [[-np.inf], [np.inf]])
+            if operation in ("maximum", "minimum") and first in clipped and is_constant:
+                (place, low, high), end = clipped[first], float(rest[0])
+                ends = (max(low, end), high) if operation == "maximum" else (low, min(high, end))
+                clipped[f"t{number}"] = place, *ends
+                ranges[place] += [ends] * (ends[0] < ends[1])
+        bounds = np.full((2, self.num_actions), [[-np.inf], [np.inf]])
+        for place, found in enumerate(ranges):
+            if found := [ends for ends in found if np.isfinite(ends).all()] or found:
+                bounds[:, place] = np.min(found), np.max(found)
+        return bounds
 
     @property
     def state_size(self) -> int:

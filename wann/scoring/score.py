@@ -159,6 +159,13 @@ class Scores(Sequence[Score]):
             return np.array([score.steps for score in self], np.int64)
         return np.where(np.isfinite(self.reward), self._columns.get("steps", 0), 0)
 
+    @property
+    def num_episodes(self) -> Indices:
+        """At least 1."""
+        if "score" in self._columns:
+            return np.array([getattr(score.returns, "size", 1) for score in self], np.int64)
+        return np.full(len(self), math.prod(np.shape(self._columns.get("returns", 0))[1:]))
+
     def as_scored(self, networks: Population) -> Population:
         """The networks that were given, with their trained weights if they were trained."""
         if "score" not in self._columns:

@@ -137,6 +137,12 @@ class Distribution(Settings):
             mean=mean, covariance=covariance * growth**2, path=path * growth, step_path=step_path
         )
 
+    def scaled(self, factors: Doubles) -> Self:
+        """Each dimension by its own factor."""
+        covariance = self.covariance * np.outer(factors, factors)
+        changes = {"mean": self.mean * factors, "path": self.path * factors}
+        return self.model_copy(update=changes | {"covariance": covariance})
+
     def saliences(self) -> Doubles:
         """What setting each value to 0 would cost, were the covariance the inverse curvature."""
         return np.asarray(self.mean**2 / np.maximum(self.covariance.diagonal(), 1e-30))

@@ -11,6 +11,7 @@ from search.strategies.weights.parameters import (
     connection_of_each,
     first_distribution,
     names_of,
+    shrinking,
     vector_of,
     with_vectors,
 )
@@ -115,12 +116,14 @@ class Lineage(Settings):
         """A failure counts as the `worst` reward."""
         distribution, network = self.distribution, self.network
         rewards = np.maximum(scores.reward, worst)
-        episodes = [1 if score.returns is None else score.returns.size for score in scores]
-        lengths = scores.steps / episodes
+        lengths = scores.steps / scores.num_episodes
         charged = rewards - self.step_charge * np.where(lengths, lengths, lengths.max())
         if len(networks) > 2:
             samples = np.array([vector_of(network) for network in networks[1:]])
             distribution = distribution.after(samples, charged[1:])
+            if isinstance(distribution, Distribution):  # Smoothing bounds its own width.
+                means = distribution.mean, self.distribution.mean
+                distribution = distribution.scaled(shrinking(network, *means, moments))
             share, old = max(distribution.averaging, 1 / (1 + self.age / 3)), vector_of(network)
             [network] = with_vectors(network, (old + share * (distribution.mean - old))[None])
         returns = np.append(self.returns, rewards[0])[-_RETURNS_KEPT:]

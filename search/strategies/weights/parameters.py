@@ -15,6 +15,8 @@ _RATE_DEVIATION, _GAIN_DEVIATION = 0.05, 0.2
 # The share of an input's size below which its differences from others are not magnified.
 _LEAST_DIFFERENCE, _MOST_TEMPERING = 0.05, 4
 _MOST_STRENGTH = 1.5
+_LARGEST_WEIGHT = 50
+"""For a source of size 1 or more. A smaller input may have a larger weight."""
 _STILL, _LEAST_DEVIATION = 1e-3, 0.02
 
 
@@ -62,6 +64,25 @@ def names_of(network: Network) -> list[Hashable]:
         )
         for at, place in enumerate(connection_of_each(network))
     ]
+
+
+def shrinking(network: Network, new: Doubles, old: Doubles, moments: Doubles | None) -> Doubles:
+    """Factors for a vector that was `old`, with which no neuron's weights grow past the largest.
+
+    A saturated neuron does as well at any scale, so nothing else would stop them.
+    """
+    (sources, targets), sizes = network.connections.T, np.ones(len(new))
+    if moments is not None:
+        inputs = np.flatnonzero(sources < network.num_inputs)
+        sizes[inputs] = np.sqrt(moments.diagonal()[sources[inputs] - BIAS])
+    sizes = np.where(sizes > _STILL**2, sizes, 1).clip(max=1)
+    groups = network.num_neurons + np.array(connection_of_each(network))
+    groups[: len(targets)] = targets  # A connection's coefficients are a group of their own.
+    now, before = peaks = np.zeros((2, groups.max() + 1))
+    for peak, vector in zip(peaks, (new, old), strict=True):
+        np.maximum.at(peak, groups, np.abs(vector) * sizes)
+    most = np.maximum(_LARGEST_WEIGHT, before)  # A saved network may have larger weights.
+    return np.asarray((most / np.maximum(most, now))[groups])
 
 
 def tempered(moments: Doubles) -> Doubles:

@@ -81,7 +81,8 @@ def log(x: Vector) -> Vector:
 
 @piece
 def logistic(x: Vector) -> Vector:
-    return 1.0 / (1.0 + _saturating_exp(0.0 - x))
+    """Its tail is not cut, since a formula may multiply that by exp(-x)."""
+    return 1.0 / (1.0 + exp(0.0 - x))
 
 
 @piece

@@ -44,7 +44,7 @@ _TABLE = {
 }
 RELU, LINEAR = IDS["relu"], IDS["linear"]
 """The two commonest need no table of slopes, which saves a quarter of the memory traffic."""
-FIRST_STATE = 3
+FIRST_STATE = 4
 """The row of an episode's table at which its state begins."""
 
 

@@ -1,6 +1,7 @@
 """The steps of an episode.
 
-An episode's table holds its return so far, 1 while it goes on, its scale, and then its state.
+An episode's table holds its return so far, 1 while it goes on, its scale, what rounding has left
+out of the return, and then its state.
 """
 
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from wann.engines.passes.network import forward
 from wann.engines.passes.wiring import Offsets, Wiring
 from wann.functions.plasticity import COEFFICIENTS
 
-RETURN, RUNNING, SCALE = range(FIRST_STATE)
+RETURN, RUNNING, SCALE, _LEFT_OUT = range(FIRST_STATE)
 _NUM_COEFFICIENTS = len(COEFFICIENTS)
 
 
@@ -37,7 +38,7 @@ class Memory(NamedTuple):
 
 def starting_tables(starts: Doubles, scales: Floats | float, lanes: int) -> Floats:
     """Tiles x rows x lanes."""
-    columns = np.broadcast_arrays(0, 1, scales, starts[:, 0])[:FIRST_STATE]
+    columns = np.broadcast_arrays(0, 1, scales, 0, starts[:, 0])[:FIRST_STATE]
     return in_lanes(np.column_stack([*columns, starts]), lanes)
 
 
@@ -62,7 +63,10 @@ def ended_episodes(tables: Floats, count: int) -> Episodes:
 def move(episode: Rows, inputs: Rows, rows: Rows, first_output: int) -> None:
     """Take the action that the outputs give, and observe the next state."""
     reward, ended = derived.advance(episode, inputs, rows, first_output)
-    episode[RETURN] += where(episode[RUNNING] > ZERO, reward, ZERO)
+    # By Kahan's sum, as single precision would lose 1% of the return in a million steps.
+    gain = where(episode[RUNNING] > ZERO, reward + episode[_LEFT_OUT], ZERO)
+    total = episode[RETURN] + gain
+    episode[_LEFT_OUT], episode[RETURN] = gain - (total - episode[RETURN]), total
     episode[RUNNING] = where(ended == ZERO, episode[RUNNING], ZERO)
 
 

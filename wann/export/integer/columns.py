@@ -48,12 +48,12 @@ class WholeInput(NamedTuple):
     """The limits of a trend, beyond which a value is a gap."""
 
     @classmethod
-    def of(cls, read: Input, unit: float, values: Doubles) -> Self:
-        """`values` are the feature's in the training rows."""
+    def of(cls, read: Input, unit: float, values: Doubles, is_observed: bool = False) -> Self:
+        """`values` are the feature's in the training rows, or in a policy's own episodes."""
         column, step, offset = read.column, 1 / ONE, 0.0
         parameters: tuple[int, ...] = ()
         if read.kind == "value":
-            parameters, step, offset = _number(read, unit, values)
+            parameters, step, offset = _number(read, unit, values, is_observed)
         elif read.kind == "log":
             centre, width = round(read.first / unit), round(LOG_FRACTION * read.second / unit)
             reach = max(abs(end / unit - centre) for end in column.range or (1e6 * unit,))
@@ -119,16 +119,19 @@ def trend_limits(column: Column) -> tuple[float, float]:
     return column.model_copy(update={"reach": min(column.reach or 1, _MOST_REACH)}).limits
 
 
-def _number(read: Input, unit: float, values: Doubles) -> tuple[tuple[int, ...], float, float]:
+def _number(
+    read: Input, unit: float, values: Doubles, is_observed: bool
+) -> tuple[tuple[int, ...], float, float]:
     low, high = trend_limits(read.column) if read.column.reach else (read.first, read.second)
     if not math.isfinite(low):
         least, most = read.column.range or (np.nanmin(values), np.nanmax(values))
-        spare = (_HEADROOM - 1) / 2 * (most - least or abs(most) or 1)
+        spare = (_HEADROOM * (1 + is_observed) - 1) / 2 * (most - least or abs(most) or 1)
         low, high = least - spare, most + spare
     low, high = math.floor(low / unit), math.ceil(high / unit)
     centre = (low + high) // 2
     # Within its limits it fills half of 16 bits, so training rows are about as large as neurons.
-    excess = max(1, high - centre).bit_length() - (15 if read.column.reach else 14)
+    # A trend and an observation have wider limits, and fill all 16.
+    excess = max(1, high - centre).bit_length() - (15 if read.column.reach or is_observed else 14)
     down, up = max(0, excess), 2 ** max(0, -excess)
     step = unit * 2**down / up
     return (low, high, centre, down, up), step, unit * (centre + (2**down - 1) / 2)

@@ -28,6 +28,9 @@ _PIXELS, _RESIZING, _DESKEWING, _DESKEWING_LARGE = 160, 420, 1100, 4500
 _FUNCTIONS = {"value": 260, "log": 700, "wave": 560, "equals": 0, "gap": 0, "trend": 80}
 _ENCODING, _WIDE = 400, 2.5
 _PER_ACTION, _PER_REMEMBERED, _PLASTICITY, _PER_PLASTIC = 60, 30, 1500, 260
+_STEEPNESS, _PER_WIDE_AMOUNT, _FAR_AMOUNT = 50, 360, 1000
+_CALM_PLAY = np.array([-1, 1]) / np.pi**2
+"""A narrow range of an observation, in its encoding's units."""
 _PER_NEURON, _PER_CONNECTION = 7, 2
 _SCANNING_SIGNALS, _SCANNING_IMAGES, _STACK_FOR_SCANNING = 1600, 1950, 60
 
@@ -50,17 +53,23 @@ class Overhead(NamedTuple):
             return cls(_code(known, {"value"}, 32, grid), 4 * (7 + codes), False, grid)
         if known.pictures:
             return cls(_code(known, set(), 8), 0, True)
-        count, fraction = sum(column.num_inputs for column in known.columns or ()), np.array([0.5])
-        # Without rows, every column is taken to have fractions, which need the most digits.
-        inputs = [
-            WholeInput.of(read, unit_of(read.column, fraction), fraction)
-            for read in inputs_of(known, count or len(known.shift), list(range(count)))
-        ]
+        count = sum(column.num_inputs for column in known.columns or ()) or len(known.shift)
+        inputs, is_policy = [], bool(known.policy)
+        for read in inputs_of(
+            known, count, list(range(count if known.columns or is_policy else 0))
+        ):
+            # Without rows, it is taken to have fractions, which need the most digits.
+            values = read.shift + read.scale * _CALM_PLAY if is_policy else np.array([0.5])
+            inputs.append(WholeInput.of(read, unit_of(read.column, values), values, is_policy))
         bits, kinds = bits_for(inputs, 0), _kinds(inputs) or {"value"}
         words = max(
             (2 + len(read.sentinels + read.reach + read.parameters) for read in inputs), default=7
         )
-        return cls(_code(known, kinds, bits), words * bits // 8, False)
+        code = _code(known, kinds, bits)
+        if is_policy:
+            is_far = np.abs(known.target_shift) > _FAR_AMOUNT * np.abs(known.target_scale)
+            code += _STEEPNESS + _PER_WIDE_AMOUNT * known.num_outputs * bool(is_far.any())
+        return cls(code, words * bits // 8, False)
 
     def most_connections(self, budget: int) -> int:
         return (budget - self.fixed) // _PER_CONNECTION
@@ -111,6 +120,8 @@ def flash_bytes(twin: IntegerNetwork) -> int:
     code = _code(twin.program.known, _kinds(twin.inputs), twin.input_bits, stream and stream.shape)
     code += _plan_bytes(stream) if stream else 0
     code += _LOOKUP * bool(tables) + _PER_KIND * len(kinds)
+    code += _STEEPNESS * twin.is_steep
+    code += _PER_WIDE_AMOUNT * len(twin.amounts) * (twin.output_bits == 64)
     code += _memory_code(len(twin.first_remembered), len(twin.plastic))
     recipes = len(header.recipes_of(twin)) * twin.input_bits // 8
     return code + sum(tables) + recipes + len(header.neuron_bytes(twin))

@@ -1,5 +1,7 @@
 """An integer network as one C header, with its neurons in a stream of bytes."""
 
+import struct
+
 import numpy as np
 
 from wann.arrays import Indices
@@ -9,7 +11,7 @@ from wann.export.c_stream import as_stored, stream_values, test_features
 from wann.export.c_text import interface, rendered
 from wann.export.integer import columns, memory, pictures
 from wann.export.integer.tables import EXACT, LookupTable
-from wann.export.integer.twin import IntegerNetwork
+from wann.export.integer.twin import MOST_DOUBLED, IntegerNetwork
 
 END = 255
 """In place of a distance, it ends a list of sources."""
@@ -28,7 +30,7 @@ def neuron_bytes(twin: IntegerNetwork) -> bytes:
         if first_value:
             stream += _listed(sources[is_pixel], weights[is_pixel], twin.bits // 8)
         stream += _listed(sources[~is_pixel] - first_value, weights[~is_pixel], twin.bits // 8)
-        stream += bias.to_bytes(4, "little", signed=True) + bytes([shift, kinds.index(activation)])
+        stream += struct.pack("<ibB", bias, shift, kinds.index(activation))
     return bytes(stream)
 
 
@@ -60,7 +62,6 @@ def to_integer_c(twin: IntegerNetwork, name: str = "model") -> str:
     state = twin.first_state()
     outputs = np.vstack([twin.step(state, row[None]) for row in features])
     size = known.pictures.size if known.pictures else 0
-    is_wide = any(abs(amount.offset) + amount.factor * 2**15 >= 2**31 for amount in twin.amounts)
     prepares = bool(known.pictures and pictures.needs_preparing(known.pictures))
     return rendered(
         "integers.h.jinja",
@@ -73,7 +74,7 @@ def to_integer_c(twin: IntegerNetwork, name: str = "model") -> str:
         recipes=recipes_of(twin),
         input_kinds=KINDS,
         used={read.kind for read in twin.inputs},
-        output_bits=64 if is_wide else 32 if twin.amounts else 16,
+        most_doubled=MOST_DOUBLED,
         prepares=prepares,
         **stream_values(program, is_whole=True, prepares=prepares),
         positions=[pictures.positions(n, size) for n in known.pictures.raw_shape]

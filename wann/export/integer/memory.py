@@ -49,7 +49,7 @@ class WholePlastic(NamedTuple):
         return np.asarray(values[self.source] - self.zero)
 
     def term(self, weights: Indices, values: Indices) -> Indices:
-        return weights * self.pre(values) >> WEIGHT_BITS
+        return weights * self.pre(values) + (1 << WEIGHT_BITS - 1) >> WEIGHT_BITS
 
     def changed(self, weights: Indices, values: Indices) -> Indices:
         (a, b, c, d), pre, post = self.coefficients, self.pre(values), values[self.target]

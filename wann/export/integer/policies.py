@@ -8,22 +8,15 @@ from wann.export.integer.twin import IntegerNetwork
 from wann.tasks.task import Environment
 
 
-def integer_controller(twin: IntegerNetwork, count: int) -> Controller:
-    """For `count` new episodes."""
+def returns_of(
+    twin: IntegerNetwork, environment: Environment, count: int, first: int, in_floats: bool = False
+) -> Doubles:
+    """In closed loop, or those of the network that it was made from. `first` numbers an episode."""
+    network, known = twin.program.network, twin.program.known
+    controller = controller_of(network, known, count) if in_floats else _controller(twin, count)
+    return watched(environment, known, controller, count, first).required().returns
+
+
+def _controller(twin: IntegerNetwork, count: int) -> Controller:
     state, units = twin.first_state(count), [amount.unit for amount in twin.amounts] or [1]
     return lambda features: twin.step(state, twin.in_units(features)) * np.array(units)
-
-
-def returns_of(twin: IntegerNetwork, environment: Environment, count: int, first: int) -> Doubles:
-    """In closed loop. The episodes are numbered from `first`."""
-    controller = integer_controller(twin, count)
-    return watched(environment, twin.program.known, controller, count, first).required().returns
-
-
-def float_returns_of(
-    twin: IntegerNetwork, environment: Environment, count: int, first: int
-) -> Doubles:
-    """Of the network that it was made from, in the same episodes."""
-    known = twin.program.known
-    controller = controller_of(twin.program.network, known, count)
-    return watched(environment, known, controller, count, first).required().returns

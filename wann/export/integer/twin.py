@@ -20,6 +20,7 @@ from wann.network.maps import Reader, cells_of
 from wann.using.prediction import feature_matrix
 
 _ROWS_AT_ONCE, _SCANNED_AT_ONCE = 2048, 2**18
+MOST_DOUBLED = 2**29
 
 
 class WholeNeuron(NamedTuple):
@@ -31,10 +32,13 @@ class WholeNeuron(NamedTuple):
     weights: Indices
     bias: int
     shift: int
+    """It is negative for a neuron too steep for its weights' bits, whose sum is doubled instead."""
 
     def __call__(self, values: Indices, plastic: Any = None) -> Indices:
         """From its sources' values, sources x rows, and the terms of any plastic connections."""
-        sums = self.bias + self.weights @ values >> self.shift
+        sums = self.bias + self.weights @ values >> max(0, self.shift)
+        for _ in range(-self.shift):
+            sums = np.where(abs(sums) < MOST_DOUBLED, 2 * sums, sums)
         sums = sums if plastic is None else (sums + plastic).clip(-(2**30), 2**30)
         if isinstance(self.activation, str):
             return np.asarray(EXACT[self.activation][1](sums.clip(-LARGEST, LARGEST)))
@@ -92,6 +96,17 @@ class IntegerNetwork:
     def gap(self) -> int:
         """The feature that stands for one."""
         return -(1 << self.input_bits - 1)
+
+    @property
+    def output_bits(self) -> int:
+        largest = [abs(amount.offset) + amount.factor * 2**15 for amount in self.amounts]
+        largest += [abs(limit) for amount in self.amounts for limit in amount.limits]
+        return 16 if not largest else 32 if max(largest) < 2**31 else 64
+
+    @property
+    def is_steep(self) -> bool:
+        """Whether a neuron has a negative shift."""
+        return any(neuron.shift < 0 for neuron in self.filters + self.neurons)
 
     @property
     def pixel_factor(self) -> int:
