@@ -21,8 +21,9 @@ os.environ["WANN_MIRROR"] = "http://127.0.0.1:1"
 for name in ("RAY_ADDRESS", "WANN_DATA"):
     os.environ.pop(name, None)
 
-# A shell starts a background job deaf to Ctrl-C, which some tests press.
+# A shell starts a background job deaf to Ctrl-C, and nohup to a closed terminal. Tests send both.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 settings.register_profile(
     "seeded",
