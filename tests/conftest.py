@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 # Idle threads of the linear algebra would spin, on cores that the other tests need.
 os.environ.update(OMP_WAIT_POLICY="passive", OPENBLAS_THREAD_TIMEOUT="4")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Hundreds of processes would compile the source.
 gc.set_threshold(50_000)  # Collecting among torch's and Numba's objects is slow.
 
 import wann  # noqa: E402
@@ -23,7 +24,7 @@ for name in ("RAY_ADDRESS", "WANN_DATA"):
 
 # A shell starts a background job deaf to Ctrl-C, and nohup to a closed terminal. Tests send both.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
+signal.signal(signal.SIGHUP, lambda *_: None)
 
 settings.register_profile(
     "seeded",

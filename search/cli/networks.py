@@ -143,9 +143,9 @@ def train(
 
 def _with_saved_metric(network: Network, config_file: Path, overrides: dict[str, Any]) -> Config:
     """Unless the config has one. Without it, the network would lose its threshold."""
-    config = load_config(config_file, overrides)
-    if not config.training or config.training.metric:
-        return config
+    others = {key: value for key, value in overrides.items() if "metric" not in key.split(".")}
+    if not (training := load_config(config_file, others).training) or training.metric:
+        return load_config(config_file, overrides)
     num_classes = len(preprocessing_of(network).classes or ())
     taken = inheriting.announced(inheriting.of_metric([network], overrides), num_classes)
     return load_config(config_file, taken | overrides)

@@ -137,3 +137,6 @@ def test_training_by_a_config_keeps_the_threshold(cli):
     said = cli("train", "old/champion.json", "--config=mine.yaml", "--out=new.json").err
     assert "recall=0.9" in said
     assert Network.load("new.json").preprocessing.threshold
+    cli("train", "new.json", "--config=mine.yaml", "--positive=well", "--out=other.json")
+    metric = Network.load("other.json").metadata["training"]["metric"]
+    assert (metric["recall"], metric["positive"]) == (0.9, "well")

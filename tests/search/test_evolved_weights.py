@@ -154,13 +154,18 @@ def test_a_lineage_whose_float_is_an_integer_survives_a_compact_block():
     assert [each.network for each in again.lineages.all] == [each.network for each in odd.all]
 
 
-@pytest.mark.parametrize(("first", "size", "most"), [(1, 1, 50), (1, 0.01, 5000), (900, 1, 900)])
-def test_weights_that_gain_by_growing_stop_at_a_sane_size(first, size, most):
+@pytest.mark.parametrize(
+    ("first", "size", "best", "reached"),
+    [(1, 1, 1e6, 50), (1, 0.01, 1e6, 5000), (200, 1, 200, 200)],
+)
+def test_weights_stop_at_a_sane_size_unless_they_were_saved_larger(first, size, best, reached):
     line = wann.Network(2, 1, [[0, 2], [1, 2]], weights=[first, 0])
     rng, moments = np.random.default_rng(0), np.diag([1, *[size**2] * 4])
     lineage = Lineage.adopted(line, moments, Distribution).model_copy(update={"count": 12})
     for _ in range(150):
         networks = lineage.networks(rng)
-        scores = wann.Scores.of(wann.Score(float(each.weights[0])) for each in networks)
-        lineage = lineage.after(networks, scores, -np.inf, moments)
-    assert np.abs(lineage.network.weights).max() == pytest.approx(most, rel=0.1)
+        rewards = [-abs(each.weights[0] - best) + rng.normal(0, first / 20) for each in networks]
+        lineage = lineage.after(
+            networks, wann.Scores.of(map(wann.Score, rewards)), -np.inf, moments
+        )
+    assert np.abs(lineage.network.weights).max() == pytest.approx(reached, rel=0.05)

@@ -261,6 +261,13 @@ def test_a_long_episode_loses_nothing_to_rounding():
 def test_an_actions_bounds_span_its_clips_and_ignore_a_penalty():
     assert Steady().motion.action_bounds().tolist() == [[-2], [1]]
 
+    class BySide(Steady):
+        def step(self, state, action):
+            a = action[0]
+            return (np.where(a > 0, np.minimum(a, 300), np.maximum(a, -300)),), 0, False
+
+    assert BySide().motion.action_bounds().tolist() == [[-300], [300]]
+
 
 def test_an_environment_that_comes_to_observe_more_is_refused():
     (task := Steady()).require_fit(network := Network(1, 1, [[0, 1]]))

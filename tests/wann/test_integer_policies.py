@@ -83,7 +83,7 @@ def test_a_steep_action_keeps_its_gain():
     assert ours.ravel() == pytest.approx([0.4, -0.5, -0.8], abs=0.04)
 
 
-@pytest.mark.parametrize(("centre", "width"), [(1, 0.02), (20, 1)])
+@pytest.mark.parametrize(("centre", "width"), [(1, 0.02), (20, 1), (1000, 1)])
 def test_a_delayed_input_far_from_zero_starts_at_zero(centre, width):
     weights = [0.8 / centre, -0.5 / centre]
     network = Network(1, 1, [[0, 1], [0, 1]], weights=weights, delayed=[False, True])

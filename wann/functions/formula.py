@@ -35,7 +35,7 @@ NUMPY: Table = {
     "cospi": lambda x: np.cos(np.pi * x),
     "arctan": np.arctan,
     "tanh": np.tanh,
-    "logistic": lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x))),
+    "logistic": lambda x: np.exp(-np.logaddexp(0, np.negative(x))),
     "erf": lambda x: np.vectorize(math.erf, [float])(x)[()],
 }
 _NUM_OPERANDS = {

@@ -92,8 +92,11 @@ class Motion:
                 ranges[place] += [ends] * (ends[0] < ends[1])
         bounds = np.full((2, self.num_actions), [[-np.inf], [np.inf]])
         for place, found in enumerate(ranges):
-            if found := [ends for ends in found if np.isfinite(ends).all()] or found:
-                bounds[:, place] = np.min(found), np.max(found)
+            found = [ends for ends in found if np.isfinite(ends).all()] or found
+            low = min((low for low, _ in found if low > -np.inf), default=-np.inf)
+            high = max((high for _, high in found if high < np.inf), default=np.inf)
+            if low < high:
+                bounds[:, place] = low, high
         return bounds
 
     @property

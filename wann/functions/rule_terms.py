@@ -42,7 +42,7 @@ def terms_of(formula: Formula, num_means: int) -> list[list[Term]]:
 
     def terms(result: Any) -> list[Term]:
         groups: dict[tuple[Any, ...], list[Any]] = {}
-        for factor, values in _multiplied_out(result, is_of_target, {}, is_computed=True):
+        for factor, values in _multiplied_out(result, is_of_target, {}, keeps_sums=True):
             stored = sorted(stored_names[id(each)] for each in values if id(each) in stored_names)
             others = [each for each in values if id(each) not in stored_names]
             rest = [each for each in others if not is_of_target(each)]
@@ -71,21 +71,21 @@ def factors_of(formula: Formula) -> set[str]:
 
 
 def _multiplied_out(
-    value: Any, is_whole: Any, known: dict[int, list[_Product]], is_computed: bool = False
+    value: Any, is_whole: Any, known: dict[int, list[_Product]], keeps_sums: bool = False
 ) -> list[_Product]:
-    """If it `is_computed`, a product of two sums stays whole, since its terms might cancel."""
+    """If it `keeps_sums`, a product of two stays whole, since its terms might cancel."""
     if not isinstance(value, Value):
         return [(float(value), [])]
     if id(value) not in known:
         products: list[_Product] = []
         if value.operation in ("add", "subtract", "negative", "multiply") and not is_whole(value):
             *first, last = (
-                _multiplied_out(each, is_whole, known, is_computed) for each in value.operands
+                _multiplied_out(each, is_whole, known, keeps_sums) for each in value.operands
             )
             if value.operation != "multiply":
                 sign = 1 if value.operation == "add" else -1
                 products = [*(first or [[]])[0], *((sign * a, factors) for a, factors in last)]
-            elif not (is_computed and len(first[0]) > 1 and len(last) > 1):
+            elif not (keeps_sums and len(first[0]) > 1 and len(last) > 1):
                 products = [(a * b, left + right) for a, left in first[0] for b, right in last]
         is_short = 0 < len(products) <= _MOST_PRODUCTS and all(
             len(factors) <= _MOST_FACTORS for _, factors in products

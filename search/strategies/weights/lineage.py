@@ -11,7 +11,7 @@ from search.strategies.weights.parameters import (
     connection_of_each,
     first_distribution,
     names_of,
-    shrinking,
+    peaks_of,
     vector_of,
     with_vectors,
 )
@@ -26,7 +26,7 @@ WeightSearch = type[Distribution] | type[Smoothing]
 _RETURNS_KEPT, _MOST_WIDENING, _VISITS_RATE = 300, 20, 0.06
 _WIDENING, _NEW_WIDTH = 0.03, 0.2
 """As shares of the first distribution's width: what a change adds, and what a new weight gets."""
-_FAR_BEYOND = 20
+_FAR_BEYOND, _USUAL_CEILING = 20, 50.0
 _GENTLE, _SURVIVAL_IGNORED = 0.6, 0.97
 """Not all of that reward, since it may be the only one."""
 
@@ -50,6 +50,8 @@ class Lineage(Settings):
     """A running average of its scores' own. Without it, random actions set the steps' sizes."""
     step_charge: float = 0.0
     """Its weights follow the return less this for each step. It is judged by the return itself."""
+    ceiling: float | None = None
+    """Of a neuron's weights. A saturated one does as well at any scale, and would grow for ever."""
 
     @classmethod
     def starting(
@@ -115,23 +117,28 @@ class Lineage(Settings):
     ) -> Self:
         """A failure counts as the `worst` reward."""
         distribution, network = self.distribution, self.network
-        rewards = np.maximum(scores.reward, worst)
+        rewards, ceiling = np.maximum(scores.reward, worst), self.ceiling or self._ceiling(moments)
         lengths = scores.steps / scores.num_episodes
         charged = rewards - self.step_charge * np.where(lengths, lengths, lengths.max())
         if len(networks) > 2:
             samples = np.array([vector_of(network) for network in networks[1:]])
             distribution = distribution.after(samples, charged[1:])
             if isinstance(distribution, Distribution):  # Smoothing bounds its own width.
-                means = distribution.mean, self.distribution.mean
-                distribution = distribution.scaled(shrinking(network, *means, moments))
+                peaks = peaks_of(network, distribution.mean, moments)
+                distribution = distribution.scaled(ceiling / np.maximum(ceiling, peaks))
             share, old = max(distribution.averaging, 1 / (1 + self.age / 3)), vector_of(network)
             [network] = with_vectors(network, (old + share * (distribution.mean - old))[None])
         returns = np.append(self.returns, rewards[0])[-_RETURNS_KEPT:]
         changes = {"distribution": distribution, "network": network, "returns": returns}
         of_samples = np.append(self.of_samples, rewards[1:].mean())
         more = {"of_samples": of_samples[-_RETURNS_KEPT:], "age": self.age + 1}
-        more["episode_length"] = float(lengths.mean())
+        more |= {"episode_length": float(lengths.mean()), "ceiling": ceiling}
         return self.model_copy(update=changes | more)._following_visits(scores, moments)
+
+    def _ceiling(self, moments: Doubles | None) -> float:
+        """A saved network whose weights are much larger than usual keeps room to refine them."""
+        peak = float(peaks_of(self.network, vector_of(self.network), moments).max())
+        return _USUAL_CEILING if peak < 1.2 * _USUAL_CEILING else 2 * peak
 
     def _following_visits(self, scores: Scores, moments: Doubles | None) -> Self:
         """Its steps take their sizes from the states that it has lately visited.
@@ -208,6 +215,7 @@ class Lineage(Settings):
             distribution=distribution,
             follows_visits=self.follows_visits,
             visited=self.visited,
+            ceiling=self.ceiling,
         )
 
 

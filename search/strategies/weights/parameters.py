@@ -15,8 +15,7 @@ _RATE_DEVIATION, _GAIN_DEVIATION = 0.05, 0.2
 # The share of an input's size below which its differences from others are not magnified.
 _LEAST_DIFFERENCE, _MOST_TEMPERING = 0.05, 4
 _MOST_STRENGTH = 1.5
-_LARGEST_WEIGHT = 50
-"""For a source of size 1 or more. A smaller input may have a larger weight."""
+_ALWAYS_ZERO = 1e-12
 _STILL, _LEAST_DEVIATION = 1e-3, 0.02
 
 
@@ -66,23 +65,21 @@ def names_of(network: Network) -> list[Hashable]:
     ]
 
 
-def shrinking(network: Network, new: Doubles, old: Doubles, moments: Doubles | None) -> Doubles:
-    """Factors for a vector that was `old`, with which no neuron's weights grow past the largest.
+def peaks_of(network: Network, vector: Doubles, moments: Doubles | None) -> Doubles:
+    """For each value, the largest of its neuron's weights or of its connection's coefficients.
 
-    A saturated neuron does as well at any scale, so nothing else would stop them.
+    A small input's weight counts for less, as it must be larger to have an effect.
     """
-    (sources, targets), sizes = network.connections.T, np.ones(len(new))
+    (sources, targets), sizes = network.connections.T, np.ones(len(vector))
     if moments is not None:
         inputs = np.flatnonzero(sources < network.num_inputs)
-        sizes[inputs] = np.sqrt(moments.diagonal()[sources[inputs] - BIAS])
-    sizes = np.where(sizes > _STILL**2, sizes, 1).clip(max=1)
+        squares = moments.diagonal()[sources[inputs] - BIAS]
+        sizes[inputs] = np.sqrt(np.where(squares > _ALWAYS_ZERO, squares, 1).clip(max=1))
     groups = network.num_neurons + np.array(connection_of_each(network))
-    groups[: len(targets)] = targets  # A connection's coefficients are a group of their own.
-    now, before = peaks = np.zeros((2, groups.max() + 1))
-    for peak, vector in zip(peaks, (new, old), strict=True):
-        np.maximum.at(peak, groups, np.abs(vector) * sizes)
-    most = np.maximum(_LARGEST_WEIGHT, before)  # A saved network may have larger weights.
-    return np.asarray((most / np.maximum(most, now))[groups])
+    groups[: len(targets)] = targets
+    peaks = np.zeros(groups.max() + 1)
+    np.maximum.at(peaks, groups, np.abs(vector) * sizes)
+    return np.asarray(peaks[groups])
 
 
 def tempered(moments: Doubles) -> Doubles:
@@ -98,7 +95,7 @@ def _whitening(products: Doubles, has_delays: bool) -> Doubles:
 
     Small differences between them are magnified only with delays, where they are speeds.
     """
-    products = products + np.diag(products.diagonal() <= 1e-12)  # An input that was always 0.
+    products = products + np.diag(products.diagonal() <= _ALWAYS_ZERO)
     sizes = np.sqrt(products.diagonal())
     strengths, directions = np.linalg.eigh(products / np.outer(sizes, sizes))
     if has_delays:

@@ -48,12 +48,19 @@ class WholeInput(NamedTuple):
     """The limits of a trend, beyond which a value is a gap."""
 
     @classmethod
-    def of(cls, read: Input, unit: float, values: Doubles, is_observed: bool = False) -> Self:
+    def of(
+        cls,
+        read: Input,
+        unit: float,
+        values: Doubles,
+        is_observed: bool = False,
+        is_remembered: bool = False,
+    ) -> Self:
         """`values` are the feature's in the training rows, or in a policy's own episodes."""
         column, step, offset = read.column, 1 / ONE, 0.0
         parameters: tuple[int, ...] = ()
         if read.kind == "value":
-            parameters, step, offset = _number(read, unit, values, is_observed)
+            parameters, step, offset = _number(read, unit, values, is_observed, is_remembered)
         elif read.kind == "log":
             centre, width = round(read.first / unit), round(LOG_FRACTION * read.second / unit)
             reach = max(abs(end / unit - centre) for end in column.range or (1e6 * unit,))
@@ -120,13 +127,15 @@ def trend_limits(column: Column) -> tuple[float, float]:
 
 
 def _number(
-    read: Input, unit: float, values: Doubles, is_observed: bool
+    read: Input, unit: float, values: Doubles, is_observed: bool, is_remembered: bool
 ) -> tuple[tuple[int, ...], float, float]:
     low, high = trend_limits(read.column) if read.column.reach else (read.first, read.second)
     if not math.isfinite(low):
         least, most = read.column.range or (np.nanmin(values), np.nanmax(values))
         spare = (_HEADROOM * (1 + is_observed) - 1) / 2 * (most - least or abs(most) or 1)
         low, high = least - spare, most + spare
+        if is_remembered:  # A memory starts with the value that is encoded as 0.
+            low, high = min(low, read.shift), max(high, read.shift)
     low, high = math.floor(low / unit), math.ceil(high / unit)
     centre = (low + high) // 2
     # Within its limits it fills half of 16 bits, so training rows are about as large as neurons.

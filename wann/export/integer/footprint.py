@@ -28,9 +28,9 @@ _PIXELS, _RESIZING, _DESKEWING, _DESKEWING_LARGE = 160, 420, 1100, 4500
 _FUNCTIONS = {"value": 260, "log": 700, "wave": 560, "equals": 0, "gap": 0, "trend": 80}
 _ENCODING, _WIDE = 400, 2.5
 _PER_ACTION, _PER_REMEMBERED, _PLASTICITY, _PER_PLASTIC = 60, 30, 1500, 260
-_STEEPNESS, _PER_WIDE_AMOUNT, _FAR_AMOUNT = 50, 360, 1000
+_PER_WIDE_AMOUNT, _FAR_AMOUNT = 360, 1000
 _CALM_PLAY = np.array([-1, 1]) / np.pi**2
-"""A narrow range of an observation, in its encoding's units."""
+"""A narrow range of an observation, in its encoding's units. Its ends are not round."""
 _PER_NEURON, _PER_CONNECTION = 7, 2
 _SCANNING_SIGNALS, _SCANNING_IMAGES, _STACK_FOR_SCANNING = 1600, 1950, 60
 
@@ -68,7 +68,7 @@ class Overhead(NamedTuple):
         code = _code(known, kinds, bits)
         if is_policy:
             is_far = np.abs(known.target_shift) > _FAR_AMOUNT * np.abs(known.target_scale)
-            code += _STEEPNESS + _PER_WIDE_AMOUNT * known.num_outputs * bool(is_far.any())
+            code += _PER_WIDE_AMOUNT * known.num_outputs * bool(is_far.any())
         return cls(code, words * bits // 8, False)
 
     def most_connections(self, budget: int) -> int:
@@ -120,7 +120,6 @@ def flash_bytes(twin: IntegerNetwork) -> int:
     code = _code(twin.program.known, _kinds(twin.inputs), twin.input_bits, stream and stream.shape)
     code += _plan_bytes(stream) if stream else 0
     code += _LOOKUP * bool(tables) + _PER_KIND * len(kinds)
-    code += _STEEPNESS * twin.is_steep
     code += _PER_WIDE_AMOUNT * len(twin.amounts) * (twin.output_bits == 64)
     code += _memory_code(len(twin.first_remembered), len(twin.plastic))
     recipes = len(header.recipes_of(twin)) * twin.input_bits // 8

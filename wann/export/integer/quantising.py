@@ -137,10 +137,11 @@ def _without_neurons(program: Program, features: NDArray[Any], bits: int) -> Int
     inputs, in_memory = [], {*program.remembered, *(each.source for each in program.plastic)}
     for slot, read in enumerate(program.inputs, 1):
         values = features[:, read.feature]
-        if cases or slot in in_memory:  # Its range must hold the value that is encoded as 0.
+        if cases:  # A channel's range must hold the value that is encoded as 0.
+            read = read._replace(column=columns[read.feature])
             values = np.append(values, read.shift)
-        read = read._replace(column=columns[read.feature]) if cases else read
-        inputs.append(WholeInput.of(read, units[read.feature], values, program.is_policy))
+        roles = program.is_policy, slot in in_memory
+        inputs.append(WholeInput.of(read, units[read.feature], values, *roles))
         if slot in in_memory and abs(inputs[-1].zero) > LARGEST:
             raise InputError(f"input {read.place} stays too far from 0 for a memory in integers")
     largest = float(np.abs(np.nan_to_num(features / units)).max())
