@@ -30,7 +30,7 @@ from wann.tasks.task import Environment
 from wann.using.prediction import preprocessing_of, weights_for
 
 _ONNX = ".onnx", ".pb", ""
-_EPISODES, _NOTABLE_LOSS = 32, 0.03
+_EPISODES, _NOTABLE_LOSS = 32, 0.01
 _Rows = Annotated[
     str | None,
     Option(metavar="NAME|PATH", help="Use these rows, and not those that it was found on."),
@@ -188,7 +188,7 @@ def _policy_as_integers(
     chance = 2 * (ours - theirs).std(ddof=1) / math.sqrt(_EPISODES)
     if (theirs - ours).mean() > max(chance, _NOTABLE_LOSS * abs(theirs.mean())):
         advice = "try --bits 16" if twin.bits == 8 else "export it without --integer"
-        warn([f"in integers the policy does clearly worse; {advice}"])
+        warn([f"in integers the policy does worse; {advice}"])
     return wann.to_integer_c(twin, name).encode(), [
         f"{twin.bits}-bit weights, and no floating point",
         f"  return over {_EPISODES} episodes: {ours.mean():.5g}, against {theirs.mean():.5g}"

@@ -169,3 +169,10 @@ def test_weights_stop_at_a_sane_size_unless_they_were_saved_larger(first, size, 
             networks, wann.Scores.of(map(wann.Score, rewards)), -np.inf, moments
         )
     assert np.abs(lineage.network.weights).max() == pytest.approx(reached, rel=0.05)
+
+
+def test_a_budget_too_small_for_a_neuron_leaves_room_for_a_delay():
+    settings = Evolution(evolve_weights=True, memory="recurrent", max_connections=3)
+    rng = np.random.default_rng(0)
+    first = [wiring.first_topology((1, 1), turn, settings, rng) for turn in range(4)]
+    assert [network.has_memory for network in first] == [False, True, False, True]

@@ -125,3 +125,34 @@ def test_a_step_stays_off_where_all_its_inputs_are_zero(sign):
     is_on = twin.predict(twin.features(x)) * twin.amounts[0].unit > 0.5
     assert not is_on[~x.any(axis=1)].any()
     assert np.mean(is_on == (x @ weights > 0)) > 0.99
+
+
+class Heater(wann.Dynamics):
+    """In kelvin and watts."""
+
+    num_actions, max_steps = 1, 200
+
+    def start(self, rng):
+        return (rng.uniform(288, 300),)
+
+    def observe(self, state, rng):
+        return (state[0] + rng.normal(0, 0.02),)
+
+    def step(self, state, action):
+        heat = np.clip(action[0], 0, 1500) - 10 * (state[0] - 293)
+        return (state[0] + heat / 500,), -abs(state[0] - 330), False
+
+
+@pytest.mark.parametrize("bits", [8, 16])
+def test_a_thermostat_turns_off(bits):
+    wiring = [[wann.BIAS, 2], [0, 2], [2, 1]]
+    network = Network(1, 1, wiring, ["linear", "step"], [330, -1, 1200])
+    ours, _ = actions_of(network, Heater(), bits, [[360], [300]])
+    assert ours.ravel().tolist() == [0, pytest.approx(1200, 0.01)]
+
+
+def test_an_action_that_the_step_clips_has_those_bounds_and_is_resolved_within_them():
+    network = Network(1, 1, [[wann.BIAS, 1], [0, 1]], weights=[330e4, -1e4])
+    ours, theirs = actions_of(network, Heater(), seen=[[300], [329.95], [331]])
+    assert theirs.ravel() == pytest.approx([1500, 500, 0], abs=1)
+    assert ours == pytest.approx(theirs, abs=150)

@@ -42,9 +42,9 @@ class Dynamics(Environment):
 
     Set `num_actions` and `max_steps`, and write `observe` and `step` in NumPy's terms, on tuples of
     numbers. They are traced whenever networks are scored, and run in single precision.
-    An action is not clipped. If `step` clips it, a search scales the network's outputs
-    to that range. Both may name a last argument `rng`, whose `normal` and `uniform` give new
-    numbers at every step.
+    If `step` clips an action, a search scales the network's outputs to that range. If it uses the
+    action in no other way, agents and exports clip it too. Both methods may name a last argument
+    `rng`, whose `normal` and `uniform` give new numbers at every step.
 
     >>> import wann
     >>> class Stay(wann.Dynamics):
@@ -98,7 +98,7 @@ class Dynamics(Environment):
 
     @property
     def spaces(self) -> Spaces:
-        return _spaces(self.name, self.num_inputs, self.num_outputs)
+        return _spaces(self.name, self.motion)
 
     @property
     def has_natural_units(self) -> bool:  # type: ignore[override]
@@ -231,7 +231,5 @@ def _differ(then: Sequence[Any], now: Sequence[Any]) -> bool:
 
 
 @functools.lru_cache(maxsize=16)
-def _spaces(name: str, num_inputs: int, num_outputs: int) -> Spaces:
-    return Spaces(
-        DynamicsEnv(SimpleNamespace(num_inputs=num_inputs, num_outputs=num_outputs)), name
-    )
+def _spaces(name: str, motion: Motion) -> Spaces:
+    return Spaces(DynamicsEnv(SimpleNamespace(num_inputs=motion.num_observed, motion=motion)), name)

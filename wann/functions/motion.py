@@ -81,15 +81,9 @@ class Motion:
 
         A clip on one side may be a penalty's threshold, so it counts only where none has two.
         """
-        clipped = {f"action{at}": (at, -np.inf, np.inf) for at in range(self.num_actions)}
         ranges: list[list[tuple[float, float]]] = [[] for _ in range(self.num_actions)]
-        for number, (operation, first, *rest) in enumerate(self.advance.steps):
-            is_constant = rest and rest[0].lstrip("-")[0].isdigit()
-            if operation in ("maximum", "minimum") and first in clipped and is_constant:
-                (place, low, high), end = clipped[first], float(rest[0])
-                ends = (max(low, end), high) if operation == "maximum" else (low, min(high, end))
-                clipped[f"t{number}"] = place, *ends
-                ranges[place] += [ends] * (ends[0] < ends[1])
+        for place, low, high in self._clipped().values():
+            ranges[place] += [(low, high)] * (low < high)
         bounds = np.full((2, self.num_actions), [[-np.inf], [np.inf]])
         for place, found in enumerate(ranges):
             found = [ends for ends in found if np.isfinite(ends).all()] or found
@@ -98,6 +92,26 @@ class Motion:
             if low < high:
                 bounds[:, place] = low, high
         return bounds
+
+    def action_limits(self) -> Doubles:
+        """(low, high) x actions: beyond these, more of an action changes nothing at all."""
+        clipped, limits = self._clipped(), np.full((2, self.num_actions), [[np.inf], [-np.inf]])
+        others = (step for at, step in enumerate(self.advance.steps) if f"t{at}" not in clipped)
+        used = set(self.advance.results).union(*others)
+        for place, low, high in map(clipped.__getitem__, used & clipped.keys()):
+            limits[:, place] = min(low, limits[0, place]), max(high, limits[1, place])
+        return np.where(limits[0] < limits[1], limits, [[-np.inf], [np.inf]])
+
+    def _clipped(self) -> dict[str, tuple[int, float, float]]:
+        """Each value that is an action, or one clipped at constants: its place and its range."""
+        clipped = {f"action{at}": (at, -np.inf, np.inf) for at in range(self.num_actions)}
+        for number, (operation, first, *rest) in enumerate(self.advance.steps):
+            is_constant = rest and rest[0].lstrip("-")[0].isdigit()
+            if operation in ("maximum", "minimum") and first in clipped and is_constant:
+                (place, low, high), end = clipped[first], float(rest[0])
+                ends = (max(low, end), high) if operation == "maximum" else (low, min(high, end))
+                clipped[f"t{number}"] = place, *ends
+        return clipped
 
     @property
     def state_size(self) -> int:

@@ -43,8 +43,12 @@ def first_topology(
             network = _with_neuron(network, settings, rng)
         more = {"looped": _with_loop, "plastic": _with_plastic}.get(kind)
         network = more(network, settings, rng) if more else network
-    if network.num_connections <= limit_of(settings) and settings.allows(network):
-        return network
+    tried = [network]
+    if network.has_memory and settings.may_recur:  # The smallest memory needs no neuron.
+        tried.append(_with_delays(linear, pairs[pairs[:, 0] >= 0][:_MOST_SOURCES].tolist()))
+    for network in tried:
+        if network.num_connections <= limit_of(settings) and settings.allows(network):
+            return network
     while not settings.allows(linear) and linear.num_connections > 1:
         linear = linear.without_connections([rng.integers(linear.num_connections)])
     return linear

@@ -7,6 +7,7 @@ import numpy as np
 
 from wann.arrays import Doubles, Indices
 from wann.errors import InputError
+from wann.export.integer.tables import ONE
 from wann.export.integer.twin import WholeNeuron
 from wann.export.program import Neuron
 
@@ -40,6 +41,8 @@ def whole_neuron(
     places, steps, bounds = np.reshape(sources, (-1, 3)).T
     weights, largest = neuron.weights[neuron.sources > 0] * steps, 2 ** (bits - 1) - 1
     bias = np.mean(sums - weights @ values)
+    # Behind steps, a bias that made up for the mean error would keep a relay from being off.
+    is_switched, at_rest = np.isin(values, (0, ONE)).all(), np.median(sums - weights @ values)
     # The finest unit of the sum at which the weights fit, and at which it cannot overflow.
     reach = 1.25 * (np.abs(weights) @ bounds + abs(bias))
     finest = max(np.abs(weights).max(initial=0) / largest, reach / _LARGEST_SUM)
@@ -50,7 +53,8 @@ def whole_neuron(
     for shift in range(first, _LEAST_SHIFT - 1, -1):  # Rounding may make a sum too large.
         unit, one = step / 2.0**shift, 1 << max(0, shift)
         whole = _rounded(weights / unit, values, largest)
-        offset = round(np.mean(sums / unit - whole @ values)) + one // 2
+        errors = sums / unit - whole @ values
+        offset = round(at_rest / unit if is_switched else np.mean(errors)) + one // 2
         if neuron.activation.name == "step" and (is_zero := sums == 0).any():
             # Sparse inputs often give exactly 0, which must not become positive.
             offset = min(offset, one - 1 - int((whole @ values)[is_zero].max()))
