@@ -1,5 +1,10 @@
 """A generation's best becomes the champion only if it is better when it is scored again."""
 
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
 from search.config.schema import Config
 from search.run.work import work_of
 from search.strategies.search import Found
@@ -7,6 +12,9 @@ from wann import Population, Score
 from wann.randomness import Stream, derived_seed
 from wann.tasks.task import Task
 from workers.scheduling.worker import Request, Scorer
+
+_FEWEST_EPISODES, _EVIDENCE = 6, 2.5
+"""The second is in standard errors."""
 
 
 class Confirmation:
@@ -44,6 +52,18 @@ class Confirmation:
         if self._config.evolution.evolve_weights and challenger.reward == champion.reward:
             return challenger.cost <= champion.cost
         return challenger.reward > champion.reward
+
+
+def clear_winner(scores: Sequence[Score], is_random: bool) -> int:
+    """Of networks that met the same episodes: the first, unless another beats it beyond chance."""
+    leads, first = {0: 0.0}, scores[0].returns
+    for place, score in enumerate(scores):
+        if place and first is not None and score.returns is not None:
+            gains = np.ravel(score.returns - first)
+            if len(gains) >= _FEWEST_EPISODES or not is_random:
+                error = gains.std() / math.sqrt(max(1, len(gains) - 1))
+                leads[place] = gains.mean() - _EVIDENCE * error
+    return max(leads, key=leads.__getitem__)
 
 
 def _rivals(champion: Found | None, best: Found | None, config: Config, task: Task) -> list[Found]:

@@ -196,10 +196,10 @@ def drive(
             raise NoResultError(_why_no_champion(checkpoint, pool))
         announce("measuring the champion and the front")
         checkpoint, beside_teacher = _beside_teacher(checkpoint, pool.task, limit)
-        summary, front = summarise(checkpoint, pool, limit)
+        summary, champion, front = summarise(checkpoint, pool, limit)
         summary |= beside_teacher
         with uninterrupted():
-            folder.write_champion(checkpoint)
+            folder.write_champion(checkpoint.model_copy(update={"champion": champion}))
             folder.write_front(front, checkpoint)
             folder.write_summary(summary)
     return summary

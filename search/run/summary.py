@@ -6,6 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from search.metrics import sizes
+from search.run.champion import clear_winner
 from search.run.checkpoint import Checkpoint
 from search.run.ending import has_reached_target, is_finished, limits_met, work_done
 from search.run.folder import front_file
@@ -25,12 +26,12 @@ from workers import WorkerPool
 
 def summarise(
     checkpoint: Checkpoint, pool: WorkerPool, limit: TimeLimit
-) -> tuple[dict[str, Any], list[Found]]:
-    """The summary, and the networks of the front that hold their place when scored again."""
+) -> tuple[dict[str, Any], Found, list[Found]]:
+    """The summary, the champion, and the front's networks that hold their place if scored again."""
     config, history = checkpoint.config, checkpoint.history
     measuring = functools.partial(_measured, checkpoint, pool)
     varies = config.scoring.tries_weights or pool.task.is_slow
-    figures, kept = limit.fullest(measuring, config.run.confirmation_trials, varies)
+    figures, champion, kept = limit.fullest(measuring, config.run.confirmation_trials, varies)
     summary = {
         "wann": VERSION,
         "finished": is_finished(checkpoint),
@@ -49,7 +50,7 @@ def summarise(
         "start_from": config.shareable()["run"]["start_from"],
         "changes": [change.model_dump() for change in checkpoint.changes],
     }
-    return summary | figures, kept
+    return summary | figures, champion, kept
 
 
 def _made_up(task: object) -> dict[str, Any] | None:
@@ -61,7 +62,7 @@ def _made_up(task: object) -> dict[str, Any] | None:
 
 def _measured(
     checkpoint: Checkpoint, pool: WorkerPool, trials: int
-) -> tuple[dict[str, Any], list[Found]]:
+) -> tuple[dict[str, Any], Found, list[Found]]:
     config, champion = checkpoint.config, checkpoint.champion
     is_shortened = trials < config.run.confirmation_trials
     confirmation = config.scoring.confirmation(pool.task, trials)
@@ -81,6 +82,9 @@ def _measured(
     if not len(front):  # Nothing could be confirmed, which is no reason to lose the networks.
         front = np.arange(1, len(candidates))
     kept = [candidates[i] for i in front]
+    # Only the leader contests, and only now and then, so another lineage may have passed it.
+    may_change = config.evolution.evolve_weights and not checkpoint.teachers_return
+    champion = candidates[best := clear_winner(scores, task.is_random) if may_change else 0]
     on_test = _on_test_split(kept, confirmation, checkpoint, pool)
     measurer = config.measurer(pool.task, pool.evaluate, trials)
     applied, saved = config.scoring.metric_on(task), checkpoint.for_saving(champion.network)
@@ -89,12 +93,12 @@ def _measured(
         "selection": confirmation.model_dump(mode="json") | {"seed": seed},
         "front_metric": _front_metric(checkpoint, task),
         "lower_is_better": bool(applied and applied.settings.name and not applied.higher_is_better),
-        "champion": entries[0]
+        "champion": entries[best]
         | {"file": "champion.json"}
         | measurer.measure(saved if isinstance(task, Dataset) else champion.network),
         "front": [entries[i] | tested for i, tested in zip(front, on_test, strict=True)],
     }
-    return figures, kept
+    return figures, champion, kept
 
 
 def _on_test_split(

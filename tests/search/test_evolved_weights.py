@@ -11,6 +11,7 @@ from PIL import Image
 import search
 import wann
 from examples.own_rule import instar
+from search.run.champion import clear_winner
 from search.run.checkpoint import Island
 from search.strategies.evolution import Evolution
 from search.strategies.weights import wiring
@@ -176,3 +177,19 @@ def test_a_budget_too_small_for_a_neuron_leaves_room_for_a_delay():
     rng = np.random.default_rng(0)
     first = [wiring.first_topology((1, 1), turn, settings, rng) for turn in range(4)]
     assert [network.has_memory for network in first] == [False, True, False, True]
+
+
+def test_a_network_of_the_front_that_clearly_beats_the_champion_is_saved_in_its_place(tmp_path):
+    found = search.evolve("pendulum", out=tmp_path, generations=23, workers=0)
+    best = max(entry["selection_reward"] for entry in found.summary["front"])
+    contested = json.loads((tmp_path / "checkpoint.json").read_text())["champion"]
+    assert found.summary["champion"]["selection_reward"] == best > contested["reward"]
+    [score] = wann.evaluate([found.champion], wann.Pendulum(), wann.FixedWeights(num_trials=1000))
+    assert score.reward == pytest.approx(best, rel=0.05)
+
+
+@pytest.mark.parametrize(("gains", "winner"), [([1, 2] * 4, 1), ([-3, 5] * 4, 0), ([1, 2], 0)])
+def test_a_lead_that_chance_explains_unseats_no_champion(gains, winner):
+    first = 100.0 * np.arange(len(gains))
+    scores = [wann.Score(0, returns=first), wann.Score(0, returns=first + gains)]
+    assert clear_winner([*scores, wann.Score.failed("fell")], is_random=True) == winner
