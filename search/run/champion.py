@@ -1,20 +1,19 @@
 """A generation's best becomes the champion only if it is better when it is scored again."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from search.config.schema import Config
 from search.run.work import work_of
+from search.strategies.ranking import lead_beyond_chance
 from search.strategies.search import Found
 from wann import Population, Score
 from wann.randomness import Stream, derived_seed
 from wann.tasks.task import Task
 from workers.scheduling.worker import Request, Scorer
 
-_FEWEST_EPISODES, _EVIDENCE = 6, 2.5
-"""The second is in standard errors."""
+_FEWEST_EPISODES = 6
 
 
 class Confirmation:
@@ -61,8 +60,7 @@ def clear_winner(scores: Sequence[Score], is_random: bool) -> int:
         if place and first is not None and score.returns is not None:
             gains = np.ravel(score.returns - first)
             if len(gains) >= _FEWEST_EPISODES or not is_random:
-                error = gains.std() / math.sqrt(max(1, len(gains) - 1))
-                leads[place] = gains.mean() - _EVIDENCE * error
+                leads[place] = lead_beyond_chance(gains)
     return max(leads, key=leads.__getitem__)
 
 

@@ -1,10 +1,14 @@
-"""Pareto ranking on two objectives, both to be maximised."""
+"""Which is better: by Pareto ranks on two objectives to be maximised, or by paired rewards."""
 
 import bisect
+import math
 
 import numpy as np
 
 from wann.arrays import Doubles, Indices
+
+_EVIDENCE = 2.5
+"""Standard errors by which one must lead. A lineage is tested in every generation."""
 
 
 def rank(rewards: Doubles, second: Doubles) -> Indices:
@@ -54,3 +58,8 @@ def smallest_for_their_reward(rewards: Doubles, sizes: Doubles) -> Indices:
     best_before = np.append(-np.inf, np.maximum.accumulate(rewards[order])[:-1])
     improving: Indices = order[rewards[order] > best_before]
     return improving
+
+
+def lead_beyond_chance(gains: Doubles) -> float:
+    """The mean of paired differences, less what chance explains."""
+    return float(gains.mean() - _EVIDENCE * gains.std() / math.sqrt(max(1, len(gains) - 1)))

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import model_validator
 
+from search.strategies.ranking import lead_beyond_chance
 from search.strategies.strategy import Candidates, Generation, Offspring
 from search.strategies.weights import wiring
 from search.strategies.weights.distribution import Distribution
@@ -34,8 +35,6 @@ _LEADERS_SHARE, _LEAST_PROGRESS, _LIVES_TO_CATCH_UP = 4, 1e-3, 2
 _CHARGE, _SLACK = 0.002, 0.01
 _PRUNING, _MEMORY_FACTOR = 0.1, 4
 _GENERATIONS_PER_CONTEST = 16
-_EVIDENCE = 2.5
-"""Standard errors by which a lineage must lead. It is tested in every generation."""
 
 
 class EvolvedWeights(WeightSettings):
@@ -206,8 +205,7 @@ class EvolvedWeights(WeightSettings):
                 return float(merits(lineages[at], window).mean())
             age = min(lineages[at].age, lineages[present].age)
             span = min(max(window, age // 2), 4 * window, age)
-            differences = merits(lineages[at], span) - merits(lineages[present], span)
-            return float(differences.mean() - _EVIDENCE * differences.std() / math.sqrt(span - 1))
+            return lead_beyond_chance(merits(lineages[at], span) - merits(lineages[present], span))
 
         return max(ready, key=lambda at: (lead(at), at == present), default=None)
 

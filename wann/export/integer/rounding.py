@@ -40,9 +40,9 @@ def whole_neuron(
     """
     places, steps, bounds = np.reshape(sources, (-1, 3)).T
     weights, largest = neuron.weights[neuron.sources > 0] * steps, 2 ** (bits - 1) - 1
-    bias = np.mean(sums - weights @ values)
+    bias = np.mean(rest := sums - weights @ values)
     # Behind steps, a bias that made up for the mean error would keep a relay from being off.
-    is_switched, at_rest = np.isin(values, (0, ONE)).all(), np.median(sums - weights @ values)
+    is_switched = np.isin(values, (0, ONE)).all()
     # The finest unit of the sum at which the weights fit, and at which it cannot overflow.
     reach = 1.25 * (np.abs(weights) @ bounds + abs(bias))
     finest = max(np.abs(weights).max(initial=0) / largest, reach / _LARGEST_SUM)
@@ -53,11 +53,12 @@ def whole_neuron(
     for shift in range(first, _LEAST_SHIFT - 1, -1):  # Rounding may make a sum too large.
         unit, one = step / 2.0**shift, 1 << max(0, shift)
         whole = _rounded(weights / unit, values, largest)
-        errors = sums / unit - whole @ values
-        offset = round(at_rest / unit if is_switched else np.mean(errors)) + one // 2
+        totals = whole @ values
+        exact = np.median(rest) / unit if is_switched else np.mean(sums / unit - totals)
+        offset = round(exact) + one // 2
         if neuron.activation.name == "step" and (is_zero := sums == 0).any():
             # Sparse inputs often give exactly 0, which must not become positive.
-            offset = min(offset, one - 1 - int((whole @ values)[is_zero].max()))
+            offset = min(offset, one - 1 - int(totals[is_zero].max()))
         if np.abs(whole) @ bounds + abs(offset) < 2**31:
             name = neuron.activation.name
             return WholeNeuron(name, places.astype(np.int64), whole, offset, shift), step
