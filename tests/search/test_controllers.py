@@ -263,3 +263,26 @@ def test_steps_shrink_for_an_input_that_random_actions_never_moved():
         scores = wann.Scores.of(wann.Score(at, steps=5, visited=visited) for at in range(3))
         deviations = lineage.after(networks, scores, 0).distribution.shape.diagonal() ** 0.5
         assert deviations[0] / deviations[1] == pytest.approx(expected, rel=0.01)
+
+
+class Difference(wann.Dynamics):
+    """It pays for an action of the state's sign, and shows the state twice."""
+
+    num_actions, max_steps = 1, 10
+
+    def start(self, rng):
+        return (rng.uniform(-1, 1),)
+
+    def observe(self, state):
+        return state[0], state[0]
+
+    def step(self, state, action):
+        return state, action[0] * state[0], False
+
+
+@pytest.mark.parametrize("bits", [8, 16])
+def test_a_policy_that_does_worse_in_integers_is_named(cli, bits):
+    Network(2, 1, [[0, 2], [1, 2]], weights=[1, -0.998]).save("policy.json")
+    flags = f"--data={__name__}:Difference", "--integer", f"--bits={bits}", "--out=policy.h"
+    said = cli("export", "policy.json", *flags).err
+    assert ("does worse; try --bits 16" in said) == (bits == 8)

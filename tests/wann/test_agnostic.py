@@ -99,7 +99,7 @@ def test_the_measures_of_a_network_that_is_right_at_positive_weights():
     assert all(row["mean"] == (row["weight"] > 0) for row in report["sweep"])
     assert report["tuned_shared"] == {"weight": 2, "mean": 1, "spread": 0}
     assert report["ensemble"]["mean"] == 1
-    assert report["random_shared"] == pytest.approx({"mean": 0.5, "spread": 0.5}, abs=0.15)
+    assert report["random_shared"] == pytest.approx({"mean": 0.5, "spread": 0.5}, abs=1e-6)
     assert report["random_weights"] == pytest.approx({"mean": 0.5, "spread": 0.35}, abs=0.1)
 
     # The tuned weight follows the training rows, even where the test rows want the opposite.

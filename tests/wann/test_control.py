@@ -267,7 +267,7 @@ def test_an_actions_bounds_span_its_clips_and_ignore_a_penalty():
             return (np.where(a > 0, np.minimum(a, 300), np.maximum(a, -300)),), 0, False
 
     assert BySide().motion.action_bounds().tolist() == [[-300], [300]]
-    limits = [task.motion.action_limits().ravel().tolist() for task in (Steady(), BySide())]
+    limits = [task.motion.saturating_actions.ravel().tolist() for task in (Steady(), BySide())]
     assert limits == [[-2, np.inf], [-np.inf, np.inf]]
 
 

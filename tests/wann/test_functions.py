@@ -16,6 +16,7 @@ from examples.own_rule import instar
 from tests.builders import random_amounts, random_data, random_network, run_python
 from wann.functions.activations import Activation
 from wann.functions.formula import NUMPY
+from wann.functions.near_one import without_cancellation
 
 SUITS_THE_SIMULATOR = True
 UNARY = [
@@ -184,3 +185,12 @@ def test_a_product_of_differences_in_a_rule_does_not_cancel():
     network = wann.Network(1, 1, [[0, 1]], weights=[1.0001])
     [score] = wann.evaluate([network], wann.Dataset(x, x.ravel() + 0.5), training)
     assert score.network.weights[0] == pytest.approx(1.0101, abs=1e-4)
+
+
+@settings(max_examples=100)
+@given(FORMULAS, st.sampled_from([np.expm1, np.sinh, np.arcsinh, lambda a: np.log1p(a * a)]))
+def test_rewriting_against_cancellation_keeps_the_values(inner, outer):
+    traced, x = wann.activation(applied(outer, inner)), np.linspace(-2, 2, 101)
+    with np.errstate(all="ignore"):
+        [found] = without_cancellation(traced.formula).run(NUMPY, [x])
+    np.testing.assert_allclose(found, traced(x), rtol=1e-6, atol=1e-12)

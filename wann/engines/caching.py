@@ -8,7 +8,7 @@ from typing import Any
 
 from filelock import FileLock
 
-_LONGEST_WAIT = 30
+_LONGEST_WAIT, _MOST_KEPT = 30, 500
 
 
 def cache_on_disk(kernel: Any) -> None:
@@ -42,6 +42,7 @@ def cache_on_disk(kernel: Any) -> None:
     def save_if_possible(*arguments: Any) -> None:
         with contextlib.suppress(Exception):  # A full disk, or an index that is still damaged.
             save(*arguments)
+            _remove_least_used(Path(cache.cache_path))
 
     def build_and_end_turn(*arguments: Any) -> Any:
         was_collecting = gc.isenabled()
@@ -56,6 +57,15 @@ def cache_on_disk(kernel: Any) -> None:
     turn = FileLock(Path(cache.cache_path, f"{kernel.py_func.__qualname__}.lock"), _LONGEST_WAIT)
     cache.load_overload, cache.save_overload = load_or_take_turn, save_if_possible
     kernel.compile = build_and_end_turn
+
+
+def _remove_least_used(folder: Path) -> None:
+    """Each constant that a user tries in a function or an environment leaves a kernel behind."""
+    indexes = sorted(folder.glob("*.nbi"), key=lambda index: index.stat().st_atime)
+    for index in indexes[:-_MOST_KEPT]:
+        name = index.name.split(".")[1].rpartition("-")[0]
+        for file in folder.glob(f"*{name}[-.]*"):
+            file.unlink()
 
 
 def awaits_caching(kernel: Any) -> bool:

@@ -18,7 +18,7 @@ class DynamicsEnv(gymnasium.Env[Floats, Floats]):
     def __init__(self, dynamics: Any) -> None:
         self.dynamics, self._state, self._steps = dynamics, tuple[Any, ...](), 0
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (dynamics.num_inputs,))
-        low, high = dynamics.motion.action_limits().astype(np.float32)
+        low, high = dynamics.motion.saturating_actions.astype(np.float32)
         self.action_space = gymnasium.spaces.Box(low, high)
 
     @cached_property

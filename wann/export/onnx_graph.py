@@ -11,6 +11,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from wann.arrays import Indices
 from wann.encoding.operations import Operations
 from wann.functions.formula import Formula
+from wann.functions.near_one import without_cancellation
 
 _OPERATORS = {"isnan": "IsNaN", "maximum": "Max", "minimum": "Min"}
 _OF_FORMULAS = {
@@ -90,7 +91,7 @@ class Graph(Operations):
             "sinpi": lambda x: self("Sin", x * self.singles(np.pi)),
             "cospi": lambda x: self("Cos", x * self.singles(np.pi)),
         }
-        result: Tensor = formula.run(table, inputs, self.singles)[0]
+        result: Tensor = without_cancellation(formula).run(table, inputs, self.singles)[0]
         has_shape = formula.uses(formula.variables[0])
         return result if has_shape else self("Expand", result, self("Shape", inputs[0]))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -93,7 +94,8 @@ class Motion:
                 bounds[:, place] = low, high
         return bounds
 
-    def action_limits(self) -> Doubles:
+    @cached_property
+    def saturating_actions(self) -> Doubles:
         """(low, high) x actions: beyond these, more of an action changes nothing at all."""
         clipped, limits = self._clipped(), np.full((2, self.num_actions), [[np.inf], [-np.inf]])
         others = (step for at, step in enumerate(self.advance.steps) if f"t{at}" not in clipped)

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping
 
 from wann.functions.formula import Formula
+from wann.functions.near_one import without_cancellation
 
 
 class Lines(list[str]):
@@ -22,7 +23,7 @@ class Lines(list[str]):
     def run(self, formula: Formula, *inputs: str) -> list[str]:
         """Add the steps, and give the results' names."""
         table = {name: functools.partial(self._step, name) for name in self._templates}
-        return formula.run(table, inputs, self.constant)
+        return without_cancellation(formula).run(table, inputs, self.constant)
 
     def constant(self, number: float) -> str:
         return self._number.format(number)

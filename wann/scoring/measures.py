@@ -115,11 +115,11 @@ class WeightMeasurer(Measurer):
 
         rng = generator(self.seed, Stream.REPORTS)
         individual, shared = list[Score](), []
-        for trial in range(self.trials):
+        # Independent shared weights would leave several times as much noise in the mean.
+        edges = np.linspace(-_WEIGHT_RANGE, _WEIGHT_RANGE, self.trials + 1)
+        for trial, weight in enumerate(rng.uniform(edges[:-1], edges[1:]).tolist()):
             seed = self._seed(2 + trial)
-            weight, *weights = rng.uniform(
-                -_WEIGHT_RANGE, _WEIGHT_RANGE, 1 + network.num_connections
-            )
+            weights = rng.uniform(-_WEIGHT_RANGE, _WEIGHT_RANGE, network.num_connections)
             once = FixedWeights(split=split, num_trials=1)
             individual += self.evaluate([network.with_weights(weights)], once, seed)
             shared.append(self._shared(network, weight, split, 1, seed))

@@ -100,11 +100,15 @@ def arctan(x: Vector) -> Vector:
 
 @piece
 def erf(x: Vector) -> Vector:
-    """By Abramowitz and Stegun's formula 7.1.26."""
+    """By Abramowitz and Stegun's formula 7.1.26, which cancels near 0."""
     t = 1.0 / fma(absolute(x), 0.3275911, 1.0)
     series = fma(fma(fma(t, 1.061405429, -1.453152027), t, 1.421413741), t, -0.284496736)
-    size = 1.0 - t * fma(series, t, 0.254829592) * _saturating_exp(0.0 - x * x)
-    return where(x < 0.0, 0.0 - size, where(x == 0.0, x, size))
+    x2 = x * x
+    size = 1.0 - t * fma(series, t, 0.254829592) * _saturating_exp(0.0 - x2)
+    near_zero = (
+        x * (2 / math.sqrt(math.pi)) * fma(fma(fma(x2, -1 / 42, 1 / 10), x2, -1 / 3), x2, 1.0)
+    )
+    return where(x2 < 0.1, near_zero, where(x < 0.0, 0.0 - size, size))
 
 
 @piece

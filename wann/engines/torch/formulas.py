@@ -10,6 +10,7 @@ from torch import Tensor
 from wann.arrays import Indices
 from wann.functions.formula import Formula, Table
 from wann.functions.function import Function
+from wann.functions.near_one import without_cancellation
 
 
 def _angle(half_turns: Tensor) -> Tensor:
@@ -47,7 +48,8 @@ _TABLE: Table = {
 
 def on_tensors(formula: Formula, *inputs: Tensor) -> Tensor:
     """It has the shape of the inputs that it uses."""
-    result: Tensor = formula.run(_TABLE, inputs, functools.partial(inputs[0].new_full, ()))[0]
+    constant = functools.partial(inputs[0].new_full, ())
+    result: Tensor = without_cancellation(formula).run(_TABLE, inputs, constant)[0]
     return result
 
 
