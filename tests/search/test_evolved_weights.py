@@ -86,6 +86,7 @@ def test_resuming_changes_nothing(islands, is_noisy):
     changes = {"environment.id": "pendulum", "evolution.population_size": 25}
     changes |= {"evolution.islands": islands, "evolution.migration_interval": 12}
     changes |= {"evolution.noisy_rewards": is_noisy, "own_weights.more_trials_every": 30}
+    changes |= {"own_weights.num_trials": 4, "run.confirmation_trials": 2}
     expected = run("own-dynamics", changes, 0, [70])
     assert run("own-dynamics", changes, 0, [3, 24, 41, 70], on_worker=True) == expected
 
@@ -97,6 +98,7 @@ def test_lineages_keep_their_kind_of_search_when_resumed_with_the_other(cli, is_
         return {"blur" in own["distribution"] for own in lineages["all"]}
 
     small = "--set=evolution.population_size=20", "--set=own_weights.num_trials=2", "--workers=0"
+    small += ("--set=run.confirmation_trials=2",)
     noisy = "--set=evolution.noisy_rewards="
     cli("search", "--data=pendulum", *small, f"{noisy}{is_noisy}", "--generations=12", "--out=run")
     cli("resume", "run", f"{noisy}{not is_noisy}", "--generations=13")
@@ -193,3 +195,16 @@ def test_a_lead_that_chance_explains_unseats_no_champion(gains, winner):
     first = 100.0 * np.arange(len(gains))
     scores = [wann.Score(0, returns=first), wann.Score(0, returns=first + gains)]
     assert clear_winner([*scores, wann.Score.failed("fell")], is_random=True) == winner
+
+
+def test_only_a_policy_that_has_setbacks_is_held_back_by_its_samples_falls():
+    def speed(setback):
+        """Speed pays, and above 1 it means a fall."""
+        weights, rng = Smoothing.near(np.array([1.0, 3.0]), np.eye(2)), np.random.default_rng(0)
+        for _ in range(200):
+            samples = weights.samples(20, rng)
+            speeds = samples[:, 0] / samples[:, 1]
+            weights = weights.after(samples, speeds - 100 * (speeds > 1), setback)
+        return weights.mean[0] / weights.mean[1]
+
+    assert speed(50) + 0.1 < speed(0) < 1

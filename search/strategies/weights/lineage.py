@@ -122,8 +122,11 @@ class Lineage(Settings):
         charged = rewards - self.step_charge * np.where(lengths, lengths, lengths.max())
         if len(networks) > 2:
             samples = np.array([vector_of(network) for network in networks[1:]])
-            distribution = distribution.after(samples, charged[1:])
-            if isinstance(distribution, Distribution):  # Smoothing bounds its own width.
+            if isinstance(distribution, Smoothing):  # It bounds its own width.
+                setback = max(0, self.estimate() - rewards[0])
+                distribution = distribution.after(samples, charged[1:], setback)
+            else:
+                distribution = distribution.after(samples, charged[1:])
                 peaks = peaks_of(network, distribution.mean, moments)
                 distribution = distribution.scaled(ceiling / np.maximum(ceiling, peaks))
             share, old = max(distribution.averaging, 1 / (1 + self.age / 3)), vector_of(network)

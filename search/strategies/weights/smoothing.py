@@ -4,6 +4,9 @@ CMA-ES goes by rank, and on single episodes that favours a policy that mostly do
 sometimes crashes. This follows the rewards themselves, in small steps that average over many
 generations. Its samples stay far from the mean, which smooths the rewards and favours safety. A
 generation's step is bounded, so a very rare and large loss still counts for less than it should.
+
+While the policy itself is steady, only that distance makes samples crash, and avoiding that would
+keep it slow. Then it goes by rank after all, until the policy has a setback.
 """
 
 import math
@@ -30,6 +33,8 @@ _RATE, _RATE_BY_RANK, _MOST_SAMPLES = 0.024, 0.017, 64
 """Per sample, so a lineage with fewer is slower, and no noisier."""
 _MOST_SURPRISE = 1.5
 """How much more a generation counts whose rewards differ more than usual."""
+_CAUTION_RATE, _MOST_CAUTION, _USUAL_SETBACK = 0.02, 1.5, 0.3
+"""Setbacks of this share of the spread, as a root mean square, give a caution of 1."""
 _GAIN, _GAIN_RATE = 0.1, 1.5
 """A pair's halves are this much larger and smaller as a whole, which finds the best scale."""
 
@@ -52,6 +57,8 @@ class Smoothing(Settings):
     """The least ratio of the width to the mean's size. It falls with time."""
     spread: float = 0
     """A running average of the rewards' deviation within a generation."""
+    caution: float = 1
+    """From 1 up it follows the rewards themselves, and at 0 their ranks."""
 
     @classmethod
     def around(cls, mean: Doubles, shape: Doubles) -> Self:
@@ -65,7 +72,8 @@ class Smoothing(Settings):
     def passed_on(self, inherited: Distribution, shape: Doubles, is_pruned: bool) -> Self:
         """It has learnt no covariance to pass on. A pruner also refines, with less blur."""
         blur = self.blur * _REFINING if is_pruned else max(self.blur, _MATURE_BLUR)
-        return self.near(inherited.mean, shape, max(_LEAST_BLUR, blur))
+        heir = self.near(inherited.mean, shape, max(_LEAST_BLUR, blur))
+        return heir.model_copy(update={"caution": self.caution})
 
     @property
     def is_mature(self) -> bool:
@@ -79,14 +87,18 @@ class Smoothing(Settings):
         steps = mirrored(np.linalg.cholesky(self.covariance), count, rng)
         return np.asarray((self.mean + steps) * np.exp(_gains(count))[:, None])
 
-    def after(self, samples: Doubles, rewards: Doubles) -> Self:
+    def after(self, samples: Doubles, rewards: Doubles, setback: float = 0) -> Self:
+        """`setback` is how far the policy itself fell short of its usual return."""
         count, deviation = len(samples), float(rewards.std())
         spread = self.spread + 0.1 * (deviation - self.spread) if self.spread else deviation
         by_reward = (rewards - rewards.mean()) / max(spread, deviation / _MOST_SURPRISE, 1e-30)
         by_rank = count * weights_by_rank(count)[np.argsort(best_first(samples, rewards))]
         # At first the best samples lead and the scale stays, as doing nothing is the safest policy.
         maturity = min(1, (_FIRST_BLUR - self.blur) / (_FIRST_BLUR - _MATURE_BLUR))
-        pulls = maturity * _RATE * by_reward + (1 - maturity) * _RATE_BY_RANK * by_rank
+        alarm = (setback / max(_USUAL_SETBACK * spread, 1e-30)) ** 2
+        caution = min(_MOST_CAUTION, self.caution + _CAUTION_RATE * (alarm - self.caution))
+        share = maturity * min(1, caution)
+        pulls = share * _RATE * by_reward + (1 - share) * _RATE_BY_RANK * by_rank
         pulls *= min(1, _MOST_SAMPLES / count)
         steps = samples * np.exp(-_gains(count))[:, None] - self.mean
         gain = math.exp(_GAIN_RATE * maturity**2 * pulls @ _gains(count))
@@ -96,7 +108,8 @@ class Smoothing(Settings):
         width = float(np.clip(self.width * gain * blur / self.blur, _LEAST_WIDTH, most))
         mean = (self.mean + pulls @ steps) * gain
         mean /= max(1, blur * _size(mean, self.shape) / width)
-        return type(self)(mean=mean, shape=self.shape, width=width, blur=blur, spread=spread)
+        changes = {"mean": mean, "width": width, "blur": blur, "spread": spread}
+        return self.model_copy(update=changes | {"caution": caution})
 
 
 def _size(mean: Doubles, shape: Doubles) -> float:
