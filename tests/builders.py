@@ -1,6 +1,10 @@
 """Networks, data and commands that many tests need."""
 
+import contextlib
+import io
 import os
+import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -134,6 +138,16 @@ def run_python(script, cwd=None):
     )
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def run_script(script, folder):
+    """As `run_python`, but unless it uses Ray in this process, which has its imports already."""
+    if re.search(r"\b(ray|workers)\.", script):
+        return run_python(script, folder)
+    (file := folder / "script.py").write_text(script, "utf-8")
+    with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()) as printed:
+        runpy.run_path(str(file), run_name="__main__")
+    return printed.getvalue()
 
 
 def preprocess(images, size, deskew):

@@ -11,7 +11,7 @@ from docs import generate
 from search.config import descriptions
 from search.run.checkpoint import HistoryRow
 from search.strategies.evolution import STRATEGIES
-from tests.builders import ROOT, run_python
+from tests.builders import ROOT, run_python, run_script
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 PUBLIC = {name: pkgutil.resolve_name(name) for own in generate.API.values() for name in own}
@@ -32,7 +32,7 @@ def test_the_examples_run(page, tmp_path):
                 f"assert not app({words}, standalone_mode=False)" for words in commands
             )
         script.append(code)
-    assert run_python("\n".join(script), cwd=tmp_path)
+    assert run_script("\n".join(script), tmp_path)
 
 
 def test_links_lead_somewhere():

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from examples.own_environment import Pendulum
-from tests.builders import ROOT, run_python
+from tests.builders import ROOT, run_script
 from wann.functions.formula import NUMPY
 
 
 def run_example(name, folder):
-    return run_python((ROOT / "examples" / name).read_text(), cwd=folder)
+    return run_script((ROOT / "examples" / name).read_text(), folder)
 
 
 def test_many_networks(tmp_path):

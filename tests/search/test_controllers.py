@@ -118,7 +118,7 @@ def controllers(cli, monkeypatch):
 
 
 def test_a_controller_is_cloned_and_then_shrunk(cli, controllers):
-    flags = "--data=CartPole-v1", *SMALL
+    flags = "--data=CartPole-v1", *SMALL, "--set=run.confirmation_trials=10"
     cli("search", *flags, "--teacher=mine:balance", "--generations=2", "--out=run")
     first = json.loads(Path("run/summary.json").read_text())
     assert first["controller"]["champions_return"] >= 0.99 * first["controller"]["return"] > 490

@@ -39,15 +39,15 @@ def test_no_default_search_is_stopped_by_the_clock():
 
 @pytest.mark.parametrize("islands", [1, 2])
 def test_a_budget_ends_a_slow_and_a_fast_run_alike(cli, tmp_path, islands):
-    given = {"run.budget": 0.1, "run.confirmation_trials": 2}
+    given = {"run.budget": 0.04, "run.confirmation_trials": 2}
     options = {"workers": 0, "population_size": 20, "islands": islands, "settings": given}
     fast = search.evolve("pendulum", out="fast", **options)
     search.evolve("pendulum", out="slow", callback=lambda _: time.sleep(0.05) or True, **options)
     cli("resume", "slow")
     assert results("slow") == results("fast")
-    assert fast.summary["finished"] and 0.1 <= fast.summary["work"] < 0.2
+    assert fast.summary["finished"] and 0.04 <= fast.summary["work"] < 0.08
     cli("resume", "fast")
-    assert json.loads(Path("fast/summary.json").read_text())["work"] >= 0.2
+    assert json.loads(Path("fast/summary.json").read_text())["work"] >= 0.08
 
 
 def test_only_what_a_scoring_sets_changes_the_defaults(table, tmp_path):

@@ -53,6 +53,7 @@ def test_a_module_in_the_current_folder_reaches_the_workers_and_is_not_needed_la
     }
     for out, more in searches.items():
         common = "--generations=2", "--set=evolution.population_size=8"
+        common += ("--set=run.confirmation_trials=2",)
         done = run_wann("search", *more, *common, "--out", out, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
     (tmp_path / "mine.py").unlink()

@@ -116,6 +116,7 @@ def test_a_network_that_was_fitted_to_a_log_keeps_its_encoding(cli, name):
     brief = "--set=tuning={generations: 1, population_size: 4, num_trials: 1}", "--trials=2"
     cli("tune", "net.json", *few, *brief, "--out=tuned.json")
     assert wann.Network.load("tuned.json").preprocessing.shift == network.preprocessing.shift
+    few += ("--set=run.confirmation_trials=5",)
     cli("search", *few, "--start-from=net.json", "--generations=1", "--out=run")
     after = json.loads(cli("evaluate", "run/champion.json", "--trials=20", "--json").out)
     assert after["return"]["mean"] > before - 100

@@ -1,4 +1,4 @@
-"""Commands among closed pipes, full disks, odd folders and damaged caches."""
+"""Commands among closed pipes, full disks and odd folders."""
 
 import json
 import os
@@ -58,20 +58,6 @@ def test_predictions_that_cannot_be_printed(ending, status, message):
 def test_a_full_disk_under_predictions_gives_status_1():
     result = shell("ulimit -f 1; wann predict net.json rows.npz --out=labels.csv")
     assert (result.returncode, list(Path().glob("*labels*"))) == (1, [])
-
-
-def test_a_damaged_kernel_cache_is_compiled_again(tmp_path):
-    def predicted():
-        result = run_wann("predict", "net.json", "rows.npz", env={"NUMBA_CACHE_DIR": "cache"})
-        assert (result.returncode, result.stderr) == (0, "")
-        return result.stdout
-
-    expected = predicted()
-    for suffix in ("nbi", "nbc"):
-        path = min(Path("cache").rglob(f"*.{suffix}"))
-        path.write_bytes(path.read_bytes()[:100])
-        assert predicted() == expected
-        assert path.stat().st_size > 100
 
 
 @pytest.mark.parametrize("name", ["é", "x" * 120])

@@ -77,5 +77,6 @@ def test_any_value_gets_a_folder_of_its_own_directly_inside():
 
 def test_a_sweep_over_several_tasks_runs_them_all(cli):
     flags = "--seeds=0", "--generations=2", "--workers=0", "--set=evolution.population_size=8"
+    flags += ("--set=run.confirmation_trials=2",)
     cli("sweep", "swingup", "--vary=environment.id=swingup,cartpole", *flags, "--out=both")
     assert len(list(Path("both").glob("*/summary.json"))) == 2

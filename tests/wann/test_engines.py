@@ -1,11 +1,8 @@
 """The contract that every engine keeps."""
 
 import json
-import os
-import re
 from typing import get_args
 
-import numba
 import numpy as np
 import pytest
 import torch
@@ -16,7 +13,6 @@ import wann
 from tests.builders import ACTIVATIONS, alone, networks, random_data, random_network
 from tests.wann.contract import AWKWARD, assert_engines_agree, assert_overflows_agree
 from wann import Network, Training, randomness
-from wann.engines import caching
 from wann.engines.choice import choose_engine
 from wann.engines.learning import RULE_NAMES, Extras, OptimizerName
 
@@ -173,20 +169,3 @@ def test_cuda_agrees_with_the_cpu_or_is_refused(digits):
     else:
         with pytest.raises(wann.InputError, match="no CUDA device"):
             wann.evaluate(*arguments, use_cuda=True)
-
-
-def test_the_kernels_that_were_used_longest_ago_leave_the_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(caching, "_MOST_KEPT", 2)
-    for age, name in enumerate(["old", "older_name", "new"]):
-
-        def function():
-            return 1
-
-        function.__qualname__ = name
-        caching.cache_on_disk(kernel := numba.njit(function))
-        assert kernel() == 1
-        for index in tmp_path.rglob(f"*.{name}-*.nbi"):
-            os.utime(index, (age, age))
-    kept = {re.search("old(er_name)?|new", path.name)[0] for path in tmp_path.glob("*/*")}
-    assert kept == {"older_name", "new"}

@@ -1,11 +1,11 @@
 """Functions keep their digits in single precision, near 0 and in their tails."""
 
 import numpy as np
-import pytest
 from scipy.special import erf, expit
 
 import wann
 from benchmarks import devices
+from wann.functions.trace import RECORDING
 
 SUITS_THE_SIMULATOR = True
 NEAR_ZERO = [np.expm1, np.log1p, np.sinh, np.arcsinh, np.arctanh, erf, lambda x: 1 - np.exp(-x)]
@@ -21,6 +21,14 @@ def with_tails(x):
     return np.log(1 + np.exp(x)) / np.exp(x) + np.log(np.exp(x) / (np.exp(x) + np.exp(1.1 * x)))
 
 
+SOFTPLUS = wann.activation(lambda x: np.log1p(np.exp(x)))
+
+
+@wann.activation
+def slope_of_softplus(x):
+    return SOFTPLUS.slope.run(RECORDING, [x, SOFTPLUS(x)])[0]
+
+
 def side_by_side(*activations):
     count = len(activations)
     return wann.Network(
@@ -31,14 +39,19 @@ def side_by_side(*activations):
 def near_zero_and_in_tails():
     """A network, its inputs, and its outputs by NumPy's own functions in double precision."""
     sizes, far = np.geomspace(1e-9, 0.9, 16), np.linspace(-20, 10, 32)
-    x = np.float32([np.append(sizes, -sizes), far, far]).T
-    small, far, _ = x.astype(float).T
+    x = np.float32([np.append(sizes, -sizes), far, far, 50 - 1.5 * far]).T
+    small, far, _, large = x.astype(float).T
     expected = [
         sum((1 + at) * own(small) / small for at, own in enumerate(NEAR_ZERO)),
         np.log1p(np.exp(far)) / np.exp(far) - np.logaddexp(0, 0.1 * far),
         expit(far),
+        expit(large),
     ]
-    return side_by_side(shares_of_x, with_tails, "sigmoid"), x, np.column_stack(expected)
+    return (
+        side_by_side(shares_of_x, with_tails, "sigmoid", slope_of_softplus),
+        x,
+        np.column_stack(expected),
+    )
 
 
 def test_small_results_keep_their_digits(engine):
@@ -60,13 +73,3 @@ def test_small_results_keep_their_digits_in_the_exports():
         found.append(devices.run("host", wann.to_c(network), x).outputs)
     for got in found:
         np.testing.assert_allclose(got, expected, rtol=3e-5)
-
-
-def test_the_slope_of_softplus_is_1_for_a_large_sum():
-    softplus = wann.activation(lambda x: np.log1p(np.exp(x)))
-    network, data = (
-        wann.Network(1, 1, [[0, 1]], [softplus], [70]),
-        wann.Dataset([[1], [1]], [69.0, 68.5]),
-    )
-    [score] = wann.evaluate([network], data, wann.Training(optimizer="sgd", lr=0.1, num_epochs=1))
-    assert score.network.weights[0] == pytest.approx(70 - 0.1 * 2 * 1.25)
