@@ -40,7 +40,7 @@ def _entry(run: SearchRun | ContinualRun) -> _Entry:
         summary, seconds = run.summary or {}, sum(run.metrics.column("seconds"))
         result, size = summary.get("mean_accuracy"), summary.get("weights")
         return _Entry(run, "accuracy", "mean test accuracy", result, size, curve, seconds)
-    measures, champion = run.measures, run.checkpoint.champion
+    measures, champion = run.measures, run.champion
     name, result = on_champion.headline(measures) if measures else ("", None)
     curve = run.column("champion_score" if run.metric in ("accuracy", "r2") else "champion_reward")
     size = champion.network.num_connections if champion else None

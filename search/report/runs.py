@@ -13,6 +13,7 @@ from search.report.blocks import Section, Text
 from search.run.checkpoint import Checkpoint
 from search.run.folder import read_checkpoint
 from search.run.folder_base import BACKUP, CHECKPOINT, METRICS, SUMMARY_FORMAT, Folder
+from search.strategies.search import Found
 from wann import InputError
 from wann.errors import blaming
 from wann.files import read_json, short_path
@@ -64,6 +65,14 @@ class SearchRun(_ReportedRun):
         """The user's, or AUC if a class is rare, once the run has stopped."""
         chosen = (self.summary or {}).get("front_metric", "accuracy")
         return self.metric if chosen in ("accuracy", "r2") else str(chosen)
+
+    @property
+    def champion(self) -> Found | None:
+        """That of champion.json, which at the end of a run may be one of the front."""
+        entry, own = (self.summary or {}).get("champion") or {}, self.checkpoint.champion
+        mark = entry.get("generation"), entry.get("connections")
+        found = filter(None, [own, *self.checkpoint.search.front])
+        return next((f for f in found if (f.generation, f.network.num_connections) == mark), own)
 
     @property
     def measures(self) -> dict[str, Any] | None:

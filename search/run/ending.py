@@ -1,6 +1,7 @@
 """When a search has stopped gaining or has spent its budget, and which limits held it back."""
 
 from search.run.checkpoint import Checkpoint
+from wann import Network
 
 GENERATIONS_BETWEEN_LOOKS = 4
 """Islands meet at these, so that where a search stops does not depend on the clock."""
@@ -52,10 +53,10 @@ def is_finished(checkpoint: Checkpoint) -> bool:
     return is_whole or has_stopped(checkpoint)
 
 
-def limits_met(checkpoint: Checkpoint) -> list[str]:
+def limits_met(checkpoint: Checkpoint, champion: Network) -> list[str]:
     """The settings that a search which adapts to its data would have gone beyond."""
-    config, champion, keys = checkpoint.config, checkpoint.champion, []
-    if champion and (key := config.evolution.size_limit_met(champion.network)):
+    config, keys = checkpoint.config, []
+    if key := config.evolution.size_limit_met(champion):
         keys.append(f"evolution.{key}")
     ago = min(config.run.patience or 0, len(checkpoint.history) // 2)
     if ago and _has_gained(checkpoint, ago):

@@ -36,7 +36,7 @@ def summarise(
         "wann": VERSION,
         "finished": is_finished(checkpoint),
         "met_target": has_reached_target(checkpoint),
-        "limits_met": limits_met(checkpoint),
+        "limits_met": limits_met(checkpoint, champion.network),
         "generations": len(history),
         "networks_scored": sum(row.networks for row in history),
         "failures": sum(row.failures for row in history),

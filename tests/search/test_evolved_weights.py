@@ -186,6 +186,9 @@ def test_a_network_of_the_front_that_clearly_beats_the_champion_is_saved_in_its_
     best = max(entry["selection_reward"] for entry in found.summary["front"])
     contested = json.loads((tmp_path / "checkpoint.json").read_text())["champion"]
     assert found.summary["champion"]["selection_reward"] == best > contested["reward"]
+    born = found.summary["champion"]["generation"]
+    assert born != contested["generation"]
+    assert f"from generation {born}." in (tmp_path / "report.html").read_text()
     [score] = wann.evaluate([found.champion], wann.Pendulum(), wann.FixedWeights(num_trials=1000))
     assert score.reward == pytest.approx(best, rel=0.05)
 
@@ -208,3 +211,20 @@ def test_only_a_policy_that_has_setbacks_is_held_back_by_its_samples_falls():
         return weights.mean[0] / weights.mean[1]
 
     assert speed(50) + 0.1 < speed(0) < 1
+
+
+@pytest.mark.parametrize("falls", [False, True])
+def test_a_lineage_grows_cautious_by_its_own_falls_and_passes_that_on(falls):
+    line, rng = wann.Network(2, 1, [[0, 2], [1, 2]], weights=[1, 1]), np.random.default_rng(0)
+    lineage = Lineage.adopted(line, None, Smoothing).model_copy(update={"count": 9})
+    for generation in range(100):
+        rewards = [-30.0 * (falls and generation % 10 == 9), *rng.normal(-20, 10, 8)]
+        scores = wann.Scores.of(map(wann.Score, rewards))
+        lineage = lineage.after(lineage.networks(rng), scores, -np.inf)
+    caution = lineage.pruned(1, None, rng).distribution.caution
+    assert caution > 1 if falls else caution < 0.2
+
+
+def test_a_migrant_gets_no_room_to_grow():
+    line = wann.Network(1, 1, [[0, 1]], weights=[70])
+    assert Lineage.adopted(line, None, Distribution).as_migrant(None).ceiling == 70

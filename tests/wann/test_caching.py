@@ -40,9 +40,9 @@ def test_a_damaged_kernel_is_compiled_again(tmp_path, suffix):
 
 def test_the_kernels_that_were_used_longest_ago_are_removed(tmp_path, monkeypatch):
     monkeypatch.setattr(caching, "_MOST_KEPT", 2)
-    for age, name in enumerate(["old", "older_name", "new"]):
+    for name, last_used in ("old_in_use", 2), ("old", 1), ("new", 3):
         is_loaded(name)
         for index in tmp_path.rglob(f"*.{name}-*.nbi"):
-            os.utime(index, (age, age))
-    kept = {re.search("old(er_name)?|new", path.name)[0] for path in tmp_path.glob("*/*")}
-    assert kept == {"older_name", "new"}
+            os.utime(index, (last_used, index.stat().st_mtime))
+    kept = {re.search("old(_in_use)?|new", path.name)[0] for path in tmp_path.glob("*/*")}
+    assert kept == {"old_in_use", "new"}

@@ -1,5 +1,7 @@
 """An integer policy's header acts as the network does, also where 16 bits are tight."""
 
+from types import SimpleNamespace
+
 import gymnasium
 import numpy as np
 import pytest
@@ -9,6 +11,9 @@ import wann
 from benchmarks import devices
 from wann import Network
 from wann.export.integer.footprint import Overhead, flash_bytes
+from wann.export.integer.rounding import Source, whole_neuron
+from wann.export.integer.tables import ONE
+from wann.functions.activations import linear
 
 ACTION = Box(-1, 1, (1,))
 
@@ -156,3 +161,22 @@ def test_an_action_that_the_step_clips_has_those_bounds_and_is_resolved_within_t
     ours, theirs = actions_of(network, Heater(), seen=[[300], [329.95], [331]])
     assert theirs.ravel() == pytest.approx([1500, 500, 0], abs=1)
     assert ours == pytest.approx(theirs, abs=150)
+
+
+def test_an_action_reaches_a_bound_that_single_precision_cannot_hold():
+    class Valve(Heater):
+        def step(self, state, action):
+            return state, 1.0 * (np.clip(action[0], 0, 0.7) >= 0.7), False
+
+    agent = wann.Agent(Network(1, 1, [[0, 1]], weights=[1]), Valve())
+    assert 0.7 <= float(agent.act(np.array([300.0]))[0]) < 0.7000001
+
+
+def test_the_bias_makes_up_for_rounding_the_weights_of_categories():
+    rng = np.random.default_rng(0)
+    values = ONE * np.eye(4, dtype=np.int64)[rng.integers(4, size=(500, 60))].reshape(500, -1).T
+    weights, sources = rng.normal(size=240), [Source(at, 1 / ONE, ONE) for at in range(240)]
+    neuron = SimpleNamespace(weights=weights, sources=1 + np.arange(240), activation=linear)
+    sums = weights @ values / ONE
+    whole, step = whole_neuron(neuron, sources, values, sums, 8, 1 / 512, False)
+    assert abs(np.mean(step * whole(values, 0) - sums)) < 0.002

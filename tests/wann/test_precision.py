@@ -1,10 +1,12 @@
 """Functions keep their digits in single precision, near 0 and in their tails."""
 
 import numpy as np
+import pytest
 from scipy.special import erf, expit
 
 import wann
 from benchmarks import devices
+from wann.functions.formula import NUMPY
 from wann.functions.trace import RECORDING
 
 SUITS_THE_SIMULATOR = True
@@ -73,3 +75,11 @@ def test_small_results_keep_their_digits_in_the_exports():
         found.append(devices.run("host", wann.to_c(network), x).outputs)
     for got in found:
         np.testing.assert_allclose(got, expected, rtol=3e-5)
+
+
+def test_a_rule_keeps_its_digits_when_it_is_multiplied_out():
+    rule = wann.local_rule(lambda pre, post: np.expm1(pre) * post)
+    row = np.float32([1e-9, 2, 0, 0, 0])
+    [terms] = rule.terms
+    parts = ([each.run(NUMPY, row, np.float32)[0] for each in term[:2]] for term in terms)
+    assert sum(a * b for a, b in parts) == pytest.approx(2e-9, rel=1e-5, abs=0)

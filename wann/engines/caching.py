@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import glob
 import logging
 from pathlib import Path
 from typing import Any
@@ -63,9 +64,9 @@ def _remove_least_used(folder: Path) -> None:
     """Each constant that a user tries in a function or an environment leaves a kernel behind."""
     indexes = sorted(folder.glob("*.nbi"), key=lambda index: index.stat().st_atime)
     for index in indexes[:-_MOST_KEPT]:
-        name = index.name.split(".")[1].rpartition("-")[0]
-        for file in folder.glob(f"*{name}[-.]*"):
-            file.unlink()
+        name = index.name.partition(".")[2].rpartition("-")[0]  # Of module.name-line.py311.nbi.
+        for file in [*folder.glob(f"{glob.escape(index.stem)}.*"), folder / f"{name}.lock"]:
+            file.unlink(missing_ok=True)
 
 
 def awaits_caching(kernel: Any) -> bool:

@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 from gymnasium.vector.utils import iterate
 
-from wann.arrays import Floats
+from wann.arrays import Doubles, Floats
 from wann.environments.noise import WithNoise
 from wann.tasks.spaces import Spaces, as_reward
 
@@ -18,8 +18,7 @@ class DynamicsEnv(gymnasium.Env[Floats, Floats]):
     def __init__(self, dynamics: Any) -> None:
         self.dynamics, self._state, self._steps = dynamics, tuple[Any, ...](), 0
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (dynamics.num_inputs,))
-        low, high = dynamics.motion.saturating_actions.astype(np.float32)
-        self.action_space = gymnasium.spaces.Box(low, high)
+        self.action_space = gymnasium.spaces.Box(*_enclosing(dynamics.motion.saturating_actions))
 
     @cached_property
     def _whole(self) -> WithNoise:
@@ -44,6 +43,13 @@ class DynamicsEnv(gymnasium.Env[Floats, Floats]):
 
     def _observation(self) -> Floats:
         return np.array(_numbers(self._whole.observe(self._state)), np.float32)
+
+
+def _enclosing(bounds: Doubles) -> Floats:
+    """In single precision, and rounded outwards, or an action could not reach them."""
+    rounded, outwards = bounds.astype(np.float32), np.array([[-np.inf], [np.inf]], np.float32)
+    is_inside = np.stack([rounded[0] > bounds[0], rounded[1] < bounds[1]])
+    return np.where(is_inside, np.nextafter(rounded, outwards), rounded)
 
 
 def _numbers(values: Any) -> tuple[Any, ...]:

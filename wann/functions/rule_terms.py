@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from wann.functions.formula import Formula
+from wann.functions.near_one import without_cancellation
 from wann.functions.symbols import Symbol
 from wann.functions.trace import RECORDING, Trace, Value
 
@@ -59,7 +60,7 @@ def terms_of(formula: Formula, num_means: int) -> list[list[Term]]:
             for key, (of_target, rest) in groups.items()
         ]
 
-    return list(map(terms, formula.run(RECORDING, variables.values())))
+    return list(map(terms, without_cancellation(formula).run(RECORDING, variables.values())))
 
 
 def factors_of(formula: Formula) -> set[str]:

@@ -140,8 +140,16 @@ class Lineage(Settings):
 
     def _ceiling(self, moments: Doubles | None) -> float:
         """A saved network whose weights are much larger than usual keeps room to refine them."""
-        peak = float(peaks_of(self.network, vector_of(self.network), moments).max())
-        return _USUAL_CEILING if peak < 1.2 * _USUAL_CEILING else 2 * peak
+        size = self._least_ceiling(moments)
+        return size if size < 1.2 * _USUAL_CEILING else 2 * size
+
+    def _least_ceiling(self, moments: Doubles | None) -> float:
+        peaks = peaks_of(self.network, vector_of(self.network), moments)
+        return max(_USUAL_CEILING, float(peaks.max()))
+
+    def as_migrant(self, moments: Doubles | None) -> Self:
+        """It gets no more room, or each migration would double the ceiling."""
+        return self.model_copy(update={"role": "grower", "ceiling": self._least_ceiling(moments)})
 
     def _following_visits(self, scores: Scores, moments: Doubles | None) -> Self:
         """Its steps take their sizes from the states that it has lately visited.

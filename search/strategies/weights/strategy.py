@@ -125,8 +125,7 @@ class EvolvedWeights(WeightSettings):
             return now
         place = min(others, key=lambda at: (known.all[at].role != "grower", known.all[at].age))
         lineages = list(known.all)
-        migrant = self._adopted(migrants[0], known.moments)
-        lineages[place] = migrant.model_copy(update={"role": "grower"})
+        lineages[place] = self._adopted(migrants[0], known.moments).as_migrant(known.moments)
         return self._populated(known.model_copy(update={"all": lineages}), rng)
 
     @property

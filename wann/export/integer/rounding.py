@@ -42,7 +42,9 @@ def whole_neuron(
     weights, largest = neuron.weights[neuron.sources > 0] * steps, 2 ** (bits - 1) - 1
     bias = np.mean(rest := sums - weights @ values)
     # Behind steps, a bias that made up for the mean error would keep a relay from being off.
-    is_switched = np.isin(values, (0, ONE)).all()
+    # A category's inputs, which are bounded by ONE, are never all off.
+    may_be_off = (bounds > ONE).all() or not values.any(axis=0).all()
+    is_switched = bool(may_be_off and np.isin(values, (0, ONE)).all())
     # The finest unit of the sum at which the weights fit, and at which it cannot overflow.
     reach = 1.25 * (np.abs(weights) @ bounds + abs(bias))
     finest = max(np.abs(weights).max(initial=0) / largest, reach / _LARGEST_SUM)
@@ -52,7 +54,7 @@ def whole_neuron(
         step = finest * 2**first
     for shift in range(first, _LEAST_SHIFT - 1, -1):  # Rounding may make a sum too large.
         unit, one = step / 2.0**shift, 1 << max(0, shift)
-        whole = _rounded(weights / unit, values, largest)
+        whole = _rounded(weights / unit, values, largest, is_switched)
         totals = whole @ values
         exact = np.median(rest) / unit if is_switched else np.mean(sums / unit - totals)
         offset = round(exact) + one // 2
@@ -65,11 +67,11 @@ def whole_neuron(
     raise InputError("a neuron's weights are too large for an integer export")
 
 
-def _rounded(weights: Doubles, values: Indices, largest: int) -> Indices:
+def _rounded(weights: Doubles, values: Indices, largest: int, keeps_bias: bool) -> Indices:
     """The weights not yet rounded make up for each one's error, as in Frantar and others' GPTQ."""
     if not 1 < len(weights) <= _MOST_COMPENSATED:
         return np.asarray(np.rint(weights).clip(-largest, largest), np.int64)
-    products = np.cov(values)
+    products = 1.0 * values @ values.T / values.shape[1] if keeps_bias else np.cov(values)
     products += np.eye(len(weights)) * (_DAMPING * products.diagonal().mean() + 1)
     factor, weights = np.linalg.cholesky(np.linalg.inv(products)), weights.copy()
     for at in range(len(weights)):
