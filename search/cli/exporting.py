@@ -187,7 +187,7 @@ def _policy_as_integers(
     )
     chance = 2 * (ours - theirs).std(ddof=1) / math.sqrt(_EPISODES)
     if (theirs - ours).mean() > max(chance, _NOTABLE_LOSS * abs(theirs.mean())):
-        advice = "try --bits 16" if twin.bits == 8 else "export it without --integer"
+        advice = "try --bits 16, or " * (twin.bits == 8) + "export it without --integer"
         warn([f"in integers the policy does worse; {advice}"])
     return wann.to_integer_c(twin, name).encode(), [
         f"{twin.bits}-bit weights, and no floating point",

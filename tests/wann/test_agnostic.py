@@ -169,3 +169,9 @@ def test_relatives_keep_their_last_layers_apart_and_share_the_rest(digits):
     for network, score in zip(family, wann.evaluate(family, digits, training), strict=True):
         [single] = wann.evaluate([network], digits, training)
         assert (score.reward, score.network) == (single.reward, single.network)
+
+
+def test_own_weights_that_overflow_in_an_environment_fail_their_network_alone():
+    networks = [Network(3, 1, [[2, 4], [4, 3]], ["linear", "squared"], [w, w]) for w in (1e30, 1)]
+    failed, fine = wann.evaluate(networks, wann.Pendulum(), wann.FixedWeights())
+    assert (failed.failure, fine.succeeded) == ("overflow: a result is not finite", True)

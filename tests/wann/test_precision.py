@@ -83,3 +83,75 @@ def test_a_rule_keeps_its_digits_when_it_is_multiplied_out():
     [terms] = rule.terms
     parts = ([each.run(NUMPY, row, np.float32)[0] for each in term[:2]] for term in terms)
     assert sum(a * b for a, b in parts) == pytest.approx(2e-9, rel=1e-5, abs=0)
+
+
+class Reactor(wann.Dynamics):
+    num_actions, max_steps = 1, 1
+
+    def start(self, rng):
+        return 310.0, 10.0
+
+    def step(self, state, action):
+        return state, self.term(*state), False
+
+    def term(self, kelvin, seconds):
+        decayed = 1e6 * (1 - 0.5 ** (seconds / 9.5e8))
+        return 3e31 * np.exp(-190e3 / (8.314 * kelvin)) + decayed
+
+
+def return_in(task, engine="cpu"):
+    silent = wann.Network(2, 1, weights=[])
+    return wann.evaluate([silent], task, wann.FixedWeights(num_trials=1), engine=engine)[0].reward
+
+
+def test_physical_terms_keep_their_size(engine):
+    assert return_in(Reactor(), engine) == pytest.approx(Reactor().term(310, 10), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        lambda _, kelvin, seconds: 5e6 - 5e6 * np.exp(-seconds / 1e9),
+        lambda _, kelvin, seconds: 1e9 * ((1 + 1e-9 * seconds) ** 100 - 1),
+        lambda _, kelvin, seconds: 1e38 * np.exp(-35e3 / kelvin) * 1e12,
+    ],
+)
+def test_a_term_that_single_precision_loses_is_refused(term):
+    with pytest.raises(wann.InputError, match=r"the reward is about .* single precision loses"):
+        return_in(type("Lossy", (Reactor,), {"term": term})())
+
+
+def test_corners_that_cancel_leave_the_slope_at_zero():
+    def slope(function, *inputs):
+        return function.slope.run(NUMPY, [*inputs, function(*inputs)])[0]
+
+    entropy = wann.loss(lambda o, t: np.maximum(o, 0) - o * t + np.log1p(np.exp(-abs(o))))
+    assert [slope(entropy, 0.0, target) for target in (0, 1)] == pytest.approx([0.5, -0.5])
+    assert slope(wann.activation(lambda x: np.sign(x) * np.log1p(abs(x))), 0.0) == pytest.approx(1)
+    assert slope(wann.activation(lambda x: abs(x)), 0.0) == 0
+
+
+def test_a_branch_that_overflows_unused_leaves_a_modules_gradient():
+    import torch
+
+    elu = wann.activation(lambda x: np.where(x > 0, x, np.expm1(x)))
+    module, x = side_by_side(elu).to_torch(), torch.tensor([[100.0], [-1.0]])
+    module(x).sum().backward()
+    assert module.weights.grad.item() == pytest.approx(100 - np.exp(-1))
+    slopes = torch.vmap(torch.func.grad(lambda row: module(row[None]).sum()))(x)
+    assert slopes.ravel().tolist() == pytest.approx([1, np.exp(-1)])
+
+
+def test_a_loss_only_near_a_resting_start_is_accepted():
+    class Upright(wann.Dynamics):
+        num_actions, max_steps = 1, 5000
+
+        def start(self, rng):
+            return 0.0, 0.0
+
+        def step(self, state, action):
+            angle, spin = state
+            moved = angle + 1e-4 * spin, spin + 1e-4 * np.clip(action[0], -5, 5)
+            return moved, np.cos(angle) - 1, False
+
+    assert Upright().num_inputs == 2

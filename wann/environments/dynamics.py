@@ -161,7 +161,7 @@ class Dynamics(Environment):
                         " one constant. Keep it in the state"
                     )
         compared = np.array(starts[:_STARTS_COMPARED], float)
-        motion.require_agreement(self.name, whole.observe, whole.step, compared)
+        motion.require_agreement(self.name, whole.observe, whole.step, compared, self.max_steps)
 
     def checksum(self) -> int:
         return zlib.crc32(repr((self._present_motion(), self.max_steps)).encode())

@@ -12,7 +12,7 @@ from wann.encoding.images import prepared
 from wann.encoding.inputs import is_frame
 from wann.encoding.preprocessing import Preprocessing
 from wann.engines.contract import UNSCALED
-from wann.engines.torch.formulas import Tensors, on_tensors
+from wann.engines.torch.formulas import Tensors, activated
 from wann.engines.torch.operations import TorchOperations
 from wann.errors import InputError
 from wann.functions.plasticity import COEFFICIENTS
@@ -183,4 +183,4 @@ class _Stage(nn.Module):
         matrix = weights.new_zeros(len(self.columns) * self.width)
         matrix = matrix.index_put((self.entries,), weights[self.connections])
         sums = sources @ matrix.view(-1, self.width)
-        return on_tensors(self.activation.formula, sums).expand_as(sums)
+        return activated(self.activation.formula, sums)

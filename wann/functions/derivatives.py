@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from wann.functions.formula import Formula
+from wann.functions.formula import NUMPY, Formula
 from wann.functions.symbols import Symbol
-from wann.functions.trace import Trace, apply, is_number, operands_of, power
+from wann.functions.trace import RECORDING, Trace, apply, is_number, operands_of, power
 
+_BESIDE_ZERO = 1e-12
 # From the operands and the result, each operand's factor in the chain rule.
 _FACTORS: dict[str, Callable[..., tuple[Any, ...]]] = {
     "add": lambda a, b, y: (1, 1),
@@ -40,8 +41,31 @@ _CHOICES: dict[str, Callable[..., Any]] = {
 }
 
 
+@functools.lru_cache(maxsize=256)
 def derivative(formula: Formula) -> Formula:
     """By its first variable. It takes the formula's own result as a last one, `value`."""
+    slope = _by_the_chain_rule(formula)
+    if not _misses_a_smooth_zero(formula, slope):
+        return slope
+    trace = Trace(Symbol)
+    variables = trace.variables(slope.variables)
+    x, *others = variables.values()
+    beside = apply("where", apply("equal", x, 0), _BESIDE_ZERO, x)
+    return trace.formula(variables, slope.run(RECORDING, [beside, *others]))
+
+
+def _misses_a_smooth_zero(formula: Formula, slope: Formula) -> bool:
+    """Corners may cancel, as in maximum(x, 0) + log1p(exp(-abs(x))), and sums are often 0."""
+    x, other = np.meshgrid([-_BESIDE_ZERO, 0, _BESIDE_ZERO], [0, 0.3, 1], indexing="ij")
+    inputs = [x, *[other] * (len(formula.variables) - 1)]
+    with np.errstate(all="ignore"):
+        [slopes] = slope.run(NUMPY, [*inputs, *formula.run(NUMPY, inputs)])
+    left, middle, right = np.broadcast_to(slopes, x.shape)
+    is_smooth = np.isfinite(middle).all() and np.allclose(left, right)
+    return bool(is_smooth and not np.allclose(middle, right))
+
+
+def _by_the_chain_rule(formula: Formula) -> Formula:
     trace = Trace(Symbol)
     variables = trace.variables(formula.variables)
     inputs = [(variable, float(place == 0)) for place, variable in enumerate(variables.values())]

@@ -11,10 +11,11 @@ from wann.arrays import Doubles
 from wann.errors import InputError
 from wann.functions.agreement import plain_numbers, require_agreement, sample_rows
 from wann.functions.formula import Formula
+from wann.functions.single_precision import what_is_lost
 from wann.functions.symbols import Symbol, single, tracing
 from wann.functions.trace import Trace, Value
 
-_MOST_STEPS, _STEPS_COMPARED, _MOST_LOST = 5_000, 24, 0.1
+_MOST_STEPS, _STEPS_COMPARED, _STEPS_HELD = 5_000, 24, 2_000
 
 
 @dataclass(frozen=True)
@@ -50,32 +51,52 @@ class Motion:
         return cls(trace.formula(state, seen), advance)
 
     def require_agreement(
-        self, name: str, observe: Callable[..., Any], step: Callable[..., Any], starts: Doubles
+        self,
+        name: str,
+        observe: Callable[..., Any],
+        step: Callable[..., Any],
+        starts: Doubles,
+        max_steps: int,
     ) -> None:
         """With the plain functions, along the first steps from these states."""
-        rows, seen, ends = [], [], []
-        actions = sample_rows(len(starts) * _STEPS_COMPARED, self.num_actions)
+
+        def played(actions: Doubles) -> tuple[Doubles, Doubles]:
+            """The variables of `advance` at each step, and the plain functions' results."""
+            rows, ends = [], []
+            for state, its_actions in zip(starts, actions, strict=True):
+                for action in its_actions:
+                    with tracing(f"{name}.observe"):
+                        seen = plain_numbers(_several(observe(tuple(state))))
+                    with tracing(f"{name}.step"):
+                        results = step(tuple(state), tuple(action))
+                        ends.append(plain_numbers(_ends(observe, results, len(state))))
+                    rows.append([*state, *seen, *action])
+                    state = np.array(ends[-1][: len(state)])
+                    if ends[-1][-1] or not np.isfinite(ends[-1]).all():
+                        break
+            return np.array(rows), np.array(ends)
+
+        actions, size = self._sample_actions(len(starts)), self.state_size
+        rows, ends = played(actions)
+        with tracing(f"{name}.observe"):
+            seen = rows[:, size : size + self.num_observed]
+            require_agreement(self.observe, rows[:, :size], seen.tolist())
+        with tracing(f"{name}.step"):
+            require_agreement(self.advance, rows, ends.tolist())
+        # Near a resting start all is small, so a loss must last while an action is held.
+        if what_is_lost(self.advance, size, rows, ends):
+            held = actions[:, :1].repeat(min(max_steps, _STEPS_HELD), axis=1)
+            if lost := what_is_lost(self.advance, size, *played(held)):
+                raise InputError(f"{name}.step cannot be traced: {lost}")
+
+    def _sample_actions(self, num_starts: int) -> Doubles:
+        """Starts x steps x actions."""
+        actions = sample_rows(num_starts * _STEPS_COMPARED, self.num_actions)
         low, high = self.action_bounds()
-        is_bounded = np.isfinite(low) & np.isfinite(high)
         with np.errstate(invalid="ignore"):  # A little beyond the bounds too.
             spread = (low + high) / 2 + 0.6 * (high - low) * np.sin(100 * actions)
-        actions = np.where(is_bounded, spread, actions)
-        for state, its_actions in zip(starts, np.split(actions, len(starts)), strict=True):
-            for action in its_actions:
-                with tracing(f"{name}.observe"):
-                    seen.append(plain_numbers(_several(observe(tuple(state)))))
-                with tracing(f"{name}.step"):
-                    results = step(tuple(state), tuple(action))
-                    ends.append(plain_numbers(_ends(observe, results, len(state))))
-                rows.append([*state, *seen[-1], *action])
-                state = np.array(ends[-1][: len(state)])
-                if ends[-1][-1] or not np.isfinite(ends[-1]).all():
-                    break
-        with tracing(f"{name}.observe"):
-            require_agreement(self.observe, np.array(rows)[:, : self.state_size], seen)
-        with tracing(f"{name}.step"):
-            require_agreement(self.advance, np.array(rows), ends)
-            _require_resolved(*(np.array(each)[:, : self.state_size] for each in (rows, ends)))
+        actions = np.where(np.isfinite(low) & np.isfinite(high), spread, actions)
+        return actions.reshape(num_starts, _STEPS_COMPARED, -1)
 
     def action_bounds(self) -> Doubles:
         """(low, high) x actions: they span all the constant ranges to which the step clips each.
@@ -126,22 +147,6 @@ class Motion:
     @property
     def num_actions(self) -> int:
         return len(self.advance.variables) - self.state_size - self.num_observed
-
-
-def _require_resolved(before: Doubles, after: Doubles) -> None:
-    """In single precision, a large state does not move by a small step."""
-    with np.errstate(all="ignore"):
-        changes = after - before
-        lost = np.abs(after.astype(np.float32) - before.astype(np.float32) - changes)
-        is_lost = np.nansum(lost, axis=0) > _MOST_LOST * np.nansum(np.abs(changes), axis=0)
-        # A change of a few last digits is the plain function's own rounding.
-        is_lost &= np.nanmax(np.abs(changes), axis=0) > 1e-14 * np.nanmax(np.abs(before), axis=0)
-    for place in np.flatnonzero(is_lost)[:1]:
-        raise InputError(
-            f"state[{place}] is about {before[0, place]:.6g} and changes by about"
-            f" {np.nanmean(np.abs(changes[:, place])):.2g} a step, which single precision loses."
-            " Keep it as its distance from that value"
-        )
 
 
 def _ends(observe: Callable[..., Any], results: Any, state_size: int) -> list[Any]:

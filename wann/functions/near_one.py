@@ -19,7 +19,7 @@ _EXP_SERIES, _LOG_SERIES = (1, 1 / 2, 1 / 6, 1 / 24, 1 / 120), (1, -1 / 2, 1 / 3
 
 @functools.lru_cache(maxsize=1024)
 def without_cancellation(formula: Formula) -> Formula:
-    if not any(step[0] in ("exp", "log") for step in formula.steps):
+    if not any(step[0] in ("exp", "log", "power") for step in formula.steps):
         return formula
     trace = Trace(Symbol)
     variables = trace.variables(formula.variables)
@@ -28,13 +28,13 @@ def without_cancellation(formula: Formula) -> Formula:
 
 
 def _log(x: Any) -> Any:
-    plain, distance = apply("log", x), _from_one(x)
+    plain, distance = apply("log", x), _from_one(x) if isinstance(x, Symbol) else None
     return plain if distance is None else _near_zero(distance, _LOG_SERIES, plain)
 
 
 def _subtract(a: Any, b: Any) -> Any:
     plain, first, second = apply("subtract", a, b), _from_one(a), _from_one(b)
-    if first is None or second is None or not (operands_of(a, "exp") or operands_of(b, "exp")):
+    if first is None or second is None or not (_is_exponential(a) or _is_exponential(b)):
         return plain
     if is_number(a, 1) or is_number(b, 1):
         return first - second
@@ -42,7 +42,11 @@ def _subtract(a: Any, b: Any) -> Any:
 
 
 def _add(a: Any, b: Any) -> Any:
-    return _subtract(a, 1.0) if is_number(b, -1) and operands_of(a, "exp") else apply("add", a, b)
+    return _subtract(a, 1.0) if is_number(b, -1) and _is_exponential(a) else apply("add", a, b)
+
+
+def _is_exponential(value: Any) -> bool:
+    return bool(operands_of(value, "exp") or operands_of(value, "power"))
 
 
 def _from_one(value: Any, depth: int = _DEPTH) -> Any:
@@ -51,6 +55,8 @@ def _from_one(value: Any, depth: int = _DEPTH) -> Any:
         return 0.0 if value == 1 else None
     if value.operation == "exp":
         return _near_zero(value.operands[0], _EXP_SERIES, value - 1)
+    if value.operation == "power":
+        return _near_zero(value.operands[1] * _log(value.operands[0]), _EXP_SERIES, value - 1)
     if not depth or value.operation not in ("add", "subtract", "divide", "sqrt"):
         return None
     a, b = value.operands[0], value.operands[-1]

@@ -209,6 +209,7 @@ def _scores(outcomes: Outcomes, engine: Engine, values: Sequence[float]) -> Scor
 
 
 def _overflow(rewards: Doubles, values: Sequence[float]) -> str:
-    failed = [f"{value:g}" for value in np.extract(~np.isfinite(rewards), values)]
+    pairs = zip(values, rewards, strict=False)  # A network's own weights have no values.
+    failed = [f"{value:g}" for value, reward in pairs if not np.isfinite(reward)]
     where = f" at weight {', '.join(failed)}" if failed else ""
     return f"overflow{where}: a result is not finite"

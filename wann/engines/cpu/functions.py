@@ -18,8 +18,7 @@ _LN2 = math.log(2)
 # ln 2 in two parts, the first with few enough bits that its multiples are exact.
 _LN2_HIGH = 355 / 512
 _LN2_LOW = _LN2 - _LN2_HIGH
-# Smaller results are cut to 0, before products of them turn subnormal and slow the CPU.
-_EXP_FLOOR, _EXP_CEILING = -60.0, 88.3
+_EXP_FLOOR, _EXP_CEILING, _SMALL_EXP_FLOOR = -87.0, 88.3, -60.0
 _S1, _S3, _S5, _S7, _S9, _S11 = (
     (-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(6)
 )
@@ -44,22 +43,28 @@ def at_most(x: Vector, ceiling: Vector) -> Vector:
 @piece
 def _saturating_exp(x: Vector) -> Vector:
     """Saturates at exp(60), so that its reciprocal is not subnormal."""
-    return small_exp(at_most(x, -_EXP_FLOOR))
+    return small_exp(at_most(x, -_SMALL_EXP_FLOOR))
 
 
 @piece
 def exp(x: Vector) -> Vector:
-    return where(x > _EXP_CEILING, math.inf, small_exp(at_most(x, _EXP_CEILING)))
+    result = where(x < _EXP_FLOOR, 0.0, _exp_in_range(at_most(x, _EXP_CEILING)))
+    return where(x > _EXP_CEILING, math.inf, result)
 
 
 @piece
 def small_exp(x: Vector) -> Vector:
-    """For an x that cannot overflow."""
+    """Tiny results are cut to 0, before products of them turn subnormal and slow the CPU."""
+    return where(x < _SMALL_EXP_FLOOR, 0.0, _exp_in_range(x))
+
+
+@piece
+def _exp_in_range(x: Vector) -> Vector:
     twos = nearest_whole(x * (1 / _LN2))
     r = fma(twos, -_LN2_LOW, fma(twos, -_LN2_HIGH, x))
     series = fma(fma(fma(r, 1 / 720, 1 / 120), r, 1 / 24), r, 1 / 6)
     series = fma(fma(fma(series, r, 1 / 2), r, 1.0), r, 1.0)
-    return where(x < _EXP_FLOOR, 0.0, series * power_of_two(twos))
+    return series * power_of_two(twos)
 
 
 @piece

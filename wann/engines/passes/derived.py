@@ -8,7 +8,7 @@ from numpy import float32 as single  # noqa: F401
 from wann.engines.compiling import Derived, Functions
 from wann.engines.passes import lanes  # noqa: F401
 from wann.engines.passes.lanes import ONE, ZERO, dot, filled, fma, where  # noqa: F401
-from wann.functions.activations import IDS
+from wann.functions.activations import FIRST_OWN, IDS
 from wann.functions.formula import Formula
 from wann.functions.local_rules import LocalRule
 from wann.functions.plasticity import COEFFICIENTS
@@ -42,6 +42,9 @@ _TABLE = {
     "logistic": "lanes.logistic({})",
     "erf": "lanes.erf({})",
 }
+_NUMBER = "single({})"
+_FOR_BUILT_IN = _TABLE | {"exp": "lanes.small_exp({})"}
+"""The one exp among the built-in activations is the Gaussian's, whose tail does not matter."""
 RELU, LINEAR = IDS["relu"], IDS["linear"]
 """The two commonest need no table of slopes, which saves a quarter of the memory traffic."""
 FIRST_STATE = 4
@@ -49,7 +52,7 @@ FIRST_STATE = 4
 
 
 def _body(like: str) -> Lines:
-    lines = Lines(_TABLE, "single({})")
+    lines = Lines(_TABLE, _NUMBER)
     lines.append(f"like = {like}")
     return lines
 
@@ -64,7 +67,9 @@ def _by_activation(formulas: dict[int, Formula], *inputs: str) -> Lines:
     for number, formula in formulas.items():
         lines.append(f"if activation == {number}:")
         start = len(lines)
-        _give(lines, formula, *inputs).indent(start)
+        own = Lines(_FOR_BUILT_IN if number < FIRST_OWN else _TABLE, _NUMBER)
+        lines += _give(own, formula, *inputs)
+        lines.indent(start)
     lines.append("return x")
     return lines
 

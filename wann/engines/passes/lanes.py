@@ -79,7 +79,7 @@ def exp(x: Value) -> Value:
 
 @piece
 def small_exp(x: Value) -> Value:
-    """Of an x that cannot overflow."""
+    """Of an x that cannot overflow. It may give 0 for less than 1e-26."""
     return exp(x)
 
 

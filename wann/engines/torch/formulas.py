@@ -2,14 +2,15 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from wann.arrays import Indices
+from wann.functions.derivatives import derivative
 from wann.functions.formula import Formula, Table
-from wann.functions.function import Function
 from wann.functions.near_one import without_cancellation
 
 
@@ -53,23 +54,42 @@ def on_tensors(formula: Formula, *inputs: Tensor) -> Tensor:
     return result
 
 
-def differentiable(function: Function, *inputs: Tensor) -> Tensor:
+def differentiable(formula: Formula, *inputs: Tensor) -> Tensor:
     """Errors go back to the first input through the slope that all engines share."""
-    result: Tensor = _WithSlope.apply(function, *inputs)  # type: ignore[no-untyped-call]
+    result: Tensor = _WithSlope.apply(_Whole(formula), *inputs)  # type: ignore[no-untyped-call]
     return result
 
 
+def activated(formula: Formula, sums: Tensor) -> Tensor:
+    """In plain torch where it can be. That takes 0 x inf for a branch that is not taken."""
+    has_branches = any(step[0] == "where" for step in formula.steps)
+    if has_branches and sums.requires_grad and not torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
+        return differentiable(formula, sums)
+    return on_tensors(formula, sums).expand_as(sums)
+
+
+@dataclass(frozen=True)
+class _Whole:
+    """torch's transforms would take a tuple apart."""
+
+    formula: Formula
+
+
 class _WithSlope(torch.autograd.Function):
+    generate_vmap_rule = True
+
     @staticmethod
-    def forward(context: Any, function: Function, *inputs: Tensor) -> Tensor:
-        value = on_tensors(function.formula, *inputs).expand_as(inputs[0]).clone()
-        context.function = function
-        context.save_for_backward(*inputs, value)
-        return value
+    def forward(whole: _Whole, *inputs: Tensor) -> Tensor:
+        return on_tensors(whole.formula, *inputs).expand_as(inputs[0]).clone()
+
+    @staticmethod
+    def setup_context(context: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        context.slope = derivative(inputs[0].formula)
+        context.save_for_backward(*inputs[1:], output)
 
     @staticmethod
     def backward(context: Any, *errors: Tensor) -> tuple[Tensor | None, ...]:
-        slope = on_tensors(context.function.slope, *context.saved_tensors)
+        slope = on_tensors(context.slope, *context.saved_tensors)
         return None, errors[0] * slope, *[None] * (len(context.saved_tensors) - 2)
 
 
@@ -89,4 +109,6 @@ class Tensors:
         return x.new_zeros(len(x), count).index_add(1, torch.tensor(groups, device=x.device), x)
 
     def formula(self, formula: Formula, *inputs: Tensor) -> Tensor:
+        if len(inputs) == 1:
+            return activated(formula, *inputs)
         return on_tensors(formula, *inputs).expand_as(inputs[0])

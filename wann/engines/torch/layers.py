@@ -88,7 +88,7 @@ class MaskedLayers:
             if feedback is not None:
                 # This term is 0, and is the only way back for the error.
                 sums = sums + (pre - pre.detach()).nan_to_num() @ feedback[index]
-            post = differentiable(layer.stage.activation, sums * scale)
+            post = differentiable(layer.stage.activation.formula, sums * scale)
             activities.append(Activity(pre, sums, post))
             return post
 

@@ -61,7 +61,7 @@ def losses_of(outputs: Tensor, y: Tensor, loss: Loss | None) -> Tensor:
         targets = one_hot(y, outputs.shape[1]).float()
     else:
         return _over_classes(y, lambda classes: cross_entropy(outputs, classes, reduction="none"))
-    return differentiable(loss or squared_error, outputs, targets).mean(dim=1)
+    return differentiable((loss or squared_error).formula, outputs, targets).mean(dim=1)
 
 
 def loss_and_merit(
