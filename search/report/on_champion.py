@@ -28,7 +28,7 @@ _SWEEP_TRIALS, _MOST_CLASSES, _MOST_TARGETS, _MOST_ACTIONS = 10, 50, 12, 8
 def sections(run: SearchRun) -> list[Section]:
     if (champion := run.champion) is None:
         return [Section("Champion", [Text("There is no champion yet.")])]
-    network = run.checkpoint.for_saving(champion.network)
+    network = champion.network
     blocks: list[Block] = [Text(f"champion.json, from generation {champion.generation}.")]
     if run.measures:
         blocks += _measures(run.measures, run.metric)

@@ -4,17 +4,16 @@ import contextlib
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from search.config.reading import load_config, to_yaml
 from search.config.schema import Config
 from search.continual.metrics import Metrics
 from search.report.blocks import Section, Text
 from search.run.checkpoint import Checkpoint
-from search.run.folder import read_checkpoint
+from search.run.folder import RunFolder, read_checkpoint
 from search.run.folder_base import BACKUP, CHECKPOINT, METRICS, SUMMARY_FORMAT, Folder
-from search.strategies.search import Found
-from wann import InputError
+from wann import InputError, Network
 from wann.errors import blaming
 from wann.files import read_json, short_path
 from wann.tasks.task import Task
@@ -45,10 +44,16 @@ class _ReportedRun:
         )
 
 
+class Champion(NamedTuple):
+    network: Network
+    generation: int
+
+
 @dataclass(frozen=True)
 class SearchRun(_ReportedRun):
     checkpoint: Checkpoint
     task: Task | None
+    champion: Champion | None
 
     @property
     def metric(self) -> str:
@@ -65,14 +70,6 @@ class SearchRun(_ReportedRun):
         """The user's, or AUC if a class is rare, once the run has stopped."""
         chosen = (self.summary or {}).get("front_metric", "accuracy")
         return self.metric if chosen in ("accuracy", "r2") else str(chosen)
-
-    @property
-    def champion(self) -> Found | None:
-        """That of champion.json, which at the end of a run may be one of the front."""
-        entry, own = (self.summary or {}).get("champion") or {}, self.checkpoint.champion
-        mark = entry.get("generation"), entry.get("connections")
-        found = filter(None, [own, *self.checkpoint.search.front])
-        return next((f for f in found if (f.generation, f.network.num_connections) == mark), own)
 
     @property
     def measures(self) -> dict[str, Any] | None:
@@ -104,7 +101,16 @@ def read_run(path: Path, task: Task | None = None) -> SearchRun | ContinualRun:
         checkpoint = read_checkpoint(path / CHECKPOINT)
     except InputError:
         checkpoint = read_checkpoint(path / BACKUP)
-    return SearchRun(name, checkpoint.config, summary, checkpoint, task)
+    champion = _champion(RunFolder(path).champion, checkpoint, summary)
+    return SearchRun(name, checkpoint.config, summary, checkpoint, task, champion)
+
+
+def _champion(file: Path, checkpoint: Checkpoint, summary: Any) -> Champion | None:
+    """The end of a run may save a network of the front, while the checkpoint keeps its own."""
+    if summary and summary["champion"] and file.exists():
+        return Champion(Network.load(file), summary["champion"]["generation"])
+    own = checkpoint.champion
+    return Champion(checkpoint.for_saving(own.network), own.generation) if own else None
 
 
 def _name_of(path: Path) -> str:

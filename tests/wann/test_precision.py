@@ -128,18 +128,27 @@ def test_corners_that_cancel_leave_the_slope_at_zero():
     entropy = wann.loss(lambda o, t: np.maximum(o, 0) - o * t + np.log1p(np.exp(-abs(o))))
     assert [slope(entropy, 0.0, target) for target in (0, 1)] == pytest.approx([0.5, -0.5])
     assert slope(wann.activation(lambda x: np.sign(x) * np.log1p(abs(x))), 0.0) == pytest.approx(1)
-    assert slope(wann.activation(lambda x: abs(x)), 0.0) == 0
+    for steep in np.abs, np.cbrt:
+        with np.errstate(all="ignore"):
+            assert slope(wann.activation(lambda x, steep=steep: steep(x)), 0.0) == 0
 
 
-def test_a_branch_that_overflows_unused_leaves_a_modules_gradient():
+@pytest.mark.parametrize(
+    "elu",
+    [
+        lambda x: np.where(x > 0, x, np.expm1(x)),
+        lambda x: np.maximum(x, 0) + np.minimum(np.expm1(x), 0),
+    ],
+)
+def test_a_branch_that_overflows_unused_leaves_a_modules_gradient(elu):
     import torch
 
-    elu = wann.activation(lambda x: np.where(x > 0, x, np.expm1(x)))
-    module, x = side_by_side(elu).to_torch(), torch.tensor([[100.0], [-1.0]])
+    module, x = side_by_side(wann.activation(elu)).to_torch(), torch.tensor([[100.0], [-1.0]])
     module(x).sum().backward()
     assert module.weights.grad.item() == pytest.approx(100 - np.exp(-1))
     slopes = torch.vmap(torch.func.grad(lambda row: module(row[None]).sum()))(x)
     assert slopes.ravel().tolist() == pytest.approx([1, np.exp(-1)])
+    assert torch.func.hessian(module)(x[1:]).item() == pytest.approx(np.exp(-1))
 
 
 def test_a_loss_only_near_a_resting_start_is_accepted():
@@ -155,3 +164,32 @@ def test_a_loss_only_near_a_resting_start_is_accepted():
             return moved, np.cos(angle) - 1, False
 
     assert Upright().num_inputs == 2
+
+
+@pytest.mark.parametrize(("tick", "period"), [(0.1, 1), (np.pi / 6, 2 * np.pi), (1 / 12, 24)])
+def test_a_clock_that_may_wrap_a_step_later_is_accepted(tick, period):
+    class Clock(wann.Dynamics):
+        num_actions, max_steps = 1, 1000
+
+        def start(self, rng):
+            return (0.0,)
+
+        def step(self, state, action):
+            return ((state[0] + tick) % period,), 1.0 * (state[0] + tick > 3 * tick), False
+
+    assert Clock().num_inputs == 1
+
+
+def test_a_large_state_is_refused_though_a_held_action_would_move_it():
+    class Regulated(wann.Dynamics):
+        num_actions, max_steps = 1, 2000
+
+        def start(self, rng):
+            return 101_325.0, 0.0
+
+        def step(self, state, action):
+            pressure, rise = state
+            return (pressure + 0.01 * rise, rise + 0.01 * np.clip(action[0], -1, 1)), rise, False
+
+    with pytest.raises(wann.InputError, match="Keep it as its distance"):
+        return_in(Regulated())

@@ -56,12 +56,13 @@ def derivative(formula: Formula) -> Formula:
 
 def _misses_a_smooth_zero(formula: Formula, slope: Formula) -> bool:
     """Corners may cancel, as in maximum(x, 0) + log1p(exp(-abs(x))), and sums are often 0."""
-    x, other = np.meshgrid([-_BESIDE_ZERO, 0, _BESIDE_ZERO], [0, 0.3, 1], indexing="ij")
+    x, other = np.meshgrid(_BESIDE_ZERO * np.array([0, 1, -1, 1000]), [0, 0.3, 1], indexing="ij")
     inputs = [x, *[other] * (len(formula.variables) - 1)]
     with np.errstate(all="ignore"):
         [slopes] = slope.run(NUMPY, [*inputs, *formula.run(NUMPY, inputs)])
-    left, middle, right = np.broadcast_to(slopes, x.shape)
-    is_smooth = np.isfinite(middle).all() and np.allclose(left, right)
+    # A root has equal slopes on both sides, but another one farther off.
+    middle, right, *others = np.broadcast_to(slopes, x.shape)
+    is_smooth = np.isfinite(middle).all() and np.allclose(others, right)
     return bool(is_smooth and not np.allclose(middle, right))
 
 

@@ -11,7 +11,7 @@ from wann.arrays import Doubles
 from wann.errors import InputError
 from wann.functions.agreement import plain_numbers, require_agreement, sample_rows
 from wann.functions.formula import Formula
-from wann.functions.single_precision import what_is_lost
+from wann.functions.single_precision import in_single, what_is_lost
 from wann.functions.symbols import Symbol, single, tracing
 from wann.functions.trace import Trace, Value
 
@@ -83,11 +83,14 @@ class Motion:
             require_agreement(self.observe, rows[:, :size], seen.tolist())
         with tracing(f"{name}.step"):
             require_agreement(self.advance, rows, ends.tolist())
-        # Near a resting start all is small, so a loss must last while an action is held.
-        if what_is_lost(self.advance, size, rows, ends):
-            held = actions[:, :1].repeat(min(max_steps, _STEPS_HELD), axis=1)
-            if lost := what_is_lost(self.advance, size, *played(held)):
-                raise InputError(f"{name}.step cannot be traced: {lost}")
+        with np.errstate(over="ignore"):
+            lost = what_is_lost(ends.astype(np.float32).astype(float), ends, rows[:, :size])
+        if not lost and what_is_lost(in_single(self.advance, rows), ends, rows[:, :size]):
+            # Near a resting start all is small, so the loss must last while an action is held.
+            rows, ends = played(actions[:, :1].repeat(min(max_steps, _STEPS_HELD), axis=1))
+            lost = what_is_lost(in_single(self.advance, rows), ends, rows[:, :size])
+        if lost:
+            raise InputError(f"{name}.step cannot be traced: {lost}")
 
     def _sample_actions(self, num_starts: int) -> Doubles:
         """Starts x steps x actions."""

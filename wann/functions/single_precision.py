@@ -1,6 +1,6 @@
 """The check that single precision can follow an environment's steps."""
 
-from collections.abc import Callable
+import functools
 from typing import Any
 
 import numpy as np
@@ -10,18 +10,20 @@ from wann.functions.formula import NUMPY, Formula
 from wann.functions.near_one import without_cancellation
 
 _MOST_LOST, _LEAST_CHANGE = 0.1, 1e-12
+_DECISIONS = "less", "less_equal", "equal", "floor"
 _ADVICE = "avoid differences of nearly equal numbers, and terms below 1e-38"
 
 
-def what_is_lost(advance: Formula, state_size: int, rows: Doubles, ends: Doubles) -> str | None:
+def what_is_lost(found: Doubles, ends: Doubles, states: Doubles) -> str | None:
     """A large state does not move by a small step, and terms may cancel or vanish.
 
-    `ends` are the right results of a `Motion`'s `advance` for each row of its variables.
+    `ends` are the right results of a `Motion`'s `advance` from the `states`, and `found` those in
+    single precision.
     """
-    before = np.zeros_like(ends)
-    before[:, :state_size] = rows[:, :state_size]
+    before, state_size = np.zeros_like(ends), states.shape[1]
+    before[:, :state_size] = states
     with np.errstate(all="ignore"):
-        lost = np.abs(_in_single(advance, rows) - before.astype(np.float32) - (ends - before))
+        lost = np.abs(found - before.astype(np.float32) - (ends - before))
         # What is not finite fails its network, and so is noticed.
         lost, changes = (np.where(np.isfinite(lost), x, 0) for x in (lost, np.abs(ends - before)))
     # A change of a few last digits is the plain function's own rounding.
@@ -39,12 +41,18 @@ def what_is_lost(advance: Formula, state_size: int, rows: Doubles, ends: Doubles
     return f"{name} is about {usual:.2g}, which single precision loses; {_ADVICE}"
 
 
-def _in_single(formula: Formula, rows: Doubles) -> Doubles:
-    """Rows x results, about as the kernels work them out."""
+def in_single(formula: Formula, rows: Doubles) -> Doubles:
+    """Rows x results, about as the kernels work them out.
 
-    def rounded(operation: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda *operands: np.asarray(operation(*operands), np.float32)
+    Double precision makes the decisions, since a clock that wraps a step later has lost nothing.
+    """
 
-    table = {name: rounded(operation) for name, operation in NUMPY.items()}
-    results = without_cancellation(formula).run(table, rows.T.astype(np.float32), np.float32)
-    return np.column_stack([np.broadcast_to(result, len(rows)) for result in results])
+    def in_both(name: str, *pairs: tuple[Any, Any]) -> tuple[Any, Any]:
+        double, single = (NUMPY[name](*operands) for operands in zip(*pairs, strict=True))
+        return double, np.asarray(double if name in _DECISIONS else single, np.float32)
+
+    table = {name: functools.partial(in_both, name) for name in NUMPY}
+    with np.errstate(all="ignore"):
+        inputs = zip(rows.T, rows.T.astype(np.float32), strict=True)
+        results = without_cancellation(formula).run(table, inputs, lambda x: (x, np.float32(x)))
+    return np.column_stack([np.broadcast_to(single, len(rows)) for _, single in results])

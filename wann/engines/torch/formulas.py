@@ -62,7 +62,8 @@ def differentiable(formula: Formula, *inputs: Tensor) -> Tensor:
 
 def activated(formula: Formula, sums: Tensor) -> Tensor:
     """In plain torch where it can be. That takes 0 x inf for a branch that is not taken."""
-    has_branches = any(step[0] == "where" for step in formula.steps)
+    used = [step[0] for step in without_cancellation(formula).steps]
+    has_branches = len(used) > 1 and not {"where", "maximum", "minimum", "abs"}.isdisjoint(used)
     if has_branches and sums.requires_grad and not torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
         return differentiable(formula, sums)
     return on_tensors(formula, sums).expand_as(sums)
@@ -86,6 +87,11 @@ class _WithSlope(torch.autograd.Function):
     def setup_context(context: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
         context.slope = derivative(inputs[0].formula)
         context.save_for_backward(*inputs[1:], output)
+        context.save_for_forward(*inputs[1:], output)
+
+    @staticmethod
+    def jvp(context: Any, *tangents: Any) -> Any:
+        return tangents[1] * on_tensors(context.slope, *context.saved_tensors)
 
     @staticmethod
     def backward(context: Any, *errors: Tensor) -> tuple[Tensor | None, ...]:
