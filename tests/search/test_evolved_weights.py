@@ -34,14 +34,20 @@ def test_the_distribution_finds_the_bottom_of_a_narrow_valley():
 
 
 def test_smoothing_avoids_what_mostly_pays_and_sometimes_crashes():
-    rng, smoothing = np.random.default_rng(0), Smoothing(mean=np.zeros(8), shape=np.eye(8))
+    line, rng = (
+        wann.Network(8, 1, [[at, 8] for at in range(8)], weights=[0] * 8),
+        np.random.default_rng(0),
+    )
+    smoothing = Smoothing(mean=np.zeros(8), shape=np.eye(8))
+    lineage = Lineage(role="explorer", network=line, distribution=smoothing, count=31)
     for generation in range(800):
-        samples = smoothing.samples(30, rng)
+        networks = lineage.networks(rng)
+        risk, other, *_ = np.array([network.weights for network in networks], float).T
         pay_for_risk = -8 if generation % 3 == 0 else 1
-        rewards = pay_for_risk * np.tanh(samples[:, 0] / 4) - ((samples[:, 1] - 5) / 5) ** 2
-        smoothing = smoothing.after(samples, rewards)
-    assert smoothing.mean[0] < 0
-    assert smoothing.mean[1] == pytest.approx(5, abs=2)
+        rewards = pay_for_risk * np.tanh(risk / 4) - ((other - 5) / 5) ** 2
+        lineage = lineage.after(networks, wann.Scores.of(map(wann.Score, rewards)), -np.inf)
+    assert lineage.distribution.mean[0] < 0
+    assert lineage.distribution.mean[1] == pytest.approx(5, abs=2)
 
 
 @given(

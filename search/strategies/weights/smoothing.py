@@ -87,7 +87,7 @@ class Smoothing(Settings):
         steps = mirrored(np.linalg.cholesky(self.covariance), count, rng)
         return np.asarray((self.mean + steps) * np.exp(_gains(count))[:, None])
 
-    def after(self, samples: Doubles, rewards: Doubles, setback: float = 0) -> Self:
+    def after(self, samples: Doubles, rewards: Doubles, setback: float) -> Self:
         """`setback` is how far the policy itself fell short of its usual return."""
         count, deviation = len(samples), float(rewards.std())
         spread = self.spread + 0.1 * (deviation - self.spread) if self.spread else deviation
