@@ -28,13 +28,16 @@ def without_cancellation(formula: Formula) -> Formula:
 
 
 def _log(x: Any) -> Any:
-    plain, distance = apply("log", x), _from_one(x) if isinstance(x, Symbol) else None
+    plain, distance = apply("log", x), _from_one(x)
     return plain if distance is None else _near_zero(distance, _LOG_SERIES, plain)
 
 
 def _subtract(a: Any, b: Any) -> Any:
-    plain, first, second = apply("subtract", a, b), _from_one(a), _from_one(b)
-    if first is None or second is None or not (_is_exponential(a) or _is_exponential(b)):
+    plain = apply("subtract", a, b)
+    if not (_is_exponential(a) or _is_exponential(b)):
+        return plain
+    first, second = _from_one(a), _from_one(b)
+    if first is None or second is None:
         return plain
     if is_number(a, 1) or is_number(b, 1):
         return first - second
