@@ -193,3 +193,15 @@ def test_a_large_state_is_refused_though_a_held_action_would_move_it():
 
     with pytest.raises(wann.InputError, match="Keep it as its distance"):
         return_in(Regulated())
+
+
+def test_a_lost_step_is_refused_in_small_units_too():
+    class Gap(Reactor):
+        def start(self, rng):
+            return 1e-6, 0.0
+
+        def step(self, state, action):
+            return (state[0] + 1e-14, state[1]), 0.0, False
+
+    with pytest.raises(wann.InputError, match=r"state\[0\] is about 1e-06"):
+        return_in(Gap())

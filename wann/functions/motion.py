@@ -84,7 +84,8 @@ class Motion:
         with tracing(f"{name}.step"):
             require_agreement(self.advance, rows, ends.tolist())
         with np.errstate(over="ignore"):
-            lost = what_is_lost(ends.astype(np.float32).astype(float), ends, rows[:, :size])
+            stored = ends.astype(np.float32).astype(float)
+        lost = what_is_lost(stored, ends, rows[:, :size], least_step=0)
         if not lost and what_is_lost(in_single(self.advance, rows), ends, rows[:, :size]):
             # Near a resting start all is small, so the loss must last while an action is held.
             rows, ends = played(actions[:, :1].repeat(min(max_steps, _STEPS_HELD), axis=1))

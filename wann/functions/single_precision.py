@@ -14,11 +14,13 @@ _DECISIONS = "less", "less_equal", "equal", "floor"
 _ADVICE = "avoid differences of nearly equal numbers, and terms below 1e-38"
 
 
-def what_is_lost(found: Doubles, ends: Doubles, states: Doubles) -> str | None:
+def what_is_lost(
+    found: Doubles, ends: Doubles, states: Doubles, least_step: float = _LEAST_CHANGE
+) -> str | None:
     """A large state does not move by a small step, and terms may cancel or vanish.
 
     `ends` are the right results of a `Motion`'s `advance` from the `states`, and `found` those in
-    single precision.
+    single precision. A state that never moves by more than `least_step` is not judged.
     """
     before, state_size = np.zeros_like(ends), states.shape[1]
     before[:, :state_size] = states
@@ -27,7 +29,8 @@ def what_is_lost(found: Doubles, ends: Doubles, states: Doubles) -> str | None:
         # What is not finite fails its network, and so is noticed.
         lost, changes = (np.where(np.isfinite(lost), x, 0) for x in (lost, np.abs(ends - before)))
     # A change of a few last digits is the plain function's own rounding.
-    is_lost = changes.max(axis=0) > np.maximum(_LEAST_CHANGE, 1e-14 * np.abs(before).max(axis=0))
+    least = np.where(np.arange(ends.shape[1]) < state_size, least_step, _LEAST_CHANGE)
+    is_lost = changes.max(axis=0) > np.maximum(least, 1e-14 * np.abs(before).max(axis=0))
     is_lost &= lost.sum(axis=0) > _MOST_LOST * changes.sum(axis=0)
     if not is_lost[:-1].any():
         return None
